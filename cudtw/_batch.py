@@ -1,0 +1,90 @@
+"""The one form that all series take once they are inside."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ._arrays import Array, namespace, running_starts, to_host
+
+MAX_LENGTH = 2**29  # a row, a column and a radius must add up in 32 bits
+
+
+class Batch(NamedTuple):
+    """Series as runs of one table of points, so that ragged data needs no padding and a selection no copy."""
+
+    points: Array  # (N, d), contiguous; rows that belong to no series may hold anything
+    starts: Array  # (B,) int64
+    lengths: Array  # (B,) int64, not positive for a series that cannot be used
+    bounds: np.ndarray  # (B,) on the host, for planning: no length is greater
+    exact: bool = True  # whether the bounds are the lengths; finding out on a GPU takes a synchronisation
+
+    @classmethod
+    def packed(cls, points: Array, lengths: np.ndarray) -> "Batch":
+        """Series of these lengths, laid end to end in `points`."""
+        xp = namespace(points)
+        return cls(points, xp.asarray(running_starts(lengths)[:-1]), xp.asarray(lengths), lengths)
+
+    @classmethod
+    def stacked(cls, array: Array) -> "Batch":
+        """The series of a (B, T, d) array."""
+        count, length, channels = array.shape
+        points = namespace(array).ascontiguousarray(array).reshape(count * length, channels)
+        return cls.packed(points, np.full(count, length, np.int64))
+
+    @property
+    def size(self) -> int:
+        return len(self.bounds)
+
+    @property
+    def channels(self) -> int:
+        return self.points.shape[1]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.points.dtype
+
+    @property
+    def longest(self) -> int:
+        return int(self.bounds.max(initial=1))
+
+    @property
+    def shortest(self) -> int:
+        return max(int(self.bounds.min(initial=self.longest)), 1) if self.exact else 1
+
+    def known_lengths(self) -> np.ndarray:
+        return self.bounds if self.exact else to_host(self.lengths)
+
+    def take(self, index: np.ndarray | slice) -> "Batch":
+        local = index if isinstance(index, slice) else namespace(self.points).asarray(index)
+        return self._replace(starts=self.starts[local], lengths=self.lengths[local], bounds=self.bounds[index])
+
+    def astype(self, dtype: np.dtype | type) -> "Batch":
+        return self._replace(points=self.points.astype(dtype, copy=False))
+
+    def moved(self, move: Callable[[Array], Array]) -> "Batch":
+        return self._replace(points=move(self.points), starts=move(self.starts), lengths=move(self.lengths))
+
+    def compacted(self) -> "Batch":
+        """The same series with no other points between them. Needs exact bounds."""
+        series, position = number_points(self.points, self.bounds)
+        return Batch.packed(self.points[self.starts[series] + position], self.bounds)
+
+    def resampled(self, length: int) -> Array:
+        """Every series stretched to one length by linear interpolation, as a (B, length, d) array."""
+        xp = namespace(self.points)
+        last = xp.maximum(self.lengths - 1, 0)[:, None]
+        position = xp.arange(length) * last / max(length - 1, 1)
+        before = position.astype(np.int64)
+        share = (position - before).astype(self.dtype)[:, :, None]
+        first = self.points[self.starts[:, None] + before]
+        second = self.points[self.starts[:, None] + xp.minimum(before + 1, last)]
+        return first + share * (second - first)
+
+
+def number_points(like: Array, sizes: np.ndarray) -> tuple[Array, Array]:
+    """For runs of these sizes laid end to end: each point's run, and its position there, on the device of `like`."""
+    xp, starts = namespace(like), running_starts(sizes)
+    point, local_starts = xp.arange(int(starts[-1])), xp.asarray(starts)
+    series = xp.searchsorted(local_starts, point, side="right") - 1
+    return series, point - local_starts[series]

@@ -1,0 +1,164 @@
+"""The door: a call's arguments become batches on one engine, and its results go back where the inputs came from."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import Array, Series
+from ._batch import Batch
+from ._checks import flag
+from ._devices import choose_engine, home_engine
+from ._job import Engine, Job, Layout, Measure
+from ._measuring import as_batch
+from ._reading import Given, common_dtype, read_collection, read_operand
+
+_BLOCK_ENTRIES = 2**22
+
+
+class Options(NamedTuple):
+    """The options that every function shares."""
+
+    x_lengths: Any = None
+    y_lengths: Any = None
+    dtype: Any = None
+    device: str | None = None
+    n_jobs: int | None = None
+    check_finite: bool = True
+
+
+class Call(NamedTuple):
+    engine: Engine
+    x: Batch
+    y: Batch
+    layout: Layout  # if paired, a batch of one stands against each series of the other
+    checks: bool = True
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.x.dtype
+
+    def mapped(self, change: Callable[[Batch], Batch]) -> "Call":
+        x = change(self.x)
+        return self._replace(x=x, y=x if self.y is self.x else change(self.y))
+
+    def job(self, measure: Measure) -> Job:
+        x, y, layout = self.x, self.y, self.layout
+        if measure.band.radius >= max(x.longest, y.longest):
+            measure = Measure(measure.rule, measure.cost)
+        if layout is Layout.PAIRED and x.size != y.size:
+            x, y = (x.take(np.zeros(y.size, int)), y) if x.size == 1 else (x, y.take(np.zeros(x.size, int)))
+        if layout is Layout.TRIANGLE and not measure.band.is_symmetric:
+            layout = Layout.ALL_PAIRS
+        job = Job(measure, x, y, layout)
+        if measure.band.slope > 0 and x.exact and y.exact and job.pair_count > 0:
+            for n, m in _most_unequal_lengths(job):
+                measure.band.require_path(n, m)
+        return job
+
+    def values(self, measure: Measure, dtype: np.dtype | None = None) -> Array:
+        job = self.job(measure)
+        return self.checked(job, self.engine.values(job, dtype or self.dtype))
+
+    def checked(self, job: Job, values: Array) -> Array:
+        """The values, or the error that explains one that is not finite."""
+        if not self.checks or (finite := self.engine.xp.isfinite(values)).all():
+            return values
+        pair = np.unravel_index(int(finite.argmin()), finite.shape)
+        job.measure.band.require_path(int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]))
+        remedy = "Scale the series down" + (', or pass dtype="float64".' if self.dtype == np.float32 else ".")
+        raise OverflowError(f"The result at {list(map(int, pair))} overflows {self.dtype}. {remedy}")
+
+    def against_self_values(
+        self, measure: Measure, combine: Callable[[Array, Array, Array], Array], dtype: np.dtype | None = None
+    ) -> Array:
+        """`combine(f(x, y), f(x, x), f(y, y))` for each pair, where `f` is computed in `dtype`."""
+        cross = self.values(measure, dtype)
+        if self.layout is Layout.TRIANGLE:
+            of_x = of_y = cross.diagonal().copy()
+        else:
+            of_x, of_y = (self.with_itself(batch).values(measure, dtype) for batch in (self.x, self.y))
+        if self.layout is Layout.PAIRED:
+            return combine(cross, of_x, of_y)
+        # A few rows at a time, so that temporaries stay small beside a large matrix.
+        rows = max(_BLOCK_ENTRIES // max(self.y.size, 1), 1)
+        for first in range(0, self.x.size, rows):
+            block = slice(first, first + rows)
+            cross[block] = combine(cross[block], of_x[block, None], of_y)
+        return cross
+
+    def with_itself(self, batch: Batch) -> "Call":
+        return self._replace(x=batch, y=batch, layout=Layout.PAIRED)
+
+
+def _most_unequal_lengths(job: Job) -> set[tuple[int, int]]:
+    if job.layout is not Layout.PAIRED:
+        return {(job.x.longest, job.y.shortest), (job.x.shortest, job.y.longest)}
+    ratios = job.x.bounds / job.y.bounds
+    return {(int(job.x.bounds[pair]), int(job.y.bounds[pair])) for pair in (ratios.argmin(), ratios.argmax())}
+
+
+class Caller(NamedTuple):
+    """What the results must look like."""
+
+    x: Given
+    y: Given
+    dtype: np.dtype
+
+    @property
+    def gpu(self) -> int | None:
+        return self.y.gpu if self.x.gpu is None else self.x.gpu
+
+    def array(self, array: Array) -> Array:
+        """The array on the device that the inputs came from."""
+        engine, array = home_engine(self.gpu), array.astype(self.dtype, copy=False)
+        with engine.activated():
+            return engine.put(array)
+
+    def per_pair(self, array: Array) -> Array:
+        return self.array(array)[0] if self.x.is_single and self.y.is_single else self.array(array)
+
+
+def paired(x: Series, y: Series, options: Options, repeats: int = 1) -> AbstractContextManager[tuple[Call, Caller]]:
+    given_x, given_y = read_operand(x, "x"), read_operand(y, "y")
+    if not (given_x.is_single or given_y.is_single) and given_x.shape[0] != given_y.shape[0]:
+        raise ValueError(
+            f"x and y are paired in order, but x has {given_x.shape[0]} series and y has {given_y.shape[0]}. "
+            "To compare every pair, use the cdist_ or _gram function."
+        )
+    return opened(given_x, given_y, Layout.PAIRED, options, repeats)
+
+
+def all_pairs(X: Series, Y: Series | None, options: Options, repeats: int = 1) -> AbstractContextManager[tuple[Call, Caller]]:
+    given_x = read_collection(X, "X")
+    if Y is not None:
+        return opened(given_x, read_collection(Y, "Y"), Layout.ALL_PAIRS, options, repeats)
+    if options.y_lengths is not None:
+        raise ValueError("y_lengths was given without Y.")
+    return opened(given_x, given_x, Layout.TRIANGLE, options, repeats)
+
+
+@contextmanager
+def opened(
+    given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1
+) -> Iterator[tuple[Call, Caller]]:
+    """`repeats` is about how many cells will be swept for each pair of points; it guides the choice of device."""
+    if given_x.shape[2] != given_y.shape[2]:
+        raise ValueError(
+            f"{given_x.name} has {given_x.shape[2]} channels, but {given_y.name} has {given_y.shape[2]}. Channels come "
+            "last: bring (n, d, T) data with .transpose(0, 2, 1), and a batch of univariate series as (n, T, 1)."
+        )
+    caller = Caller(given_x, given_y, common_dtype(options.dtype, given_x, given_y))
+    checks = flag(options.check_finite, "check_finite")
+    x = as_batch(given_x, caller.dtype, options.x_lengths, checks)
+    y = x if given_y is given_x else as_batch(given_y, caller.dtype, options.y_lengths, checks)
+
+    if layout is Layout.PAIRED:
+        cells = float(np.sum(x.bounds * y.bounds, dtype=float))
+    else:
+        cells = float(x.bounds.sum()) * float(y.bounds.sum())
+    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * x.channels * repeats)
+    # Padding may hold anything, and results that are not finite get an error of their own.
+    with engine.activated(), np.errstate(all="ignore"):
+        yield Call(engine, x, y, layout, checks).mapped(lambda batch: batch.moved(engine.put)), caller

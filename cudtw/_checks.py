@@ -1,0 +1,54 @@
+"""Checks of options, with errors that name the argument."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from ._arrays import on_gpu
+
+
+def _number(value: Any, name: str) -> Any:
+    if (isinstance(value, np.ndarray) or on_gpu(value)) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    return value
+
+
+def whole_number(value: Any, name: str, *, least: float = -math.inf, most: float = math.inf) -> int:
+    number = _number(value, name)
+    if not math.isfinite(number) or number != int(number):
+        raise ValueError(f"{name} must be a whole number, not {value}.")
+    real_number(number, name, least=least, most=most)
+    return int(number)
+
+
+def real_number(value: Any, name: str, *, least: float = -math.inf, most: float = math.inf) -> float:
+    number = float(_number(value, name))
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite, not {value}.")
+    if number < least:
+        raise ValueError(f"{name} must be at least {least:.10g}, not {value}.")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most:.10g}, not {value}.")
+    return number
+
+
+def positive_number(value: Any, name: str, *, least: float = 0, most: float = math.inf) -> float:
+    if real_number(value, name) <= 0:
+        raise ValueError(f"{name} must be positive, not {value}.")
+    return real_number(value, name, least=least, most=most)
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def one_of(value: Any, name: str, *choices: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value

@@ -1,0 +1,1 @@
+"""The CPU engine. Only `engine` and `plan` can be imported without Numba."""

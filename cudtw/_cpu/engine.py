@@ -1,0 +1,143 @@
+"""Runs jobs on the CPU: hands runs of pairs to threads, which sweep them with the GIL released."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
+
+import numpy as np
+
+from .._arrays import Array, running_starts, to_host
+from .._batch import Batch
+from .._job import Job, Layout, Targets
+from . import plan as planning
+
+
+class CpuEngine:
+    xp: ModuleType = np
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self._n_jobs = n_jobs or -1
+
+    def activated(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def put(self, array: Array) -> Array:
+        return to_host(array)
+
+    def measure_series(self, points: Array, starts: Array, stated: Array | None) -> Array:
+        first, lengths = starts[:-1], np.diff(starts) if stated is None else stated
+        finite = np.isfinite(points)
+        if finite.all():
+            return lengths
+        if stated is None:
+            end_if_last = np.where(np.isnan(points).all(axis=1), 0, np.arange(1, len(points) + 1))
+            lengths = np.maximum(np.maximum.reduceat(end_if_last, first) - first, 0)
+        bad_before = running_starts(~finite.all(axis=1))
+        return np.where(bad_before[first + lengths] == bad_before[first], lengths, -1)
+
+    def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
+        sums = np.zeros((len(limits) - 1, rows.shape[1]))
+        for run in np.flatnonzero(np.diff(limits)):
+            members = slice(limits[run], limits[run + 1])
+            sums[run] = np.einsum("p,pw->w", weights[members], rows[members])
+        return sums
+
+    def values(self, job: Job, dtype: np.dtype) -> Array:
+        from .schedules import sweep_values
+
+        values, plan = np.empty(job.shape, dtype), planning.plan_values(job, self._threads())
+        x, y, locate = _input(job.x), _input(job.y), _pair_locator(job)
+        lanes = (job.x.dtype.type(0),) * plan.lanes
+
+        def task(numbers: np.ndarray) -> None:
+            (in_x, in_y), results = locate(numbers), np.empty(len(numbers))
+            sweep_values(*job.measure, lanes, plan.width, job.x.channels, x, y, in_x, in_y, results)
+            with np.errstate(over="ignore"):
+                values[in_x if job.layout is Layout.PAIRED else (in_x, in_y)] = results
+                if job.layout is Layout.TRIANGLE:
+                    values[in_y, in_x] = results
+
+        _run(task, job.pair_count, plan)
+        return values
+
+    def least_workspace(self, job: Job) -> int:
+        return planning.least_workspace(job)
+
+    def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
+        from .schedules import sweep_gradients
+
+        values, plan = np.empty(job.shape), planning.plan_gradients(job, self._threads(), budget)
+        x, y, locate, dtype = _input(job.x), _input(job.y), _pair_locator(job), job.x.dtype
+        setup = (*job.measure, (dtype.type(0),) * plan.lanes, plan.width, plan.recompute, job.x.channels, x, y)
+        alignment = np.empty((0, 0, 0), dtype) if targets.alignment is None else targets.alignment
+        outputs = (_output(targets.x, job.x), _output(targets.y, job.y), alignment)
+
+        def task(numbers: np.ndarray) -> None:
+            pairs, results = locate(numbers)[0], np.empty(len(numbers))
+            sweep_gradients(*setup, pairs, results, *outputs)
+            values[pairs] = results
+
+        _run(task, job.pair_count, plan)
+        return values
+
+    def _threads(self) -> int:
+        from numba import config
+
+        # joblib lowers this setting in its workers, so that nested parallel work does not oversubscribe.
+        return self._n_jobs if self._n_jobs > 0 else max(config.NUMBA_NUM_THREADS + 1 + self._n_jobs, 1)
+
+
+def _input(batch: Batch) -> tuple[np.ndarray, ...]:
+    # Always read-only, or Numba would compile everything again for input that is.
+    points = batch.points.reshape(-1).view()
+    points.flags.writeable = False
+    return points, batch.starts, batch.lengths
+
+
+def _output(target: Batch | None, batch: Batch) -> tuple[np.ndarray, ...]:
+    if target is None:
+        return np.empty(0, batch.dtype), batch.starts, batch.lengths
+    return target.points.reshape(-1), target.starts, batch.lengths
+
+
+def _pair_locator(job: Job) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """From pairs' numbers to their series. A tile takes as long as its longest pair, so like lengths go together."""
+    if job.layout is Layout.PAIRED:
+        order = np.lexsort((-job.y.bounds, -job.x.bounds))
+        return lambda numbers: (order[numbers], order[numbers])
+    x_order, y_order = np.argsort(-job.x.bounds, kind="stable"), np.argsort(-job.y.bounds, kind="stable")
+    if job.layout is Layout.ALL_PAIRS:
+        return lambda numbers: (x_order[numbers // job.y.size], y_order[numbers % job.y.size])
+    row_starts = running_starts(np.arange(1, job.x.size + 1))
+
+    def in_triangle(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.searchsorted(row_starts, numbers, side="right") - 1
+        return x_order[rows], y_order[numbers - row_starts[rows]]
+
+    return in_triangle
+
+
+def _run(task: Callable[[np.ndarray], None], pairs: int, plan: planning.Plan) -> None:
+    firsts, lock, stop = iter(range(0, pairs, plan.task_pairs)), threading.Lock(), threading.Event()
+
+    def work() -> None:
+        try:
+            while not stop.is_set():
+                with lock:
+                    first = next(firsts, None)
+                if first is None:
+                    return
+                task(np.arange(first, min(first + plan.task_pairs, pairs)))
+        finally:
+            stop.set()  # after an error or Ctrl-C too, the others finish the task in hand and no more
+
+    if plan.threads == 1:
+        return work()
+    # The threads end with the call, so a later fork inherits none.
+    with ThreadPoolExecutor(plan.threads - 1) as pool:
+        helpers = [pool.submit(work) for _ in range(plan.threads - 1)]
+        work()
+    for helper in helpers:
+        helper.result()

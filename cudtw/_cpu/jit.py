@@ -1,0 +1,49 @@
+"""How the CPU engine is compiled, dispatched and cached."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.extending import overload
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
+
+inner = numba.njit(**_INNER_OPTIONS)
+inlined = numba.njit(forceinline=True, **_INNER_OPTIONS)
+
+
+@functools.cache
+def _source_hash() -> str:
+    here = Path(__file__).parent
+    files = [*sorted(here.glob("*.py")), here.parent / "_band.py", here.parent / "_job.py"]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile for calls from Python threads, with a cache on disk."""
+    # Numba watches only the function's own file. It names the cache after the function, so the name covers the rest.
+    function.__qualname__ += f"_{_source_hash()}"
+    try:
+        return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # there is nowhere to write a cache
+        return numba.njit(nogil=True, **_OPTIONS)(function)
+
+
+def method(implementations: dict[type, Any], name: str) -> Callable[..., Any]:
+    """A compiled function that runs `implementations[type(tag)].name(tag, ...)`, chosen when it is compiled.
+
+    Passing the function itself as an argument would defeat the disk cache.
+    """
+
+    def dispatch(*arguments: Any) -> Any:
+        raise NotImplementedError(f"{name} exists only in compiled code.")
+
+    @overload(dispatch, strict=False, jit_options={"forceinline": True, **_OPTIONS})
+    def choose(*arguments: Any) -> Any:
+        return getattr(implementations[arguments[0].instance_class], name)
+
+    return dispatch

@@ -1,0 +1,91 @@
+"""Chooses how a job is cut up on the CPU: lanes in a vector, columns in a strip, and threads."""
+
+import functools
+import math
+from typing import NamedTuple
+
+from .._job import GlobalAlignment, Job, SoftMin
+
+_ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
+_CELLS_WORTH_A_THREAD = 2e6
+_CELLS_IN_A_TASK = 1e8  # a fraction of a second, so that Ctrl-C is noticed
+_MOST_TILES_IN_A_TASK = 2048
+_MOST_TAPE_BYTES = 2**25  # a larger tape is mapped afresh for each tile, which costs more than recomputing
+
+
+class Plan(NamedTuple):
+    lanes: int
+    width: int
+    threads: int
+    task_pairs: int
+    recompute: bool = False
+
+
+def plan_values(job: Job, threads: int) -> Plan:
+    lanes = _full_lanes(job) if job.pair_count > 1 else 1
+    return _plan(job, lanes, _value_width(job), threads)
+
+
+def plan_gradients(job: Job, threads: int, budget: int) -> Plan:
+    # Neither the lanes, nor the threads, nor recomputing changes a bit of the result.
+    lanes, width = _full_lanes(job), _gradient_width(job)
+    if job.pair_count == 1 or _tile_bytes(job, lanes, recompute=True) > budget:
+        lanes = 1
+    plan = _plan(job, lanes, width, min(threads, budget // _tile_bytes(job, lanes, recompute=True)))
+    recompute = _tile_bytes(job, lanes, recompute=False) > min(budget // plan.threads, _MOST_TAPE_BYTES)
+    return plan._replace(recompute=recompute)
+
+
+def least_workspace(job: Job) -> int:
+    return _tile_bytes(job, 1, recompute=True)
+
+
+def _plan(job: Job, lanes: int, width: int, threads: int) -> Plan:
+    tiles = -(-job.pair_count // lanes)
+    tile_cells = job.strip_height(width) * job.most_columns * job.x.channels * _full_lanes(job)
+    threads = max(min(threads, tiles, int(tiles * tile_cells / _CELLS_WORTH_A_THREAD)), 1)
+    # Several tasks for each thread even out ragged work.
+    task_tiles = min(tiles // (4 * threads) if threads > 1 else tiles, int(_CELLS_IN_A_TASK / tile_cells))
+    return Plan(lanes, width, threads, lanes * max(min(task_tiles, _MOST_TILES_IN_A_TASK), 1))
+
+
+@functools.cache
+def _register_bytes() -> int:
+    from llvmlite import binding
+
+    return 64 if binding.get_host_cpu_features().get("avx512f") else 32
+
+
+def _full_lanes(job: Job) -> int:
+    # Each cell waits for its left neighbour, and a vector of several registers fills that wait. Long rules need fewer.
+    registers = 2 if isinstance(job.measure.rule, SoftMin | GlobalAlignment) else 4
+    return registers * _register_bytes() // job.x.dtype.itemsize
+
+
+def _value_width(job: Job) -> int:
+    """A whole number of the paths' segments, if they are refined."""
+    columns = _ROW_BYTES // (_full_lanes(job) * job.x.dtype.itemsize)
+    return min(max(columns, 16 << job.measure.cost.dyadic_order), _whole_segments(job))
+
+
+def _whole_segments(job: Job) -> int:
+    return max(job.most_columns, 1 << job.measure.cost.dyadic_order)
+
+
+def _gradient_width(job: Job) -> int:
+    """At the square root of the columns, one strip's tape and all the seams take about equal memory."""
+    return max(_value_width(job), math.isqrt(job.most_columns))
+
+
+def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
+    """A bound on what `sweep_gradients` allocates."""
+    width, size, band = _gradient_width(job), job.x.dtype.itemsize, job.measure.band
+    strips, height = -(-job.most_columns // width), job.strip_height(width)
+    n = job.most_rows
+    if lanes > 1 and band.limits_cells and (job.x.shortest < n or job.y.shortest < job.y.longest):
+        height = min(2 * height, n) if band.slope == 0 else n  # a tile spans the bands of all its lanes
+    tape = (1 if recompute else strips) * width * 2 * size
+    points = 2 * (n + job.most_columns) * job.x.channels * size
+    rows = (width + 1) * (8 + 4 * size)
+    tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
+    return lanes * (height * (tape + strips * (8 + size) + 2 * size) + points + rows) + tables

@@ -1,0 +1,140 @@
+"""The rules on the CPU. Their twins in kernels/rules/ state each recurrence and why it is held as it is.
+
+`like` is a vector of the job's type. `depth_like` is the type in which a path sum counts its exponent.
+`step` gives the cell's state and its record; what a sweep does not use is compiled away.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._job import GlobalAlignment, Goursat, HardMin, SoftMin
+from .arithmetic import exp2_near_zero, integer_shift, mantissa_and_exponent, negligible, power_of_two
+from .jit import inlined, method
+from .vectors import Vector, converted, full_like, lane_of, maximum, minimum, where
+
+
+class _HardMin:
+    @staticmethod
+    def unreachable(rule: Any, like: Vector, depth_like: Vector) -> Vector:
+        return full_like(like, np.inf)
+
+    @staticmethod
+    def border(rule: Any, like: Vector, depth_like: Vector, i: int, j: int) -> Vector:
+        return full_like(like, 0.0 if i < 0 and j < 0 else np.inf)
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        best = minimum(minimum(up, diag), left)
+        return cost + best, where(diag == best, 0.0, where(up == best, full_like(cost, 1.0), 2.0))
+
+    @staticmethod
+    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+        up, left, diag = record == 1.0, record == 2.0, record == 0.0
+        return where(up, mass, 0.0), where(left, mass, 0.0), where(diag, mass, 0.0), mass
+
+    @staticmethod
+    def value(rule: Any, last: Vector, lane: int) -> float:
+        return lane_of(last, lane)
+
+
+@inlined
+def _gaussian(rule: Any, cost: Vector) -> tuple[Vector, Vector]:
+    """exp(-cost / gamma) as a depth and a factor near 1."""
+    rounder, scaled = 1.5 * integer_shift(cost) * rule.unit, cost * rule.depth_per_cost
+    whole = (scaled + rounder) - rounder
+    return whole, exp2_near_zero(minimum(maximum((whole - scaled) * (1 / rule.unit), -1.0), 1.0))
+
+
+@inlined
+def _add_paths(rule: Any, up: Vector, left: Vector, diag: Vector, whole: Vector, factor: Vector) -> Any:
+    least, per_unit = minimum(minimum(up[0], diag[0]), left[0]), 1 / rule.unit
+    from_up = up[1] * power_of_two(converted(least - up[0], whole), per_unit)
+    from_diag = diag[1] * power_of_two(converted(least - diag[0], whole), per_unit)
+    from_left = left[1] * power_of_two(converted(least - left[0], whole), per_unit)
+    total = from_up + from_diag + from_left
+    mantissa, exponent = mantissa_and_exponent(total * factor)
+
+    # The record has the probabilities up and left, with minus the diagonal's in place of a likely one.
+    # The floor keeps that minus sign from being lost on a zero; `split` takes the floor as 0.
+    floor, scale = negligible(total), 1.0 / maximum(total, 1.0)
+    stand_in, omit = 0.0 - maximum(from_diag, floor), from_diag < 1.0
+    omit_up = omit & (from_up >= 1.0)
+    record = (
+        where(omit_up, stand_in, maximum(from_up, floor)) * scale,
+        where(omit ^ omit_up, stand_in, maximum(from_left, floor)) * scale,
+    )
+    return (least + converted(whole - exponent * rule.unit, least), mantissa), record
+
+
+@inlined
+def _size_or_zero(value: Vector) -> Vector:
+    size = maximum(value, 0.0 - value)
+    return where(size < 2 * negligible(value), 0.0, size)
+
+
+class _SoftMin:
+    """The state is (depth, mantissa)."""
+
+    @staticmethod
+    def unreachable(rule: Any, like: Vector, depth_like: Vector) -> Vector:
+        return full_like(depth_like, np.inf), full_like(like, 1.0)
+
+    @staticmethod
+    def border(rule: Any, like: Vector, depth_like: Vector, i: int, j: int) -> Vector:
+        return full_like(depth_like, 0.0 if i < 0 and j < 0 else np.inf), full_like(like, 1.0)
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        whole, factor = _gaussian(rule, cost)
+        return _add_paths(rule, up, left, diag, whole, factor)
+
+    @staticmethod
+    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+        first, second = _size_or_zero(record[0]), _size_or_zero(record[1])
+        rest, omit_up, omit_left = 1.0 - (first + second), record[0] < 0.0, record[1] < 0.0
+        mass = where(mass < negligible(mass), 0.0, mass)
+        diag = where(omit_up, first, where(omit_left, second, rest))
+        return mass * where(omit_up, rest, first), mass * where(omit_left, rest, second), mass * diag, mass
+
+    @staticmethod
+    def value(rule: Any, last: Vector, lane: int) -> float:
+        return (lane_of(last[0], lane) - math.log2(np.float64(lane_of(last[1], lane))) * rule.unit) / rule.depth_per_cost
+
+
+class _GlobalAlignment(_SoftMin):
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        whole, factor = _gaussian(rule, cost)
+        return _add_paths(rule, up, left, diag, whole, factor / (2.0 - factor * power_of_two(whole, -1 / rule.unit)))
+
+
+class _Goursat:
+    """The state is (kernel, rise)."""
+
+    @staticmethod
+    def unreachable(rule: Any, like: Vector, depth_like: Vector) -> Vector:
+        return full_like(like, 0.0), full_like(like, 0.0)
+
+    @staticmethod
+    def border(rule: Any, like: Vector, depth_like: Vector, i: int, j: int) -> Vector:
+        return full_like(like, 1.0), full_like(like, 0.0)
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, z: Vector) -> tuple[Vector, None]:
+        sides, beta = up[0] + left[0], z * z * (1 / 12)
+        rise = (0.5 * z + beta) * sides + (beta * diag[0] + left[1])
+        return (up[0] + rise, rise), None
+
+    @staticmethod
+    def value(rule: Any, last: Vector, lane: int) -> float:
+        return lane_of(last[0], lane)
+
+
+_RULES: dict[type, type] = {HardMin: _HardMin, SoftMin: _SoftMin, GlobalAlignment: _GlobalAlignment, Goursat: _Goursat}
+unreachable = method(_RULES, "unreachable")
+border = method(_RULES, "border")
+step = method(_RULES, "step")
+split = method(_RULES, "split")
+value = method(_RULES, "value")

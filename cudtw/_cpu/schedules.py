@@ -1,0 +1,129 @@
+"""The compiled entry points: tile after tile, and in each tile strip after strip.
+
+`x` and `y` are (flat points, starts, lengths). `lanes` is a tuple of zeros that gives the vectors their type.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._band import Band
+from . import rules
+from .jit import entry_point, inner
+from .sweep import RowBuffers, backward, forward, strip_of
+from .tiles import Tile, aligned_bytes, load_tile, scatter, zeros
+from .vectors import as_double, size_of, zero_vector
+
+
+@inner
+def _row_buffers(points: np.ndarray, width: int, lanes: int, state_size: int) -> RowBuffers:
+    count = (width + 1) * lanes
+    front = aligned_bytes((width + 1) * state_size)
+    return RowBuffers(front, zeros(count, points), zeros(count, points), zeros(count, points))
+
+
+@inner
+def _before_sweep(tile: Tile, x: Any, y: Any, x_series: Any, y_series: Any, of_empty_grid: float, values: Any) -> None:
+    """The values that stand if the sweep never reaches a lane's last cell."""
+    for lane in range(len(values)):
+        is_usable = x[2][x_series[lane]] > 0 and y[2][y_series[lane]] > 0
+        values[lane] = np.nan if not is_usable else np.inf if tile.rows[lane] > 0 else of_empty_grid
+
+
+@inner
+def _slot(memory: np.ndarray, number: int, slots: int) -> np.ndarray:
+    size, slot = len(memory) // slots, (number + slots) % slots
+    return memory[slot * size : slot * size + size]
+
+
+@inner
+def _highest_strip(tile: Tile, width: int) -> int:
+    height = 0
+    for number in range(-(-tile.m // width)):
+        strip = strip_of(tile, number, width)
+        height = max(height, strip.stop - strip.first)
+    return height
+
+
+@entry_point
+def sweep_values(
+    rule: Any,
+    cost: Any,
+    band: Band,
+    lanes: tuple[Any, ...],
+    width: int,
+    channels: int,
+    x: Any,
+    y: Any,
+    x_series: np.ndarray,
+    y_series: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    like = zero_vector(lanes)
+    origin = rules.border(rule, like, like, -1, -1)
+    buffers = _row_buffers(x[0], width, len(lanes), size_of(origin))
+    for first in range(0, len(values), len(lanes)):
+        stop = first + len(lanes)
+        in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
+        tile = load_tile(cost, band, x, y, in_x, in_y, channels, len(lanes))
+        _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
+        seams = aligned_bytes(2 * _highest_strip(tile, width) * size_of(origin))
+        for number in range(-(-tile.m // width)):
+            previous, strip = strip_of(tile, number - 1, width), strip_of(tile, number, width)
+            seam_in, seam_out = _slot(seams, number - 1, 2), _slot(seams, number, 2)
+            forward(rule, cost, tile, like, like, previous, strip, buffers, seam_in, seam_out, None, results)
+
+
+@entry_point
+def sweep_gradients(
+    rule: Any,
+    cost: Any,
+    band: Band,
+    lanes: tuple[Any, ...],
+    width: int,
+    recompute: bool,
+    channels: int,
+    x: Any,
+    y: Any,
+    pairs: np.ndarray,
+    values: np.ndarray,
+    x_target: Any,
+    y_target: Any,
+    alignment: np.ndarray,
+) -> None:
+    """Out over the strips and back again. If the tape holds one strip only, the way back sweeps each once more."""
+    like = zero_vector(lanes)
+    wide = as_double(like)
+    origin = rules.border(rule, like, wide, -1, -1)
+    record = rules.step(rule, origin, origin, origin, like)[1]
+    buffers = _row_buffers(x[0], width, len(lanes), size_of(origin))
+    wants_gradient = len(x_target[0]) > 0 or len(y_target[0]) > 0
+    for first in range(0, len(values), len(lanes)):
+        in_tile, results = pairs[first : first + len(lanes)], values[first : first + len(lanes)]
+        tile = load_tile(cost, band, x, y, in_tile, in_tile, channels, len(lanes))
+        _before_sweep(tile, x, y, in_tile, in_tile, np.float64(rules.value(rule, origin, 0)), results)
+        strips, height = -(-tile.m // width), _highest_strip(tile, width)
+        taped = 1 if recompute else strips
+        seams = aligned_bytes(strips * height * size_of(origin))
+        mass_seams = aligned_bytes(2 * height * size_of(like))
+        tapes = aligned_bytes(taped * height * width * size_of(record))
+        grad_x, grad_y = zeros(len(tile.x) * wants_gradient, tile.x), zeros(len(tile.y) * wants_gradient, tile.y)
+
+        for visit in range(2 * strips - 1):
+            number = strips - 1 - abs(strips - 1 - visit)
+            strip, tape = strip_of(tile, number, width), _slot(tapes, number, taped)
+            if visit < strips or recompute:
+                previous = strip_of(tile, number - 1, width)
+                seam_in, seam_out = _slot(seams, number - 1, strips), _slot(seams, number, strips)
+                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, tape, results)
+            if visit >= strips - 1:
+                following = strip_of(tile, number + 1, width)
+                mass_in, mass_out = _slot(mass_seams, number + 1, 2), _slot(mass_seams, number, 2)
+                backward(
+                    rule, cost, tile, like, record, following, strip, buffers, mass_in, mass_out, tape, results,
+                    grad_x, grad_y, alignment, in_tile,
+                )  # fmt: skip
+        if len(x_target[0]) > 0:
+            scatter(grad_x, x_target, in_tile, channels, len(lanes))
+        if len(y_target[0]) > 0:
+            scatter(grad_y, y_target, in_tile, channels, len(lanes))

@@ -1,0 +1,164 @@
+"""The sweep on the CPU: one strip of one tile, forward and backward. It owns the indices; rules own the arithmetic.
+
+Strips keep a row in the first-level cache, and their seams are the checkpoints of a gradient, as on the GPU.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import costs, rules
+from .jit import inlined, inner
+from .tiles import Tile
+from .vectors import Vector, as_double, full_like, load, store, where
+
+
+class Strip(NamedTuple):
+    begin: int  # columns
+    end: int
+    first: int  # rows
+    stop: int
+
+
+class RowBuffers(NamedTuple):
+    front: np.ndarray  # the states of the latest row, after that of the column to the strip's left
+    below: np.ndarray  # the same for mass on the way back
+    costs: np.ndarray  # or, on the way back, the derivatives in them
+    kept: np.ndarray  # the cost source's own
+
+
+@inner
+def strip_of(tile: Tile, number: int, width: int) -> Strip:
+    begin, end = number * width, min(number * width + width, tile.m)
+    if number < 0 or begin >= tile.m:
+        return Strip(begin, begin, 0, 0)
+    if len(tile.first_rows) == 0:
+        return Strip(begin, end, 0, tile.n)
+    # One row early, so that the diagonal step into the strip's first cell crosses the seam too.
+    return Strip(begin, end, max(tile.first_rows[begin] - 1, 0), tile.last_rows[end - 1] + 1)
+
+
+@inlined
+def _columns_in_row(tile: Tile, strip: Strip, i: int) -> tuple[int, int]:
+    if len(tile.begins) == 0:
+        return strip.begin, strip.end
+    begin = max(strip.begin, tile.begins[i])
+    return begin, max(min(strip.end, tile.ends[i]), begin)
+
+
+@inlined
+def _ends_here(tile: Tile, lane: int, i: int, begin: int, end: int) -> bool:
+    return tile.rows[lane] == i + 1 and begin < tile.columns[lane] <= end
+
+
+@inlined
+def _first_ending_row(tile: Tile, strip: Strip) -> int:
+    """No lane has its last cell in this strip above that row."""
+    first = tile.n
+    for lane in range(len(tile.rows)):
+        if strip.begin < tile.columns[lane] <= strip.end:
+            first = min(first, tile.rows[lane] - 1)
+    return first
+
+
+@inner
+def forward(
+    rule: Any,
+    cost: Any,
+    tile: Tile,
+    like: Vector,
+    depth_like: Vector,
+    previous: Strip,
+    strip: Strip,
+    buffers: RowBuffers,
+    seam_in: np.ndarray,
+    seam_out: np.ndarray,
+    tape: np.ndarray | None,
+    values: np.ndarray,
+) -> None:
+    """Sets the values of the lanes whose grids end in this strip."""
+    front, row_costs, order = buffers.front, buffers.costs, cost.dyadic_order
+    width, nowhere, ending = strip.end - strip.begin, rules.unreachable(rule, like, depth_like), _first_ending_row(tile, strip)
+    for k in range(width + 1):
+        store(front, k, rules.border(rule, like, depth_like, -1, strip.begin + k - 1) if strip.first == 0 else nowhere)
+
+    for i in range(strip.first, strip.stop):
+        begin, end = _columns_in_row(tile, strip, i)
+        if i >> order << order == i:
+            costs.fill(cost, tile, like, i >> order, begin >> order, end >> order, row_costs, buffers.kept)
+        if len(tile.lane_limits) > 0:
+            row = full_like(as_double(like), i)
+            for j in range(begin, end):
+                first, last = load(tile.lane_limits, j, (row, row))
+                store(row_costs, j - begin, where((row >= first) & (last >= row), load(row_costs, j - begin, like), np.inf))
+
+        left, offset = nowhere, begin - strip.begin
+        if begin == 0:
+            left = rules.border(rule, like, depth_like, i, -1)
+        elif offset == 0 and i < previous.stop:
+            left = load(seam_in, i - previous.first, nowhere)
+        diag = load(front, offset, nowhere)
+        store(front, offset, left)
+        for k in range(end - begin):
+            up = load(front, offset + k + 1, nowhere)
+            left, record = rules.step(rule, up, left, diag, load(row_costs, k >> order, like))
+            store(front, offset + k + 1, left)
+            if tape is not None:
+                store(tape, (i - strip.first) * width + offset + k, record)
+            diag = up
+        if strip.end < tile.m:
+            store(seam_out, i - strip.first, load(front, width, nowhere))
+
+        for lane in range(len(values) if i >= ending else 0):
+            if _ends_here(tile, lane, i, begin, end):
+                values[lane] = rules.value(rule, load(front, tile.columns[lane] - strip.begin, nowhere), lane)
+
+
+@inner
+def backward(
+    rule: Any,
+    cost: Any,
+    tile: Tile,
+    like: Vector,
+    record_like: Vector,
+    following: Strip,
+    strip: Strip,
+    buffers: RowBuffers,
+    seam_in: np.ndarray,
+    seam_out: np.ndarray,
+    tape: np.ndarray,
+    values: np.ndarray,
+    grad_x: np.ndarray,
+    grad_y: np.ndarray,
+    alignment: np.ndarray,
+    pairs: np.ndarray,
+) -> None:
+    """Moves mass from each lane's last cell back along the recorded steps."""
+    below, derivatives, lanes = buffers.below, buffers.costs, len(tile.rows)
+    width, zero, ending = strip.end - strip.begin, full_like(like, 0.0), _first_ending_row(tile, strip)
+    for k in range(width + 1):
+        store(below, k, zero)
+
+    for i in range(strip.stop - 1, strip.first - 1, -1):
+        begin, end = _columns_in_row(tile, strip, i)
+        for lane in range(len(values) if i >= ending else 0):
+            if _ends_here(tile, lane, i, begin, end) and abs(values[lane]) < np.inf:
+                below[(tile.columns[lane] - strip.begin) * lanes + lane] = 1
+
+        right, diag, offset = zero, zero, begin - strip.begin
+        if end == strip.end and following.first <= i < following.stop:
+            right = load(seam_in, i - following.first, zero)
+        for k in range(end - begin - 1, -1, -1):
+            record = load(tape, (i - strip.first) * width + offset + k, record_like)
+            up, right, next_diag, derivative = rules.split(rule, record, load(below, offset + k + 1, zero) + right)
+            store(below, offset + k + 1, up + diag)
+            store(derivatives, k, derivative)
+            diag = next_diag
+        store(seam_out, i - strip.first, load(below, 0, zero) + right if offset == 0 else zero)
+        store(below, offset, diag)
+
+        if len(grad_x) > 0:
+            costs.pull_back(cost, tile, like, i, begin, end, derivatives, grad_x, grad_y)
+        for lane in range(len(pairs) if len(alignment) > 0 else 0):
+            for j in range(begin, min(end, tile.columns[lane]) if i < tile.rows[lane] else begin):
+                alignment[pairs[lane], i, j] = derivatives[(j - begin) * lanes + lane]

@@ -1,0 +1,115 @@
+"""A tile is as many pairs as a vector has lanes, with their points interleaved and swept as one grid."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from .._band import Band, row_limits
+from . import costs
+from .jit import inner
+
+register_jitable(row_limits)
+
+
+class Tile(NamedTuple):
+    x: np.ndarray  # (point, channel, lane), zero beyond a lane's own length
+    y: np.ndarray
+    channels: int
+    rows: np.ndarray  # of each lane's grid; 0 where there is nothing to sweep
+    columns: np.ndarray
+    n: int  # of the whole tile
+    m: int
+    # The rest are empty without a band. These four cover the bands of all lanes:
+    first_rows: np.ndarray  # for each column
+    last_rows: np.ndarray
+    begins: np.ndarray  # for each row
+    ends: np.ndarray
+    lane_limits: np.ndarray  # (column, first or last row, lane); empty if all lanes have the same band
+
+
+@inner
+def aligned_bytes(size: int) -> np.ndarray:
+    """Uninitialised memory in which no vector straddles a cache line."""
+    raw = np.empty(size + 64, np.uint8)
+    skip = (64 - np.int64(raw.ctypes.data) % 64) % 64
+    return raw[skip : skip + size]
+
+
+@inner
+def zeros(count: int, like: np.ndarray) -> np.ndarray:
+    array = aligned_bytes(count * like.itemsize).view(like.dtype)
+    for at in range(count):
+        array[at] = 0
+    return array
+
+
+@inner
+def _interleave(batch: Any, series: np.ndarray, channels: int, lanes: int) -> np.ndarray:
+    values, starts, lengths = batch
+    longest = 1
+    for index in series:
+        longest = max(longest, lengths[index])
+    interleaved = zeros(longest * channels * lanes, values)
+    for lane, index in enumerate(series):
+        first = starts[index] * channels
+        for at in range(lengths[index] * channels):
+            interleaved[np.uintp(at * lanes + lane)] = values[np.uintp(first + at)]
+    return interleaved
+
+
+@inner
+def scatter(interleaved: np.ndarray, target: Any, series: np.ndarray, channels: int, lanes: int) -> None:
+    """The reverse of interleaving."""
+    values, starts, lengths = target
+    for lane, index in enumerate(series):
+        first = starts[index] * channels
+        for at in range(lengths[index] * channels):
+            values[np.uintp(first + at)] = interleaved[np.uintp(at * lanes + lane)]
+
+
+@inner
+def _band_tables(band: Band, rows: np.ndarray, columns: np.ndarray, n: int, m: int) -> Any:
+    lanes, uniform = len(rows), True
+    if band.radius < 0 and band.slope == 0:
+        n = m = 0
+    for lane in range(lanes):
+        uniform &= rows[lane] == 0 or (rows[lane] == n and columns[lane] == m)
+
+    first_rows, last_rows = np.empty(m, np.int64), np.empty(m, np.int64)
+    lane_limits = np.empty(0 if uniform else m * 2 * lanes)
+    highest = -1
+    for j in range(m):
+        lowest = n
+        for lane in range(1 if uniform else lanes):
+            own_n, own_m = (n, m) if uniform else (rows[lane], columns[lane])
+            first, last = row_limits(band, own_n, own_m, j) if j < own_m else (float(n), -1.0)
+            lowest, highest = min(lowest, int(first)), max(highest, int(last))
+            if not uniform:
+                lane_limits[2 * j * lanes + lane], lane_limits[(2 * j + 1) * lanes + lane] = first, last
+        first_rows[j], last_rows[j] = lowest, highest
+
+    begins, ends = np.empty(n, np.int64), np.empty(n, np.int64)
+    begin = end = 0
+    for i in range(n):
+        while begin < m and last_rows[begin] < i:
+            begin += 1
+        while end < m and first_rows[end] <= i:
+            end += 1
+        begins[i], ends[i] = begin, end
+    return first_rows, last_rows, begins, ends, lane_limits
+
+
+@inner
+def load_tile(
+    cost: Any, band: Band, x: Any, y: Any, x_series: np.ndarray, y_series: np.ndarray, channels: int, lanes: int
+) -> Tile:
+    """`x` and `y` are (flat points, starts, lengths)."""
+    rows, columns, n, m = np.empty(lanes, np.int64), np.empty(lanes, np.int64), 0, 0
+    for lane in range(lanes):
+        own_n = costs.extent(cost, x[2][x_series[lane]]) if lane < len(x_series) else 0
+        own_m = costs.extent(cost, y[2][y_series[lane]]) if lane < len(x_series) else 0
+        rows[lane], columns[lane] = (own_n, own_m) if own_n > 0 and own_m > 0 else (0, 0)
+        n, m = max(n, rows[lane]), max(m, columns[lane])
+    x_points, y_points = _interleave(x, x_series, channels, lanes), _interleave(y, y_series, channels, lanes)
+    return Tile(x_points, y_points, channels, rows, columns, n, m, *_band_tables(band, rows, columns, n, m))

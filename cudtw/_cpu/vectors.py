@@ -1,0 +1,200 @@
+"""A SIMD vector type for Numba, with one lane for each pair.
+
+Rules are written as if for one pair and are vectorised by construction: nothing is left to the auto-vectoriser.
+LLVM splits a vector over as many registers as the processor needs. A scalar operand takes the vector's type.
+"""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Vector: TypeAlias = Any  # how compiled code annotates a value of VectorType, or a tuple of them
+
+
+class VectorType(types.Type):
+    def __init__(self, element: Any, width: int) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"vector({element} x {width})")
+
+    def of(self, element: Any) -> "VectorType":
+        return VectorType(element, self.width)
+
+    @property
+    def size(self) -> int:
+        return self.width * self.element.bitwidth // 8
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VectorType) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), kind.width))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, kind: VectorType) -> Any:
+    if isinstance(given, VectorType):
+        return value
+    empty = ir.Constant(context.get_value_type(kind), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, given, kind.element), cgutils.int32_t(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, kind.width), None))
+
+
+def _common_type(*operands: Any) -> VectorType | None:
+    kinds = {operand for operand in operands if not isinstance(operand, types.Number)}
+    kind = kinds.pop() if len(kinds) == 1 else None
+    return kind if isinstance(kind, VectorType) else None
+
+
+def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any], gives_mask: bool = False) -> None:
+    @type_callable(function)
+    def typing(_: Any) -> Any:
+        def result(a: Any, b: Any) -> VectorType | None:
+            kind = _common_type(a, b)
+            return kind.of(types.boolean) if kind and gives_mask else kind
+
+        return result
+
+    def lower(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        kind = _common_type(*signature.args)
+        assert kind is not None
+        a, b = (_as_vector(context, builder, *pair, kind) for pair in zip(operands, signature.args, strict=True))
+        return emit(builder, a, b)
+
+    for operand_types in ((VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType)):
+        lower_builtin(function, *operand_types)(lower)
+
+
+def minimum(a: Vector, b: Vector) -> Vector:
+    """The lesser one, or `b` if either is NaN, as the processor's instruction has it."""
+
+
+def maximum(a: Vector, b: Vector) -> Vector:
+    """The greater one, or `b` if either is NaN."""
+
+
+_FUSABLE = ("contract",)  # and nothing more: the rules rely on the order of their sums
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSABLE))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSABLE))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), gives_mask=True)
+_define(operator.ge, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), gives_mask=True)
+_define(operator.eq, lambda builder, a, b: builder.fcmp_ordered("==", a, b), gives_mask=True)
+_define(operator.and_, lambda builder, a, b: builder.and_(a, b))
+_define(operator.or_, lambda builder, a, b: builder.or_(a, b))
+_define(operator.xor, lambda builder, a, b: builder.xor(a, b))
+_define(operator.lshift, lambda builder, a, b: builder.shl(a, b))
+_define(operator.rshift, lambda builder, a, b: builder.lshr(a, b))
+_define(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_define(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def zero_vector(_: Any, lanes: Any) -> Any:
+    """A vector with the type and length of a tuple, which is how Python asks for one."""
+    kind = VectorType(lanes.dtype, lanes.count)
+    return kind(lanes), lambda context, *_: ir.Constant(context.get_value_type(kind), None)
+
+
+@intrinsic
+def full_like(_: Any, like: Any, value: Any) -> Any:
+    return like(like, value), lambda context, builder, _, args: _as_vector(context, builder, args[1], value, like)
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    kind = _common_type(a, b)
+    assert kind is not None
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        chosen, other = _as_vector(context, builder, args[1], a, kind), _as_vector(context, builder, args[2], b, kind)
+        return builder.select(args[0], chosen, other)
+
+    return kind(mask, a, b), emit
+
+
+@intrinsic
+def lane_of(_: Any, vector: Any, lane: Any) -> Any:
+    return vector.element(vector, lane), lambda _, builder, __, args: builder.extract_element(*args)
+
+
+def _conversion(source: VectorType, target: VectorType, reinterpret: bool = False) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        if source == target:
+            return args[0]
+        resize = builder.fpext if source.size < target.size else builder.fptrunc
+        return (builder.bitcast if reinterpret else resize)(args[0], context.get_value_type(target))
+
+    return emit
+
+
+@intrinsic
+def converted(_: Any, vector: Any, like: Any) -> Any:
+    return like(vector, like), _conversion(vector, like)
+
+
+@intrinsic
+def as_double(_: Any, vector: Any) -> Any:
+    return vector.of(types.float64)(vector), _conversion(vector, vector.of(types.float64))
+
+
+@intrinsic
+def reinterpreted(_: Any, vector: Any) -> Any:
+    """Floats as their bits, or bits as floats."""
+    family = "uint" if isinstance(vector.element, types.Float) else "float"
+    kind = vector.of(getattr(types, f"{family}{vector.element.bitwidth}"))
+    return kind(vector), _conversion(vector, kind, reinterpret=True)
+
+
+@intrinsic
+def by_precision(_: Any, like: Any, single: Any, double: Any) -> Any:
+    """`single` for a vector of 32-bit lanes, else `double`."""
+    chosen = 1 if like.element.bitwidth == 32 else 2
+    return (like, single, double)[chosen](like, single, double), lambda _, __, ___, args: args[chosen]
+
+
+# An item is a vector or a tuple of vectors. Any contiguous array can hold items, whatever its own dtype.
+def _fields(item: Any) -> list[VectorType]:
+    return [item] if isinstance(item, VectorType) else list(item)
+
+
+def _size(item: Any) -> int:
+    return sum(field.size for field in _fields(item))
+
+
+def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
+    array, index, item = signature.args
+    data = builder.bitcast(context.make_array(array)(context, builder, args[0]).data, cgutils.voidptr_t)
+    offset = builder.mul(context.cast(builder, args[1], index, types.intp), cgutils.intp_t(_size(item)))
+    for field in _fields(item):
+        yield builder.bitcast(builder.gep(data, [offset], inbounds=True), context.get_value_type(field).as_pointer())
+        offset = builder.add(offset, cgutils.intp_t(field.size))
+
+
+@intrinsic
+def size_of(_: Any, item: Any) -> Any:
+    return types.intp(item), lambda *_: cgutils.intp_t(_size(item))
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        fields = [builder.load(pointer, align=4) for pointer in _pointers(context, builder, signature, args)]
+        return fields[0] if isinstance(like, VectorType) else context.make_tuple(builder, like, fields)
+
+    return like(array, index, like), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, item: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        fields = [args[2]] if isinstance(item, VectorType) else cgutils.unpack_tuple(builder, args[2])
+        for field, pointer in zip(fields, _pointers(context, builder, signature, args), strict=True):
+            builder.store(field, pointer, align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, index, item), emit

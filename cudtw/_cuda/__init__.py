@@ -1,0 +1,1 @@
+"""The GPU engine: compile, plan, launch."""

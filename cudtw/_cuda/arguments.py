@@ -1,0 +1,64 @@
+"""Mirrors of the kernels' argument structs, which say what each field means."""
+
+from ctypes import Structure, c_double, c_int64, c_void_p
+
+
+class BatchArguments(Structure):
+    _fields_ = (
+        ("points", c_void_p),
+        ("starts", c_void_p),
+        ("lengths", c_void_p),
+        ("order", c_void_p),
+        ("series_count", c_int64),
+        ("point_count", c_int64),
+        ("gradient", c_void_p),
+        ("gradient_starts", c_void_p),
+    )
+
+
+class SweepArguments(Structure):
+    _fields_ = (
+        ("x", BatchArguments),
+        ("y", BatchArguments),
+        ("channels", c_int64),
+        ("layout", c_int64),
+        ("pair_count", c_int64),
+        ("rule", c_double * 2),
+        ("cost_scale", c_double),
+        ("dyadic_order", c_int64),
+        ("radius", c_int64),
+        ("slope", c_double),
+        ("lanes", c_int64),
+        ("height", c_int64),
+        ("strips", c_int64),
+        ("taped_strips", c_int64),
+        ("seams", c_void_p),
+        ("mass_seams", c_void_p),
+        ("tape", c_void_p),
+        ("values", c_void_p),
+        ("values_are_double", c_int64),
+        ("alignment", c_void_p),
+        ("alignment_rows", c_int64),
+        ("alignment_columns", c_int64),
+    )
+
+
+class MeasureArguments(Structure):
+    _fields_ = (
+        ("points", c_void_p),
+        ("starts", c_void_p),
+        ("stated", c_void_p),
+        ("channels", c_int64),
+        ("lengths", c_void_p),
+    )
+
+
+class SumArguments(Structure):
+    _fields_ = (
+        ("rows", c_void_p),
+        ("weights", c_void_p),
+        ("limits", c_void_p),
+        ("sum_count", c_int64),
+        ("width", c_int64),
+        ("sums", c_void_p),
+    )

@@ -1,0 +1,98 @@
+"""All that touches CuPy's driver interface: finding a GPU, compiling for it and launching on it."""
+
+import ctypes
+import functools
+from contextlib import AbstractContextManager
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .source import joined_source
+
+WARP = 32
+
+
+def import_cupy(reason: str) -> ModuleType:
+    try:
+        import cupy
+    except ImportError as error:
+        raise RuntimeError(
+            f"A GPU is needed because {reason}, but CuPy cannot be imported. Install cudtw with the extra for the "
+            'CUDA version that nvidia-smi shows, as in pip install ".[cuda13]" or ".[cuda12]" from its checkout, '
+            'or use host arrays and device="cpu".'
+        ) from error
+    return cupy
+
+
+def _count_gpus(reason: str) -> int:
+    cupy = import_cupy(reason)
+    try:
+        return cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError as error:
+        raise RuntimeError(
+            f"A GPU is needed because {reason}, but CUDA finds none ({error}). Install an NVIDIA driver that "
+            'supports the installed CuPy, or use device="cpu".'
+        ) from error
+
+
+@functools.cache
+def has_gpu() -> bool:
+    try:
+        return _count_gpus("") > 0
+    except RuntimeError:
+        return False
+
+
+_opened: dict[int, "Gpu"] = {}
+
+
+def open_gpu(index: int | None, reason: str) -> "Gpu":
+    """The GPU of this number, or CuPy's current one. `reason` goes into the error if there is none."""
+    if index not in _opened:
+        count = _count_gpus(reason)
+        if (index or 0) >= count:
+            raise RuntimeError(f"A GPU is needed because {reason}, but this machine has {count}, numbered from 0.")
+    cupy = import_cupy(reason)
+    index = cupy.cuda.runtime.getDevice() if index is None else index
+    if index not in _opened:
+        _opened[index] = Gpu(cupy, index)
+    return _opened[index]
+
+
+class Gpu:
+    """One device. Work goes to CuPy's current stream on it."""
+
+    def __init__(self, cupy: ModuleType, index: int) -> None:
+        self.xp, self._index = cupy, index
+        self.multiprocessors: int = cupy.cuda.Device(index).attributes["MultiProcessorCount"]
+        self._kernels: dict[str, Any] = {}
+        self._occupancy: dict[str, int] = {}
+
+    def activated(self) -> AbstractContextManager[object]:
+        return self.xp.cuda.Device(self._index)
+
+    def address(self, array: Array) -> int:
+        return array.data.ptr
+
+    def workspace(self, size: int) -> Array:
+        return self.xp.empty(size, np.uint8)
+
+    def resident_warps(self, name: str) -> int:
+        """How many one-warp blocks of this kernel run at once."""
+        if name not in self._occupancy:
+            function = self._kernel(name).kernel.ptr
+            self._occupancy[name] = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function, WARP, 0)
+        return self._occupancy[name] * self.multiprocessors
+
+    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
+        # CuPy passes a NumPy array of one element by value.
+        by_value = np.frombuffer(arguments, np.dtype((np.void, ctypes.sizeof(arguments))))
+        self._kernel(name)((warps,), (WARP,), (by_value,))
+
+    def _kernel(self, name: str) -> Any:
+        if name not in self._kernels:
+            module = self.xp.RawModule(code=joined_source(), options=("-std=c++17",), name_expressions=[name])
+            self._kernels[name] = module.get_function(name)
+        return self._kernels[name]

@@ -1,0 +1,34 @@
+"""The one place where a device is chosen."""
+
+import os
+import re
+
+from ._checks import whole_number
+from ._cpu.engine import CpuEngine
+from ._cuda import runtime
+from ._cuda.engine import CudaEngine
+from ._job import Engine
+
+# Cells times channels. The CPU does this much in a few milliseconds, which a trip to the GPU would not save.
+_WORK_WORTH_A_GPU = 4e6
+
+
+def home_engine(gpu: int | None) -> Engine:
+    """The engine of the device on which an array lives."""
+    return CpuEngine() if gpu is None else CudaEngine(runtime.open_gpu(gpu, "an input is on a GPU"))
+
+
+def choose_engine(device: str | None, n_jobs: int | None, *, home: int | None, work: float) -> Engine:
+    if n_jobs is not None and (n_jobs := whole_number(n_jobs, "n_jobs")) == 0:
+        raise ValueError("n_jobs must not be 0: give a number of threads, or -1 for all.")
+    source = "device"
+    if device is None and os.environ.get("CUDTW_DEVICE"):
+        device, source = os.environ["CUDTW_DEVICE"], "CUDTW_DEVICE"
+    if device is None:
+        device = "cuda" if home is not None or (work >= _WORK_WORTH_A_GPU and runtime.has_gpu()) else "cpu"
+    match = re.fullmatch(r"cpu|cuda(?::(\d+))?", str(device))
+    if match is None:
+        raise ValueError(f'{source} must be "cpu", "cuda" or, for example, "cuda:1", not {device!r}.')
+    if match[0] == "cpu":
+        return CpuEngine(n_jobs)
+    return CudaEngine(runtime.open_gpu(home if match[1] is None else int(match[1]), f"{source} is {match[0]!r}"))

@@ -1,0 +1,100 @@
+"""Parameter descriptions that many public docstrings share."""
+
+import inspect
+from string import Template
+from typing import TypeVar
+
+_Documented = TypeVar("_Documented")
+
+_SHARED = {
+    "pair": """
+        x, y : array-like of shape (T,), (T, d) or (B, T, d), or list of (T, d) arrays
+            Two series, two batches paired in order, or one series against a batch. Lengths may differ, and
+            trailing all-NaN rows are padding. **A 2-D array is one series** with ``d`` channels: write a batch of
+            univariate series as ``(B, T, 1)``.""",
+    "collection": """
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+            The series. Lengths may differ, and trailing all-NaN rows are padding.""",
+    "second_collection": """
+        Y : array-like or list of series, optional
+            The series to compare with, in the same forms. By default ``X`` itself; then only one triangle is
+            computed, unless an Itakura band makes the measure asymmetric.""",
+    "gamma": """
+        gamma : float, default=1.0
+            The smoothing, in the units of the cost. 0 is the hard minimum.""",
+    "divergence": """
+        divergence : bool, default=False
+            Use ``S(x, y) - (S(x, x) + S(y, y)) / 2``, which is 0 for equal series, in place of soft-DTW ``S``.""",
+    "cost": """
+        cost : {"sqeuclidean"}
+            The cost of matching two points.""",
+    "squared": """
+        squared : bool, default=False
+            Return the sum of squares, without the root.""",
+    "band": """
+        sakoe_chiba_radius : int, optional
+            Half-width of a band around the diagonal, widened by the difference in length. 0 is the diagonal.
+        itakura_max_slope : float, optional
+            Steepest slope, at least 1, of a parallelogram that the path must stay in. Give one band at most.""",
+    "gak": """
+        sigma : float, default=1.0
+            Bandwidth of the local Gaussian kernel.
+        normalize : bool, default=True
+            Divide by ``sqrt(K(x, x) K(y, y))``. The raw kernel overflows on all but short series.
+        log : bool, default=False
+            Return the logarithm of the value otherwise returned. It neither overflows nor underflows.""",
+    "signature": """
+        static_kernel : {"linear", "rbf"}, default="linear"
+            The kernel on points: ``<a, b>``, or ``exp(-|a - b|^2 / rbf_scale)``.
+        rbf_scale : float, default=1.0
+            The scale of the RBF kernel.
+        solver : {"finite_difference"}
+            How the kernel's differential equation is solved.
+        dyadic_order : int, default=0
+            Split each segment into ``2**dyadic_order`` parts, at most 12. Each order takes four times the work and
+            cuts the error about fourfold. Large increments need it.
+        stencil : {"second"}
+            The finite-difference scheme.
+        normalize : bool, default=False
+            Divide by ``sqrt(k(x, x) k(y, y))``.
+        add_time : bool, default=False
+            Add a channel that goes evenly from 0 to ``end_time`` over each path's own points.
+        end_time : float, default=1.0
+            The last value of that channel.
+        lead_lag : bool, default=False
+            Pair each path with a copy that lags half a step behind. Applied before the time channel.
+        basepoint : bool, default=False
+            Start each path at the origin, so that its position counts. Applied last.""",
+    "barycenter_length": """
+        barycenter_length : int, optional
+            The number of points of a barycenter. By default that of ``init`` if it is an array, else the median
+            length of the series.""",
+    "memory_budget": """
+        memory_budget : int, optional
+            Bytes of working memory for gradients, beyond the inputs and results; 2 GiB by default. Work is chunked
+            and recomputed to fit. A job that cannot fit raises ``MemoryError`` at once, with the size it needs.""",
+    "lengths": """
+        x_lengths, y_lengths : array-like of int, optional
+            The length of each series. The rows beyond it are ignored, whatever they hold.""",
+    "where": """
+        dtype : {"float32", "float64"}, optional
+            By default float32 for float32 and half-precision input, and float64 for all else.
+        device : str, optional
+            "cpu", "cuda" or, for example, "cuda:1". By default the variable ``CUDTW_DEVICE``, else the input's GPU,
+            else any GPU if the job is large enough to repay the trip. CuPy input gives CuPy results.
+        n_jobs : int, optional
+            Threads for the CPU. By default, and for -1, all the cores that Numba may use; -2 is all but one.""",
+    "check_finite": """
+        check_finite : bool, default=True
+            Raise for NaN or inf in a series or a result. False saves a GPU two synchronisations; a series that
+            holds them then gives NaN for its own pairs.""",
+}
+_TEXT = {name: inspect.cleandoc(text) for name, text in _SHARED.items()}
+_TEXT["options"] = "\n".join(_TEXT[name] for name in ("lengths", "where", "check_finite"))
+
+
+def documented(target: _Documented) -> _Documented:
+    """Replace each `$name` in the docstring with the shared text."""
+    if target.__doc__:
+        target.__doc__ = Template(inspect.cleandoc(target.__doc__)).substitute(_TEXT)
+    return target

@@ -1,0 +1,117 @@
+"""The global alignment kernel."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ._arrays import Array, Series
+from ._band import Band, as_band
+from ._call import Call, Options, all_pairs, paired
+from ._checks import flag, positive_number
+from ._docs import documented
+from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range, path_sum_parameters
+
+
+@documented
+def gak(
+    x: Series,
+    y: Series,
+    sigma: float = 1.0,
+    *,
+    normalize: bool = True,
+    log: bool = False,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> Array:
+    """The global alignment kernel: ``K = sum over paths of the product of g / (2 - g)`` (Cuturi, 2011).
+
+    Here ``g = exp(-|x[i] - y[j]|^2 / (2 sigma^2))``. With a band, the kernel need not be positive definite.
+
+    Parameters
+    ----------
+    $pair
+    $gak
+    $band
+    $options
+
+    Returns
+    -------
+    kernel : scalar, or array of shape (B,) if either argument is a batch
+
+    Examples
+    --------
+    >>> from cudtw import gak
+    >>> round(float(gak([1, 2, 3], [1, 2, 2, 3], sigma=2)), 3)
+    0.839
+    """
+    band = as_band(sakoe_chiba_radius, itakura_max_slope)
+    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
+        return caller.per_pair(_kernels(call, sigma, band, flag(normalize, "normalize"), flag(log, "log")))
+
+
+@documented
+def cdist_gak(
+    X: Series,
+    Y: Series | None = None,
+    sigma: float = 1.0,
+    *,
+    normalize: bool = True,
+    log: bool = False,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> Array:
+    """`gak` between every series of ``X`` and every series of ``Y``.
+
+    Parameters
+    ----------
+    $collection
+    $second_collection
+    $gak
+    $band
+    $options
+
+    Returns
+    -------
+    kernels : array of shape (len(X), len(Y))
+
+    Examples
+    --------
+    >>> from cudtw import cdist_gak
+    >>> cdist_gak([[1, 2, 3], [1, 2, 2, 3]], sigma=2).round(3)
+    array([[1.   , 0.839],
+           [0.839, 1.   ]])
+    """
+    band = as_band(sakoe_chiba_radius, itakura_max_slope)
+    with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
+        return caller.array(_kernels(call, sigma, band, flag(normalize, "normalize"), flag(log, "log")))
+
+
+def _kernels(call: Call, sigma: float, band: Band, normalize: bool, log: bool) -> Array:
+    least, most = (math.sqrt(gamma / 2) for gamma in gamma_range(call.dtype))
+    gamma = 2 * positive_number(sigma, "sigma", least=least, most=most) ** 2
+    measure = Measure(GlobalAlignment(*path_sum_parameters(gamma, call.dtype)), SquaredEuclidean(), band)
+    # The logarithms are large and nearly cancel, so they leave the sweep in float64.
+    wide = np.dtype(np.float64)
+    if normalize:
+        logs = call.against_self_values(measure, lambda cross, of_x, of_y: cross - (of_x + of_y) / 2, wide)
+    else:
+        logs = call.values(measure, wide)
+    logs /= -gamma
+    if log:
+        return logs
+    if call.checks and logs.size > 0 and logs.max() > math.log(np.finfo(call.dtype).max):
+        raise OverflowError(f"The raw kernel overflows {call.dtype}. Use log=True or normalize=True.")
+    return call.engine.xp.exp(logs, out=logs)

@@ -1,0 +1,73 @@
+// The signature kernel's increments: the static kernel's second difference over a pair of segments,
+// shared evenly among the 4^dyadic_order cells into which that pair is refined.
+// SHARED neighbouring columns of a lane lie in one segment. It is 1 only if nothing is refined.
+#pragma once
+#include "points.cuh"
+
+template <class Number, int K, int SHARED> struct Refinement {
+    static_assert(K % SHARED == 0, "a lane holds whole runs of columns");
+    using Real = Number;
+    static constexpr int COLUMNS = K, SEGMENTS = K / SHARED;
+    const int order;
+    const Real cell_area;
+
+    __device__ static int extent(const SweepArguments& job, int length) { return max(length - 1, 0) << job.dyadic_order; }
+    __device__ explicit Refinement(const SweepArguments& job)
+        : order(SHARED == 1 ? 0 : job.dyadic_order), cell_area(power_of_two(Real(order), Real(-2))) {}
+
+    __device__ __forceinline__ void spread(const Real (&increments)[SEGMENTS], Real (&cells)[K]) const {
+#pragma unroll
+        for (int k = 0; k < K; ++k) cells[k] = SHARED == 1 ? increments[k] : increments[k / SHARED] * cell_area;
+    }
+};
+
+// The batches hold each point's step to the next, so an increment is an inner product.
+template <class Real, int K, int CHANNELS, int SHARED> struct LinearIncrements : Refinement<Real, K, SHARED> {
+    static constexpr int SEGMENTS = K / SHARED;
+    const Points<Real, SEGMENTS, CHANNELS> steps;
+
+    __device__ LinearIncrements(const SweepArguments& job, const Pair& pair, int column)
+        : Refinement<Real, K, SHARED>(job), steps(job, pair, column >> this->order, pair.y_length - 1) {}
+
+    __device__ __forceinline__ void fill(int row, Real (&cells)[K]) const {
+        Real increments[SEGMENTS];
+        steps.template compare<Product>(row >> this->order, increments);
+        this->spread(increments, cells);
+    }
+};
+
+// The static kernel is 2^(-cost_scale * |a - b|^2). Its differences along the previous row are kept.
+template <class Real, int K, int CHANNELS, int SHARED> struct RbfIncrements : Refinement<Real, K, SHARED> {
+    static constexpr int SEGMENTS = K / SHARED;
+    const Points<Real, SEGMENTS + 1, CHANNELS> points;
+    const Real scale;
+    Real previous[SEGMENTS];
+
+    __device__ __forceinline__ RbfIncrements(const SweepArguments& job, const Pair& pair, int column)
+        : Refinement<Real, K, SHARED>(job), points(job, pair, column >> this->order, pair.y_length), scale(job.cost_scale) {
+        differences(0, previous);
+    }
+
+    __device__ __forceinline__ void fill(int row, Real (&cells)[K]) {
+        const int segment = row >> this->order;
+        const bool leaves_segment = (row + 1) >> this->order != segment;
+        Real current[SEGMENTS], increments[SEGMENTS];
+        differences(segment + 1, current);
+#pragma unroll
+        for (int k = 0; k < SEGMENTS; ++k) {
+            increments[k] = current[k] - previous[k];
+            if (SHARED == 1 || leaves_segment) previous[k] = current[k];
+        }
+        this->spread(increments, cells);
+    }
+
+private:
+    __device__ __forceinline__ void differences(int point, Real (&along_row)[SEGMENTS]) const {
+        Real kernel[SEGMENTS + 1];
+        points.template compare<SquaredDifference>(point, kernel);
+#pragma unroll
+        for (int k = 0; k <= SEGMENTS; ++k) kernel[k] = exp2(-scale * kernel[k]);
+#pragma unroll
+        for (int k = 0; k < SEGMENTS; ++k) along_row[k] = kernel[k + 1] - kernel[k];
+    }
+};

@@ -1,0 +1,51 @@
+// The lanes of a warp that share one pair. Every shuffle of the engine is here.
+// The groups of a warp stay in step, so all 32 lanes must reach each call.
+#pragma once
+
+constexpr int WARP = 32;
+
+struct Group {
+    int lanes, lane;
+
+    // The width is a run-time value: it costs a shuffle nothing, and saves compiling each.
+    __device__ explicit Group(int lanes) : lanes(lanes), lane(threadIdx.x & (lanes - 1)) {}
+
+    __device__ bool is_first() const { return lane == 0; }
+    __device__ bool is_last() const { return lane == lanes - 1; }
+    __device__ int per_warp() const { return WARP / lanes; }
+    __device__ int place_in_warp() const { return threadIdx.x / lanes; }
+
+    // A lane with no such neighbour gets its own value back.
+    template <class T> __device__ T from_left(T value) const {
+        return by_word(value, [&](int word) { return __shfl_up_sync(ALL, word, 1, lanes); });
+    }
+    template <class T> __device__ T from_right(T value) const {
+        return by_word(value, [&](int word) { return __shfl_down_sync(ALL, word, 1, lanes); });
+    }
+    template <class T> __device__ T from_lane(T value, int source) const {
+        return by_word(value, [&](int word) { return __shfl_sync(ALL, word, source, lanes); });
+    }
+
+    // Over the whole warp, of a value on which the lanes of each group agree.
+    __device__ int warp_max(int value) const {
+        for (int gap = lanes; gap < WARP; gap *= 2) value = max(value, __shfl_xor_sync(ALL, value, gap));
+        return value;
+    }
+    __device__ int warp_min(int value) const { return -warp_max(-value); }
+
+    // Makes what one lane has stored visible to the others.
+    __device__ void sync() const { __syncwarp(); }
+
+private:
+    static constexpr unsigned ALL = 0xffffffffu;
+
+    template <class T, class Shuffle> __device__ static T by_word(T value, Shuffle shuffle) {
+        static_assert(sizeof(T) % sizeof(int) == 0, "a shuffle moves whole words");
+        int words[sizeof(T) / sizeof(int)];
+        memcpy(words, &value, sizeof(T));
+#pragma unroll
+        for (int& word : words) word = shuffle(word);
+        memcpy(&value, words, sizeof(T));
+        return value;
+    }
+};

@@ -1,0 +1,38 @@
+// DTW: D(i,j) = cost + min(up, left, diag). Needs cost >= 0. +inf means no path.
+// Ties go to the diagonal, then up, then left.
+#pragma once
+#include "../arithmetic.cuh"
+#include "flow.cuh"
+
+template <class Real> struct HardMin {
+    using State = Real;
+    using Mass = Real;
+    enum Record : unsigned char { DIAG, UP, LEFT };
+
+    __device__ explicit HardMin(const double*) {}
+    __device__ State unreachable() const { return infinity<Real>(); }
+    __device__ State border(int i, int j) const { return i < 0 && j < 0 ? 0 : unreachable(); }
+    __device__ double value(State last) const { return last; }
+
+    __device__ State step(State up, State left, State diag, Real cost) const { return cost + least(up, diag, left); }
+
+    __device__ State step(State up, State left, State diag, Real cost, Record& record) const {
+        const Real best = least(up, diag, left);
+        record = diag == best ? DIAG : up == best ? UP : LEFT;
+        return cost + best;
+    }
+
+    __device__ Flow<Mass> split(Record record, Mass mass) const {
+        return {record == UP ? mass : 0, record == LEFT ? mass : 0, record == DIAG ? mass : 0, mass};
+    }
+
+private:
+    // Floats that are not negative order as integers do, and Hopper takes three integers at once.
+    __device__ static float least(float a, float b, float c) {
+        return __int_as_float(min(min(__float_as_int(a), __float_as_int(b)), __float_as_int(c)));
+    }
+    __device__ static double least(double a, double b, double c) {
+        const double first = a < b ? a : b;
+        return first < c ? first : c;
+    }
+};

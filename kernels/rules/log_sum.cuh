@@ -1,0 +1,24 @@
+// Soft-DTW's value in float32: R(i,j) = cost - gamma * log sum exp(-R' / gamma) over up, left and diag.
+// Three special functions a cell. R keeps the cost's own units, so no gamma makes it overflow.
+// Its rounding grows with R, which a value can bear and a gradient cannot: see PathSum.
+#pragma once
+#include "../arithmetic.cuh"
+
+struct LogSum {
+    using State = float;
+    const float bits_per_cost, cost_per_bit;
+
+    // The same parameters as PathSum.
+    __device__ explicit LogSum(const double* parameters)
+        : bits_per_cost(parameters[1] / parameters[0]), cost_per_bit(parameters[0] / parameters[1]) {}
+    __device__ State unreachable() const { return infinity<float>(); }
+    __device__ State border(int i, int j) const { return i < 0 && j < 0 ? 0 : unreachable(); }
+    __device__ double value(State last) const { return last; }
+
+    __device__ State step(State up, State left, State diag, float cost) const {
+        const float low = fminf(up, diag), high = fmaxf(up, diag), best = fminf(low, left);
+        // The best one's term is 1. With all three unreachable the others are NaN, which fminf drops.
+        const float sum = 1.f + exp2f((best - high) * bits_per_cost) + exp2f(-fabsf(low - left) * bits_per_cost);
+        return fmaf(__log2f(fminf(sum, 3.f)), -cost_per_bit, cost + best);
+    }
+};
