@@ -65,6 +65,31 @@ _SHARED = {
             Pair each path with a copy that lags half a step behind. Applied before the time channel.
         basepoint : bool, default=False
             Start each path at the origin, so that its position counts. Applied last.""",
+    "signature_estimator": """
+        static_kernel : {"rbf", "linear"}, default="rbf"
+            The kernel on points: ``exp(-|a - b|^2 / rbf_scale)``, or ``<a, b>``.
+        rbf_scale : float or "auto", default="auto"
+            "auto" is the scale at which the median normalised kernel between 32 evenly spaced training series is 0.1.
+        solver, dyadic_order, stencil, lead_lag
+            As for `signature_kernel`, with its defaults.
+        normalize : bool, default=True
+            Divide by ``sqrt(k(x, x) k(y, y))``.
+        standardize : bool, default=True
+            First give each channel mean 0 and variance 1 over all the training points.
+        add_time : bool, default=True
+            Add a channel that goes evenly from 0 to ``end_time`` over each series' own points.
+        end_time : float, default=sqrt(12)
+            The last value of that channel. The default gives it variance 1.
+        basepoint : bool, default=True
+            Start each path at the origin, so that its position counts.""",
+    "signature_fitted": """
+        rbf_scale_ : float or None
+            The scale in use. None for the linear static kernel.
+        mean_, scale_ : ndarray of shape (d,)
+            What is subtracted from each channel, and what it is then divided by.
+        n_channels_in_ : int
+        n_features_in_ : int
+            The width of 2-D training data, which new 2-D data must have too. Other forms may differ in length.""",
     "barycenter_length": """
         barycenter_length : int, optional
             The number of points of a barycenter. By default that of ``init`` if it is an array, else the median

@@ -171,7 +171,7 @@ class SignatureKernel(NamedTuple):
 
 
 def as_signature_kernel(
-    static_kernel: str, rbf_scale: float, solver: str, dyadic_order: int, stencil: str, normalize: bool
+    static_kernel: str, rbf_scale: float | str, solver: str, dyadic_order: int, stencil: str, normalize: bool
 ) -> SignatureKernel:
     one_of(solver, "solver", "finite_difference")
     one_of(stencil, "stencil", "second")

@@ -91,7 +91,7 @@ public:
         Mass below[K], to_left{}, to_corner{};
         Record ahead[K] = {};
 #pragma unroll
-        for (int k = 0; k < K; ++k) below[k] = first_column(strip) + k == m - 1 ? seed : Mass{};
+        for (int k = 0; k < K; ++k) below[k] = k == m - 1 - first_column(strip) ? seed : Mass{};
 
         // The first turn only fetches: the tape is read a row ahead, to hide its latency.
 #pragma unroll 1
@@ -197,10 +197,11 @@ private:
 
         // Columns past the grid's end were computed too, but feed only cells further right.
         __device__ __forceinline__ State last_cell() const {
+            const int place = (sweep.m - 1) % K;
             State last = row[0];
 #pragma unroll
             for (int k = 1; k < K; ++k) {
-                if (column + k < sweep.m) last = row[k];
+                if (k <= place) last = row[k];
             }
             last = sweep.group.from_lane(last, (sweep.m - 1) / K & (sweep.group.lanes - 1));
             return rows.count > 0 && rows.last() == sweep.n - 1 ? last : sweep.rule.unreachable();

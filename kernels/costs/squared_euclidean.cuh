@@ -36,9 +36,10 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
               x_channel_stride(channel_stride(job.x)), x(first_value(job.x, pair.x, pass)),
               x_gradient(target(job.x, pair.x, 0, pass)), y_gradient(target(job.y, pair.y, column, pass)) {
             const Real* series = first_value(job.y, pair.y, pass);
+            const Run run(column, pair.y_length);
 #pragma unroll
             for (int k = 0; k < K; ++k) {
-                const Real* point = series + within(column + k, pair.y_length) * point_stride;
+                const Real* point = series + (run.first + run.offset(k)) * point_stride;
 #pragma unroll
                 for (int c = 0; c < HELD; ++c) y[k][c] = c < channels_left ? __ldg(point + c * channel_stride(job.y)) : 0;
             }

@@ -1,0 +1,59 @@
+"""How every estimator reads its input."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._arrays import Series
+from .._call import Options
+from .._reading import Given, read_collection
+
+
+class SeriesEstimator(BaseEstimator):
+    dtype: Any
+    device: str | None
+    n_jobs: int | None
+    n_channels_in_: int
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        if tags.transformer_tags is not None:
+            tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _options(self) -> Options:
+        return Options(dtype=self.dtype, device=self.device, n_jobs=self.n_jobs)
+
+    def _read_training(self, X: Series) -> Given:
+        given = _read(X)
+        for stale in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(stale, None)
+        if _is_table(given):
+            validate_data(self, X, reset=True, skip_check_array=True)
+        self.n_channels_in_ = given.shape[2]
+        return given
+
+    def _read_new(self, X: Series, fitted: str) -> Given:
+        check_is_fitted(self, fitted)
+        given = _read(X)
+        if given.shape[2] != self.n_channels_in_:
+            raise ValueError(
+                f"X has {given.shape[2]} channels, but {type(self).__name__} was fitted on {self.n_channels_in_}."
+            )
+        if _is_table(given):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return given
+
+
+def _read(X: Series) -> Given:
+    given = read_collection(X, "X")
+    if given.shape[0] == 0:
+        raise ValueError("X is empty: it has no series.")
+    return given
+
+
+def _is_table(given: Given) -> bool:
+    """2-D input is what scikit-learn knows, and its width is fixed. Other forms may change in length."""
+    return not isinstance(given.data, list) and given.data.ndim == 2

@@ -1,0 +1,297 @@
+"""The signature kernel as a transformer, and as a support vector classifier."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.svm import SVC
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from .._arrays import Array, Series, on_gpu, to_host
+from .._docs import documented
+from .._reading import Given, read_weights
+from ._signature_base import SignatureEstimator
+
+_UNIT_VARIANCE_END = math.sqrt(12)  # of a channel that runs evenly from 0
+_BLOCK_ENTRIES = 2**22
+
+
+@documented
+class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SignatureEstimator):
+    """Turns series into their `signature_kernel` with each training series, for any "precomputed" estimator.
+
+    ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. The defaults
+    work on raw data, univariate series too.
+
+    Parameters
+    ----------
+    $signature_estimator
+    $where
+
+    Attributes
+    ----------
+    $signature_fitted
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.svm import SVC
+    >>> from cudtw import SignatureGram
+    >>> X, y = [[0, 1, 2], [0, 2, 3, 4], [2, 1, 0], [4, 3, 1, 0]], ["up", "up", "down", "down"]
+    >>> make_pipeline(SignatureGram(), SVC(kernel="precomputed")).fit(X, y).predict([[0, 1, 3, 3, 4]]).tolist()
+    ['up']
+    """
+
+    def __init__(
+        self,
+        *,
+        static_kernel: str = "rbf",
+        rbf_scale: float | str = "auto",
+        solver: str = "finite_difference",
+        dyadic_order: int = 0,
+        stencil: str = "second",
+        normalize: bool = True,
+        standardize: bool = True,
+        add_time: bool = True,
+        end_time: float = _UNIT_VARIANCE_END,
+        lead_lag: bool = False,
+        basepoint: bool = True,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.static_kernel = static_kernel
+        self.rbf_scale = rbf_scale
+        self.solver = solver
+        self.dyadic_order = dyadic_order
+        self.stencil = stencil
+        self.normalize = normalize
+        self.standardize = standardize
+        self.add_time = add_time
+        self.end_time = end_time
+        self.lead_lag = lead_lag
+        self.basepoint = basepoint
+        self.dtype = dtype
+        self.device = device
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Series, y: Any = None) -> Self:
+        """Keep the series, and learn their channels' scales and ``rbf_scale``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        with self._training(self._read_training(X)) as (call, _):
+            self._keep(call.x)
+        return self
+
+    def fit_transform(self, X: Series, y: Any = None) -> Array:
+        """Fit, and return the training series' Gram matrix, of which one triangle is computed.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+        y : ignored
+
+        Returns
+        -------
+        gram : array of shape (n, n)
+        """
+        with self._training(self._read_training(X)) as (call, caller):
+            self._keep(call.x)
+            return caller.array(self._gram(call))
+
+    def transform(self, X: Series) -> Array:
+        """The kernel between each series and each training series.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+
+        Returns
+        -------
+        gram : array of shape (n, number of training series)
+        """
+        return self._gram_against_kept(self._read_new(X, "_kept_points"))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self._kept_lengths)
+
+
+@documented
+class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
+    """scikit-learn's ``SVC`` on the `signature_kernel`. Only the support vectors are kept and compared with.
+
+    ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. The defaults
+    work on raw data, univariate series too.
+
+    Parameters
+    ----------
+    C : float, default=10.0
+        The penalty for a training series on the wrong side of the margin.
+    class_weight : dict or "balanced", optional
+        Multiplies ``C`` for each class.
+    tol : float, default=1e-3
+        The solver's tolerance.
+    max_iter : int, default=-1
+        The most iterations of the solver; -1 for no limit.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        A score for each class, or for each pair of classes.
+    $signature_estimator
+    $where
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels of the series of non-zero weight.
+    support_ : ndarray
+        The support vectors' positions in the training data.
+    n_support_, dual_coef_, intercept_, n_iter_ : ndarray
+        As for ``SVC``.
+    $signature_fitted
+
+    Examples
+    --------
+    >>> from cudtw import SignatureKernelSVC
+    >>> X, y = [[0, 1, 2], [0, 2, 3, 4], [2, 1, 0], [4, 3, 1, 0]], ["up", "up", "down", "down"]
+    >>> SignatureKernelSVC().fit(X, y).predict([[0, 1, 3, 3, 4]]).tolist()
+    ['up']
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 10.0,
+        class_weight: dict[Any, float] | str | None = None,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        static_kernel: str = "rbf",
+        rbf_scale: float | str = "auto",
+        solver: str = "finite_difference",
+        dyadic_order: int = 0,
+        stencil: str = "second",
+        normalize: bool = True,
+        standardize: bool = True,
+        add_time: bool = True,
+        end_time: float = _UNIT_VARIANCE_END,
+        lead_lag: bool = False,
+        basepoint: bool = True,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.static_kernel = static_kernel
+        self.rbf_scale = rbf_scale
+        self.solver = solver
+        self.dyadic_order = dyadic_order
+        self.stencil = stencil
+        self.normalize = normalize
+        self.standardize = standardize
+        self.add_time = add_time
+        self.end_time = end_time
+        self.lead_lag = lead_lag
+        self.basepoint = basepoint
+        self.dtype = dtype
+        self.device = device
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Series, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the kernel's scales and the classifier.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+        y : array-like of shape (n,)
+            Labels, which may be strings.
+        sample_weight : array-like of shape (n,), optional
+            Multiplies ``C`` for each series. A series of weight 0 is left out altogether.
+
+        Returns
+        -------
+        self
+        """
+        given = self._read_training(X)
+        labels, weights = _read_labels(y, given), read_weights(sample_weight, "sample_weight", given.shape[0])
+        # SVC would drop these itself, but then number its support vectors without them.
+        used = np.flatnonzero(weights)
+        if len(np.unique(labels[used])) < 2:
+            raise ValueError("y must hold at least two classes among the series of non-zero weight, but has 1 class.")
+        machine = SVC(
+            kernel="precomputed",
+            C=self.C,
+            class_weight=self.class_weight,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            decision_function_shape=self.decision_function_shape,
+        )
+        with self._training(given, used) as (call, _):
+            machine.fit(to_host(self._gram(call)), labels[used], sample_weight=weights[used])
+            self._keep(call.x.take(machine.support_))
+        self._machine, self.classes_, self.support_ = machine, machine.classes_, used[machine.support_]
+        self.n_support_, self.dual_coef_ = machine.n_support_, machine.dual_coef_
+        self.intercept_, self.n_iter_ = machine.intercept_, machine.n_iter_
+        return self
+
+    def predict(self, X: Series) -> np.ndarray:
+        """The class of each series.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+
+        Returns
+        -------
+        labels : ndarray of shape (n,)
+        """
+        return self._ask_machine(X, "predict")
+
+    def decision_function(self, X: Series) -> np.ndarray:
+        """Each series' scores, as ``SVC`` gives them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+
+        Returns
+        -------
+        scores : ndarray of shape (n,) for two classes, else (n, classes) or (n, pairs of classes)
+        """
+        return self._ask_machine(X, "decision_function")
+
+    def _ask_machine(self, X: Series, method: str) -> np.ndarray:
+        kernels = to_host(self._gram_against_kept(self._read_new(X, "_machine")))
+        # SVC wants a column for each training series, and reads those of the support vectors only.
+        columns, answers = self._machine.shape_fit_[0], []
+        rows = max(_BLOCK_ENTRIES // columns, 1)
+        for block in np.split(kernels, range(rows, len(kernels), rows)):
+            spread = np.zeros((len(block), columns))
+            spread[:, self._machine.support_] = block
+            answers.append(getattr(self._machine, method)(spread))
+        return np.concatenate(answers)
+
+
+def _read_labels(y: ArrayLike | None, given: Given) -> np.ndarray:
+    if y is None:
+        raise ValueError("SignatureKernelSVC requires y to be passed, but the target y is None.")
+    labels = check_array(to_host(y) if on_gpu(y) else y, ensure_2d=False, dtype=None, input_name="y")
+    labels = column_or_1d(labels, warn=True)
+    check_classification_targets(labels)
+    if len(labels) != given.shape[0]:
+        raise ValueError(f"y has {len(labels)} labels, but X has {given.shape[0]} series.")
+    return labels

@@ -1,0 +1,95 @@
+"""What the signature estimators share: fitting the kernel's scales, and comparing with the series they keep."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from .._arrays import Array, running_starts, to_host
+from .._batch import Batch
+from .._call import Call, Caller, opened
+from .._checks import flag, one_of
+from .._job import Layout
+from .._reading import Given
+from .._signature import SignatureKernel, as_signature_kernel
+from .._transforms import as_transform
+from ._base import SeriesEstimator
+
+_SAMPLE_SIZE = 32
+_WANTED_MEDIAN = 0.1
+_OCTAVES = (-12.0, 20.0)  # of the scale, around the variance of the points
+_BISECTIONS = 12
+
+
+class SignatureEstimator(SeriesEstimator):
+    static_kernel: str
+    rbf_scale: float | str
+    solver: str
+    dyadic_order: int
+    stencil: str
+    normalize: bool
+    standardize: bool
+    add_time: bool
+    end_time: float
+    lead_lag: bool
+    basepoint: bool
+
+    @contextmanager
+    def _training(self, given: Given, used: np.ndarray | None = None) -> Iterator[tuple[Call, Caller]]:
+        """Fits the scales, and gives the raw series that are used, against themselves."""
+        is_auto = isinstance(self.rbf_scale, str) and one_of(self.rbf_scale, "rbf_scale", "auto") == "auto"
+        kernel = self._kernel(1.0 if is_auto else self.rbf_scale)
+        with opened(given, given, Layout.TRIANGLE, self._options(), kernel.cells_per_point) as (call, caller):
+            call = call.mapped(lambda batch: (batch if used is None else batch.take(used)).compacted())
+            self.mean_, self.scale_ = np.zeros(call.x.channels), np.ones(call.x.channels)
+            if flag(self.standardize, "standardize"):
+                self.mean_, self.scale_ = _moments(call.x.points)
+            self.rbf_scale_ = kernel.rbf_scale
+            if is_auto and kernel.rbf_scale is not None:
+                sample = np.linspace(0, call.x.size - 1, min(call.x.size, _SAMPLE_SIZE)).round().astype(int)
+                wide = call.mapped(lambda batch: batch.take(sample).compacted().astype(np.float64))
+                self.rbf_scale_ = _scale_for_wanted_median(self._paths(wide), kernel)
+            yield call, caller
+
+    def _keep(self, series: Batch) -> None:
+        """Plain NumPy arrays, so that a pickle needs no GPU and none of the private types."""
+        self._kept_points, self._kept_lengths = to_host(series.compacted().points), series.bounds.copy()
+
+    def _gram_against_kept(self, given: Given) -> Array:
+        kept = Given("the training data", np.split(self._kept_points, running_starts(self._kept_lengths)[1:-1]))
+        with opened(given, kept, Layout.ALL_PAIRS, self._options(), self._kernel(1.0).cells_per_point) as (call, caller):
+            return caller.array(self._gram(call))
+
+    def _gram(self, call: Call) -> Array:
+        return self._kernel(self.rbf_scale_ or 1.0).values(self._paths(call))
+
+    def _kernel(self, scale: float | str) -> SignatureKernel:
+        return as_signature_kernel(self.static_kernel, scale, self.solver, self.dyadic_order, self.stencil, self.normalize)
+
+    def _paths(self, call: Call) -> Call:
+        transform = as_transform(self.lead_lag, self.add_time, self.end_time, self.basepoint)
+        mean, scale = (call.engine.put(moment.astype(call.dtype)) for moment in (self.mean_, self.scale_))
+        return call.mapped(lambda batch: transform.apply(batch._replace(points=(batch.points - mean) / scale)))
+
+
+def _moments(points: Array) -> tuple[np.ndarray, np.ndarray]:
+    """Each channel's mean and standard deviation. A constant channel gets a deviation of 1."""
+    mean, deviation = to_host(points.mean(axis=0, dtype=np.float64)), to_host(points.std(axis=0, dtype=np.float64))
+    return mean, np.where(to_host(points.min(axis=0) < points.max(axis=0)) & (deviation > 0), deviation, 1.0)
+
+
+def _scale_for_wanted_median(paths: Call, kernel: SignatureKernel) -> float:
+    """Bisects for the scale at which a typical pair of paths is neither alike nor unrelated."""
+    spread = float(paths.x.points.var(axis=0).sum()) or 1.0
+    if paths.x.size < 2:
+        return spread
+    unchecked, off_diagonal = paths._replace(checks=False), np.triu_indices(paths.x.size, 1)
+    low, high = (math.log2(spread) + octaves for octaves in _OCTAVES)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        kernels = to_host(kernel._replace(rbf_scale=2**middle, normalize=True).values(unchecked))[off_diagonal]
+        # Too small a scale makes every path unlike the others, and can overflow.
+        is_large_enough = np.isfinite(kernels).all() and np.median(kernels) >= _WANTED_MEDIAN
+        low, high = (low, middle) if is_large_enough else (middle, high)
+    return 2**high

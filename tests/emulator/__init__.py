@@ -1,0 +1,85 @@
+"""A stand-in for `cudtw._cuda.runtime.Gpu` that runs the same kernels and plans on the host, through g++."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import subprocess
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from cudtw._cuda.source import joined_source
+
+CACHE = Path(__file__).parents[2] / "build" / "emulator"
+FAILURES = {
+    -1: "Python's argument struct has the wrong size",
+    1: "the lanes of a warp did not all reach a shuffle",
+    2: "a __builtin_assume was false",
+    3: "the kernel did not finish",
+}
+GUARD = 4096
+POISON = 0xFF  # NaN as a float of either width
+
+
+@functools.cache
+def compiled(name):
+    entry = f'extern "C" int launch(unsigned n, const void* a, size_t s) {{ return emulator::launch<{name}>(n, a, s); }}'
+    source = "\n".join([Path(__file__).with_name("warp.h").read_text(), joined_source(), entry])
+    library = CACHE / f"{hashlib.sha256(source.encode()).hexdigest()[:20]}.so"
+    if not library.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        partial = library.with_suffix(f".{os.getpid()}")
+        # Fortified longjmp refuses to change stacks.
+        flags = ["-std=c++17", "-O1", "-march=native", "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-shared", "-fPIC"]
+        subprocess.run(["g++", *flags, "-x", "c++", "-", "-o", partial], input=source.encode(), check=True)
+        partial.rename(library)
+    launch = ctypes.PyDLL(str(library)).launch  # holds the GIL: the fibres are not shared between threads
+    launch.argtypes = (ctypes.c_uint, ctypes.c_void_p, ctypes.c_size_t)
+    return launch
+
+
+class PoisonedNumpy:
+    """NumPy, except that `empty` holds NaN, so that an entry that no kernel wrote shows."""
+
+    def __getattr__(self, name):
+        return getattr(np, name)
+
+    @staticmethod
+    def empty(shape, dtype=float):
+        array = np.empty(shape, dtype)
+        array.view(np.uint8)[...] = POISON
+        return array
+
+
+class EmulatedGpu:
+    xp = PoisonedNumpy()
+    multiprocessors = 1
+
+    def __init__(self):
+        self.launches = []
+        self.peak_workspace = 0
+        self._workspaces = []
+
+    def activated(self):
+        return nullcontext()
+
+    def address(self, array):
+        return array.ctypes.data
+
+    def workspace(self, size):
+        self._workspaces.append(np.full(size + 2 * GUARD, POISON, np.uint8))
+        return self._workspaces[-1][GUARD:-GUARD]
+
+    def resident_warps(self, name):
+        return 3  # so few that warps must reuse their workspace
+
+    def launch(self, name, warps, arguments):
+        workspaces, self._workspaces = self._workspaces, []
+        self.launches.append((name, arguments))
+        self.peak_workspace = max(self.peak_workspace, sum(len(memory) - 2 * GUARD for memory in workspaces))
+        outcome = compiled(name)(warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
+        assert outcome == 0, f"{name}: {FAILURES[outcome]}"
+        for memory in workspaces:
+            assert (memory[:GUARD] == POISON).all() and (memory[-GUARD:] == POISON).all(), f"{name} overran a workspace"
