@@ -79,7 +79,9 @@ def soft_dtw_barycenter(
     if given.shape[0] == 0:
         raise ValueError("X is empty: a barycenter needs at least one series.")
     shares = read_weights(weights, "weights", given.shape[0])
-    effort = Effort(whole_number(max_iter, "max_iter", least=0), real_number(tol, "tol", least=0), as_budget(memory_budget))
+    effort = Effort(
+        whole_number(max_iter, "max_iter", least=0), real_number(tol, "tol", least=0), as_budget(memory_budget)
+    )
     options = Options(x_lengths, None, dtype, device, n_jobs, check_finite)
     repeats = 3 * effort.max_iter / given.shape[0]
     with opened(given, given, Layout.ALL_PAIRS, options, repeats) as (call, caller):
@@ -87,7 +89,9 @@ def soft_dtw_barycenter(
         if init is None:
             start = _mean(call, shares, stated_or_median_length(barycenter_length, call.x, shares))
         else:
-            start = initial_barycenters(Given("init", read_array(init, "init"), is_single=True), barycenter_length, call)
+            start = initial_barycenters(
+                Given("init", read_array(init, "init"), is_single=True), barycenter_length, call
+            )
         (barycenter,) = barycenters(call, measure, start, np.zeros(call.x.size, int), shares, effort)
         if not call.checks:
             barycenter = call.engine.xp.where((call.x.lengths > 0).all(), barycenter, np.nan)
@@ -144,7 +148,7 @@ def barycenters(
         job = call._replace(x=centers, y=series, layout=Layout.PAIRED).job(measure)
         values, gradients = shared_gradients(engine, job, sharing, effort.budget)
         if is_first:  # later, a value that is not finite only means that a step was too long
-            call.checked(job, values)
+            call.require_finite(job, values)
         return engine.sum_rows(values[:, None], sharing.weights, sharing.limits)[:, 0], gradients.reshape(count, -1)
 
     # A point is matched with up to (length + T) / length points of a series, each adding 2 to the curvature.

@@ -59,12 +59,17 @@ class Call(NamedTuple):
 
     def values(self, measure: Measure, dtype: np.dtype | None = None) -> Array:
         job = self.job(measure)
-        return self.checked(job, self.engine.values(job, dtype or self.dtype))
+        values = self.engine.values(job, dtype or self.dtype)
+        self.require_finite(job, values, dtype)
+        return values
 
-    def checked(self, job: Job, values: Array) -> Array:
-        """The values, or the error that explains one that is not finite."""
-        if not self.checks or (finite := self.engine.xp.isfinite(values)).all():
-            return values
+    def require_finite(self, job: Job, values: Array, dtype: np.dtype | None = None) -> None:
+        """Explain a value that is not finite, or will not be in the result's type."""
+        if not self.checks:
+            return
+        finite = self.engine.xp.isfinite(values.astype(dtype or self.dtype, copy=False))
+        if finite.all():
+            return
         pair = np.unravel_index(int(finite.argmin()), finite.shape)
         job.measure.band.require_path(int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]))
         remedy = "Scale the series down" + (', or pass dtype="float64".' if self.dtype == np.float32 else ".")
@@ -130,7 +135,9 @@ def paired(x: Series, y: Series, options: Options, repeats: int = 1) -> Abstract
     return opened(given_x, given_y, Layout.PAIRED, options, repeats)
 
 
-def all_pairs(X: Series, Y: Series | None, options: Options, repeats: int = 1) -> AbstractContextManager[tuple[Call, Caller]]:
+def all_pairs(
+    X: Series, Y: Series | None, options: Options, repeats: int = 1
+) -> AbstractContextManager[tuple[Call, Caller]]:
     given_x = read_collection(X, "X")
     if Y is not None:
         return opened(given_x, read_collection(Y, "Y"), Layout.ALL_PAIRS, options, repeats)

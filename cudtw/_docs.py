@@ -69,7 +69,7 @@ _SHARED = {
         static_kernel : {"rbf", "linear"}, default="rbf"
             The kernel on points: ``exp(-|a - b|^2 / rbf_scale)``, or ``<a, b>``.
         rbf_scale : float or "auto", default="auto"
-            "auto" is the scale at which the median normalised kernel between 32 evenly spaced training series is 0.1.
+            "auto" is the scale at which the median normalised kernel of 32 evenly spaced training series is 0.05.
         solver, dyadic_order, stencil, lead_lag
             As for `signature_kernel`, with its defaults.
         normalize : bool, default=True

@@ -25,12 +25,15 @@ def as_batch(given: Given, dtype: np.dtype, lengths: Any = None, check_finite: b
             starts = engine.xp.arange(0, len(points) + 1, given.shape[1], dtype=np.int64)
         found = engine.measure_series(points, starts, stated)
         if not check_finite and given.gpu is not None:
-            is_known = isinstance(stated, np.ndarray)
-            return Batch(points, starts[:-1], found, stated if is_known else rooms, exact=is_known)
+            if isinstance(stated, np.ndarray):
+                return Batch(points, starts[:-1], found, stated)
+            return Batch(points, starts[:-1], found, rooms, exact=False)
         bounds = to_host(found)
-    if check_finite and bounds.min(initial=1) <= 0:
+    if bounds.min(initial=1) > 0:
+        return Batch(points, starts[:-1], found, bounds)
+    if check_finite:
         raise _unusable_series(given, bounds, dtype)
-    return Batch(points, starts[:-1], found, np.maximum(bounds, 1))
+    return Batch(points, starts[:-1], found, np.where(bounds > 0, bounds, rooms), exact=False)
 
 
 def _fitting(stated: np.ndarray, rooms: np.ndarray, name: str, given: Given) -> np.ndarray:

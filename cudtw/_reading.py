@@ -28,7 +28,7 @@ class Given(NamedTuple):
         if isinstance(self.data, list):
             return len(self.data), max(map(len, self.data)), _channels(self.data[0])
         shape = (1, *self.data.shape) if self.is_single else self.data.shape
-        return (*shape, 1)[:3]
+        return shape[0], shape[1], shape[2] if len(shape) == 3 else 1
 
     @property
     def rooms(self) -> np.ndarray:

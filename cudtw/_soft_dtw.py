@@ -238,7 +238,8 @@ def soft_dtw_alignment(
         job, budget, xp = call.job(measure), as_budget(memory_budget), call.engine.xp
         require_budget(call.engine, job, budget)
         alignment = xp.zeros((job.pair_count, caller.x.shape[1], caller.y.shape[1]), call.dtype)
-        values = call.checked(job, call.engine.gradients(job, Targets(alignment=alignment), budget))
+        values = call.engine.gradients(job, Targets(alignment=alignment), budget)
+        call.require_finite(job, values)
         if flag(divergence, "divergence"):
             values = soft_values(call, measure, divergence=True)
         if not call.checks:
@@ -271,7 +272,8 @@ def _gradients(call: Call, measure: Measure, budget: int) -> tuple[Array, Array,
         sharing = Sharing(side, np.array([0, job.pair_count]), engine.xp.ones(job.pair_count))
         values, (total,) = shared_gradients(engine, job, sharing, budget, other)
         single.points[: len(total)] = total
-    return call.checked(job, values), grad_x.points, grad_y.points
+    call.require_finite(job, values)
+    return values, grad_x.points, grad_y.points
 
 
 def _spoil(call: Call, batch: Batch, gradient: Array, values: Array) -> None:

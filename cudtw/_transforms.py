@@ -43,4 +43,6 @@ class Transform(NamedTuple):
 
 def as_transform(lead_lag: bool, add_time: bool, end_time: float, basepoint: bool) -> Transform:
     end = real_number(end_time, "end_time")
-    return Transform(flag(lead_lag, "lead_lag"), end if flag(add_time, "add_time") else None, flag(basepoint, "basepoint"))
+    return Transform(
+        flag(lead_lag, "lead_lag"), end if flag(add_time, "add_time") else None, flag(basepoint, "basepoint")
+    )

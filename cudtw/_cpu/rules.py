@@ -100,7 +100,9 @@ class _SoftMin:
 
     @staticmethod
     def value(rule: Any, last: Vector, lane: int) -> float:
-        return (lane_of(last[0], lane) - math.log2(np.float64(lane_of(last[1], lane))) * rule.unit) / rule.depth_per_cost
+        return (
+            lane_of(last[0], lane) - math.log2(np.float64(lane_of(last[1], lane))) * rule.unit
+        ) / rule.depth_per_cost
 
 
 class _GlobalAlignment(_SoftMin):

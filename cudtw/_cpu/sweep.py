@@ -78,7 +78,11 @@ def forward(
 ) -> None:
     """Sets the values of the lanes whose grids end in this strip."""
     front, row_costs, order = buffers.front, buffers.costs, cost.dyadic_order
-    width, nowhere, ending = strip.end - strip.begin, rules.unreachable(rule, like, depth_like), _first_ending_row(tile, strip)
+    width, nowhere, ending = (
+        strip.end - strip.begin,
+        rules.unreachable(rule, like, depth_like),
+        _first_ending_row(tile, strip),
+    )
     for k in range(width + 1):
         store(front, k, rules.border(rule, like, depth_like, -1, strip.begin + k - 1) if strip.first == 0 else nowhere)
 
@@ -90,7 +94,11 @@ def forward(
             row = full_like(as_double(like), i)
             for j in range(begin, end):
                 first, last = load(tile.lane_limits, j, (row, row))
-                store(row_costs, j - begin, where((row >= first) & (last >= row), load(row_costs, j - begin, like), np.inf))
+                store(
+                    row_costs,
+                    j - begin,
+                    where((row >= first) & (last >= row), load(row_costs, j - begin, like), np.inf),
+                )
 
         left, offset = nowhere, begin - strip.begin
         if begin == 0:

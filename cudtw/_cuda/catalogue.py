@@ -41,7 +41,12 @@ def held_channels(channels: int) -> int:
 
 def shared_columns(cost: Cost, columns: int) -> int:
     """How many neighbouring columns of a lane lie in one segment of a refined path."""
-    return min(2**cost.dyadic_order, columns & -columns)
+    return min(2**cost.dyadic_order, columns)
+
+
+def suits(cost: Cost, columns: int) -> bool:
+    """A lane must hold whole segments, or lie within one."""
+    return max(2**cost.dyadic_order, columns) % shared_columns(cost, columns) == 0
 
 
 def cost_name(cost: Cost, dtype: np.dtype, channels: int, columns: int) -> str:

@@ -101,7 +101,9 @@ class CudaEngine:
         self._launch(plan.kernel, warps, arguments)
 
     def _batch_arguments(self, batch: Batch, layout: Layout, target: Batch | None, memory: "_Memory") -> BatchArguments:
-        points = self.xp.ascontiguousarray(batch.points.T) if held_channels(batch.channels) == STREAMED else batch.points
+        points = (
+            self.xp.ascontiguousarray(batch.points.T) if held_channels(batch.channels) == STREAMED else batch.points
+        )
         arguments = BatchArguments(memory(points), memory(batch.starts), memory(batch.lengths))
         arguments.series_count, arguments.point_count = batch.size, len(batch.points)
         if layout is not Layout.PAIRED and batch.exact and batch.shortest < batch.longest:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._job import Cost, Job, extents
-from .catalogue import CudaRule, cost_name, cost_registers, cost_slots, cuda_rule
+from .catalogue import CudaRule, cost_name, cost_registers, cost_slots, cuda_rule, suits
 from .runtime import WARP
 
 LANES = (4, 8, 16, 32)
@@ -114,7 +114,9 @@ def _outline(job: Job, multiprocessors: int, gradients: bool) -> _Outline:
 @functools.lru_cache(maxsize=256)
 def _ranked_shapes(job: _Outline) -> list[tuple[int, int]]:
     """The (lanes, columns) that fit the registers, fastest first."""
-    choices = GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
+    choices = [
+        columns for columns in (GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS) if suits(job.cost, columns)
+    ]
     fitting = [columns for columns in choices if _registers(job, columns) <= _COLUMN_REGISTERS] or [choices[0]]
     return sorted(((lanes, columns) for lanes in LANES for columns in fitting), key=lambda shape: _time(job, *shape))
 

@@ -88,7 +88,7 @@ class Gpu:
 
     def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
         # CuPy passes a NumPy array of one element by value.
-        by_value = np.frombuffer(arguments, np.dtype((np.void, ctypes.sizeof(arguments))))
+        by_value = np.frombuffer(bytes(arguments), np.dtype((np.void, ctypes.sizeof(arguments))))
         self._kernel(name)((warps,), (WARP,), (by_value,))
 
     def _kernel(self, name: str) -> Any:

@@ -29,7 +29,7 @@ class SeriesEstimator(BaseEstimator):
     def _read_training(self, X: Series) -> Given:
         given = _read(X)
         for stale in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if _is_table(given):
             validate_data(self, X, reset=True, skip_check_array=True)
         self.n_channels_in_ = given.shape[2]

@@ -220,7 +220,9 @@ class SoftDTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             is_greedy = one_of(self.init, "init", "k-means++", "random") == "k-means++"
             length = stated_or_median_length(self.barycenter_length, call.x, weights)
             geometry = _SoftGeometry(call, self._measure(call.dtype), length, weights, effort)
-            starts = [(seed_plus_plus if is_greedy else seed_at_random)(geometry, count, weights, random) for _ in range(runs)]
+            starts = [
+                (seed_plus_plus if is_greedy else seed_at_random)(geometry, count, weights, random) for _ in range(runs)
+            ]
         else:
             init = read_collection(self.init, "init")
             if init.shape[0] != count:

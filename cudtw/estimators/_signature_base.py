@@ -17,7 +17,7 @@ from .._transforms import as_transform
 from ._base import SeriesEstimator
 
 _SAMPLE_SIZE = 32
-_WANTED_MEDIAN = 0.1
+_WANTED_MEDIAN = 0.05  # best on average when cross-validated on six training sets of the UCR and UEA archives
 _OCTAVES = (-12.0, 20.0)  # of the scale, around the variance of the points
 _BISECTIONS = 12
 
@@ -58,14 +58,19 @@ class SignatureEstimator(SeriesEstimator):
 
     def _gram_against_kept(self, given: Given) -> Array:
         kept = Given("the training data", np.split(self._kept_points, running_starts(self._kept_lengths)[1:-1]))
-        with opened(given, kept, Layout.ALL_PAIRS, self._options(), self._kernel(1.0).cells_per_point) as (call, caller):
+        with opened(given, kept, Layout.ALL_PAIRS, self._options(), self._kernel(1.0).cells_per_point) as (
+            call,
+            caller,
+        ):
             return caller.array(self._gram(call))
 
     def _gram(self, call: Call) -> Array:
         return self._kernel(self.rbf_scale_ or 1.0).values(self._paths(call))
 
     def _kernel(self, scale: float | str) -> SignatureKernel:
-        return as_signature_kernel(self.static_kernel, scale, self.solver, self.dyadic_order, self.stencil, self.normalize)
+        return as_signature_kernel(
+            self.static_kernel, scale, self.solver, self.dyadic_order, self.stencil, self.normalize
+        )
 
     def _paths(self, call: Call) -> Call:
         transform = as_transform(self.lead_lag, self.add_time, self.end_time, self.basepoint)

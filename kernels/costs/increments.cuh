@@ -1,6 +1,6 @@
 // The signature kernel's increments: the static kernel's second difference over a pair of segments,
 // shared evenly among the 4^dyadic_order cells into which that pair is refined.
-// SHARED neighbouring columns of a lane lie in one segment. It is 1 only if nothing is refined.
+// SHARED neighbouring columns of a lane lie in one segment: 2^dyadic_order, or K if that divides it.
 #pragma once
 #include "points.cuh"
 

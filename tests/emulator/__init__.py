@@ -25,7 +25,9 @@ POISON = 0xFF  # NaN as a float of either width
 
 @functools.cache
 def compiled(name):
-    entry = f'extern "C" int launch(unsigned n, const void* a, size_t s) {{ return emulator::launch<{name}>(n, a, s); }}'
+    entry = (
+        f'extern "C" int launch(unsigned n, const void* a, size_t s) {{ return emulator::launch<{name}>(n, a, s); }}'
+    )
     source = "\n".join([Path(__file__).with_name("warp.h").read_text(), joined_source(), entry])
     library = CACHE / f"{hashlib.sha256(source.encode()).hexdigest()[:20]}.so"
     if not library.exists():

@@ -12,7 +12,7 @@
 #define __device__
 #define __global__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __builtin_assume(condition) ((condition) ? void() : emulator::fail(emulator::FALSE_ASSUMPTION))
 
 struct Dimension { unsigned x; };

@@ -1,0 +1,39 @@
+# Each target sets up what it needs in .venv. To use an environment of your own instead, pass PYTHON=python3.
+VENV := .venv
+PYTHON := $(VENV)/bin/python
+# cuda12 or cuda13, by the newest CUDA that the NVIDIA driver supports; empty without a driver.
+CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA [A-Z ]*Version: *\([0-9][0-9]*\).*/\1/p' \
+          | awk '$$1 >= 13 { print "cuda13" } $$1 == 12 { print "cuda12" }')
+comma := ,
+needs = $(if $(filter $(VENV)/bin/python,$(PYTHON)),$(VENV)/installed-$(1)-$(or $(CUDA),cpu))
+
+EXTRAS_demo := plot$(if $(CUDA),$(comma)$(CUDA))
+EXTRAS_test := test,$(or $(CUDA),nvrtc)
+EXTRAS_bench := test,peers$(if $(CUDA),$(comma)$(CUDA))
+
+.PHONY: demo test lint gpu-checks bench
+
+demo: $(call needs,demo)
+	$(PYTHON) -m examples.demo
+
+test: $(call needs,test)
+	$(PYTHON) -m pytest -q -n auto --maxprocesses 12
+
+lint: $(call needs,test)
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+# Unlike `test`, this fails without a GPU. compute-sanitizer comes with the CUDA toolkit.
+gpu-checks: test
+	compute-sanitizer --tool memcheck --error-exitcode 1 $(PYTHON) -m pytest -q --gpu-only --no-pool -m memcheck
+
+bench: $(call needs,bench)
+	$(PYTHON) -m benchmarks $(CASES)
+
+$(VENV)/bin/python:
+	python3 -m venv $(VENV)
+
+$(VENV)/installed-%-$(or $(CUDA),cpu): pyproject.toml | $(VENV)/bin/python
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --editable ".[$(EXTRAS_$*)]"
+	touch $@

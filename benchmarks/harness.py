@@ -1,0 +1,74 @@
+"""Inputs, timing and result checks that the cases share."""
+
+import importlib
+import statistics
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Figure(NamedTuple):
+    """Seconds for a job. With `cells`, it is shown as a rate."""
+
+    seconds: float
+    cells: float | None = None
+
+    def __str__(self) -> str:
+        if self.cells is not None:
+            rate = self.cells / self.seconds / 1e9
+            return f"{rate:,.0f} Gcell/s" if rate >= 100 else f"{rate:.3g} Gcell/s"
+        return f"{self.seconds:.3g} s" if self.seconds >= 1 else f"{self.seconds * 1e3:.3g} ms"
+
+
+class Row(NamedTuple):
+    name: str
+    ours: Figure
+    target: str
+    is_met: bool | None  # None if it is relative to a peer that is not installed
+    peer: tuple[str, Figure] | None = None
+    note: str = ""
+
+
+def walks(count: int, length: int, channels: int = 1, dtype: type = np.float32, seed: int = 0) -> np.ndarray:
+    """Z-normalised random walks."""
+    points = np.random.default_rng(seed).standard_normal((count, length, channels)).cumsum(axis=1)
+    return ((points - points.mean(axis=1, keepdims=True)) / points.std(axis=1, keepdims=True)).astype(dtype)
+
+
+def brownian(count: int, length: int, channels: int, seed: int = 0) -> np.ndarray:
+    """Paths whose end points have unit variance, summed over the channels."""
+    steps = np.random.default_rng(seed).standard_normal((count, length, channels))
+    return (steps.cumsum(axis=1) / np.sqrt(length * channels)).astype(np.float32)
+
+
+def timed(run: Any, warm_ups: int, repeats: int, wait: Any = lambda: None) -> tuple[float, Any]:
+    """The median wall-clock time, and the last result."""
+    times = []
+    for _ in range(warm_ups + repeats):
+        wait()
+        start = time.perf_counter()
+        result = run()
+        wait()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[warm_ups:]), result
+
+
+def require_close(actual: Any, expected: Any, tolerance: float = 1e-4) -> None:
+    error = np.max(np.abs(np.asarray(actual) - expected) / np.maximum(1, np.abs(expected)))
+    if not error <= tolerance:
+        raise RuntimeError(f"The result is wrong: off by {error:.1e}.")
+
+
+def check_entries(matrix: np.ndarray, function: Any, X: Any, Y: Any, **options: Any) -> None:
+    """All entries are finite, and the corners and a few others are the float64 reference's."""
+    require_close(np.isfinite(matrix).all(), 1)
+    chosen = [(0, 0), (-1, -1), *np.random.default_rng(0).integers(0, matrix.shape, (6, 2))]
+    require_close([matrix[i, j] for i, j in chosen], np.array([function(X[i], Y[j], **options) for i, j in chosen]))
+
+
+def peer_module(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        return None

@@ -1,0 +1,76 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from . import reference
+
+ROOT = Path(__file__).parents[1]
+BANDS = [{}, {"sakoe_chiba_radius": 0}, {"sakoe_chiba_radius": 5}, {"itakura_max_slope": 3.0}]
+
+
+def walk(seed, length, channels=1, dtype=np.float64):
+    """A random walk whose points have about unit size."""
+    steps = np.random.default_rng(seed).standard_normal((length, channels))
+    return (steps.cumsum(axis=0) / np.sqrt(length * channels)).astype(dtype)
+
+
+def walks(seed, lengths, channels=1, dtype=np.float64):
+    return [walk((seed, index), length, channels, dtype) for index, length in enumerate(lengths)]
+
+
+def padded(series, fill=np.nan, extra=0):
+    batch = np.full((len(series), max(map(len, series)) + extra, series[0].shape[1]), fill, series[0].dtype)
+    for row, points in zip(batch, series, strict=True):
+        row[: len(points)] = points
+    return batch
+
+
+def assert_close(actual, expected, tolerance=1e-9):
+    """In shape, and in each entry to `tolerance` times max(1, |expected|). NaN never passes."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert actual.shape == expected.shape
+    assert np.all(np.abs(actual - expected) <= tolerance * np.maximum(1, np.abs(expected))), (actual, expected)
+
+
+def assert_same(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def assert_gradients_match(result, X, Y, *args, **options):
+    for pair, (x, y) in enumerate(zip(X, Y, strict=True)):
+        expected = reference.soft_dtw_value_and_grad(x, y, *args, **options)
+        for part, right in zip(result, expected, strict=True):
+            assert_close(part[pair], right)
+
+
+def relative_error(actual, expected):
+    return np.linalg.norm(np.asarray(actual, float) - expected) / np.linalg.norm(expected)
+
+
+def cases(file, *ops, where=lambda case: True):
+    stored = json.loads((ROOT / "tests" / "cases" / f"{file}.json").read_text())
+    chosen = [case for case in stored if case["op"] in ops and where(case)]
+    assert chosen
+    return pytest.mark.parametrize("case", chosen, ids=[case["id"] for case in chosen])
+
+
+def signature_options(case):
+    names = {"static": "static_kernel", "sigma": "rbf_scale"}
+    return {names.get(key, key): value for key, value in case["params"].items() if key not in ("solver", "stencil")}
+
+
+def dataset(name):
+    with np.load(ROOT / "examples" / "data" / f"{name}.npz") as data:
+        return data["X_train"], data["y_train"], data["X_test"], data["y_test"]
+
+
+def run_python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT, env=os.environ | environment, capture_output=True, text=True
+    )
+    return done.stdout + done.stderr

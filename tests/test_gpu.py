@@ -1,0 +1,128 @@
+"""What only a real GPU can show: device arrays, streams, and the same bits under load."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import cudtw
+
+from .support import assert_close, assert_same, padded, walks
+from .test_inputs import ALL_PAIRS, PAIRED, OnlyDLPack
+
+
+def parts(result):
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("function", PAIRED + ALL_PAIRS)
+@pytest.mark.parametrize("check_finite", [True, False])
+def test_cupy_in_gives_cupy_out(cupy, function, check_finite):
+    X, Y = padded(walks(0, (40, 9, 70), 2)), padded(walks(1, (33, 50, 1), 2), 7.0)
+    expected = parts(function(X, Y, y_lengths=[33, 50, 1], device="cuda"))
+    strided = cupy.asarray(np.repeat(X, 2, axis=1))[:, ::2]
+    result = function(strided, cupy.asarray(Y), y_lengths=cupy.array([33, 50, 1], "i4"), check_finite=check_finite)
+    for part, right in zip(parts(result), expected, strict=True):
+        assert type(right) is np.ndarray and isinstance(part, cupy.ndarray)
+        assert_close(part.get(), right)
+
+
+def test_other_ways_to_hold_device_data(cupy):
+    X = walks(2, (20, 30), 2)
+    expected, on_device = cudtw.cdist_dtw(X, device="cuda"), [cupy.asarray(series) for series in X]
+    for result in (
+        cudtw.cdist_dtw(on_device),
+        cudtw.cdist_dtw(X, on_device),
+        cudtw.cdist_dtw(OnlyDLPack(cupy.asarray(padded(X)))),
+        cudtw.cdist_dtw(on_device, device="cpu"),
+    ):
+        assert_close(result.get(), expected)
+    assert (
+        cudtw.dtw(*on_device).shape == ()
+        and cudtw.dtw(on_device[0].astype("f2"), on_device[1].astype("f2")).dtype == "f4"
+    )
+    assert isinstance(cudtw.soft_dtw_barycenter(on_device, max_iter=2), cupy.ndarray)
+
+
+def test_torch_tensors(cupy):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("torch was built without CUDA")
+    x, y = torch.tensor([1.0, 3, 0, 2], device="cuda"), torch.tensor([0.0, 1, 2, 3, 1], device="cuda")
+    assert cudtw.dtw(x, y).get() == cudtw.dtw(x.bfloat16(), y.half()).get() == cudtw.dtw(x.cpu(), y.cpu()) == 2
+    with pytest.raises(TypeError, match="requires grad"):
+        cudtw.dtw(x.requires_grad_(), y)
+
+
+@pytest.mark.memcheck
+def test_bad_device_data(cupy):
+    X = cupy.ones((3, 5, 1))
+    with pytest.raises(ValueError, match=r"x_lengths\[2\] is 6"):
+        cudtw.dtw(X, X, x_lengths=cupy.array([5, 5, 6]))
+    assert cupy.isnan(cudtw.dtw(X, X, x_lengths=cupy.array([-1, 5, 6]), check_finite=False)).tolist() == [
+        True,
+        False,
+        True,
+    ]
+    X[1, 2] = np.inf
+    with pytest.raises(ValueError, match=r"X\[1\] contains NaN or inf"):
+        cudtw.cdist_dtw(X)
+    with pytest.raises(RuntimeError, match="numbered from 0"):
+        cudtw.dtw([1], [2], device="cuda:99")
+
+
+@pytest.mark.parametrize("function", PAIRED + ALL_PAIRS)
+def test_unchecked_work_joins_the_callers_stream_and_does_not_wait(cupy, function):
+    X = cupy.asarray(np.stack(walks(3, [50] * 4)))
+    # The input is written only at the end of a long kernel, so work on any other stream would read zeros.
+    late_copy = cupy.ElementwiseKernel(
+        "T source", "T copy", "for (long long start = clock64(); clock64() - start < 1000000000;) {} copy = source;"
+    )
+    expected = parts(function(X, X[::-1], check_finite=False))
+    late = cupy.zeros_like(X)
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        function(X, X[::-1], check_finite=False)  # fills this stream's memory pool
+        late_copy(X, late)
+        result = parts(function(late, late[::-1], check_finite=False))
+        assert not stream.done
+        stream.synchronize()
+    for part, right in zip(result, expected, strict=True):
+        assert_same(part.get(), right.get())
+
+
+def test_the_same_bits_under_load(cupy):
+    """Many more pairs than run at once, with several strips each, from several threads and streams."""
+    random = np.random.default_rng(4)
+    X = random.standard_normal((6000, 300, 2), np.float32).cumsum(axis=1) / 10
+    lengths = random.integers(100, 301, len(X))
+
+    def work(_):
+        with cupy.cuda.Stream(non_blocking=True):
+            options = {"x_lengths": lengths, "device": "cuda"}
+            gradients = cudtw.soft_dtw_value_and_grad(X, X[0], memory_budget=2**28, **options)
+            return [*gradients, cudtw.cdist_dtw(X, X[:9], sakoe_chiba_radius=9, **options)]
+
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(work, range(9))
+    for other in others:
+        for part, right in zip(other, first, strict=True):
+            assert_same(part, right)
+    on_cpu = cudtw.soft_dtw_value_and_grad(X, X[0], x_lengths=lengths, device="cpu")
+    for part, right in zip(first, on_cpu, strict=False):
+        assert_close(part, right, 1e-3)
+    assert_close(first[-1], cudtw.cdist_dtw(X, X[:9], sakoe_chiba_radius=9, x_lengths=lengths, device="cpu"), 1e-5)
+
+
+def test_estimators_take_device_data(cupy):
+    X, y = padded(walks(5, (9, 12, 10, 8, 11, 9), 2)), np.array([0, 1] * 3)
+    for model in (cudtw.SoftDTWKMeans(2, random_state=0), cudtw.SignatureGram(), cudtw.SignatureKernelSVC()):
+        model.fit(
+            cupy.asarray(X), cupy.asarray(y), **({"sample_weight": cupy.ones(6)} if hasattr(model, "predict") else {})
+        )
+        assert not any(isinstance(value, cupy.ndarray) for value in vars(model).values())
+        if hasattr(model, "transform"):
+            assert_close(model.transform(cupy.asarray(X)).get(), model.transform(X))
+        else:
+            assert_same(model.predict(cupy.asarray(X)), y)

@@ -1,0 +1,240 @@
+"""Data as users hold it, and the errors for what cannot be used."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+import cudtw
+from cudtw._cpu.engine import CpuEngine
+from cudtw._cuda import runtime
+from cudtw._cuda.engine import CudaEngine
+
+from .support import assert_close, assert_same, padded, run_python, walks
+
+A, B, nan = np.array([1.0, 3, 0, 2]), np.array([0.0, 1, 2, 3, 1]), np.nan
+PAIRED = [
+    cudtw.dtw,
+    cudtw.soft_dtw,
+    cudtw.soft_dtw_value_and_grad,
+    cudtw.soft_dtw_alignment,
+    cudtw.gak,
+    cudtw.signature_kernel,
+]
+ALL_PAIRS = [cudtw.cdist_dtw, cudtw.cdist_soft_dtw, cudtw.cdist_gak, cudtw.signature_gram]
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+FORMS = {
+    "list": list,
+    "tuple": tuple,
+    "column": lambda a: a[:, None].tolist(),
+    "integers": lambda a: a.astype(np.uint8),
+    "objects": lambda a: a.astype(object),
+    "big-endian": lambda a: a.astype(">f8"),
+    "strided": lambda a: np.repeat(a, 2)[::2],
+    "reversed": lambda a: a[::-1].copy()[::-1],
+    "read-only": read_only,
+    "masked tail": lambda a: np.ma.masked_equal(np.r_[a, 9].astype(int), 9),
+    "pandas": lambda a: pd.Series(a, index=[9, 3, 5, 1]),
+    "nullable": lambda a: pd.DataFrame({"a": pd.array([*a.astype(int), None], dtype="Int64")}),
+    "dlpack": OnlyDLPack,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_series_in_any_form(backend, form):
+    assert_same(cudtw.soft_dtw(FORMS[form](A), B), cudtw.soft_dtw(A, B))
+
+
+def test_a_collection_in_any_form(backend):
+    X = [series[:, 0] for series in walks(0, (5, 3, 7))]
+    columns, expected = [series[:, None] for series in X], cudtw.cdist_dtw(X)
+    block = padded(columns)
+    for form in (columns, tuple(X), [list(s) for s in X], np.array(X, object), pd.Series(X), block, block[:, :, 0]):
+        assert_same(cudtw.cdist_dtw(form), expected)
+    assert_same(cudtw.cdist_dtw(pd.DataFrame(block[:, :, 0])), expected)
+    assert_same(cudtw.cdist_dtw(np.asfortranarray(padded(columns, 5.0)), x_lengths=[5, 3, 7]), expected)
+
+
+def test_two_dimensions_are_one_series_when_paired_and_many_otherwise():
+    assert cudtw.dtw(np.zeros((3, 2)), np.ones((3, 2)), squared=True) == 6
+    assert_same(cudtw.dtw(np.zeros((3, 2, 1)), np.ones((3, 2, 1)), squared=True), np.full(3, 2.0))
+    assert_same(cudtw.cdist_dtw(np.zeros((3, 2)), np.ones((1, 2)), squared=True), np.full((3, 1), 2.0))
+    assert isinstance(cudtw.dtw(A, B), np.float64) and cudtw.dtw(A[None, :, None], B).shape == (1,)
+
+
+@pytest.mark.parametrize(
+    ("x_type", "y_type", "override", "expected"),
+    [
+        ("f4", "f4", None, "f4"),
+        ("f2", "f2", None, "f4"),
+        ("f4", "f8", None, "f8"),
+        ("i1", "f4", None, "f8"),
+        ("?", "?", None, "f8"),
+        ("f4", "f4", "float64", "f8"),
+        ("i8", "f8", np.float32, "f4"),
+    ],
+)
+def test_result_types(x_type, y_type, override, expected):
+    result = cudtw.soft_dtw_value_and_grad(A.astype(x_type), B.astype(y_type), dtype=override)
+    assert {part.dtype for part in result} == {np.dtype(expected)}
+
+
+def test_inputs_are_not_modified(backend):
+    X = padded(walks(1, (6, 4)))
+    before = X.copy()
+    for function in PAIRED + ALL_PAIRS:
+        function(X, X)
+    cudtw.soft_dtw_barycenter(X, init=X[0], max_iter=2)
+    assert_same(X, before)
+
+
+def test_no_series_give_no_results(backend):
+    none = np.zeros((0, 4, 1))
+    for function in PAIRED:
+        for other in (none, A):
+            result = function(none, other)
+            assert getattr(result, "value", result).shape == (0,)
+    for function in ALL_PAIRS:
+        assert function(none).shape == (0, 0) and function([A], none).shape == (1, 0)
+
+
+@pytest.mark.parametrize("function", PAIRED)
+@pytest.mark.parametrize(
+    ("x", "y", "error", "message"),
+    [
+        ([1, nan, 0, 2], B, ValueError, "^x contains NaN or inf"),
+        (A, [A[:, None], np.array([[1], [np.inf]])], ValueError, r"^y\[1\] contains NaN or inf"),
+        ([[1, 2], [3, nan]], [[1, 2]], ValueError, "^x contains NaN"),
+        ([], B, ValueError, "^x is empty"),
+        (A, [nan, nan], ValueError, "^y is empty"),
+        ([A[:, None], A[:0, None]], B, ValueError, r"^x\[1\] is empty"),
+        (np.ones((4, 2)), np.zeros((4, 3)), ValueError, "x has 2 channels, but y has 3"),
+        ([np.ones((4, 2)), np.ones((4, 3))], B, ValueError, r"x\[1\] has 3 channels, but x\[0\] has 2"),
+        (np.zeros((2, 4, 1)), np.zeros((3, 4, 1)), ValueError, "x has 2 series and y has 3"),
+        ([A, A], B, ValueError, r"ambiguous.*s\[:, None\].*np.stack"),
+        (1.0, B, ValueError, "^x must be a series"),
+        (A + 1j, B, ValueError, "x has dtype complex128"),
+        (["1", "2"], B, TypeError, "^x must hold real numbers"),
+        (np.array([1, "2"], object), B, TypeError, "^x must hold real numbers"),
+        (A, scipy.sparse.eye(3), TypeError, "^y is sparse"),
+    ],
+)
+def test_bad_series(function, x, y, error, message):
+    with pytest.raises(error, match=message):
+        function(x, y)
+
+
+@pytest.mark.parametrize(
+    ("function", "option", "value"),
+    [
+        (cudtw.soft_dtw, "gamma", -1),
+        (cudtw.soft_dtw, "gamma", nan),
+        (cudtw.soft_dtw, "divergence", "no"),
+        (cudtw.soft_dtw_value_and_grad, "memory_budget", 0),
+        (cudtw.dtw, "sakoe_chiba_radius", -1),
+        (cudtw.dtw, "sakoe_chiba_radius", 0.1),
+        (cudtw.dtw, "itakura_max_slope", 0.5),
+        (cudtw.dtw, "cost", "manhattan"),
+        (cudtw.dtw, "dtype", "int32"),
+        (cudtw.dtw, "device", "gpu"),
+        (cudtw.dtw, "n_jobs", 0),
+        (cudtw.dtw, "x_lengths", 5),
+        (cudtw.dtw, "x_lengths", 0),
+        (cudtw.dtw, "y_lengths", 2.5),
+        (cudtw.dtw, "y_lengths", [2, 2]),
+        (cudtw.gak, "sigma", 0),
+        (cudtw.signature_kernel, "static_kernel", "poly"),
+        (cudtw.signature_kernel, "rbf_scale", -1),
+        (cudtw.signature_kernel, "dyadic_order", 13),
+        (cudtw.signature_kernel, "normalize", "levels"),
+        (cudtw.signature_kernel, "solver", "exact"),
+    ],
+)
+def test_a_bad_option_is_named(function, option, value):
+    with pytest.raises((ValueError, TypeError), match=f"^{option}"):
+        function(A, B, **{option: value})
+
+
+def test_other_refusals():
+    with pytest.raises(ValueError, match="not both"):
+        cudtw.dtw(A, B, sakoe_chiba_radius=1, itakura_max_slope=2)
+    with pytest.raises(ValueError, match=r"single series write \[X\]"):
+        cudtw.cdist_dtw(A)
+    with pytest.raises(ValueError, match="y_lengths was given without Y"):
+        cudtw.cdist_dtw([A], y_lengths=[2])
+    with pytest.raises(ValueError, match=r"^X\[1\] contains NaN"):
+        cudtw.cdist_dtw([A, [1, nan, nan]], x_lengths=[4, 2])
+    with pytest.raises(ValueError, match="limit is 536,870,912"):
+        cudtw.dtw(np.broadcast_to(0.0, 2**30), B)
+    with pytest.raises(ValueError, match="dyadic_order=12 refines"):
+        cudtw.signature_kernel(np.zeros(200_000), B, dyadic_order=12)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("kind", ["emulated", "gpu"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_gpu_measures_series_as_the_cpu_does(request, kind, dtype):
+    request.getfixturevalue("cupy" if kind == "gpu" else "emulated")
+    engine = CudaEngine(runtime.open_gpu(None, "a test needs it"))
+    block = np.ones((6, 40, 3), dtype)
+    block[1, 35:], block[2], block[3, 20, 1], block[4, 39, 2], block[5, 39] = nan, nan, nan, nan, np.inf
+    points, starts = block.reshape(-1, 3), np.arange(0, 241, 40)
+    for stated, expected in (
+        (None, [40, 35, 0, -1, -1, -1]),
+        (np.array([1, 36, 1, 20, 39, 40]), [1, -1, -1, 20, 39, -1]),
+    ):
+        assert engine.measure_series(engine.put(points), engine.put(starts), stated).tolist() == expected
+        assert CpuEngine().measure_series(points, starts, stated).tolist() == expected
+    unfit = np.array([41, -3, 0, 2**40, 5, 5])
+    assert engine.measure_series(engine.put(points), engine.put(starts), unfit).tolist() == [-1, -1, 0, -1, 5, 5]
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, cudtw; print(sorted({'sklearn', 'numba', 'cupy', 'scipy'} & set(sys.modules)))"
+    assert run_python(code) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("argument", "variable", "cause"), [("'cuda'", "", "device is"), (None, "cuda:1", "CUDTW_DEVICE is")]
+)
+def test_an_absent_gpu_is_an_error(argument, variable, cause):
+    code = f"import cudtw; cudtw.dtw([1], [2], device={argument})"
+    message = run_python(code, CUDA_VISIBLE_DEVICES="", CUDTW_DEVICE=variable).splitlines()[-1]
+    assert message.startswith(f"RuntimeError: A GPU is needed because {cause}") and "Install" in message
+
+
+def test_only_a_large_job_goes_to_the_gpu_unasked(emulated, monkeypatch):
+    monkeypatch.delenv("CUDTW_DEVICE")
+    monkeypatch.setattr(runtime, "has_gpu", lambda: True)
+    X = np.stack(walks(2, [300] * 8))
+    small, on_cpu = cudtw.dtw(X[0], X[1]), cudtw.cdist_dtw(X, device="cpu")
+    assert not emulated.launches
+    assert_close(cudtw.cdist_dtw(X), on_cpu)
+    assert emulated.launches and small == on_cpu[0, 1]
+
+
+def test_the_cpu_engine_is_cached_on_disk():
+    code = (
+        "import cudtw; cudtw.dtw([1], [2]); from cudtw._cpu.schedules import sweep_values;"
+        "print(len(sweep_values.stats.cache_hits))"
+    )
+    run_python(code)
+    assert run_python(code) == "1\n"

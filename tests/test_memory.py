@@ -1,0 +1,91 @@
+"""The memory budget, and that work follows the band and the true lengths."""
+
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import cudtw
+
+from .support import BANDS, assert_close, assert_gradients_match, padded, walk, walks
+
+
+def least_budget(*arguments, **options):
+    with pytest.raises(MemoryError, match="memory_budget is 1") as refusal:
+        cudtw.soft_dtw_value_and_grad(*arguments, memory_budget=1, **options)
+    return int(re.search(r"needs ([\d,]+) bytes", str(refusal.value))[1].replace(",", ""))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("band", BANDS, ids=str)
+def test_the_size_that_a_refusal_names_is_enough(backend, band):
+    X, Y = walks(0, (140, 150, 99)), walks(1, (200, 131, 170))
+    needed = least_budget(X, Y, **band)
+    for budget in (needed, 3 * needed):
+        assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=budget, **band), X, Y, **band)
+    with pytest.raises(MemoryError):
+        cudtw.soft_dtw_alignment(X, Y, memory_budget=needed - 1, **band)
+
+
+def test_a_shared_series_is_chunked_to_fit(backend):
+    x, Y = walk(2, 50), walks(3, (20, 30, 25, 31, 9))
+    tight, free = (
+        cudtw.soft_dtw_value_and_grad(x, Y, memory_budget=least_budget(x, Y)),
+        cudtw.soft_dtw_value_and_grad(x, Y),
+    )
+    assert_close(tight.grad_x, free.grad_x)
+    assert_close(np.vstack(tight.grad_y), np.vstack(free.grad_y))
+
+
+def test_a_job_far_too_large_is_refused_at_once(device):
+    with pytest.raises(MemoryError, match="memory_budget is 2,147,483,648"):
+        cudtw.soft_dtw_value_and_grad(np.zeros(5_000_000), np.zeros(5_000_000))
+
+
+def test_the_gpu_keeps_to_the_budget_by_recomputing(emulated):
+    x, y = walks(4, (300, 600))
+    budget = least_budget(x, y)
+    cudtw.soft_dtw_value_and_grad(x, y, memory_budget=budget)
+    _, arguments = emulated.launches[-1]
+    assert arguments.taped_strips == 1 < arguments.strips
+    assert 0 < emulated.peak_workspace <= budget < 300 * 600 * 16 / 4
+
+
+def test_the_cpu_keeps_to_the_budget():
+    X, Y = np.stack(walks(5, [700] * 20)), np.stack(walks(6, [700] * 20))
+    for budget in (2 * 2**20, 20 * 2**20):
+        cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=budget, device="cpu")  # compiles
+        tracemalloc.start()
+        cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=budget, device="cpu")
+        peak = tracemalloc.get_traced_memory()[1] - X.nbytes - Y.nbytes
+        tracemalloc.stop()
+        assert budget / 10 < peak < budget
+
+
+def test_a_value_stores_no_grid(emulated):
+    cudtw.dtw(*walks(7, (1500, 1500)))
+    assert 0 < emulated.peak_workspace <= 1500 * 8 * 16
+
+
+def test_the_tape_follows_the_band(emulated):
+    x, y = walks(8, (3000, 3000))
+    cudtw.soft_dtw_value_and_grad(x, y, sakoe_chiba_radius=4)
+    _, arguments = emulated.launches[-1]
+    assert arguments.taped_strips == arguments.strips
+    assert emulated.peak_workspace < 3000 * 3000 * 16 / 10
+
+
+def test_a_long_narrow_band_is_a_small_job(device):
+    """Without the band this would be 10^12 cells."""
+    x = np.arange(1e6) % 7
+    value, grad_x, _ = cudtw.soft_dtw_value_and_grad(x, x + 0.5, 0, sakoe_chiba_radius=0)
+    assert value == 0.25e6 and np.all(grad_x == -1)
+
+
+def test_padding_is_not_planned_for(emulated):
+    X = walks(9, (10, 12))
+    cudtw.cdist_dtw(X)
+    cudtw.cdist_dtw(padded(X, extra=5000))
+    (first, first_arguments), (second, second_arguments) = emulated.launches
+    assert first == second and first_arguments.height == second_arguments.height == 12

@@ -1,0 +1,67 @@
+"""What must hold for any input."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cudtw
+
+from . import reference
+from .support import assert_close, assert_gradients_match, padded, walks
+
+pytestmark = pytest.mark.usefixtures("backend")
+seeds, lengths, gammas = st.integers(0, 2**32), st.integers(1, 80), st.floats(0.01, 10)
+radii = st.none() | st.integers(0, 20)
+
+
+@given(seeds, st.lists(st.tuples(lengths, lengths), min_size=1, max_size=10), gammas, radii)
+def test_any_ragged_batch_matches_the_reference(seed, shapes, gamma, radius):
+    X, Y = walks(seed, [n for n, _ in shapes], 2), walks(seed + 1, [m for _, m in shapes], 2)
+    result = cudtw.soft_dtw_value_and_grad(X, Y, gamma, sakoe_chiba_radius=radius)
+    assert_gradients_match(result, X, Y, gamma, sakoe_chiba_radius=radius)
+    assert_close(cudtw.soft_dtw(padded(X), padded(Y), gamma, sakoe_chiba_radius=radius), result.value)
+
+
+@given(seeds, st.lists(st.tuples(lengths, lengths), min_size=1, max_size=10), st.floats(1, 5))
+def test_any_itakura_band_matches_the_reference(seed, shapes, slope):
+    X, Y = walks(seed, [n for n, _ in shapes], 2), walks(seed + 1, [m for _, m in shapes], 2)
+    expected = np.array([reference.dtw(x, y, itakura_max_slope=slope) for x, y in zip(X, Y, strict=True)])
+    if np.isinf(expected).any():
+        with pytest.raises(ValueError, match="leaves no path"):
+            cudtw.dtw(X, Y, itakura_max_slope=slope)
+    X, Y = ([series for series, value in zip(Z, expected, strict=True) if value < np.inf] for Z in (X, Y))
+    if X:
+        result = cudtw.soft_dtw_value_and_grad(X, Y, itakura_max_slope=slope)
+        assert_gradients_match(result, X, Y, itakura_max_slope=slope)
+
+
+@given(seeds, lengths, lengths, st.integers(0, 20))
+def test_dtw_is_symmetric_and_a_wider_band_never_costs_more(seed, n, m, radius):
+    x, y = walks(seed, (n, m), 2)
+    narrow = cudtw.dtw(x, y, sakoe_chiba_radius=radius)
+    assert_close(cudtw.dtw(y, x, sakoe_chiba_radius=radius), narrow)
+    assert cudtw.dtw(x, y) - 1e-12 <= cudtw.dtw(x, y, sakoe_chiba_radius=radius + 1) <= narrow + 1e-12
+
+
+@given(seeds, lengths, lengths, gammas)
+def test_soft_dtw_lies_just_below_dtw(seed, n, m, gamma):
+    x, y = walks(seed, (n, m), 2)
+    hard, log_paths = cudtw.dtw(x, y, squared=True), -reference.soft_dtw(np.zeros(n), np.zeros(m))
+    assert hard - gamma * log_paths - 1e-9 <= cudtw.soft_dtw(x, y, gamma) <= hard + 1e-9
+
+
+@given(seeds, lengths, lengths, st.floats(0.1, 10), st.booleans())
+def test_gradients_match_finite_differences(seed, n, m, gamma, divergence):
+    x, y, dx, dy = walks(seed, (n, m, n, m), 2)
+    _, grad_x, grad_y = cudtw.soft_dtw_value_and_grad(x, y, gamma, divergence=divergence)
+    ahead, behind = (cudtw.soft_dtw(x + h * dx, y + h * dy, gamma, divergence=divergence) for h in (1e-6, -1e-6))
+    assert_close((ahead - behind) / 2e-6, np.vdot(grad_x, dx) + np.vdot(grad_y, dy), 1e-5)
+
+
+@given(seeds, lengths, lengths, st.sampled_from(["linear", "rbf"]))
+def test_a_path_that_rests_keeps_its_signature(seed, n, m, static_kernel):
+    x, y = walks(seed, (n, m), 2)
+    resting = np.vstack([x[:1], x, x[-1:], x[-1:]])
+    expected = reference.signature_kernel(x, y, static_kernel)
+    assert_close(cudtw.signature_kernel([x, resting], y, static_kernel=static_kernel), [expected, expected])

@@ -1,0 +1,104 @@
+"""Values from other libraries and independent code, in float64, on every back end."""
+
+import numpy as np
+import pytest
+
+import cudtw
+from cudtw._batch import Batch
+from cudtw._transforms import as_transform
+
+from . import reference
+from .support import assert_close, cases, signature_options
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+
+@cases("timeseries", "dtw")
+def test_dtw(case):
+    x, y, params, expected = case["inputs"]["x"], case["inputs"]["y"], case["params"], case["expected"]
+    assert_close(cudtw.dtw(x, y, **params), expected["value"])
+    assert_close(cudtw.cdist_dtw([x], [y], squared=True, **params), [[expected["value"] ** 2]])
+    square = cudtw.cdist_dtw([x, y], **params)
+    assert_close(square[0, 1], expected["value"])
+    assert (abs(square[0, 1] - square[1, 0]) > 1e-9) == ("not_symmetric" in case["flags"])
+    if "path_has_ties" not in case["flags"]:
+        assert np.argwhere(cudtw.soft_dtw_alignment(x, y, 0, **params).alignment).tolist() == expected["path"]
+
+
+@cases("timeseries", "soft_dtw", "soft_dtw_divergence")
+def test_soft_dtw(case):
+    x, y, expected = case["inputs"]["x"], case["inputs"]["y"], case["expected"]["value"]
+    params = {**case["params"], "divergence": case["op"] == "soft_dtw_divergence"}
+    assert_close(cudtw.soft_dtw(x, y, **params), expected)
+    assert_close(cudtw.cdist_soft_dtw([x], [y], **params), [[expected]])
+    assert_close(cudtw.soft_dtw_value_and_grad(x, y, **params).value, expected)
+    assert_close(cudtw.soft_dtw_alignment(x, y, **params).value, expected)
+
+
+@cases("timeseries", "soft_dtw_grad")
+def test_soft_dtw_gradient(case):
+    x, y, params, expected = case["inputs"]["x"], case["inputs"]["y"], case["params"], case["expected"]
+    value, grad_x, _ = cudtw.soft_dtw_value_and_grad(x, y, **params)
+    assert_close(value, expected["value"])
+    assert_close(grad_x, expected["grad_x"])
+    assert_close(cudtw.soft_dtw_value_and_grad(y, x, **params).grad_y, expected["grad_x"])
+    assert_close(cudtw.soft_dtw_alignment(x, y, **params).alignment, expected["alignment"])
+
+
+@cases("alignment", "gdtw", "divergence")
+def test_both_gradients(case):
+    # Half the squared distance at gamma is half the value at twice that gamma.
+    factor = 2 if case["params"]["cost"] == "half_sqeuclidean" else 1
+    result = cudtw.soft_dtw_value_and_grad(
+        case["inputs"]["X"],
+        case["inputs"]["Y"],
+        factor * case["params"]["gamma"],
+        divergence=case["op"] == "divergence",
+    )
+    assert_close(result.value.sum() / factor, case["expected"]["value"])
+    assert_close(result.grad_x / factor, case["expected"]["grad_X"])
+    assert_close(result.grad_y / factor, case["expected"]["grad_Y"])
+
+
+@cases("timeseries", "gak")
+def test_gak(case):
+    x, y, params, expected = case["inputs"]["x"], case["inputs"]["y"], case["params"], case["expected"]
+    assert_close(cudtw.gak(x, y, **params) / expected["value"], 1)
+    assert_close(cudtw.cdist_gak([x, y], **params)[0] / [1, expected["value"]], [1, 1])
+    assert_close(cudtw.gak(x, y, normalize=False, log=True, **params), expected["log_unnormalized"])
+    assert_close(cudtw.gak(x, y, normalize=False, **params) / np.exp(expected["log_unnormalized"]), 1)
+
+
+@cases("timeseries", "softdtw_barycenter")
+def test_barycenter(case):
+    X, init, params, expected = case["inputs"]["X"], case["inputs"]["init"], case["params"], case["expected"]
+
+    def objective(z):
+        return np.dot(params["weights"] or np.ones(len(X)), [reference.soft_dtw(z, x, params["gamma"]) for x in X])
+
+    assert_close(objective(init), expected["objective_init"])
+    # The problem is not convex, so another optimiser may end lower, or in a neighbouring minimum.
+    slack = 1e-3 * abs(expected["objective"])
+    assert objective(cudtw.soft_dtw_barycenter(X, init=init, **params)) <= expected["objective"] + slack
+    by_default = cudtw.soft_dtw_barycenter(X, params["gamma"], init=init, weights=params["weights"])
+    assert objective(by_default) <= expected["objective_default_stop"] + slack
+
+
+@cases("signature", "paired", "gram", where=lambda case: case["params"]["solver"] == "fd")
+def test_signature_kernel(case):
+    X, Y = (case["inputs"].get(name) and [np.array(path) for path in case["inputs"][name]] for name in "XY")
+    function = cudtw.signature_gram if case["op"] == "gram" else cudtw.signature_kernel
+    assert_close(function(X, Y, **signature_options(case)), case["expected"], 1e-10)
+
+
+@cases("signature", "paired", where=lambda case: case["params"]["solver"] == "exact")
+def test_refinement_approaches_the_exact_kernel(case):
+    coarse, fine = (cudtw.signature_kernel(case["inputs"]["X"], case["inputs"]["Y"], dyadic_order=n) for n in (4, 7))
+    assert_close(fine, case["expected"], 1e-4)
+    assert np.abs(fine - case["expected"]).max() < np.abs(coarse - case["expected"]).max() / 32
+
+
+@cases("signature", "transform")
+def test_transforms(case):
+    paths = as_transform(**case["params"]).apply(Batch.stacked(np.array(case["inputs"]["X"])))
+    assert_close(paths.points.reshape(np.shape(case["expected"])), case["expected"], 1e-12)
