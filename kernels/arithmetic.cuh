@@ -27,17 +27,38 @@ template <class Real> __device__ inline bool sign_bit(Real value) {
     return Format<Real>::bits(value) >> (8 * sizeof(Real) - 1);
 }
 
+// Of a value near 1.
 __device__ inline float reciprocal(float value) { return __fdividef(1.f, value); }
-__device__ inline double reciprocal(double value) { return 1.0 / value; }
+__device__ inline double reciprocal(double value) {
+    const double guess = reciprocal(float(value)), error = fma(-value, guess, 1.0);
+    return fma(fma(error, error, error), guess, guess);
+}
 
 // Adding this to a small whole number leaves that number in the low bits of the sum.
 template <class Real> constexpr Real INTEGER_SHIFT = Real(1ull << Format<Real>::FRACTION_BITS);
 
 // 2^(a * b) for a whole product <= 0. It is 0 below the normal range, and for NaN.
-template <class Real> __device__ inline Real power_of_two(Real a, Real b) {
-    using F = Format<Real>;
-    const Real biased = fmax(fma(a, b, INTEGER_SHIFT<Real> + F::BIAS), INTEGER_SHIFT<Real>);
-    return F::real(F::bits(biased) << F::FRACTION_BITS);
+__device__ inline float power_of_two(float a, float b) {
+    constexpr float SHIFT = INTEGER_SHIFT<float>;
+    return __uint_as_float(__float_as_uint(fmaxf(fmaf(a, b, SHIFT + 127), SHIFT)) << 23);
+}
+
+// No fmax here: ptxas 13.0 can miscompile a double's maximum of which only the low word is used.
+__device__ inline double power_of_two(double a, double b) {
+    using F = Format<double>;
+    const F::Bits biased = F::bits(fma(a, b, INTEGER_SHIFT<double> + F::BIAS));
+    return F::real(biased >> 32 == F::bits(INTEGER_SHIFT<double>) >> 32 ? biased << F::FRACTION_BITS : 0);
+}
+
+// 2^f, accurate on [-1/2, 1/2], and between 1/2 and 2 for any other f, NaN included.
+__device__ inline float exp2_near_zero(float f) { return exp2f(fminf(fmaxf(f, -1.f), 1.f)); }
+
+// Taylor's series: the library's exp2 has branches, which keep the cells of a row from overlapping.
+template <int POWER = 0> __device__ inline double exp2_near_zero(double f, double coefficient = 1) {
+    constexpr double LN2 = 0.69314718055994531;
+    if constexpr (POWER == 0) f = fabs(f) <= 1 ? f : 0;
+    if constexpr (POWER == 13) return coefficient;
+    else return fma(exp2_near_zero<POWER + 1>(f, coefficient * LN2 / (POWER + 1)), f, coefficient);
 }
 
 // A positive value is mantissa_of(value) * 2^exponent_of(value), with the mantissa in [1, 2).

@@ -115,6 +115,17 @@ def test_the_same_bits_under_load(cupy):
     assert_close(first[-1], cudtw.cdist_dtw(X, X[:9], sakoe_chiba_radius=9, x_lengths=lengths, device="cpu"), 1e-5)
 
 
+@pytest.mark.parametrize("channels", range(1, 18))
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-9)])
+def test_each_channel_count_is_compiled_correctly(cupy, channels, dtype, tolerance):
+    """Each is its own machine code, and the emulator cannot see a fault of the assembler's."""
+    X, Y = walks(6, (30, 41), channels, dtype), walks(7, (35, 20), channels, dtype)
+    for function in (cudtw.soft_dtw, cudtw.soft_dtw_value_and_grad, cudtw.gak):
+        on_gpu, on_cpu = (parts(function(padded(X), padded(Y), device=device)) for device in ("cuda", "cpu"))
+        for part, right in zip(on_gpu, on_cpu, strict=True):
+            assert_close(part, right, tolerance)
+
+
 def test_estimators_take_device_data(cupy):
     X, y = padded(walks(5, (9, 12, 10, 8, 11, 9), 2)), np.array([0, 1] * 3)
     for model in (cudtw.SoftDTWKMeans(2, random_state=0), cudtw.SignatureGram(), cudtw.SignatureKernelSVC()):

@@ -39,9 +39,8 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
     __device__ State step(State up, State left, State diag, Real cost, Record& record) const {
         const Real rounder = Real(1.5) * INTEGER_SHIFT<Real> * unit;
         const Real whole = fma(cost, depth_per_cost, rounder) - rounder;
-        // Limited because a huge cost leaves only rounding error here, and an infinite one NaN.
-        const Real fraction = fmin(fmax(fma(cost, -depth_per_cost, whole) * per_unit, Real(-1)), Real(1));
-        Real weight = exp2(fraction);
+        // A huge cost leaves only rounding error in this fraction, and an infinite one NaN.
+        Real weight = exp2_near_zero(fma(cost, -depth_per_cost, whole) * per_unit);
         if (GLOBAL_ALIGNMENT) weight *= reciprocal(fma(-weight, power_of_two(-whole, per_unit), Real(2)));
 
         const Depth least = lesser(lesser(up.depth, diag.depth), left.depth);
@@ -49,7 +48,7 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
         const Real sum = from_up + from_diag + from_left, total = sum * weight;
 
         // The sum is at least 1, unless no path leads here.
-        const Real scale = reciprocal(fmax(sum, Real(1)));
+        const Real scale = reciprocal(sum > 0 ? sum : 1);
         const bool omit_up = from_diag < 1 && from_up >= 1, omit_left = from_diag < 1 && !omit_up;
         record = {(omit_up ? -from_diag : from_up) * scale, (omit_left ? -from_diag : from_left) * scale};
         return {least + fma(exponent_of(total), -unit, whole), mantissa_of(total)};
