@@ -8,6 +8,25 @@ import numpy as np
 from ._arrays import Array, namespace, running_starts, to_host
 
 MAX_LENGTH = 2**29  # a row, a column and a radius must add up in 32 bits
+_TYPICAL_LENGTHS = 16
+
+
+class LengthSummary(NamedTuple):
+    """What planning asks about a batch, worked out once."""
+
+    shortest: int
+    longest: int
+    total: int
+    typical: tuple[int, ...]  # evenly spread over the sorted lengths
+
+    @classmethod
+    def of(cls, bounds: np.ndarray, exact: bool) -> "LengthSummary":
+        ordered = np.sort(bounds) if len(bounds) > 0 else np.ones(1, int)
+        typical = tuple(ordered[:: -max(len(ordered) // _TYPICAL_LENGTHS, 1)].tolist())
+        shortest, longest = int(ordered[0]), typical[0]
+        if shortest == longest:
+            return cls(shortest if exact else 1, longest, longest * len(bounds), (longest,))
+        return cls(shortest if exact else 1, longest, int(ordered.sum()), typical)
 
 
 class Batch(NamedTuple):
@@ -17,13 +36,18 @@ class Batch(NamedTuple):
     starts: Array  # (B,) int64
     lengths: Array  # (B,) int64, not positive for a series that cannot be used
     bounds: np.ndarray  # (B,) on the host, for planning: no length is greater
-    exact: bool = True  # whether the bounds are the lengths; finding out on a GPU takes a synchronisation
+    exact: bool  # whether the bounds are the lengths; finding out on a GPU takes a synchronisation
+    summary: LengthSummary
+
+    @classmethod
+    def of(cls, points: Array, starts: Array, lengths: Array, bounds: np.ndarray, exact: bool = True) -> "Batch":
+        return cls(points, starts, lengths, bounds, exact, LengthSummary.of(bounds, exact))
 
     @classmethod
     def packed(cls, points: Array, lengths: np.ndarray) -> "Batch":
         """Series of these lengths, laid end to end in `points`."""
         xp = namespace(points)
-        return cls(points, xp.asarray(running_starts(lengths)[:-1]), xp.asarray(lengths), lengths)
+        return cls.of(points, xp.asarray(running_starts(lengths)[:-1]), xp.asarray(lengths), lengths)
 
     @classmethod
     def stacked(cls, array: Array) -> "Batch":
@@ -46,24 +70,24 @@ class Batch(NamedTuple):
 
     @property
     def longest(self) -> int:
-        return int(self.bounds.max(initial=1))
+        return self.summary.longest
 
     @property
     def shortest(self) -> int:
-        return max(int(self.bounds.min(initial=self.longest)), 1) if self.exact else 1
+        return self.summary.shortest
 
     def known_lengths(self) -> np.ndarray:
         return self.bounds if self.exact else to_host(self.lengths)
 
     def take(self, index: np.ndarray | slice) -> "Batch":
         local = index if isinstance(index, slice) else namespace(self.points).asarray(index)
-        return self._replace(starts=self.starts[local], lengths=self.lengths[local], bounds=self.bounds[index])
+        return Batch.of(self.points, self.starts[local], self.lengths[local], self.bounds[index], self.exact)
 
     def astype(self, dtype: np.dtype | type) -> "Batch":
         return self._replace(points=self.points.astype(dtype, copy=False))
 
     def moved(self, move: Callable[[Array], Array]) -> "Batch":
-        return self._replace(points=move(self.points), starts=move(self.starts), lengths=move(self.lengths))
+        return Batch(move(self.points), move(self.starts), move(self.lengths), self.bounds, self.exact, self.summary)
 
     def compacted(self) -> "Batch":
         """The same series with no other points between them. Needs exact bounds."""

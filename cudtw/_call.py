@@ -164,7 +164,7 @@ def opened(
     if layout is Layout.PAIRED:
         cells = float(np.sum(x.bounds * y.bounds, dtype=float))
     else:
-        cells = float(x.bounds.sum()) * float(y.bounds.sum())
+        cells = x.summary.total * y.summary.total
     engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * x.channels * repeats)
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):

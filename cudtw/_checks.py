@@ -10,6 +10,8 @@ from ._arrays import on_gpu
 
 
 def _number(value: Any, name: str) -> Any:
+    if type(value) in (int, float):
+        return value
     if (isinstance(value, np.ndarray) or on_gpu(value)) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):

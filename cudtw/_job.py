@@ -31,7 +31,7 @@ class GlobalAlignment(NamedTuple):
 
 
 class Goursat(NamedTuple):
-    pass
+    """Its cost is a sixth of the cell's increment."""
 
 
 Rule = HardMin | SoftMin | GlobalAlignment | Goursat
@@ -48,20 +48,21 @@ def path_sum_parameters(gamma: float, dtype: np.dtype) -> tuple[float, float]:
     return unit, float(dtype.type(unit / (gamma * math.log(2))))
 
 
-# Cost sources.
+# Cost sources. All have the same fields, so that an engine can pass them on without knowing which are used.
 class SquaredEuclidean(NamedTuple):
+    gain: float = 1.0
     scale: float = 1.0
     dyadic_order: int = 0
 
 
 class LinearIncrements(NamedTuple):
-    """Takes batches whose points are the steps to the next point."""
-
+    gain: float  # multiplies each increment
     scale: float = 1.0
     dyadic_order: int = 0
 
 
 class RbfIncrements(NamedTuple):
+    gain: float
     scale: float  # the static kernel is 2 ** (-scale * |a - b|^2)
     dyadic_order: int = 0
 
@@ -69,9 +70,9 @@ class RbfIncrements(NamedTuple):
 Cost = SquaredEuclidean | LinearIncrements | RbfIncrements
 
 
-def extents(cost: Cost, lengths: np.ndarray) -> np.ndarray:
-    """The rows or columns that series of these lengths give the grid."""
-    return lengths if isinstance(cost, SquaredEuclidean) else np.maximum(lengths - 1, 0) << cost.dyadic_order
+def extent(cost: Cost, length: int) -> int:
+    """The rows or columns that a series of this length gives the grid, or 1 for none."""
+    return max(length if isinstance(cost, SquaredEuclidean) else (length - 1) << cost.dyadic_order, 1)
 
 
 class Measure(NamedTuple):
@@ -102,11 +103,11 @@ class Job(NamedTuple):
 
     @property
     def most_rows(self) -> int:
-        return int(extents(self.measure.cost, self.x.bounds).max(initial=1))
+        return extent(self.measure.cost, self.x.longest)
 
     @property
     def most_columns(self) -> int:
-        return int(extents(self.measure.cost, self.y.bounds).max(initial=1))
+        return extent(self.measure.cost, self.y.longest)
 
     def strip_height(self, width: int) -> int:
         """A bound on the rows swept in a strip of `width` columns."""
@@ -133,8 +134,11 @@ class Engine(Protocol):
     def put(self, array: Array) -> Array:
         """The array on this device, copied only if it is elsewhere."""
 
-    def measure_series(self, points: Array, starts: Array, stated: Array | None) -> Array:
-        """The lengths of the series between `starts`: as stated, or less their NaN padding; -1 if not finite."""
+    def measure_series(self, points: Array, rooms: int | np.ndarray, stated: Array | None) -> tuple[Array, Array]:
+        """The starts and lengths of series that take `rooms` rows each.
+
+        A length is as stated, or else the room less the NaN padding. It is -1 if the series is not finite.
+        """
 
     def values(self, job: Job, dtype: np.dtype) -> Array:
         """Each pair's value, in an array of the job's shape."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import running_starts, to_host
+from ._arrays import Array, on_gpu, to_host
 from ._batch import Batch
 from ._devices import home_engine
 from ._reading import Given, read_lengths
@@ -12,31 +12,33 @@ from ._reading import Given, read_lengths
 
 def as_batch(given: Given, dtype: np.dtype, lengths: Any = None, check_finite: bool = True) -> Batch:
     """The batch, on the device where the argument lives."""
-    lengths_name, rooms = f"{given.name.lower()}_lengths", given.rooms
-    engine = home_engine(given.gpu)
+    gpu = given.gpu
+    engine = home_engine(gpu)
     with engine.activated():
-        stated = None if lengths is None else read_lengths(lengths, lengths_name, given)
-        if stated is not None and (check_finite or given.gpu is None or isinstance(stated, np.ndarray)):
-            stated = _fitting(to_host(stated), rooms, lengths_name, given)
+        stated = None if lengths is None else _stated_lengths(lengths, given, may_wait=check_finite or gpu is None)
         points = given.points(dtype)
-        if isinstance(given.data, list):
-            starts = engine.put(running_starts(rooms))
-        else:
-            starts = engine.xp.arange(0, len(points) + 1, given.shape[1], dtype=np.int64)
-        found = engine.measure_series(points, starts, stated)
-        if not check_finite and given.gpu is not None:
+        starts, found = engine.measure_series(
+            points, given.rooms if isinstance(given.data, list) else given.shape[1], stated
+        )
+        if not check_finite and gpu is not None:
             if isinstance(stated, np.ndarray):
-                return Batch(points, starts[:-1], found, stated)
-            return Batch(points, starts[:-1], found, rooms, exact=False)
-        bounds = to_host(found)
-    if bounds.min(initial=1) > 0:
-        return Batch(points, starts[:-1], found, bounds)
+                return Batch.of(points, starts, found, stated)
+            return Batch.of(points, starts, found, given.rooms, exact=False)
+        batch = Batch.of(points, starts, found, to_host(found))
+    if batch.shortest > 0:
+        return batch
     if check_finite:
-        raise _unusable_series(given, bounds, dtype)
-    return Batch(points, starts[:-1], found, np.where(bounds > 0, bounds, rooms), exact=False)
+        raise _unusable_series(given, batch.bounds, dtype)
+    return Batch.of(points, starts, found, np.where(found > 0, found, given.rooms), exact=False)
 
 
-def _fitting(stated: np.ndarray, rooms: np.ndarray, name: str, given: Given) -> np.ndarray:
+def _stated_lengths(lengths: Any, given: Given, may_wait: bool) -> Array:
+    """Checked on the host, unless they are on a GPU that must not be waited for."""
+    name, rooms = f"{given.name.lower()}_lengths", given.rooms
+    stated = read_lengths(lengths, name, given)
+    if on_gpu(stated) and not may_wait:
+        return stated
+    stated = to_host(stated)
     for index in np.flatnonzero((stated < 1) | (stated > rooms))[:1]:
         raise ValueError(
             f"{name}[{index}] is {stated[index]}, but must be from 1 to {rooms[index]}, "

@@ -39,7 +39,10 @@ class Given(NamedTuple):
 
     @property
     def gpu(self) -> int | None:
-        return next((array.device.id for array in self.arrays if on_gpu(array)), None)
+        for array in self.arrays:
+            if on_gpu(array):
+                return array.device.id
+        return None
 
     def series_name(self, index: int) -> str:
         return self.name if self.is_single else f"{self.name}[{index}]"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._arrays import Array, Series, namespace
-from ._batch import MAX_LENGTH, Batch
+from ._arrays import Array, Series
+from ._batch import MAX_LENGTH
 from ._call import Call, Options, all_pairs, paired
 from ._checks import flag, one_of, positive_number, whole_number
 from ._docs import documented
@@ -137,8 +137,7 @@ class SignatureKernel(NamedTuple):
                 f"of {MAX_LENGTH:,} steps."
             )
         if not self.normalize:
-            measure, call = self._prepared(call)
-            return call.values(measure)
+            return call.values(self._measure(call.dtype))
         if call.dtype == np.float32 and call.checks:
             # The raw kernels can leave float32 while their ratio is about 1.
             try:
@@ -147,14 +146,14 @@ class SignatureKernel(NamedTuple):
                 call = call.mapped(lambda batch: batch.astype(np.float64))
         return self._normalized(call)
 
-    def _prepared(self, call: Call) -> tuple[Measure, Call]:
+    def _measure(self, dtype: np.dtype) -> Measure:
+        gain = 1 / (6 * self.cells_per_point)
         if self.rbf_scale is None:
-            return Measure(Goursat(), LinearIncrements(dyadic_order=self.dyadic_order)), call.mapped(_steps)
-        scale = min(math.log2(math.e) / self.rbf_scale, float(np.finfo(call.dtype).max))
-        return Measure(Goursat(), RbfIncrements(scale, self.dyadic_order)), call
+            return Measure(Goursat(), LinearIncrements(gain, dyadic_order=self.dyadic_order))
+        scale = min(math.log2(math.e) / self.rbf_scale, float(np.finfo(dtype).max))
+        return Measure(Goursat(), RbfIncrements(gain, scale, self.dyadic_order))
 
     def _normalized(self, call: Call) -> Array:
-        measure, call = self._prepared(call)
         xp = call.engine.xp
 
         def normalize(cross: Array, of_x: Array, of_y: Array) -> Array:
@@ -167,7 +166,7 @@ class SignatureKernel(NamedTuple):
             # An overflowed norm must not pass for a kernel of 0.
             return xp.where(xp.isinf(norms), np.nan, cross / norms)
 
-        return call.against_self_values(measure, normalize, np.dtype(np.float64))
+        return call.against_self_values(self._measure(call.dtype), normalize, np.dtype(np.float64))
 
 
 def as_signature_kernel(
@@ -181,11 +180,3 @@ def as_signature_kernel(
         whole_number(dyadic_order, "dyadic_order", least=0, most=MAX_DYADIC_ORDER),
         flag(normalize, "normalize"),
     )
-
-
-def _steps(batch: Batch) -> Batch:
-    """Each point's step to the next. The entry of a series' last point is never used."""
-    xp = namespace(batch.points)
-    steps = xp.zeros_like(batch.points)
-    xp.subtract(batch.points[1:], batch.points[:-1], out=steps[:-1])
-    return batch._replace(points=steps)

@@ -35,7 +35,7 @@ class Transform(NamedTuple):
         if self.basepoint:
             points[starts] = 0
         lengths = xp.where(batch.lengths > 0, timed + self.basepoint, 0)
-        return Batch(xp.ascontiguousarray(points), starts, lengths, bounds, batch.exact)
+        return Batch.of(xp.ascontiguousarray(points), starts, lengths, bounds, batch.exact)
 
     def _timed_points(self, lengths: Array | np.ndarray) -> Array:
         return 2 * lengths - 1 if self.lead_lag else lengths

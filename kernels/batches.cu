@@ -4,7 +4,8 @@
 
 struct MeasureArguments {
     const void* points;
-    const Index* starts;     // series_count + 1 of them
+    Index* starts;           // one for each series, and unless `room` is given, where the last one ends
+    Index room;              // if not 0, every series has this many rows, and the kernel writes the starts
     const Index* stated;     // the caller's lengths, or null to end each series at its NaN padding
     Index channels;
     Index* lengths;
@@ -13,10 +14,11 @@ struct MeasureArguments {
 // One warp finds one series' length: -1 if NaN or inf lies inside it, or the stated length does not fit.
 template <class Real>
 __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments job) {
-    const Index series = blockIdx.x, room = job.starts[series + 1] - job.starts[series];
+    const Index series = blockIdx.x, start = job.room ? series * job.room : job.starts[series];
+    const Index room = job.room ? job.room : job.starts[series + 1] - start;
     const Index stated = job.stated ? job.stated[series] : room;
     const bool fits = 0 <= stated && stated <= room;
-    const Real* values = static_cast<const Real*>(job.points) + job.starts[series] * job.channels;
+    const Real* values = static_cast<const Real*>(job.points) + start * job.channels;
     const Index size = fits ? stated * job.channels : 0;
 
     Index end = 0, first_bad = size;
@@ -30,7 +32,9 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     const int unpadded = lane.warp_max((end + job.channels - 1) / job.channels);
     const int first_bad_point = lane.warp_min(first_bad / job.channels);
     const Index length = job.stated ? stated : unpadded;
-    if (threadIdx.x == 0) job.lengths[series] = fits && first_bad_point >= length ? length : -1;
+    if (threadIdx.x > 0) return;
+    job.lengths[series] = fits && first_bad_point >= length ? length : -1;
+    if (job.room) job.starts[series] = start;
 }
 
 struct SumArguments {

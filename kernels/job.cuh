@@ -21,7 +21,7 @@ struct SweepArguments {
     Layout layout;
     Index pair_count;
     double rule[2];
-    double cost_scale;
+    double cost_scale, cost_gain;
     Index dyadic_order;
     Index radius;            // negative for no Sakoe-Chiba band
     double slope;            // 0 for no Itakura band

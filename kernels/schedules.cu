@@ -27,8 +27,9 @@ template <class Work> __device__ __forceinline__ void for_each_pair(const SweepA
     }
 }
 
-template <class Rule, class Costs, bool BANDED, bool SEAMS>
-__global__ void __launch_bounds__(WARP, 1) sweep_values(const SweepArguments job) {
+// WARPS is how many must fit on a multiprocessor, which limits the registers of each.
+template <class Rule, class Costs, bool BANDED, bool SEAMS, int WARPS>
+__global__ void __launch_bounds__(WARP, WARPS) sweep_values(const SweepArguments job) {
     using State = typename Rule::State;
     const Group group(job.lanes);
     const Rule rule(job.rule);
@@ -72,8 +73,8 @@ template <class Costs> struct Derivatives : Costs::Gradient {
 
 // Out over the strips and back again. Every seam is kept, so when the tape holds a single strip,
 // the way back can sweep each strip forward once more, to the same bits.
-template <class Rule, class Costs, bool BANDED>
-__global__ void __launch_bounds__(WARP, 1) sweep_gradients(const SweepArguments job) {
+template <class Rule, class Costs, bool BANDED, int WARPS>
+__global__ void __launch_bounds__(WARP, WARPS) sweep_gradients(const SweepArguments job) {
     using State = typename Rule::State;
     using Mass = typename Rule::Mass;
     using Record = typename Rule::Record;

@@ -47,7 +47,11 @@ public:
           width(group.lanes * K), band(job, n, m) {}
 
     __device__ int strips() const { return n == 0 || m == 0 ? 0 : SEAMS ? (m - 1) / width + 1 : 1; }
-    __device__ int first_column(int strip) const { return strip * width + group.lane * K; }
+    __device__ int first_column(int strip) const {
+        const int column = strip * width + group.lane * K;
+        __builtin_assume(column >= 0);  // so that a rule's border folds to constants
+        return column;
+    }
 
     __device__ Rows rows_of(int strip) const {
         if (strip < 0 || strip >= strips()) return {0, 0};
@@ -62,9 +66,9 @@ public:
     __device__ __forceinline__ State forward(int strip, State* seam_in, State* seam_out, Recorder tape) const {
         Front<Recorder> front(*this, strip, seam_in, seam_out, tape);
         const int steps = steps_for(front.rows);
-        // In the steady rows every lane is busy, so nothing is tested. Taking two at a time lets a
+        // In the steady rows every lane is busy, so rows are not tested. Taking two at a time lets a
         // row's states alternate between two sets of registers, which saves a move for each cell.
-        constexpr bool STEADY = !BANDED && !Recorder::RECORDS;
+        constexpr bool STEADY = !Recorder::RECORDS;
         const int steady_end = STEADY ? group.warp_min(front.rows.count) : 0;
 #pragma unroll 1
         for (int step = 0; step < steps; ++step) {
@@ -144,14 +148,14 @@ private:
         const bool writes_seam;
         const Recorder tape;
         Costs costs;
-        State row[K], corner;
+        State row[K], corner, next_edge;
         Rows allowed[BANDED ? K : 1];
 
         __device__ __forceinline__ Front(const Sweep& sweep, int strip, State* seam_in, State* seam_out, Recorder tape)
             : sweep(sweep), strip(strip), column(sweep.first_column(strip)), rows(sweep.rows_of(strip)),
-              in{seam_in, sweep.rows_of(strip - 1)}, out{seam_out, rows},
+              in{seam_in, sweep.rows_of(SEAMS && sweep.group.is_first() ? strip - 1 : -1)}, out{seam_out, rows},
               writes_seam(SEAMS && sweep.group.is_last() && strip + 1 < sweep.strips()), tape(tape),
-              costs(sweep.job, sweep.pair, column), corner(above(column - 1)) {
+              costs(sweep.job, sweep.pair, column), corner(above(column - 1)), next_edge(edge(rows.first)) {
 #pragma unroll
             for (int k = 0; k < K; ++k) {
                 row[k] = above(column + k);
@@ -165,15 +169,20 @@ private:
             return rows.first == 0 ? sweep.rule.border(-1, j) : sweep.rule.unreachable();
         }
 
+        // What lies to the left of the strip. Only the first lane's seam has rows.
+        __device__ State edge(int i) const {
+            __builtin_assume(i >= 0);
+            return in.read(i, strip > 0 ? sweep.rule.unreachable() : sweep.rule.border(i, -1));
+        }
+
         template <bool GUARDED> __device__ __forceinline__ void advance(int step) {
             const Rule& rule = sweep.rule;
             State left = sweep.group.from_left(row[K - 1]);
             const int i = rows.first + step - sweep.group.lane;
             if (GUARDED && !rows.contain(i)) return;
             __builtin_assume(i >= 0);
-            if (sweep.group.is_first()) {
-                left = SEAMS && strip > 0 ? in.read(i, rule.unreachable()) : rule.border(i, -1);
-            }
+            if (sweep.group.is_first()) left = next_edge;
+            next_edge = edge(i + 1);  // a row ahead, to hide the load's latency
 
             Real cost[K];
             costs.fill(i, cost);

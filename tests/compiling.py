@@ -1,6 +1,10 @@
 """Compiles kernels for real architectures with NVRTC, which needs no driver."""
 
 import re
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
 
 from cudtw._cuda.source import joined_source
 
@@ -22,6 +26,26 @@ def compile_kernel(name, architecture, extra_source=""):
     return cubin, log.decode()
 
 
-def local_memory_bytes(report):
-    """Spills, and arrays that could not stay in registers."""
-    return int(re.search(r"(\d+) bytes stack frame", report)[1])
+def disassembler():
+    """From the package nvidia-cuda-nvdisasm or the CUDA toolkit; None without either."""
+    packaged = Path(sysconfig.get_path("platlib")) / "nvidia" / "cu13" / "bin"
+    return shutil.which("nvdisasm", path=packaged) or shutil.which("nvdisasm")
+
+
+def inner_loops(cubin, folder):
+    """The instructions of each innermost loop that passes cells between lanes."""
+    (folder / "kernel.cubin").write_bytes(cubin)
+    listing = subprocess.run(
+        [disassembler(), "-c", folder / "kernel.cubin"], capture_output=True, text=True, check=True
+    )
+    # What follows the kernel's exit are the slow paths of diverged shuffles.
+    lines = listing.stdout.rpartition("EXIT")[0].splitlines()
+    labels = {line[:-1]: at for at, line in enumerate(lines) if line.endswith(":")}
+    jumps = [
+        (labels.get(found[1], at), at)
+        for at, line in enumerate(lines)
+        if (found := re.search(r"BRA.*`\((\S+)\)", line))
+    ]
+    loops = [(top, end) for top, end in jumps if top < end and re.search(r"SHFL\.(UP|DOWN)", "".join(lines[top:end]))]
+    innermost = [(top, end) for top, end in loops if not any(top <= other and last < end for other, last in loops)]
+    return ["\n".join(lines[top:end]) for top, end in innermost]

@@ -1,5 +1,7 @@
 """Data as users hold it, and the errors for what cannot be used."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,15 +198,17 @@ def test_the_gpu_measures_series_as_the_cpu_does(request, kind, dtype):
     engine = CudaEngine(runtime.open_gpu(None, "a test needs it"))
     block = np.ones((6, 40, 3), dtype)
     block[1, 35:], block[2], block[3, 20, 1], block[4, 39, 2], block[5, 39] = nan, nan, nan, nan, np.inf
-    points, starts = block.reshape(-1, 3), np.arange(0, 241, 40)
-    for stated, expected in (
-        (None, [40, 35, 0, -1, -1, -1]),
-        (np.array([1, 36, 1, 20, 39, 40]), [1, -1, -1, 20, 39, -1]),
-    ):
-        assert engine.measure_series(engine.put(points), engine.put(starts), stated).tolist() == expected
-        assert CpuEngine().measure_series(points, starts, stated).tolist() == expected
-    unfit = np.array([41, -3, 0, 2**40, 5, 5])
-    assert engine.measure_series(engine.put(points), engine.put(starts), unfit).tolist() == [-1, -1, 0, -1, 5, 5]
+    points = block.reshape(-1, 3)
+
+    def lengths_on(engine, rooms, stated):
+        starts, lengths = engine.measure_series(engine.put(points), rooms, stated and np.array(stated))
+        assert starts.tolist() == [0, 40, 80, 120, 160, 200]
+        return lengths.tolist()
+
+    for either, rooms in itertools.product((engine, CpuEngine()), (40, np.full(6, 40))):
+        assert lengths_on(either, rooms, None) == [40, 35, 0, -1, -1, -1]
+        assert lengths_on(either, rooms, [1, 36, 1, 20, 39, 40]) == [1, -1, -1, 20, 39, -1]
+    assert lengths_on(engine, 40, [41, -3, 0, 2**40, 5, 5]) == [-1, -1, 0, -1, 5, 5]
 
 
 def test_importing_loads_nothing_heavy():

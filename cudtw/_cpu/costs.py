@@ -5,8 +5,6 @@ Rows and columns are counted before any dyadic refinement. `costs[k]` belongs to
 
 from typing import Any
 
-import numpy as np
-
 from .._job import LinearIncrements, RbfIncrements, SquaredEuclidean
 from .arithmetic import exp2_near_zero, integer_shift, power_of_two
 from .jit import inlined, method
@@ -24,7 +22,13 @@ def _squared_distance(tile: Any, like: Vector, i: int, j: int) -> Vector:
     return total
 
 
-class _SquaredEuclidean:
+class _Source:
+    @staticmethod
+    def prepare(cost: Any, interleaved: Any, point_size: int) -> None:
+        """Changes a tile's copy of the points, once, into what `fill` reads."""
+
+
+class _SquaredEuclidean(_Source):
     @staticmethod
     def extent(cost: Any, length: int) -> int:
         return length
@@ -49,19 +53,27 @@ class _SquaredEuclidean:
             store(grad_x, i * channels + c, load(grad_x, i * channels + c, like) + row_sum)
 
 
-class _LinearIncrements:
+class _Increments(_Source):
     @staticmethod
     def extent(cost: Any, length: int) -> int:
         return max(length - 1, 0) << cost.dyadic_order
 
+
+class _LinearIncrements(_Increments):
+    @staticmethod
+    def prepare(cost: Any, interleaved: Any, point_size: int) -> None:
+        following = interleaved[point_size:]
+        for at in range(len(following)):
+            interleaved[at] = following[at] - interleaved[at]
+
     @staticmethod
     def fill(cost: Any, tile: Any, like: Vector, i: int, begin: int, end: int, costs: Any, kept: Any) -> None:
-        channels, cell_area = tile.channels, 1 / np.float64(1 << 2 * cost.dyadic_order)
+        channels = tile.channels
         for j in range(begin, end):
             total = load(tile.x, i * channels, like) * load(tile.y, j * channels, like)
             for c in range(1, channels):
                 total = load(tile.x, i * channels + c, like) * load(tile.y, j * channels + c, like) + total
-            store(costs, j - begin, total * cell_area)
+            store(costs, j - begin, total * cost.gain)
 
 
 @inlined
@@ -72,17 +84,16 @@ def _rbf(cost: Any, tile: Any, like: Vector, i: int, j: int) -> Vector:
     return exp2_near_zero(whole - bits) * power_of_two(whole, -1.0)
 
 
-class _RbfIncrements(_LinearIncrements):
+class _RbfIncrements(_Increments):
     @staticmethod
     def fill(cost: Any, tile: Any, like: Vector, i: int, begin: int, end: int, costs: Any, kept: Any) -> None:
         """`kept` holds the static kernel's differences along row `i`, so the first row needs two passes."""
-        cell_area = 1 / np.float64(1 << 2 * cost.dyadic_order)
         for row in range(0 if i == 0 else i + 1, i + 2):
             before = _rbf(cost, tile, like, row, begin)
             for j in range(begin, end):
                 after = _rbf(cost, tile, like, row, j + 1)
                 along_row, before = after - before, after
-                store(costs, j - begin, (along_row - load(kept, j - begin, like)) * cell_area)
+                store(costs, j - begin, (along_row - load(kept, j - begin, like)) * cost.gain)
                 store(kept, j - begin, along_row)
 
 
@@ -91,6 +102,7 @@ _COSTS: dict[type, type] = {
     LinearIncrements: _LinearIncrements,
     RbfIncrements: _RbfIncrements,
 }
+prepare = method(_COSTS, "prepare")
 extent = method(_COSTS, "extent")
 fill = method(_COSTS, "fill")
 pull_back = method(_COSTS, "pull_back")

@@ -26,16 +26,18 @@ class CpuEngine:
     def put(self, array: Array) -> Array:
         return to_host(array)
 
-    def measure_series(self, points: Array, starts: Array, stated: Array | None) -> Array:
-        first, lengths = starts[:-1], np.diff(starts) if stated is None else stated
+    def measure_series(self, points: Array, rooms: int | np.ndarray, stated: Array | None) -> tuple[Array, Array]:
+        if isinstance(rooms, int):
+            rooms = np.full(len(points) // rooms, rooms, np.int64)
+        first, lengths = running_starts(rooms)[:-1], rooms if stated is None else stated
         finite = np.isfinite(points)
         if finite.all():
-            return lengths
+            return first, lengths
         if stated is None:
             end_if_last = np.where(np.isnan(points).all(axis=1), 0, np.arange(1, len(points) + 1))
             lengths = np.maximum(np.maximum.reduceat(end_if_last, first) - first, 0)
         bad_before = running_starts(~finite.all(axis=1))
-        return np.where(bad_before[first + lengths] == bad_before[first], lengths, -1)
+        return first, np.where(bad_before[first + lengths] == bad_before[first], lengths, -1)
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums = np.zeros((len(limits) - 1, rows.shape[1]))

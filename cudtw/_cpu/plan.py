@@ -65,11 +65,7 @@ def _full_lanes(job: Job) -> int:
 def _value_width(job: Job) -> int:
     """A whole number of the paths' segments, if they are refined."""
     columns = _ROW_BYTES // (_full_lanes(job) * job.x.dtype.itemsize)
-    return min(max(columns, 16 << job.measure.cost.dyadic_order), _whole_segments(job))
-
-
-def _whole_segments(job: Job) -> int:
-    return max(job.most_columns, 1 << job.measure.cost.dyadic_order)
+    return min(max(columns, 16 << job.measure.cost.dyadic_order), job.most_columns)
 
 
 def _gradient_width(job: Job) -> int:

@@ -124,9 +124,11 @@ class _Goursat:
         return full_like(like, 1.0), full_like(like, 0.0)
 
     @staticmethod
-    def step(rule: Any, up: Vector, left: Vector, diag: Vector, z: Vector) -> tuple[Vector, None]:
-        sides, beta = up[0] + left[0], z * z * (1 / 12)
-        rise = (0.5 * z + beta) * sides + (beta * diag[0] + left[1])
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, sixth: Vector) -> tuple[Vector, None]:
+        # More operations than on the GPU, but fewer of them wait for `left`.
+        half = 3.0 * sixth
+        square = half * sixth
+        rise = (half + square) * (up[0] + left[0]) + (square * diag[0] + left[1])
         return (up[0] + rise, rise), None
 
     @staticmethod

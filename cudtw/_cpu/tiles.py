@@ -112,4 +112,6 @@ def load_tile(
         rows[lane], columns[lane] = (own_n, own_m) if own_n > 0 and own_m > 0 else (0, 0)
         n, m = max(n, rows[lane]), max(m, columns[lane])
     x_points, y_points = _interleave(x, x_series, channels, lanes), _interleave(y, y_series, channels, lanes)
+    costs.prepare(cost, x_points, channels * lanes)
+    costs.prepare(cost, y_points, channels * lanes)
     return Tile(x_points, y_points, channels, rows, columns, n, m, *_band_tables(band, rows, columns, n, m))

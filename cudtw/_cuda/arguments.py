@@ -25,6 +25,7 @@ class SweepArguments(Structure):
         ("pair_count", c_int64),
         ("rule", c_double * 2),
         ("cost_scale", c_double),
+        ("cost_gain", c_double),
         ("dyadic_order", c_int64),
         ("radius", c_int64),
         ("slope", c_double),
@@ -47,6 +48,7 @@ class MeasureArguments(Structure):
     _fields_ = (
         ("points", c_void_p),
         ("starts", c_void_p),
+        ("room", c_int64),
         ("stated", c_void_p),
         ("channels", c_int64),
         ("lengths", c_void_p),

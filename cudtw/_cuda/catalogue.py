@@ -14,7 +14,7 @@ class CudaRule(NamedTuple):
     name: str
     state_bytes: int
     record_bytes: int
-    registers: int  # for each column that a lane holds
+    registers: int  # for each column that a lane holds, with its share of the temporaries
     slots: int  # issue slots for each cell, roughly
 
 
@@ -27,12 +27,12 @@ def cuda_rule(rule: Rule, dtype: np.dtype, gradients: bool) -> CudaRule:
     if isinstance(rule, HardMin):
         return CudaRule(f"HardMin<{real}>", size, 1, words, 2 * words**2)
     if isinstance(rule, GlobalAlignment):
-        return CudaRule(f"PathSum<{real}, {real}, true>", 2 * size, 0, 2 * words, 35 * words**2)
+        return CudaRule(f"PathSum<{real}, {real}, true>", 2 * size, 0, 4 * words, 35 * words**2)
     if not isinstance(rule, SoftMin):
-        return CudaRule(f"Goursat<{real}>", 2 * size, 0, words, 7 * words)
+        return CudaRule(f"Goursat<{real}>", 2 * size, 0, words, 5 * words)
     if dtype == np.float32 and not gradients:
         return CudaRule("LogSum", 4, 0, 1, 22)
-    return CudaRule(f"PathSum<{real}, double, false>", 16, 2 * size, 2 + words, 100)
+    return CudaRule(f"PathSum<{real}, double, false>", 16, 2 * size, 4 * words + 1, 70)
 
 
 def held_channels(channels: int) -> int:

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from .._arrays import Array
+from .._arrays import Array, running_starts
 from .._batch import Batch
 from .._job import DEFAULT_MEMORY_BUDGET, Job, Layout, Targets
 from . import plan as planning
@@ -25,13 +25,21 @@ class CudaEngine:
     def put(self, array: Array) -> Array:
         return self.xp.asarray(array)
 
-    def measure_series(self, points: Array, starts: Array, stated: Array | None) -> Array:
-        lengths, memory = self.xp.empty(len(starts) - 1, np.int64), _Memory(self._gpu)
+    def measure_series(self, points: Array, rooms: int | np.ndarray, stated: Array | None) -> tuple[Array, Array]:
+        if isinstance(rooms, int):
+            room, count = rooms, len(points) // rooms
+            starts = self.xp.empty(count, np.int64)
+        else:
+            room, count = 0, len(rooms)
+            starts = self.put(running_starts(rooms))[:-1]
         if stated is not None:
             stated = self.xp.ascontiguousarray(self.put(stated), np.int64)
-        arguments = MeasureArguments(memory(points), memory(starts), memory(stated), points.shape[1], memory(lengths))
-        self._launch(f"measure_series<{real_name(points.dtype)}>", len(lengths), arguments)
-        return lengths
+        lengths, memory = self.xp.empty(count, np.int64), _Memory(self._gpu)
+        arguments = MeasureArguments(
+            memory(points), memory(starts), room, memory(stated), points.shape[1], memory(lengths)
+        )
+        self._launch(f"measure_series<{real_name(points.dtype)}>", count, arguments)
+        return starts, lengths
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums, memory = self.xp.empty((len(limits) - 1, rows.shape[1])), _Memory(self._gpu)
@@ -82,6 +90,7 @@ class CudaEngine:
             pair_count=job.pair_count,
             rule=tuple(rule),
             cost_scale=cost.scale,
+            cost_gain=cost.gain,
             dyadic_order=cost.dyadic_order,
             radius=band.radius,
             slope=band.slope,

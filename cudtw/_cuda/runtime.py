@@ -50,10 +50,10 @@ _opened: dict[int, "Gpu"] = {}
 
 def open_gpu(index: int | None, reason: str) -> "Gpu":
     """The GPU of this number, or CuPy's current one. `reason` goes into the error if there is none."""
-    if index not in _opened:
-        count = _count_gpus(reason)
-        if (index or 0) >= count:
-            raise RuntimeError(f"A GPU is needed because {reason}, but this machine has {count}, numbered from 0.")
+    if index in _opened:
+        return _opened[index]
+    if (index or 0) >= (count := _count_gpus(reason)):
+        raise RuntimeError(f"A GPU is needed because {reason}, but this machine has {count}, numbered from 0.")
     cupy = import_cupy(reason)
     index = cupy.cuda.runtime.getDevice() if index is None else index
     if index not in _opened:

@@ -1,5 +1,5 @@
-// The signature kernel's increments: the static kernel's second difference over a pair of segments,
-// shared evenly among the 4^dyadic_order cells into which that pair is refined.
+// The signature kernel's increments: cost_gain times the static kernel's second difference over a pair of
+// segments, repeated in each of the 4^dyadic_order cells into which that pair is refined.
 // SHARED neighbouring columns of a lane lie in one segment: 2^dyadic_order, or K if that divides it.
 #pragma once
 #include "points.cuh"
@@ -9,29 +9,27 @@ template <class Number, int K, int SHARED> struct Refinement {
     using Real = Number;
     static constexpr int COLUMNS = K, SEGMENTS = K / SHARED;
     const int order;
-    const Real cell_area;
 
     __device__ static int extent(const SweepArguments& job, int length) { return max(length - 1, 0) << job.dyadic_order; }
-    __device__ explicit Refinement(const SweepArguments& job)
-        : order(SHARED == 1 ? 0 : job.dyadic_order), cell_area(power_of_two(Real(order), Real(-2))) {}
+    __device__ explicit Refinement(const SweepArguments& job) : order(SHARED == 1 ? 0 : job.dyadic_order) {}
 
-    __device__ __forceinline__ void spread(const Real (&increments)[SEGMENTS], Real (&cells)[K]) const {
+    __device__ __forceinline__ static void spread(const Real (&increments)[SEGMENTS], Real (&cells)[K]) {
 #pragma unroll
-        for (int k = 0; k < K; ++k) cells[k] = SHARED == 1 ? increments[k] : increments[k / SHARED] * cell_area;
+        for (int k = 0; k < K; ++k) cells[k] = increments[k / SHARED];
     }
 };
 
-// The batches hold each point's step to the next, so an increment is an inner product.
+// For the linear kernel that is the inner product of the two steps, which a large offset does not disturb.
 template <class Real, int K, int CHANNELS, int SHARED> struct LinearIncrements : Refinement<Real, K, SHARED> {
     static constexpr int SEGMENTS = K / SHARED;
-    const Points<Real, SEGMENTS, CHANNELS> steps;
+    const Points<Real, ProductOfSteps, SEGMENTS, CHANNELS> steps;
 
     __device__ LinearIncrements(const SweepArguments& job, const Pair& pair, int column)
-        : Refinement<Real, K, SHARED>(job), steps(job, pair, column >> this->order, pair.y_length - 1) {}
+        : Refinement<Real, K, SHARED>(job), steps(job, pair, column >> this->order, job.cost_gain) {}
 
     __device__ __forceinline__ void fill(int row, Real (&cells)[K]) const {
         Real increments[SEGMENTS];
-        steps.template compare<Product>(row >> this->order, increments);
+        steps.compare(row >> this->order, increments);
         this->spread(increments, cells);
     }
 };
@@ -39,12 +37,13 @@ template <class Real, int K, int CHANNELS, int SHARED> struct LinearIncrements :
 // The static kernel is 2^(-cost_scale * |a - b|^2). Its differences along the previous row are kept.
 template <class Real, int K, int CHANNELS, int SHARED> struct RbfIncrements : Refinement<Real, K, SHARED> {
     static constexpr int SEGMENTS = K / SHARED;
-    const Points<Real, SEGMENTS + 1, CHANNELS> points;
-    const Real scale;
+    const Points<Real, SquaredDifference, SEGMENTS + 1, CHANNELS> points;
+    const Real scale, gain;
     Real previous[SEGMENTS];
 
     __device__ __forceinline__ RbfIncrements(const SweepArguments& job, const Pair& pair, int column)
-        : Refinement<Real, K, SHARED>(job), points(job, pair, column >> this->order, pair.y_length), scale(job.cost_scale) {
+        : Refinement<Real, K, SHARED>(job), points(job, pair, column >> this->order), scale(job.cost_scale),
+          gain(job.cost_gain) {
         differences(0, previous);
     }
 
@@ -55,7 +54,7 @@ template <class Real, int K, int CHANNELS, int SHARED> struct RbfIncrements : Re
         differences(segment + 1, current);
 #pragma unroll
         for (int k = 0; k < SEGMENTS; ++k) {
-            increments[k] = current[k] - previous[k];
+            increments[k] = gain * (current[k] - previous[k]);
             if (SHARED == 1 || leaves_segment) previous[k] = current[k];
         }
         this->spread(increments, cells);
@@ -64,7 +63,7 @@ template <class Real, int K, int CHANNELS, int SHARED> struct RbfIncrements : Re
 private:
     __device__ __forceinline__ void differences(int point, Real (&along_row)[SEGMENTS]) const {
         Real kernel[SEGMENTS + 1];
-        points.template compare<SquaredDifference>(point, kernel);
+        points.compare(point, kernel);
 #pragma unroll
         for (int k = 0; k <= SEGMENTS; ++k) kernel[k] = exp2(-scale * kernel[k]);
 #pragma unroll

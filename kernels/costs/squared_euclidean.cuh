@@ -6,14 +6,12 @@
 template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
     using Real = Number;
     static constexpr int COLUMNS = K;
-    const Points<Real, K, CHANNELS> points;
+    const Points<Real, SquaredDifference, K, CHANNELS> points;
 
     __device__ static int extent(const SweepArguments&, int length) { return length; }
     __device__ SquaredEuclidean(const SweepArguments& job, const Pair& pair, int column)
-        : points(job, pair, column, pair.y_length) {}
-    __device__ __forceinline__ void fill(int row, Real (&costs)[K]) const {
-        points.template compare<SquaredDifference>(row, costs);
-    }
+        : points(job, pair, column) {}
+    __device__ __forceinline__ void fill(int row, Real (&costs)[K]) const { points.compare(row, costs); }
 
     // Sums derivative * (x - y) over rows in registers, and over columns by passing it along the group.
     // A backward pass takes at most 8 channels, so wider series go back over the tape several times.
@@ -55,6 +53,11 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
         }
 
         __device__ __forceinline__ void add(const Group& group, int row, const Real (&derivatives)[K]) {
+            // The strips to the right have left their sum in memory. It is asked for before it is needed.
+            const bool ends_row = x_gradient && group.is_first();
+            Real earlier[HELD];
+#pragma unroll
+            for (int c = 0; c < HELD; ++c) earlier[c] = ends_row && c < channels_left ? x_gradient[Index(row) * channels + c] : 0;
 #pragma unroll
             for (int c = 0; c < HELD; ++c) {
                 const Real value = c < channels_left ? __ldg(x + row * point_stride + c * x_channel_stride) : 0;
@@ -64,10 +67,9 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
                     column_sums[k][c] = fma(derivatives[k], value - y[k][c], column_sums[k][c]);
                 }
             }
-            if (!x_gradient || !group.is_first()) return;
 #pragma unroll
             for (int c = 0; c < HELD; ++c) {
-                if (c < channels_left) x_gradient[Index(row) * channels + c] += 2 * row_sum[c];
+                if (ends_row && c < channels_left) x_gradient[Index(row) * channels + c] = earlier[c] + 2 * row_sum[c];
             }
         }
 
