@@ -1,9 +1,7 @@
 # Each target sets up what it needs in .venv. To use an environment of your own instead, pass PYTHON=python3.
 VENV := .venv
 PYTHON := $(VENV)/bin/python
-# cuda12 or cuda13, by the newest CUDA that the NVIDIA driver supports; empty without a driver.
-CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA [A-Z ]*Version: *\([0-9][0-9]*\).*/\1/p' \
-          | awk '$$1 >= 13 { print "cuda13" } $$1 == 12 { print "cuda12" }')
+CUDA := $(shell sh scripts/cuda-extra.sh)
 comma := ,
 needs = $(if $(filter $(VENV)/bin/python,$(PYTHON)),$(VENV)/installed-$(1)-$(or $(CUDA),cpu))
 

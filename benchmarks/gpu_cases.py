@@ -14,14 +14,17 @@ from .harness import Figure, Row, brownian, check_entries, peer_module, require_
 MIB = 2**20
 
 
-def on_gpu(function: Any, *arrays: np.ndarray, warm_ups: int = 10, repeats: int = 21) -> tuple[float, Any, float]:
+def on_gpu(function: Any, *arrays: np.ndarray, warm_ups: int = 10, repeats: int = 101) -> tuple[float, Any, float]:
     """Seconds, the result, and the peak MiB beyond the inputs."""
     import cupy
 
     run, pool = partial(function, *map(cupy.asarray, arrays)), cupy.cuda.MemoryPool()
     with cupy.cuda.using_allocator(pool.malloc):
-        seconds, result = timed(run, warm_ups, repeats, cupy.cuda.Device().synchronize)
-    return seconds, result.get() if isinstance(result, cupy.ndarray) else result, pool.total_bytes() / MIB
+        run()
+    peak = pool.total_bytes() / MIB
+    pool.free_all_blocks()
+    seconds, result = timed(run, warm_ups - 1, repeats, cupy.cuda.Device().synchronize)
+    return seconds, result.get() if isinstance(result, cupy.ndarray) else result, peak
 
 
 @cache

@@ -14,7 +14,7 @@ from ._gradients import Sharing, as_budget, shared_gradients
 from ._job import Layout, Measure
 from ._lbfgs import minimize
 from ._measuring import as_batch
-from ._reading import Given, read_array, read_collection, read_weights
+from ._reading import Given, read_collection, read_single, read_weights
 from ._soft_dtw import soft_measure
 
 
@@ -89,9 +89,7 @@ def soft_dtw_barycenter(
         if init is None:
             start = _mean(call, shares, stated_or_median_length(barycenter_length, call.x, shares))
         else:
-            start = initial_barycenters(
-                Given("init", read_array(init, "init"), is_single=True), barycenter_length, call
-            )
+            start = initial_barycenters(read_single(init, "init"), barycenter_length, call)
         (barycenter,) = barycenters(call, measure, start, np.zeros(call.x.size, int), shares, effort)
         if not call.checks:
             barycenter = call.engine.xp.where((call.x.lengths > 0).all(), barycenter, np.nan)
@@ -112,8 +110,6 @@ def stated_or_median_length(barycenter_length: int | None, series: Batch, weight
 
 def initial_barycenters(init: Given, barycenter_length: int | None, call: Call) -> Array:
     """The user's starting points as a (k, L, d) array on the call's device."""
-    if init.is_single and not (1 <= init.arrays[0].ndim <= 2 and init.arrays[0].size > 0):
-        raise ValueError(f"init must be one series, (L,) or (L, d), but has shape {init.arrays[0].shape}.")
     if init.shape[2] != call.x.channels:
         raise ValueError(f"init has {init.shape[2]} channels, but X has {call.x.channels}.")
     batch = as_batch(init, call.dtype).moved(call.engine.put)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, Series
+from ._arrays import Array, Series, on_gpu
 from ._batch import Batch
 from ._checks import flag
 from ._devices import choose_engine, home_engine
@@ -117,7 +117,10 @@ class Caller(NamedTuple):
 
     def array(self, array: Array) -> Array:
         """The array on the device that the inputs came from."""
-        engine, array = home_engine(self.gpu), array.astype(self.dtype, copy=False)
+        array = array.astype(self.dtype, copy=False)
+        if on_gpu(array) and array.device.id == self.gpu:
+            return array
+        engine = home_engine(self.gpu)
         with engine.activated():
             return engine.put(array)
 
@@ -168,4 +171,7 @@ def opened(
     engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * x.channels * repeats)
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
-        yield Call(engine, x, y, layout, checks).mapped(lambda batch: batch.moved(engine.put)), caller
+        call = Call(engine, x, y, layout, checks)
+        if not given_x.gpu == given_y.gpu == engine.gpu:
+            call = call.mapped(lambda batch: batch.moved(engine.put))
+        yield call, caller

@@ -127,6 +127,7 @@ class Engine(Protocol):
     """A device that sweeps grids. A pair with an unusable series gives NaN, and one with no path +inf."""
 
     xp: ModuleType
+    gpu: int | None  # its number, or None for the CPU
 
     def activated(self) -> AbstractContextManager[object]:
         """The context that all other calls, and all work on this engine's arrays, need."""

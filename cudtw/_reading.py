@@ -1,7 +1,7 @@
 """Reads series in the forms that users hold them, leaving their numbers and their device as they are."""
 
 import sys
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,24 +11,26 @@ from ._batch import MAX_LENGTH
 _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
 
 
-class Given(NamedTuple):
+class Given:
     """An argument as it was given: one array, or a list with an array for each series."""
 
-    name: str
-    data: Array | list[Array]
-    is_single: bool = False
-
-    @property
-    def arrays(self) -> list[Array]:
-        return self.data if isinstance(self.data, list) else [self.data]
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        """Series, the room for the longest, and channels."""
-        if isinstance(self.data, list):
-            return len(self.data), max(map(len, self.data)), _channels(self.data[0])
-        shape = (1, *self.data.shape) if self.is_single else self.data.shape
-        return shape[0], shape[1], shape[2] if len(shape) == 3 else 1
+    def __init__(self, name: str, data: Array | list[Array], is_single: bool = False) -> None:
+        self.name, self.data, self.is_single = name, data, is_single
+        self.arrays: list[Array] = data if isinstance(data, list) else [data]
+        self.gpu: int | None = next((array.device.id for array in self.arrays if on_gpu(array)), None)
+        self.shape: tuple[int, ...]  # series, the room for the longest, and channels
+        if isinstance(data, list):
+            _require_alike_series(data, name)
+            self.shape = len(data), max(map(len, data)), _channels(data[0])
+        else:
+            self.shape = (*((1,) if is_single else ()), *data.shape, 1)[:3]
+        if 0 in self.shape[1:]:
+            # scikit-learn's checks look for these words.
+            raise ValueError(
+                f"{name} is empty: it has 0 feature(s) (shape={self.arrays[0].shape}) while a minimum of 1 is required."
+            )
+        if self.shape[1] > MAX_LENGTH:
+            raise ValueError(f"{name} has length {self.shape[1]:,}, and the limit is {MAX_LENGTH:,}.")
 
     @property
     def rooms(self) -> np.ndarray:
@@ -37,18 +39,13 @@ class Given(NamedTuple):
             return np.array([len(series) for series in self.data], np.int64)
         return np.full(self.shape[0], self.shape[1], np.int64)
 
-    @property
-    def gpu(self) -> int | None:
-        for array in self.arrays:
-            if on_gpu(array):
-                return array.device.id
-        return None
-
     def series_name(self, index: int) -> str:
         return self.name if self.is_single else f"{self.name}[{index}]"
 
     def points(self, dtype: np.dtype) -> Array:
         """All rows in one contiguous (N, d) table. It may be the caller's own memory, so it is never written."""
+        if not isinstance(self.data, list) and self.data.dtype == dtype and self.data.flags.c_contiguous:
+            return self.data.reshape(-1, self.shape[2])
         xp, channels = (np if self.gpu is None else sys.modules["cupy"]), self.shape[2]
         with np.errstate(over="ignore"):
             tables = [xp.ascontiguousarray(xp.asarray(part), dtype).reshape(-1, channels) for part in self.arrays]
@@ -71,10 +68,18 @@ def read_operand(value: Series, name: str) -> Given:
                 f"{name} is a list of 1-D arrays, which is ambiguous. For a batch of univariate series write "
                 f"[s[:, None] for s in {name}]; for one series with these points write np.stack({name})."
             )
-        return _checked(Given(name, data))
+        return Given(name, data)
     if not 1 <= data.ndim <= 3:
         raise ValueError(f"{name} must be a series, (T,) or (T, d), or a batch, (B, T, d), but has shape {data.shape}.")
-    return _checked(Given(name, data, is_single=data.ndim < 3))
+    return Given(name, data, is_single=data.ndim < 3)
+
+
+def read_single(value: Series, name: str) -> Given:
+    """An argument that can only be one series."""
+    data = read_array(value, name)
+    if not 1 <= data.ndim <= 2:
+        raise ValueError(f"{name} must be one series, (T,) or (T, d), but has shape {data.shape}.")
+    return Given(name, data, is_single=True)
 
 
 def read_collection(value: Series, name: str) -> Given:
@@ -85,7 +90,7 @@ def read_collection(value: Series, name: str) -> Given:
             f"{name} must be a collection of series: (n, T), (n, T, d) or a list of series, but has shape "
             f"{data.shape}. Reshape your data; for a single series write [{name}]."
         )
-    return _checked(Given(name, data))
+    return Given(name, data)
 
 
 def read_weights(value: Any, name: str, count: int) -> np.ndarray:
@@ -125,7 +130,8 @@ def _foreign_array(value: Any, name: str) -> Array:
     if "bfloat16" in str(getattr(value, "dtype", "")):
         value = value.float() if hasattr(value, "float") else value.astype(np.float32)
     if isinstance(value, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(value), np.float32(np.nan), read_array(value.data, name))
+        data = read_array(value.data, name)
+        return np.where(np.ma.getmaskarray(value), np.nan, data if data.dtype.kind == "f" else data.astype(np.float64))
     if _is_foreign_gpu_array(value):
         from ._cuda.runtime import import_cupy
 
@@ -181,26 +187,16 @@ def _channels(series: Array) -> int:
     return series.shape[1] if series.ndim == 2 else 1
 
 
-def _checked(given: Given) -> Given:
-    if isinstance(given.data, list):
-        for index, series in enumerate(given.data):
-            if not 1 <= series.ndim <= 2:
-                raise ValueError(f"{given.series_name(index)} must be (T,) or (T, d), but has shape {series.shape}.")
-            if series.size == 0:
-                raise ValueError(f"{given.series_name(index)} is empty: it has shape {series.shape}.")
-            if _channels(series) != _channels(given.data[0]):
-                raise ValueError(
-                    f"{given.series_name(index)} has {_channels(series)} channels, "
-                    f"but {given.series_name(0)} has {_channels(given.data[0])}."
-                )
-    elif 0 in given.shape[1:]:
-        # scikit-learn's checks look for these words.
-        raise ValueError(
-            f"{given.name} is empty: it has 0 feature(s) (shape={given.data.shape}) while a minimum of 1 is required."
-        )
-    if given.shape[1] > MAX_LENGTH:
-        raise ValueError(f"{given.name} has length {given.shape[1]:,}, and the limit is {MAX_LENGTH:,}.")
-    return given
+def _require_alike_series(many: list[Array], name: str) -> None:
+    for index, series in enumerate(many):
+        if not 1 <= series.ndim <= 2:
+            raise ValueError(f"{name}[{index}] must be (T,) or (T, d), but has shape {series.shape}.")
+        if series.size == 0:
+            raise ValueError(f"{name}[{index}] is empty: it has shape {series.shape}.")
+        if _channels(series) != _channels(many[0]):
+            raise ValueError(
+                f"{name}[{index}] has {_channels(series)} channels, but {name}[0] has {_channels(many[0])}."
+            )
 
 
 def common_dtype(dtype: Any, *arguments: Given) -> np.dtype:

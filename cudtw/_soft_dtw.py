@@ -169,9 +169,9 @@ def soft_dtw_value_and_grad(
     """
     with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
         measure = soft_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
-        budget = as_budget(memory_budget)
+        budget, divergence = as_budget(memory_budget), flag(divergence, "divergence")
         values, grad_x, grad_y = _gradients(call, measure, budget)
-        if flag(divergence, "divergence"):
+        if divergence:
             for batch, gradient in ((call.x, grad_x), (call.y, grad_y)):
                 own_values, in_first, in_second = _gradients(call.with_itself(batch), measure, budget)
                 uses = len(values) if batch.size == 1 else 1
@@ -236,11 +236,12 @@ def soft_dtw_alignment(
     with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
         measure = soft_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
         job, budget, xp = call.job(measure), as_budget(memory_budget), call.engine.xp
+        divergence = flag(divergence, "divergence")
         require_budget(call.engine, job, budget)
         alignment = xp.zeros((job.pair_count, caller.x.shape[1], caller.y.shape[1]), call.dtype)
         values = call.engine.gradients(job, Targets(alignment=alignment), budget)
         call.require_finite(job, values)
-        if flag(divergence, "divergence"):
+        if divergence:
             values = soft_values(call, measure, divergence=True)
         if not call.checks:
             xp.copyto(alignment, call.dtype.type(np.nan), where=xp.isnan(values)[:, None, None])

@@ -53,7 +53,7 @@ FORMS = {
     "strided": lambda a: np.repeat(a, 2)[::2],
     "reversed": lambda a: a[::-1].copy()[::-1],
     "read-only": read_only,
-    "masked tail": lambda a: np.ma.masked_equal(np.r_[a, 9].astype(int), 9),
+    "masked tail": lambda a: np.ma.masked_equal(np.r_[a, 9].astype(np.int8), 9),
     "pandas": lambda a: pd.Series(a, index=[9, 3, 5, 1]),
     "nullable": lambda a: pd.DataFrame({"a": pd.array([*a.astype(int), None], dtype="Int64")}),
     "dlpack": OnlyDLPack,
@@ -62,7 +62,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_series_in_any_form(backend, form):
-    assert_same(cudtw.soft_dtw(FORMS[form](A), B), cudtw.soft_dtw(A, B))
+    assert_same(cudtw.soft_dtw(FORMS[form](A), FORMS[form](B[:4])), cudtw.soft_dtw(A, B[:4]))
 
 
 def test_a_collection_in_any_form(backend):

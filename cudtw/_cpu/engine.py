@@ -16,6 +16,7 @@ from . import plan as planning
 
 class CpuEngine:
     xp: ModuleType = np
+    gpu: int | None = None
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .._job import GlobalAlignment, Job, SoftMin
 
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
+_POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
 _CELLS_WORTH_A_THREAD = 2e6
 _CELLS_IN_A_TASK = 1e8  # a fraction of a second, so that Ctrl-C is noticed
 _MOST_TILES_IN_A_TASK = 2048
@@ -64,7 +65,7 @@ def _full_lanes(job: Job) -> int:
 
 def _value_width(job: Job) -> int:
     """A whole number of the paths' segments, if they are refined."""
-    columns = _ROW_BYTES // (_full_lanes(job) * job.x.dtype.itemsize)
+    columns = min(_ROW_BYTES, _POINT_BYTES // job.x.channels) // (_full_lanes(job) * job.x.dtype.itemsize)
     return min(max(columns, 16 << job.measure.cost.dyadic_order), job.most_columns)
 
 

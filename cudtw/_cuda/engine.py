@@ -16,11 +16,12 @@ _MOST_BLOCKS = 2**31 - 1
 
 
 class CudaEngine:
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu, self.xp = gpu, gpu.xp
+    def __init__(self, device: Gpu) -> None:
+        self._device, self.xp = device, device.xp
+        self.gpu: int | None = device.index
 
     def activated(self) -> AbstractContextManager[object]:
-        return self._gpu.activated()
+        return self._device.activated()
 
     def put(self, array: Array) -> Array:
         return self.xp.asarray(array)
@@ -34,7 +35,7 @@ class CudaEngine:
             starts = self.put(running_starts(rooms))[:-1]
         if stated is not None:
             stated = self.xp.ascontiguousarray(self.put(stated), np.int64)
-        lengths, memory = self.xp.empty(count, np.int64), _Memory(self._gpu)
+        lengths, memory = self.xp.empty(count, np.int64), _Memory(self._device)
         arguments = MeasureArguments(
             memory(points), memory(starts), room, memory(stated), points.shape[1], memory(lengths)
         )
@@ -42,7 +43,7 @@ class CudaEngine:
         return starts, lengths
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
-        sums, memory = self.xp.empty((len(limits) - 1, rows.shape[1])), _Memory(self._gpu)
+        sums, memory = self.xp.empty((len(limits) - 1, rows.shape[1])), _Memory(self._device)
         local_limits = self.put(limits.astype(np.int64))
         arguments = SumArguments(memory(rows), memory(weights), memory(local_limits), *sums.shape, memory(sums))
         self._launch(f"sum_rows<{real_name(rows.dtype)}>", -(-sums.size // WARP), arguments)
@@ -51,22 +52,22 @@ class CudaEngine:
     def values(self, job: Job, dtype: np.dtype) -> Array:
         values = self.xp.empty(job.shape, dtype)
         if job.pair_count > 0:
-            plan = planning.plan_values(job, self._gpu.multiprocessors)
+            plan = planning.plan_values(job, self._device.multiprocessors)
             warps = min(plan.warps_for(job.pair_count), _MOST_BLOCKS)
             if plan.seam_bytes > 0:
                 affordable = max(DEFAULT_MEMORY_BUDGET // plan.seam_bytes, 1)
-                warps = min(warps, self._gpu.resident_warps(plan.kernel), affordable)
+                warps = min(warps, self._device.resident_warps(plan.kernel), affordable)
             self._sweep(job, plan, warps, 0, values, Targets())
         return values
 
     def least_workspace(self, job: Job) -> int:
-        return planning.least_workspace(job, self._gpu.multiprocessors)
+        return planning.least_workspace(job, self._device.multiprocessors)
 
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
         values = self.xp.empty(job.shape)
         if job.pair_count > 0:
-            plan = planning.plan_gradients(job, self._gpu.multiprocessors, budget)
-            wanted = min(plan.warps_for(job.pair_count), self._gpu.resident_warps(plan.kernel))
+            plan = planning.plan_gradients(job, self._device.multiprocessors, budget)
+            wanted = min(plan.warps_for(job.pair_count), self._device.resident_warps(plan.kernel))
             whole, recomputing = (min(wanted, budget // plan.warp_bytes(strips)) for strips in (plan.strips, 1))
             # Recomputing is about half as much work again, so it must let that many more warps run.
             if 3 * whole >= 2 * recomputing:
@@ -79,7 +80,7 @@ class CudaEngine:
         self, job: Job, plan: planning.Plan, warps: int, taped_strips: int, values: Array, targets: Targets
     ) -> None:
         rule, cost, band = job.measure
-        memory = _Memory(self._gpu)
+        memory = _Memory(self._device)
         x = self._batch_arguments(job.x, job.layout, targets.x, memory)
         is_same = job.y is job.x and targets.y is targets.x
         arguments = SweepArguments(
@@ -124,22 +125,21 @@ class CudaEngine:
 
     def _launch(self, kernel: str, warps: int, arguments: SweepArguments | MeasureArguments | SumArguments) -> None:
         if warps > 0:
-            self._gpu.launch(kernel, warps, arguments)
+            self._device.launch(kernel, warps, arguments)
 
 
 class _Memory:
-    """Gives the addresses of arrays, and keeps them alive until the launch is in the stream."""
+    """Gives the addresses of contiguous arrays, and keeps them alive until the launch is in the stream."""
 
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu = gpu
+    def __init__(self, device: Gpu) -> None:
+        self._device = device
         self._arrays: list[Array] = []
 
     def __call__(self, array: Array | None) -> int | None:
         if array is None:
             return None
-        assert array.flags.c_contiguous, "a kernel sees no strides"
         self._arrays.append(array)
-        return self._gpu.address(array)
+        return self._device.address(array)
 
     def workspace(self, size: int) -> int | None:
-        return self(self._gpu.workspace(size)) if size > 0 else None
+        return self(self._device.workspace(size)) if size > 0 else None

@@ -65,13 +65,13 @@ class Gpu:
     """One device. Work goes to CuPy's current stream on it."""
 
     def __init__(self, cupy: ModuleType, index: int) -> None:
-        self.xp, self._index = cupy, index
+        self.xp, self.index = cupy, index
         self.multiprocessors: int = cupy.cuda.Device(index).attributes["MultiProcessorCount"]
         self._kernels: dict[str, Any] = {}
         self._occupancy: dict[str, int] = {}
 
     def activated(self) -> AbstractContextManager[object]:
-        return self.xp.cuda.Device(self._index)
+        return self.xp.cuda.Device(self.index)
 
     def address(self, array: Array) -> int:
         return array.data.ptr
@@ -88,8 +88,7 @@ class Gpu:
 
     def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
         # CuPy passes a NumPy array of one element by value.
-        by_value = np.frombuffer(bytes(arguments), np.dtype((np.void, ctypes.sizeof(arguments))))
-        self._kernel(name)((warps,), (WARP,), (by_value,))
+        self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),))
 
     def _kernel(self, name: str) -> Any:
         if name not in self._kernels:

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from .._arrays import Array, Series, on_gpu, to_host
+from .._checks import one_of, positive_number, whole_number
 from .._docs import documented
 from .._reading import Given, read_weights
 from ._signature_base import SignatureEstimator
@@ -232,13 +233,14 @@ class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
         used = np.flatnonzero(weights)
         if len(np.unique(labels[used])) < 2:
             raise ValueError("y must hold at least two classes among the series of non-zero weight, but has 1 class.")
+        # SVC checks its options too, but only once the Gram matrix is computed.
         machine = SVC(
             kernel="precomputed",
-            C=self.C,
+            C=positive_number(self.C, "C"),
             class_weight=self.class_weight,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            decision_function_shape=self.decision_function_shape,
+            tol=positive_number(self.tol, "tol"),
+            max_iter=whole_number(self.max_iter, "max_iter", least=-1),
+            decision_function_shape=one_of(self.decision_function_shape, "decision_function_shape", "ovr", "ovo"),
         )
         with self._training(given, used) as (call, _):
             machine.fit(to_host(self._gram(call)), labels[used], sample_weight=weights[used])

@@ -57,6 +57,7 @@ class PoisonedNumpy:
 
 class EmulatedGpu:
     xp = PoisonedNumpy()
+    index = 0
     multiprocessors = 1
 
     def __init__(self):
@@ -68,6 +69,7 @@ class EmulatedGpu:
         return nullcontext()
 
     def address(self, array):
+        assert array.flags.c_contiguous, "a kernel sees no strides"
         return array.ctypes.data
 
     def workspace(self, size):
