@@ -3,6 +3,7 @@
 import importlib
 import statistics
 import time
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +70,7 @@ def check_entries(matrix: np.ndarray, function: Any, X: Any, Y: Any, **options: 
 
 def peer_module(name: str) -> Any:
     try:
-        return importlib.import_module(name)
+        with warnings.catch_warnings(action="ignore"):
+            return importlib.import_module(name)
     except ImportError:
         return None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._batch import MAX_LENGTH, Batch
+from ._batch import MAX_LENGTH
 from ._checks import real_number, whole_number
 
 
@@ -21,16 +21,17 @@ class Band(NamedTuple):
     def is_symmetric(self) -> bool:
         return self.slope == 0
 
-    def strip_height(self, x: Batch, y: Batch, width: int) -> int:
-        """A bound on the rows swept for `width` neighbouring columns of any pair, the one above the band included."""
+    def strip_height(self, n: Any, m: Any, gap: Any, width: int) -> int:
+        """A bound on the rows swept for `width` neighbouring columns, the one above the band included.
+
+        It holds for grids with at most `n` rows, at least `m` columns, and at most `gap` between the two.
+        """
         if self.radius >= 0:
-            gap = max(x.longest - y.shortest, y.longest - x.shortest)
-            return min(x.longest, gap + 2 * self.radius + width + 1)
-        if self.slope > 0:
+            rows = gap + 2 * self.radius + width + 1
+        else:
             # The parallelogram lies between its two shallow sides, and its top climbs no faster than the steep ones.
-            climb = self.slope * x.longest / y.shortest * (width + 1)
-            return math.ceil(min(x.longest, x.longest * (1 - 1 / self.slope) + climb + 3))
-        return x.longest
+            rows = n * (1 - 1 / self.slope) + self.slope * n / m * (width + 1) + 3
+        return math.ceil(np.max(np.minimum(n, rows), initial=1))
 
     def leaves_path(self, n: int, m: int) -> bool:
         first, last = row_limits(self, n, m, np.arange(m))
@@ -41,7 +42,7 @@ class Band(NamedTuple):
         if self.slope > 0 and not self.leaves_path(n, m):
             raise ValueError(
                 f"itakura_max_slope={self.slope:g} leaves no path between series of lengths {n} and {m}: "
-                "raise it, or use sakoe_chiba_radius, which always leaves one."
+                f"{'raise it, or ' if min(n, m) > 2 else ''}use sakoe_chiba_radius, which always leaves one."
             )
 
 

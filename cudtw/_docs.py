@@ -24,7 +24,8 @@ _SHARED = {
             The smoothing, in the units of the cost. 0 is the hard minimum.""",
     "divergence": """
         divergence : bool, default=False
-            Use ``S(x, y) - (S(x, x) + S(y, y)) / 2``, which is 0 for equal series, in place of soft-DTW ``S``.""",
+            Use ``S(x, y) - (S(x, x) + S(y, y)) / 2``, which is 0 for equal series, in place of soft-DTW ``S``.
+            It has the rounding error of those terms, so in float32 it can be just below 0 for near-equal series.""",
     "cost": """
         cost : {"sqeuclidean"}
             The cost of matching two points.""",
@@ -111,8 +112,8 @@ _SHARED = {
             Threads for the CPU. By default, and for -1, all the cores that Numba may use; -2 is all but one.""",
     "check_finite": """
         check_finite : bool, default=True
-            Raise for NaN or inf in a series or a result. False saves a GPU two synchronisations; a series that
-            holds them then gives NaN for its own pairs.""",
+            Raise for NaN or inf in a series or a result. False spares a GPU all synchronisation; a series that
+            holds them then gives NaN for its own pairs, and an overflow gives inf or NaN.""",
 }
 _TEXT = {name: inspect.cleandoc(text) for name, text in _SHARED.items()}
 _TEXT["options"] = "\n".join(_TEXT[name] for name in ("lengths", "where", "check_finite"))

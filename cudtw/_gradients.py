@@ -26,9 +26,10 @@ def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> i
     """The least memory in which the job's gradients can be computed, or a refusal if that is over the budget."""
     needed = engine.least_workspace(job) + besides
     if needed > budget:
+        band = "a narrower band" if job.measure.band.limits_cells else "a band"
         raise MemoryError(
             f"This gradient needs {needed:,} bytes ({needed / 2**20:,.1f} MiB) of working memory, "
-            f"but memory_budget is {budget:,}. Raise memory_budget, or set a band."
+            f"but memory_budget is {budget:,}. Raise memory_budget, or use {band}."
         )
     return needed
 

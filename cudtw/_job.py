@@ -111,8 +111,12 @@ class Job(NamedTuple):
 
     def strip_height(self, width: int) -> int:
         """A bound on the rows swept in a strip of `width` columns."""
-        band = self.measure.band
-        return band.strip_height(self.x, self.y, width) if band.limits_cells else self.most_rows
+        x, y, band = self.x, self.y, self.measure.band
+        if not band.limits_cells:
+            return self.most_rows
+        if self.layout is Layout.PAIRED and x.exact and y.exact:
+            return band.strip_height(x.bounds, y.bounds, abs(x.bounds - y.bounds), width)
+        return band.strip_height(x.longest, y.shortest, max(x.longest - y.shortest, y.longest - x.shortest), width)
 
 
 class Targets(NamedTuple):

@@ -102,8 +102,9 @@ def read_weights(value: Any, name: str, count: int) -> np.ndarray:
         weights = np.full(count, weights)
     if weights.shape != (count,):
         raise ValueError(f"{name} must hold one number for each of the {count} series, but has shape {weights.shape}.")
-    if not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise ValueError(f"{name} must be finite and not negative.")
+    with np.errstate(all="ignore"):
+        if not (np.all(weights >= 0) and np.isfinite(weights.sum())):
+            raise ValueError(f"{name} must be finite and not negative, with a finite sum.")
     if not weights.any():
         raise ValueError(f"{name} must hold at least one weight that is not zero.")
     return weights

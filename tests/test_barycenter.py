@@ -41,6 +41,7 @@ def test_where_it_starts():
     [
         ({"weights": [1]}, "^weights must hold one number for each of the 2"),
         ({"weights": [1, -1]}, "^weights must be finite and not negative"),
+        ({"weights": [1e308, 1e308]}, "^weights .* with a finite sum"),
         ({"weights": [0, 0]}, "^weights must hold at least one"),
         ({"init": np.zeros((3, 2))}, "^init has 2 channels, but X has 1"),
         ({"init": [1, np.nan, 2]}, "^init contains NaN"),

@@ -48,6 +48,20 @@ def test_all_pairs(backend, band, divergence):
     assert "itakura_max_slope" in band or np.array_equal(square, square.T)
 
 
+def test_very_unequal_lengths_in_one_call(backend):
+    X, Y = walks(3, (300, 5, 70, 31, 32, 140, 64)), walks(4, (4, 290, 130, 33, 9, 150, 63))
+    assert_close(cudtw.cdist_dtw(X, Y), reference.all_pairs(reference.dtw, X, Y))
+    assert_close(cudtw.cdist_dtw(X), reference.all_pairs(reference.dtw, X, X))
+    assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, sakoe_chiba_radius=2), X, Y, sakoe_chiba_radius=2)
+
+
+def test_refined_paths_of_any_width(device):
+    """The channels decide how wide a strip is, and it must not end inside a segment."""
+    for channels in range(30, 66):
+        x, y = walks(channels, (5, 70), channels)
+        assert_close(cudtw.signature_kernel(x, y, dyadic_order=1), reference.signature_kernel(x, y, dyadic_order=1))
+
+
 def test_only_one_triangle_is_computed(emulated):
     cudtw.cdist_soft_dtw(np.zeros((6, 3)), divergence=True)
     assert [arguments.pair_count for _, arguments in emulated.launches] == [21]

@@ -83,6 +83,18 @@ def test_a_long_narrow_band_is_a_small_job(device):
     assert value == 0.25e6 and np.all(grad_x == -1)
 
 
+@pytest.mark.parametrize("band", [{"sakoe_chiba_radius": 5}, {"itakura_max_slope": 1.01}], ids=str)
+def test_a_short_pair_does_not_widen_a_long_pairs_band(backend, band):
+    long, short = np.zeros((200_000, 1)), np.zeros((100, 1))
+    assert least_budget([long, short], [long, short], **band) == least_budget(long, long, **band)
+
+
+def test_a_tall_and_a_wide_pair_do_not_share_a_tile():
+    """Together they would span 10^12 cells."""
+    long, short = np.ones((1_000_000, 1)), np.zeros((2, 1))
+    assert cudtw.dtw([long, short], [short, long], device="cpu").tolist() == [1000, 1000]
+
+
 def test_padding_is_not_planned_for(emulated):
     X = walks(9, (10, 12))
     cudtw.cdist_dtw(X)

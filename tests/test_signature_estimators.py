@@ -86,11 +86,22 @@ def test_the_defaults_work_on_raw_data(device, name):
     assert SignatureKernelSVC().fit(X, y).score(X_test, y_test) >= 0.95
 
 
+@pytest.mark.parametrize("option", [{"C": -1}, {"class_weight": "even"}, {"class_weight": {"sideways": 2}}], ids=str)
+def test_a_bad_option_of_the_machine_is_refused_before_any_sweep(emulated, option):
+    with pytest.raises(ValueError, match=r"'C'|class_weight"):
+        SignatureKernelSVC(**option).fit(*labelled(6, 6))
+    assert not emulated.launches
+
+
 def test_bad_input():
     X, y = labelled(6, 6)
     with pytest.raises(ValueError, match="y has 5 labels, but X has 6 series"):
         SignatureKernelSVC().fit(X, y[:5])
     with pytest.raises(ValueError, match=r"^rbf_scale must be 'auto'"):
         SignatureGram(rbf_scale="median").fit(X)
+    with pytest.raises(TypeError, match=r"^add_time"):
+        SignatureGram(add_time="yes", rbf_scale=1.0).fit(X)
+    with pytest.raises(OverflowError, match="variance of X"):
+        SignatureGram().fit([1e160 * path for path in X])
     with pytest.raises(ValueError, match="X has 1 channels, but SignatureGram was fitted on 2"):
         SignatureGram().fit(X).transform([[1, 2, 3]])

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -78,6 +79,16 @@ def test_new_lengths_are_accepted_except_between_tables(model):
     with pytest.raises(ValueError, match="X has 7 features"):
         output_of(model, X[:, :7])
     assert len(output_of(model.fit(X[:, :, None], y), X[:, :7])) == 6
+
+
+@pytest.mark.parametrize("model", small_estimators(), ids=lambda model: type(model).__name__)
+def test_a_failed_refit_leaves_no_mixture_of_two_fits(model):
+    X, y = np.stack(walks(0, [10] * 6)), [0, 1] * 3
+    model = clone(model).fit(X, y)
+    with pytest.raises(ValueError, match="contains NaN or inf"):
+        model.fit(np.full((6, 10, 2), np.inf), y)
+    with pytest.raises(NotFittedError):
+        output_of(model, X)
 
 
 def test_a_pickle_loads_and_predicts_without_a_gpu(backend, tmp_path):

@@ -12,6 +12,7 @@ from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
 from .._job import Job, Layout, Targets
 from . import plan as planning
+from .blocks import Block, blocks
 
 
 class CpuEngine:
@@ -50,39 +51,37 @@ class CpuEngine:
     def values(self, job: Job, dtype: np.dtype) -> Array:
         from .schedules import sweep_values
 
-        values, plan = np.empty(job.shape, dtype), planning.plan_values(job, self._threads())
-        x, y, locate = _input(job.x), _input(job.y), _pair_locator(job)
-        lanes = (job.x.dtype.type(0),) * plan.lanes
+        values, inputs = np.empty(job.shape, dtype), (job.x.channels, _input(job.x), _input(job.y))
 
-        def task(numbers: np.ndarray) -> None:
-            (in_x, in_y), results = locate(numbers), np.empty(len(numbers))
-            sweep_values(*job.measure, lanes, plan.width, job.x.channels, x, y, in_x, in_y, results)
+        def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
+            results = np.empty(len(in_x))
+            sweep_values(*job.measure, _lanes(job, plan), plan.width, *inputs, in_x, in_y, results)
             with np.errstate(over="ignore"):
                 values[in_x if job.layout is Layout.PAIRED else (in_x, in_y)] = results
                 if job.layout is Layout.TRIANGLE:
                     values[in_y, in_x] = results
 
-        _run(task, job.pair_count, plan)
+        for block in blocks(job):
+            _run(task, block, planning.plan_values(block.job, self._threads()))
         return values
 
     def least_workspace(self, job: Job) -> int:
-        return planning.least_workspace(job)
+        return max((planning.least_workspace(block.job) for block in blocks(job)), default=0)
 
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
         from .schedules import sweep_gradients
 
-        values, plan = np.empty(job.shape), planning.plan_gradients(job, self._threads(), budget)
-        x, y, locate, dtype = _input(job.x), _input(job.y), _pair_locator(job), job.x.dtype
-        setup = (*job.measure, (dtype.type(0),) * plan.lanes, plan.width, plan.recompute, job.x.channels, x, y)
-        alignment = np.empty((0, 0, 0), dtype) if targets.alignment is None else targets.alignment
+        values, inputs = np.empty(job.shape), (job.x.channels, _input(job.x), _input(job.y))
+        alignment = np.empty((0, 0, 0), job.x.dtype) if targets.alignment is None else targets.alignment
         outputs = (_output(targets.x, job.x), _output(targets.y, job.y), alignment)
 
-        def task(numbers: np.ndarray) -> None:
-            pairs, results = locate(numbers)[0], np.empty(len(numbers))
-            sweep_gradients(*setup, pairs, results, *outputs)
+        def task(plan: planning.Plan, pairs: np.ndarray, _: np.ndarray) -> None:
+            results, shape = np.empty(len(pairs)), (_lanes(job, plan), plan.width, plan.recompute)
+            sweep_gradients(*job.measure, *shape, *inputs, pairs, results, *outputs)
             values[pairs] = results
 
-        _run(task, job.pair_count, plan)
+        for block in blocks(job):
+            _run(task, block, planning.plan_gradients(block.job, self._threads(), budget))
         return values
 
     def _threads(self) -> int:
@@ -105,24 +104,12 @@ def _output(target: Batch | None, batch: Batch) -> tuple[np.ndarray, ...]:
     return target.points.reshape(-1), target.starts, batch.lengths
 
 
-def _pair_locator(job: Job) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-    """From pairs' numbers to their series. A tile takes as long as its longest pair, so like lengths go together."""
-    if job.layout is Layout.PAIRED:
-        order = np.lexsort((-job.y.bounds, -job.x.bounds))
-        return lambda numbers: (order[numbers], order[numbers])
-    x_order, y_order = np.argsort(-job.x.bounds, kind="stable"), np.argsort(-job.y.bounds, kind="stable")
-    if job.layout is Layout.ALL_PAIRS:
-        return lambda numbers: (x_order[numbers // job.y.size], y_order[numbers % job.y.size])
-    row_starts = running_starts(np.arange(1, job.x.size + 1))
-
-    def in_triangle(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.searchsorted(row_starts, numbers, side="right") - 1
-        return x_order[rows], y_order[numbers - row_starts[rows]]
-
-    return in_triangle
+def _lanes(job: Job, plan: planning.Plan) -> tuple[np.floating, ...]:
+    return (job.x.dtype.type(0),) * plan.lanes
 
 
-def _run(task: Callable[[np.ndarray], None], pairs: int, plan: planning.Plan) -> None:
+def _run(task: Callable[[planning.Plan, np.ndarray, np.ndarray], None], block: Block, plan: planning.Plan) -> None:
+    pairs = block.job.pair_count
     firsts, lock, stop = iter(range(0, pairs, plan.task_pairs)), threading.Lock(), threading.Event()
 
     def work() -> None:
@@ -132,7 +119,7 @@ def _run(task: Callable[[np.ndarray], None], pairs: int, plan: planning.Plan) ->
                     first = next(firsts, None)
                 if first is None:
                     return
-                task(np.arange(first, min(first + plan.task_pairs, pairs)))
+                task(plan, *block.pairs(first, min(first + plan.task_pairs, pairs)))
         finally:
             stop.set()  # after an error or Ctrl-C too, the others finish the task in hand and no more
 

@@ -66,7 +66,8 @@ def _full_lanes(job: Job) -> int:
 def _value_width(job: Job) -> int:
     """A whole number of the paths' segments, if they are refined."""
     columns = min(_ROW_BYTES, _POINT_BYTES // job.x.channels) // (_full_lanes(job) * job.x.dtype.itemsize)
-    return min(max(columns, 16 << job.measure.cost.dyadic_order), job.most_columns)
+    order = job.measure.cost.dyadic_order
+    return min(max(columns >> order, 16) << order, job.most_columns)
 
 
 def _gradient_width(job: Job) -> int:

@@ -1,5 +1,7 @@
 """How every estimator reads its input."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -26,17 +28,23 @@ class SeriesEstimator(BaseEstimator):
     def _options(self) -> Options:
         return Options(dtype=self.dtype, device=self.device, n_jobs=self.n_jobs)
 
-    def _read_training(self, X: Series) -> Given:
-        given = _read(X)
+    def __sklearn_is_fitted__(self) -> bool:
+        return getattr(self, "_is_fitted", False)
+
+    @contextmanager
+    def _fitting(self, X: Series) -> Iterator[Given]:
+        """A fit that fails half way leaves the estimator unfitted, not a mixture of two fits."""
+        given, self._is_fitted = _read(X), False
         for stale in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
         if _is_table(given):
             validate_data(self, X, reset=True, skip_check_array=True)
         self.n_channels_in_ = given.shape[2]
-        return given
+        yield given
+        self._is_fitted = True
 
-    def _read_new(self, X: Series, fitted: str) -> Given:
-        check_is_fitted(self, fitted)
+    def _read_new(self, X: Series) -> Given:
+        check_is_fitted(self)
         given = _read(X)
         if given.shape[2] != self.n_channels_in_:
             raise ValueError(

@@ -1,7 +1,6 @@
 """k-means under soft-DTW."""
 
 import warnings
-from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.utils import check_random_state
 from .._arrays import Array, Series, to_host
 from .._barycenter import Effort, barycenters, initial_barycenters, stated_or_median_length
 from .._batch import Batch
-from .._call import Call, Caller, opened
+from .._call import Call, opened
 from .._checks import flag, one_of, real_number, whole_number
 from .._docs import documented
 from .._gradients import as_budget
@@ -134,27 +133,8 @@ class SoftDTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         -------
         self
         """
-        given = self._read_training(X)
-        weights = read_weights(sample_weight, "sample_weight", given.shape[0])
-        count = whole_number(self.n_clusters, "n_clusters", least=1)
-        if count > np.count_nonzero(weights):
-            raise ValueError(
-                f"n_clusters={count} is more than the number of series (n_samples={np.count_nonzero(weights)}"
-                f"{'' if weights.all() else ', not counting those of weight 0'})."
-            )
-        steps = whole_number(self.max_iter_barycenter, "max_iter_barycenter", least=1)
-        effort = Effort(steps, _BARYCENTER_TOL, as_budget(self.memory_budget))
-        # As many sweeps as a few rounds take, counted against all pairs of series.
-        repeats = 5 * (count + 3 * steps) / given.shape[0]
-        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, _):
-            best = self._best_run(call, count, weights, effort)
-            self.cluster_centers_ = to_host(best.centers)
-        self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
-
-        found = len(np.unique(self.labels_[weights > 0]))
-        if found < count:
-            message = f"Only {found} of the {count} clusters have series. X may hold too few distinct ones."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        with self._fitting(X) as given:
+            self._fit(given, sample_weight)
         return self
 
     def predict(self, X: Series) -> Array:
@@ -207,11 +187,31 @@ class SoftDTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         return soft_measure(self.gamma, dtype, self.cost, self.sakoe_chiba_radius, self.itakura_max_slope)
 
     def _costs(self, X: Series) -> Array:
-        with self._against_centers(self._read_new(X, "cluster_centers_")) as (call, caller):
+        given, centers = self._read_new(X), Given("cluster_centers_", self.cluster_centers_)
+        with opened(centers, given, Layout.ALL_PAIRS, self._options()) as (call, caller):
             return caller.array(call.values(self._measure(call.dtype)).T)
 
-    def _against_centers(self, given: Given) -> AbstractContextManager[tuple[Call, Caller]]:
-        return opened(Given("cluster_centers_", self.cluster_centers_), given, Layout.ALL_PAIRS, self._options())
+    def _fit(self, given: Given, sample_weight: ArrayLike | None) -> None:
+        weights = read_weights(sample_weight, "sample_weight", given.shape[0])
+        count = whole_number(self.n_clusters, "n_clusters", least=1)
+        if count > np.count_nonzero(weights):
+            raise ValueError(
+                f"n_clusters={count} is more than the number of series (n_samples={np.count_nonzero(weights)}"
+                f"{'' if weights.all() else ', not counting those of weight 0'})."
+            )
+        steps = whole_number(self.max_iter_barycenter, "max_iter_barycenter", least=1)
+        effort = Effort(steps, _BARYCENTER_TOL, as_budget(self.memory_budget))
+        # As many sweeps as a few rounds take, counted against all pairs of series.
+        repeats = 5 * (count + 3 * steps) / given.shape[0]
+        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, _):
+            best = self._best_run(call, count, weights, effort)
+            self.cluster_centers_ = to_host(best.centers)
+        self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
+
+        found = len(np.unique(self.labels_[weights > 0]))
+        if found < count:
+            message = f"Only {found} of the {count} clusters have series. X may hold too few distinct ones."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _best_run(self, call: Call, count: int, weights: np.ndarray, effort: Effort) -> Clustering:
         runs, max_iter = whole_number(self.n_init, "n_init", least=1), whole_number(self.max_iter, "max_iter", least=1)

@@ -1,22 +1,23 @@
 """The signature kernel as a transformer, and as a support vector classifier."""
 
 import math
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from .._arrays import Array, Series, on_gpu, to_host
-from .._checks import one_of, positive_number, whole_number
 from .._docs import documented
 from .._reading import Given, read_weights
 from ._signature_base import SignatureEstimator
 
 _UNIT_VARIANCE_END = math.sqrt(12)  # of a channel that runs evenly from 0
+_MACHINE_OPTIONS = ("C", "class_weight", "tol", "max_iter", "decision_function_shape")
 _BLOCK_ENTRIES = 2**22
 
 
@@ -91,7 +92,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
         -------
         self
         """
-        with self._training(self._read_training(X)) as (call, _):
+        with self._fitting(X) as given, self._training(given) as (call, _):
             self._keep(call.x)
         return self
 
@@ -107,7 +108,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
         -------
         gram : array of shape (n, n)
         """
-        with self._training(self._read_training(X)) as (call, caller):
+        with self._fitting(X) as given, self._training(given) as (call, caller):
             self._keep(call.x)
             return caller.array(self._gram(call))
 
@@ -122,7 +123,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
         -------
         gram : array of shape (n, number of training series)
         """
-        return self._gram_against_kept(self._read_new(X, "_kept_points"))
+        return self._gram_against_kept(self._read_new(X))
 
     @property
     def _n_features_out(self) -> int:
@@ -227,27 +228,8 @@ class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
         -------
         self
         """
-        given = self._read_training(X)
-        labels, weights = _read_labels(y, given), read_weights(sample_weight, "sample_weight", given.shape[0])
-        # SVC would drop these itself, but then number its support vectors without them.
-        used = np.flatnonzero(weights)
-        if len(np.unique(labels[used])) < 2:
-            raise ValueError("y must hold at least two classes among the series of non-zero weight, but has 1 class.")
-        # SVC checks its options too, but only once the Gram matrix is computed.
-        machine = SVC(
-            kernel="precomputed",
-            C=positive_number(self.C, "C"),
-            class_weight=self.class_weight,
-            tol=positive_number(self.tol, "tol"),
-            max_iter=whole_number(self.max_iter, "max_iter", least=-1),
-            decision_function_shape=one_of(self.decision_function_shape, "decision_function_shape", "ovr", "ovo"),
-        )
-        with self._training(given, used) as (call, _):
-            machine.fit(to_host(self._gram(call)), labels[used], sample_weight=weights[used])
-            self._keep(call.x.take(machine.support_))
-        self._machine, self.classes_, self.support_ = machine, machine.classes_, used[machine.support_]
-        self.n_support_, self.dual_coef_ = machine.n_support_, machine.dual_coef_
-        self.intercept_, self.n_iter_ = machine.intercept_, machine.n_iter_
+        with self._fitting(X) as given:
+            self._fit(given, y, sample_weight)
         return self
 
     def predict(self, X: Series) -> np.ndarray:
@@ -276,8 +258,26 @@ class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
         """
         return self._ask_machine(X, "decision_function")
 
+    def _fit(self, given: Given, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+        labels, weights = _read_labels(y, given), read_weights(sample_weight, "sample_weight", given.shape[0])
+        # SVC would drop these itself, but then number its support vectors without them.
+        used = np.flatnonzero(weights)
+        classes = np.unique(labels[used])
+        if len(classes) < 2:
+            raise ValueError("y must hold at least two classes among the series of non-zero weight, but has 1 class.")
+        machine = SVC(kernel="precomputed", **{name: getattr(self, name) for name in _MACHINE_OPTIONS})
+        # One series of each class is enough for SVC to refuse a bad option, before the Gram matrix is computed.
+        with warnings.catch_warnings(action="ignore"):
+            clone(machine).fit(np.eye(len(classes)), classes)
+        with self._training(given, used) as (call, _):
+            machine.fit(to_host(self._gram(call)), labels[used], sample_weight=weights[used])
+            self._keep(call.x.take(machine.support_))
+        self._machine, self.classes_, self.support_ = machine, machine.classes_, used[machine.support_]
+        self.n_support_, self.dual_coef_ = machine.n_support_, machine.dual_coef_
+        self.intercept_, self.n_iter_ = machine.intercept_, machine.n_iter_
+
     def _ask_machine(self, X: Series, method: str) -> np.ndarray:
-        kernels = to_host(self._gram_against_kept(self._read_new(X, "_machine")))
+        kernels = to_host(self._gram_against_kept(self._read_new(X)))
         # SVC wants a column for each training series, and reads those of the support vectors only.
         columns, answers = self._machine.shape_fit_[0], []
         rows = max(_BLOCK_ENTRIES // columns, 1)

@@ -13,7 +13,7 @@ from .._checks import flag, one_of
 from .._job import Layout
 from .._reading import Given
 from .._signature import SignatureKernel, as_signature_kernel
-from .._transforms import as_transform
+from .._transforms import Transform, as_transform
 from ._base import SeriesEstimator
 
 _SAMPLE_SIZE = 32
@@ -40,6 +40,7 @@ class SignatureEstimator(SeriesEstimator):
         """Fits the scales, and gives the raw series that are used, against themselves."""
         is_auto = isinstance(self.rbf_scale, str) and one_of(self.rbf_scale, "rbf_scale", "auto") == "auto"
         kernel = self._kernel(1.0 if is_auto else self.rbf_scale)
+        self._transform()  # refuses a bad option now, rather than at the first use
         with opened(given, given, Layout.TRIANGLE, self._options(), kernel.cells_per_point) as (call, caller):
             call = call.mapped(lambda batch: (batch if used is None else batch.take(used)).compacted())
             self.mean_, self.scale_ = np.zeros(call.x.channels), np.ones(call.x.channels)
@@ -72,8 +73,11 @@ class SignatureEstimator(SeriesEstimator):
             self.static_kernel, scale, self.solver, self.dyadic_order, self.stencil, self.normalize
         )
 
+    def _transform(self) -> Transform:
+        return as_transform(self.lead_lag, self.add_time, self.end_time, self.basepoint)
+
     def _paths(self, call: Call) -> Call:
-        transform = as_transform(self.lead_lag, self.add_time, self.end_time, self.basepoint)
+        transform = self._transform()
         mean, scale = (call.engine.put(moment.astype(call.dtype)) for moment in (self.mean_, self.scale_))
         return call.mapped(lambda batch: transform.apply(batch._replace(points=(batch.points - mean) / scale)))
 
@@ -81,6 +85,8 @@ class SignatureEstimator(SeriesEstimator):
 def _moments(points: Array) -> tuple[np.ndarray, np.ndarray]:
     """Each channel's mean and standard deviation. A constant channel gets a deviation of 1."""
     mean, deviation = to_host(points.mean(axis=0, dtype=np.float64)), to_host(points.std(axis=0, dtype=np.float64))
+    if not np.isfinite(deviation).all():
+        raise OverflowError("The variance of X overflows float64. Scale the series down.")
     return mean, np.where(to_host(points.min(axis=0) < points.max(axis=0)) & (deviation > 0), deviation, 1.0)
 
 
