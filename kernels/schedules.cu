@@ -14,12 +14,14 @@ template <class T> struct Seams {
     Index slots, height;
 
     __device__ Seams(void* workspace, const Group& group, Index slots, Index height) : slots(slots), height(height) {
-        cells = static_cast<T*>(workspace) + (Index(blockIdx.x) * group.per_warp() + group.place_in_warp()) * slots * height;
+        cells = static_cast<T*>(workspace) +
+                (Index(blockIdx.x) * group.per_warp() + group.place_in_warp()) * slots * height;
     }
     __device__ T* of(int strip) const { return cells + (strip + int(slots)) % int(slots) * height; }
 };
 
-template <class Work> __device__ __forceinline__ void for_each_pair(const SweepArguments& job, const Group& group, Work work) {
+template <class Work> __device__ __forceinline__ void for_each_pair(const SweepArguments& job, const Group& group,
+                                                                    Work work) {
     const Index stride = Index(gridDim.x) * group.per_warp();
 #pragma unroll 1
     for (Index first = Index(blockIdx.x) * group.per_warp(); first < job.pair_count; first += stride) {
@@ -58,7 +60,8 @@ template <class Costs> struct Derivatives : Costs::Gradient {
     __device__ Derivatives(const SweepArguments& job, const Pair& pair, int column, int pass)
         : Costs::Gradient(job, pair, column, pass), alignment(nullptr), stride(job.alignment_columns),
           columns_left(pair.y_length - column) {
-        if (job.alignment) alignment = static_cast<Real*>(job.alignment) + pair.number * job.alignment_rows * stride + column;
+        if (job.alignment)
+            alignment = static_cast<Real*>(job.alignment) + pair.number * job.alignment_rows * stride + column;
     }
 
     __device__ __forceinline__ void add(const Group& group, int row, const Real (&derivatives)[Costs::COLUMNS]) {
@@ -84,7 +87,8 @@ __global__ void __launch_bounds__(WARP, WARPS) sweep_gradients(const SweepArgume
     const Seams<State> seams(job.seams, group, job.strips, job.height);
     const Seams<Mass> mass_seams(job.mass_seams, group, 2, job.height);
     const Index strip_records = (job.height + group.lanes - 1) * K * WARP;
-    Record* const records = static_cast<Record*>(job.tape) + blockIdx.x * job.taped_strips * strip_records + threadIdx.x;
+    Record* const records =
+        static_cast<Record*>(job.tape) + blockIdx.x * job.taped_strips * strip_records + threadIdx.x;
     const bool recompute = job.taped_strips < job.strips;
 
     for_each_pair(job, group, [&](const Pair& pair) {

@@ -236,9 +236,7 @@ def test_only_a_large_job_goes_to_the_gpu_unasked(emulated, monkeypatch):
 
 
 def test_the_cpu_engine_is_cached_on_disk():
-    code = (
-        "import cudtw; cudtw.dtw([1], [2]); from cudtw._cpu.schedules import sweep_values;"
-        "print(len(sweep_values.stats.cache_hits))"
-    )
+    code = "import cudtw; print(cudtw.dtw([1], [3]))"
     run_python(code)
-    assert run_python(code) == "1\n"
+    shown = run_python(code, NUMBA_DEBUG_CACHE="1")
+    assert "data loaded from" in shown and "saved" not in shown and shown.endswith("2.0\n")

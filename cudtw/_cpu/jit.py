@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,27 @@ def _source_hash() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile for calls from Python threads, with a cache on disk."""
-    # Numba watches only the function's own file. It names the cache after the function, so the name covers the rest.
-    function.__qualname__ += f"_{_source_hash()}"
+def entry_point(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function of (rule, cost, band, lanes, ...) for calls from Python threads, with a cache on disk."""
+
+    @functools.wraps(function)
+    def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], *rest: Any) -> None:
+        variant = f"{type(rule).__name__}_{type(cost).__name__}_{type(lanes[0]).__name__}x{len(lanes)}"
+        _compiled(function, variant)(rule, cost, band, lanes, *rest)
+
+    return call
+
+
+@functools.cache
+def _compiled(function: Callable[..., None], variant: str) -> Callable[..., None]:
+    # Numba names a cache after its function. It watches only that function's file, so the name covers the others.
+    # And processes that fill one cache with different variants at once can mix them up, so each has its own.
+    renamed = types.FunctionType(function.__code__, function.__globals__)
+    renamed.__qualname__ = f"{function.__name__}_{variant}_{_source_hash()}"
     try:
-        return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+        return numba.njit(nogil=True, cache=True, **_OPTIONS)(renamed)
     except RuntimeError:  # there is nowhere to write a cache
-        return numba.njit(nogil=True, **_OPTIONS)(function)
+        return numba.njit(nogil=True, **_OPTIONS)(renamed)
 
 
 def method(implementations: dict[type, Any], name: str) -> Callable[..., Any]:

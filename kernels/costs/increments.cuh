@@ -10,7 +10,9 @@ template <class Number, int K, int SHARED> struct Refinement {
     static constexpr int COLUMNS = K, SEGMENTS = K / SHARED;
     const int order;
 
-    __device__ static int extent(const SweepArguments& job, int length) { return max(length - 1, 0) << job.dyadic_order; }
+    __device__ static int extent(const SweepArguments& job, int length) {
+        return max(length - 1, 0) << job.dyadic_order;
+    }
     __device__ explicit Refinement(const SweepArguments& job) : order(SHARED == 1 ? 0 : job.dyadic_order) {}
 
     __device__ __forceinline__ static void spread(const Real (&increments)[SEGMENTS], Real (&cells)[K]) {

@@ -40,7 +40,8 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
         const Real* points = static_cast<const Real*>(job.y.points) + (job.y.starts[pair.y] + run.first) * CHANNELS;
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) {
-            const Real *point = points + run.offset(k) * CHANNELS, *next = points + run.offset(k + Term::REACH) * CHANNELS;
+            const Real *point = points + run.offset(k) * CHANNELS,
+                       *next = points + run.offset(k + Term::REACH) * CHANNELS;
 #pragma unroll
             for (int c = 0; c < CHANNELS; ++c) y[k][c] = gain * Term::of(__ldg(point + c), __ldg(next + c));
         }
@@ -52,7 +53,8 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
         for (int c = 0; c < CHANNELS; ++c) {
             const Real value = Term::of(__ldg(point + c), __ldg(point + Term::REACH * CHANNELS + c));
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k) sums[k] = c ? Term::add(sums[k], value, y[k][c]) : Term::first(value, y[k][c]);
+            for (int k = 0; k < COUNT; ++k)
+                sums[k] = c ? Term::add(sums[k], value, y[k][c]) : Term::first(value, y[k][c]);
         }
     }
 };

@@ -9,8 +9,7 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
     const Points<Real, SquaredDifference, K, CHANNELS> points;
 
     __device__ static int extent(const SweepArguments&, int length) { return length; }
-    __device__ SquaredEuclidean(const SweepArguments& job, const Pair& pair, int column)
-        : points(job, pair, column) {}
+    __device__ SquaredEuclidean(const SweepArguments& job, const Pair& pair, int column) : points(job, pair, column) {}
     __device__ __forceinline__ void fill(int row, Real (&costs)[K]) const { points.compare(row, costs); }
 
     // Sums derivative * (x - y) over rows in registers, and over columns by passing it along the group.
@@ -23,7 +22,9 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
         Real *x_gradient, *y_gradient;
         Real y[K][HELD], column_sums[K][HELD] = {}, row_sum[HELD] = {};
 
-        __device__ static int channels_of(const SweepArguments& job) { return CHANNELS == STREAMED ? job.channels : CHANNELS; }
+        __device__ static int channels_of(const SweepArguments& job) {
+            return CHANNELS == STREAMED ? job.channels : CHANNELS;
+        }
         __device__ static int passes(const SweepArguments& job) {
             return job.x.gradient || job.y.gradient ? (channels_of(job) - 1) / HELD + 1 : 1;
         }
@@ -39,7 +40,8 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
             for (int k = 0; k < K; ++k) {
                 const Real* point = series + (run.first + run.offset(k)) * point_stride;
 #pragma unroll
-                for (int c = 0; c < HELD; ++c) y[k][c] = c < channels_left ? __ldg(point + c * channel_stride(job.y)) : 0;
+                for (int c = 0; c < HELD; ++c)
+                    y[k][c] = c < channels_left ? __ldg(point + c * channel_stride(job.y)) : 0;
             }
         }
 
@@ -57,7 +59,8 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
             const bool ends_row = x_gradient && group.is_first();
             Real earlier[HELD];
 #pragma unroll
-            for (int c = 0; c < HELD; ++c) earlier[c] = ends_row && c < channels_left ? x_gradient[Index(row) * channels + c] : 0;
+            for (int c = 0; c < HELD; ++c)
+                earlier[c] = ends_row && c < channels_left ? x_gradient[Index(row) * channels + c] : 0;
 #pragma unroll
             for (int c = 0; c < HELD; ++c) {
                 const Real value = c < channels_left ? __ldg(x + row * point_stride + c * x_channel_stride) : 0;
@@ -89,11 +92,13 @@ template <class Number, int K, int CHANNELS> struct SquaredEuclidean {
             return CHANNELS == STREAMED ? batch.point_count : 1;
         }
         __device__ const Real* first_value(const BatchArguments& batch, Index series, int pass) const {
-            return static_cast<const Real*>(batch.points) + batch.starts[series] * point_stride + pass * HELD * channel_stride(batch);
+            return static_cast<const Real*>(batch.points) + batch.starts[series] * point_stride +
+                   pass * HELD * channel_stride(batch);
         }
         __device__ Real* target(const BatchArguments& batch, Index series, int point, int pass) const {
             if (!batch.gradient) return nullptr;
-            return static_cast<Real*>(batch.gradient) + (batch.gradient_starts[series] + point) * channels + pass * HELD;
+            return static_cast<Real*>(batch.gradient) + (batch.gradient_starts[series] + point) * channels +
+                   pass * HELD;
         }
     };
 };

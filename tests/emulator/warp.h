@@ -15,7 +15,9 @@
 #define __launch_bounds__(...)
 #define __builtin_assume(condition) ((condition) ? void() : emulator::fail(emulator::FALSE_ASSUMPTION))
 
-struct Dimension { unsigned x; };
+struct Dimension {
+    unsigned x;
+};
 static Dimension threadIdx, blockIdx, gridDim;
 
 namespace emulator {
@@ -42,7 +44,9 @@ static jmp_buf scheduler, abandon;
 static void (*body)();
 static unsigned long long seed = 1;
 
-inline unsigned draw(unsigned below) { return ((seed = seed * 6364136223846793005ull + 1442695040888963407ull) >> 33) % below; }
+inline unsigned draw(unsigned below) {
+    return ((seed = seed * 6364136223846793005ull + 1442695040888963407ull) >> 33) % below;
+}
 inline void fail(Outcome outcome) { _longjmp(abandon, outcome); }
 
 __attribute__((noinline)) static void yield() {
