@@ -9,7 +9,7 @@ import numpy as np
 import cudtw
 from tests import reference
 
-from .harness import Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks
+from .harness import Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks, worst_error
 
 MIB = 2**20
 
@@ -81,21 +81,22 @@ def signature(
     seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y)
     check_entries(matrix, reference.signature_kernel, X, Y, **options)
 
-    peer = None
+    peer, note = None, f"{mib:.1f} MiB"
     if (pysiglib := peer_module("pysiglib")) and peer_module("pysiglib_cuda"):
         import torch
 
         static = pysiglib.RBFKernel(1.0) if options.get("static_kernel") == "rbf" else None
-        tensors = [torch.as_tensor(paths, device="cuda") for paths in (X, Y)]
-        run = partial(
-            pysiglib.sig_kernel_gram, *tensors, dyadic_order=options.get("dyadic_order", 0), static_kernel=static
-        )
-        peer_seconds, theirs = timed(run, 10, 11, torch.cuda.synchronize)
-        require_close(theirs.cpu().numpy(), matrix, 1e-3)
-        peer = "pySigLib", Figure(peer_seconds)
+        gram_of = partial(pysiglib.sig_kernel_gram, dyadic_order=options.get("dyadic_order", 0), static_kernel=static)
+        first, second = (torch.as_tensor(paths, device="cuda") for paths in (X, Y))
+        peer_seconds, theirs = timed(partial(gram_of, first, second), 10, 11, torch.cuda.synchronize)
+        # Its float32 results lose digits, so its float64 ones are the check, for both libraries.
+        exact = torch.cat([gram_of(rows.double(), second.double()) for rows in first.split(32)]).cpu().numpy()
+        require_close(matrix, exact)
+        peer = f"pySigLib (off by {worst_error(theirs.cpu().numpy(), exact):.0e})", Figure(peer_seconds)
+        note += f", off by {worst_error(matrix, exact):.0e}"
         torch.cuda.empty_cache()
     target = f"{target_ms} ms" + (f", {target_mib} MiB" if target_mib < np.inf else "")
-    yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, f"{mib:.1f} MiB")
+    yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, note)
 
 
 def kmeans() -> Iterator[Row]:

@@ -55,8 +55,12 @@ def timed(run: Any, warm_ups: int, repeats: int, wait: Any = lambda: None) -> tu
     return statistics.median(times[warm_ups:]), result
 
 
+def worst_error(actual: Any, expected: Any) -> float:
+    return np.max(np.abs(np.asarray(actual) - expected) / np.maximum(1, np.abs(expected)))
+
+
 def require_close(actual: Any, expected: Any, tolerance: float = 1e-4) -> None:
-    error = np.max(np.abs(np.asarray(actual) - expected) / np.maximum(1, np.abs(expected)))
+    error = worst_error(actual, expected)
     if not error <= tolerance:
         raise RuntimeError(f"The result is wrong: off by {error:.1e}.")
 
