@@ -29,6 +29,7 @@ struct SweepArguments {
     Index height;            // the most rows that a strip can have
     Index strips;            // the most strips that a pair can have
     Index taped_strips;      // `strips`, or 1 to recompute each strip from its seam
+    unsigned long long* tickets;  // a zeroed counter, or null if there is a warp for every pair
     void* seams;
     void* mass_seams;
     void* tape;

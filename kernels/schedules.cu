@@ -20,12 +20,15 @@ template <class T> struct Seams {
     __device__ T* of(int strip) const { return cells + (strip + int(slots)) % int(slots) * height; }
 };
 
-template <class Work> __device__ __forceinline__ void for_each_pair(const SweepArguments& job, const Group& group,
-                                                                    Work work) {
-    const Index stride = Index(gridDim.x) * group.per_warp();
+// A warp's first pairs follow from its number, and the rest go by ticket: with a fixed stride, some warps
+// would meet the longest series of a ragged batch every time.
+template <class Work>
+__device__ __forceinline__ void for_each_pair(const SweepArguments& job, const Group& group, Work work) {
 #pragma unroll 1
-    for (Index first = Index(blockIdx.x) * group.per_warp(); first < job.pair_count; first += stride) {
-        work(Pair(job, first + group.place_in_warp()));
+    for (Index turn = blockIdx.x; turn * group.per_warp() < job.pair_count;) {
+        work(Pair(job, turn * group.per_warp() + group.place_in_warp()));
+        if (!job.tickets) return;
+        turn = gridDim.x + Group(WARP).from_lane(threadIdx.x == 0 ? atomicAdd(job.tickets, 1ull) : 0, 0);
     }
 }
 

@@ -33,6 +33,7 @@ class SweepArguments(Structure):
         ("height", c_int64),
         ("strips", c_int64),
         ("taped_strips", c_int64),
+        ("tickets", c_void_p),
         ("seams", c_void_p),
         ("mass_seams", c_void_p),
         ("tape", c_void_p),

@@ -105,6 +105,8 @@ class CudaEngine:
             values=memory(values),
             values_are_double=values.dtype == np.float64,
         )
+        if warps < plan.warps_for(job.pair_count):
+            arguments.tickets = memory(self.xp.zeros(1, np.uint64))
         if targets.alignment is not None:
             arguments.alignment = memory(targets.alignment)
             arguments.alignment_rows, arguments.alignment_columns = targets.alignment.shape[1:]

@@ -148,6 +148,7 @@ inline int __shfl_down_sync(unsigned, int word, unsigned gap, int width) {
 inline int __shfl_xor_sync(unsigned, int word, int mask) { return emulator::exchange(word, threadIdx.x ^ mask); }
 inline void __syncwarp() { emulator::exchange(0, 0); }
 
+template <class T> T atomicAdd(T* at, T step) { return (*at += step) - step; }
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
 template <class T> T __ldg(const T* at) { return *at; }
