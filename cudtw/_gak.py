@@ -11,6 +11,7 @@ from ._call import Call, Options, all_pairs, paired
 from ._checks import flag, positive_number
 from ._docs import documented
 from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range, path_sum_parameters
+from ._soft_dtw import less_self_values
 
 
 @documented
@@ -105,10 +106,7 @@ def _kernels(call: Call, sigma: float, band: Band, normalize: bool, log: bool) -
     measure = Measure(GlobalAlignment(*path_sum_parameters(gamma, call.dtype)), SquaredEuclidean(), band)
     # The logarithms are large and nearly cancel, so they leave the sweep in float64.
     wide = np.dtype(np.float64)
-    if normalize:
-        logs = call.against_self_values(measure, lambda cross, of_x, of_y: cross - (of_x + of_y) / 2, wide)
-    else:
-        logs = call.values(measure, wide)
+    logs = call.against_self_values(measure, less_self_values, wide) if normalize else call.values(measure, wide)
     logs /= -gamma
     if log:
         return logs

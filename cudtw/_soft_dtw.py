@@ -255,10 +255,15 @@ def soft_measure(gamma: float, dtype: np.dtype, cost: str, radius: int | None, s
     return Measure(rule, as_cost(cost), as_band(radius, slope))
 
 
+def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
+    """The divergence. On the logarithms of a kernel, it is that kernel's normalisation."""
+    return cross - (of_x + of_y) / 2
+
+
 def soft_values(call: Call, measure: Measure, divergence: bool) -> Array:
     if not divergence:
         return call.values(measure)
-    return call.against_self_values(measure, lambda cross, of_x, of_y: cross - (of_x + of_y) / 2)
+    return call.against_self_values(measure, less_self_values)
 
 
 def _gradients(call: Call, measure: Measure, budget: int) -> tuple[Array, Array, Array]:

@@ -18,7 +18,7 @@ from .._docs import documented
 from .._gradients import as_budget
 from .._job import Layout, Measure
 from .._reading import Given, read_collection, read_weights
-from .._soft_dtw import soft_measure
+from .._soft_dtw import less_self_values, soft_measure
 from ._base import SeriesEstimator
 from ._lloyd import Clustering, assign, lloyd, seed_at_random, seed_plus_plus
 from ._progress import rounds_bar
@@ -253,7 +253,7 @@ class _SoftGeometry:
         if self._own_values is None:
             self._own_values = self._call.with_itself(self._call.x).values(self._measure)
         of_centers = self._call.with_itself(Batch.stacked(centers)).values(self._measure)
-        return self.costs(centers) - (self._own_values[:, None] + of_centers) / 2
+        return less_self_values(self.costs(centers), self._own_values[:, None], of_centers)
 
     def averages(self, centers: Array, labels: np.ndarray) -> Array:
         return barycenters(self._call, self._measure, centers, labels, self._weights, self._effort)
