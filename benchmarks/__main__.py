@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from cudtw._cuda import runtime
 
-from . import cpu_cases, gpu_cases
+from . import cpu_cases, gpu_cases, loss_cases
 from .harness import Row
 
 
@@ -34,15 +34,15 @@ def line(row: Row) -> str:
 
 
 def main() -> None:
-    cases = gpu_cases.CASES | cpu_cases.CASES
-    groups = {"gpu": list(gpu_cases.CASES), "cpu": list(cpu_cases.CASES)}
+    cases = gpu_cases.CASES | loss_cases.CASES | cpu_cases.CASES
+    groups = {"gpu": list(gpu_cases.CASES), "loss": list(loss_cases.CASES), "cpu": list(cpu_cases.CASES)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join([*groups, *cases])}; by default all that can run")
-    asked = parser.parse_args().names or (["gpu", "cpu"] if runtime.has_gpu() else ["cpu"])
+    asked = parser.parse_args().names or (list(groups) if runtime.has_gpu() else ["cpu"])
     names = [name for word in asked for name in groups.get(word, [word])]
     if unknown := [name for name in names if name not in cases]:
         parser.error(f"no case is named {', '.join(unknown)}; see --help")
-    with_gpu = any(name in gpu_cases.CASES for name in names)
+    with_gpu = any(name not in cpu_cases.CASES for name in names)
     if with_gpu and not runtime.has_gpu():
         parser.error("a GPU case was named, but there is no GPU or no CuPy")
 

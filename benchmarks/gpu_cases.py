@@ -9,9 +9,7 @@ import numpy as np
 import cudtw
 from tests import reference
 
-from .harness import Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks, worst_error
-
-MIB = 2**20
+from .harness import MIB, Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks, worst_error
 
 
 def on_gpu(function: Any, *arrays: np.ndarray, warm_ups: int = 10, repeats: int = 101) -> tuple[float, Any, float]:

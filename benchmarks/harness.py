@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+MIB = 2**20
+
 
 class Figure(NamedTuple):
     """Seconds for a job. With `cells`, it is shown as a rate."""

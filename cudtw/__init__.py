@@ -1,15 +1,19 @@
 """DTW, soft-DTW and signature kernels, on the GPU where there is one."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._align import MatrixValueAndGrad, align, align_value_and_grad
 from ._barycenter import soft_dtw_barycenter
 from ._dtw import cdist_dtw, dtw
 from ._gak import cdist_gak, gak
 from ._signature import signature_gram, signature_kernel
 from ._soft_dtw import (
     AlignmentAndValue,
+    AllPairsGrad,
     ValueAndGrad,
     cdist_soft_dtw,
+    cdist_soft_dtw_vjp,
     soft_dtw,
     soft_dtw_alignment,
     soft_dtw_value_and_grad,
@@ -22,13 +26,18 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AlignmentAndValue",
+    "AllPairsGrad",
+    "MatrixValueAndGrad",
     "SignatureGram",
     "SignatureKernelSVC",
     "SoftDTWKMeans",
     "ValueAndGrad",
+    "align",
+    "align_value_and_grad",
     "cdist_dtw",
     "cdist_gak",
     "cdist_soft_dtw",
+    "cdist_soft_dtw_vjp",
     "dtw",
     "gak",
     "signature_gram",
@@ -41,7 +50,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # Only the estimators get here. They wait for first use because scikit-learn is slow to import.
+    # These wait for first use, because torch and scikit-learn are slow to import.
+    if name == "torch":
+        return importlib.import_module(".torch", __name__)
     if name in __all__:
         from . import estimators
 

@@ -38,8 +38,8 @@ class Band(NamedTuple):
         connected = np.all(first <= last) and np.all(first[1:] <= last[:-1] + 1)
         return bool(connected and first[0] == 0 and last[-1] == n - 1)
 
-    def require_path(self, n: int, m: int) -> None:
-        if self.slope > 0 and not self.leaves_path(n, m):
+    def require_path(self, n: int, m: int, free_tail: bool) -> None:
+        if self.slope > 0 and not self.leaves_path(n + free_tail, m + free_tail):
             raise ValueError(
                 f"itakura_max_slope={self.slope:g} leaves no path between series of lengths {n} and {m}: "
                 f"{'raise it, or ' if min(n, m) > 2 else ''}use sakoe_chiba_radius, which always leaves one."

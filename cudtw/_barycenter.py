@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._arrays import Array, Series, running_starts
 from ._batch import MAX_LENGTH, Batch
 from ._call import Call, Options, opened
-from ._checks import real_number, whole_number
+from ._checks import one_of, real_number, whole_number
 from ._docs import documented
 from ._gradients import Sharing, as_budget, shared_gradients
 from ._job import Layout, Measure
 from ._lbfgs import minimize
+from ._loss import soft_measure
 from ._measuring import as_batch
 from ._reading import Given, read_collection, read_single, read_weights
-from ._soft_dtw import soft_measure
 
 
 @documented
@@ -55,7 +55,7 @@ def soft_dtw_barycenter(
         The most steps of L-BFGS.
     tol : float, default=1e-6
         Stop after a step that lowers the objective by no more than this share of its size.
-    $cost
+    $averaging_cost
     $band
     $memory_budget
     x_lengths : array-like of int, optional
@@ -85,7 +85,7 @@ def soft_dtw_barycenter(
     options = Options(x_lengths, None, dtype, device, n_jobs, check_finite)
     repeats = 3 * effort.max_iter / given.shape[0]
     with opened(given, given, Layout.ALL_PAIRS, options, repeats) as (call, caller):
-        measure = soft_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
+        measure = averaging_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
         if init is None:
             start = _mean(call, shares, stated_or_median_length(barycenter_length, call.x, shares))
         else:
@@ -100,6 +100,10 @@ class Effort(NamedTuple):
     max_iter: int
     tol: float
     budget: int
+
+
+def averaging_measure(gamma: float, dtype: np.dtype, cost: str, radius: int | None, slope: float | None) -> Measure:
+    return soft_measure(gamma, dtype, one_of(cost, "cost", "sqeuclidean"), radius, slope)
 
 
 def stated_or_median_length(barycenter_length: int | None, series: Batch, weights: np.ndarray) -> int:
@@ -132,7 +136,7 @@ def barycenters(
     def select(running: np.ndarray) -> tuple[Batch, Batch, Sharing]:
         chosen = members[running[labels[members]]]
         limits = running_starts(np.bincount(labels[chosen], minlength=count))
-        return placeholder.take(labels[chosen]), call.x.take(chosen), Sharing("x", limits, engine.put(shares[chosen]))
+        return placeholder.take(labels[chosen]), call.x.take(chosen), Sharing(limits, engine.put(shares[chosen]))
 
     def objective(points: Array, running: np.ndarray) -> tuple[Array, Array]:
         is_first = not selections

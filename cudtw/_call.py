@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, Series, on_gpu
+from ._arrays import Array, Series, on_gpu, to_host
+from ._band import Band
 from ._batch import Batch
 from ._checks import flag
 from ._devices import choose_engine, home_engine
-from ._job import Engine, Job, Layout, Measure
-from ._measuring import as_batch
-from ._reading import Given, common_dtype, read_collection, read_operand
+from ._job import Engine, Extents, Features, GivenMatrix, Job, Layout, Measure
+from ._measuring import as_batch, as_matrices
+from ._reading import Given, common_dtype, read_collection, read_matrices, read_operand
 
 _BLOCK_ENTRIES = 2**22
 
@@ -46,16 +47,26 @@ class Call(NamedTuple):
     def job(self, measure: Measure) -> Job:
         x, y, layout = self.x, self.y, self.layout
         if measure.band.radius >= max(x.longest, y.longest):
-            measure = Measure(measure.rule, measure.cost)
+            measure = measure._replace(band=Band())
+        if measure.features is not None:
+            x, y = self._featured(x, 0, measure.features), self._featured(y, 1, measure.features)
         if layout is Layout.PAIRED and x.size != y.size:
             x, y = (x.take(np.zeros(y.size, int)), y) if x.size == 1 else (x, y.take(np.zeros(x.size, int)))
-        if layout is Layout.TRIANGLE and not measure.band.is_symmetric:
+        if layout is Layout.TRIANGLE and not measure.is_symmetric:
             layout = Layout.ALL_PAIRS
         job = Job(measure, x, y, layout)
         if measure.band.slope > 0 and x.exact and y.exact and job.pair_count > 0:
             for n, m in _most_unequal_lengths(job):
-                measure.band.require_path(n, m)
+                measure.band.require_path(n, m, measure.cost.free_tail)
         return job
+
+    def _featured(self, batch: Batch, side: int, features: Features) -> Batch:
+        points = features.of(batch.points, side)
+        _, lengths = self.engine.measure_series(points, Extents(0, batch.lengths, starts=batch.starts))
+        if self.checks and (outside := to_host(lengths) <= 0).any():
+            name = "xy"[side] if self.layout is Layout.PAIRED else "XY"[side]
+            raise ValueError(f"This cost needs {features.domain}, but series {outside.argmax()} of {name} has others.")
+        return batch._replace(points=points, lengths=lengths)
 
     def values(self, measure: Measure, dtype: np.dtype | None = None) -> Array:
         job = self.job(measure)
@@ -67,16 +78,26 @@ class Call(NamedTuple):
         """Explain a value that is not finite, or will not be in the result's type."""
         if not self.checks:
             return
-        finite = self.engine.xp.isfinite(values.astype(dtype or self.dtype, copy=False))
+        xp, values = self.engine.xp, values.astype(dtype or self.dtype, copy=False)
+        finite = xp.isfinite(values)
         if finite.all():
             return
+        is_matrix = isinstance(job.measure.cost, GivenMatrix)
+        if is_matrix and (job.x.points == np.inf).any() and (finite := values > -np.inf).all():
+            return  # forbidden cells leave no path
         pair = np.unravel_index(int(finite.argmin()), finite.shape)
-        job.measure.band.require_path(int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]))
-        remedy = "Scale the series down" + (', or pass dtype="float64".' if self.dtype == np.float32 else ".")
+        job.measure.band.require_path(
+            int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]), job.measure.cost.free_tail
+        )
+        remedy = f"Scale the {'costs' if is_matrix else 'series'} down"
+        remedy += ', or pass dtype="float64".' if self.dtype == np.float32 else "."
         raise OverflowError(f"The result at {list(map(int, pair))} overflows {self.dtype}. {remedy}")
 
     def against_self_values(
-        self, measure: Measure, combine: Callable[[Array, Array, Array], Array], dtype: np.dtype | None = None
+        self,
+        measure: Measure,
+        combine: Callable[[Array, Array, Array], Array],
+        dtype: np.dtype | None = None,
     ) -> Array:
         """`combine(f(x, y), f(x, x), f(y, y))` for each pair, where `f` is computed in `dtype`."""
         cross = self.values(measure, dtype)
@@ -149,29 +170,45 @@ def all_pairs(
     return opened(given_x, given_x, Layout.TRIANGLE, options, repeats)
 
 
-@contextmanager
 def opened(
     given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1
-) -> Iterator[tuple[Call, Caller]]:
+) -> AbstractContextManager[tuple[Call, Caller]]:
     """`repeats` is about how many cells will be swept for each pair of points; it guides the choice of device."""
-    if given_x.shape[2] != given_y.shape[2]:
-        raise ValueError(
-            f"{given_x.name} has {given_x.shape[2]} channels, but {given_y.name} has {given_y.shape[2]}. Channels come "
-            "last: bring (n, d, T) data with .transpose(0, 2, 1), and a batch of univariate series as (n, T, 1)."
-        )
+    require_same_channels(given_x.name, given_x.shape[2], given_y.name, given_y.shape[2])
     caller = Caller(given_x, given_y, common_dtype(options.dtype, given_x, given_y))
     checks = flag(options.check_finite, "check_finite")
     x = as_batch(given_x, caller.dtype, options.x_lengths, checks)
     y = x if given_y is given_x else as_batch(given_y, caller.dtype, options.y_lengths, checks)
+    return _on_engine(caller, x, y, layout, options, x.channels * repeats)
 
+
+def matrices(cost_matrix: Any, lengths: Any, options: Options) -> AbstractContextManager[tuple[Call, Caller]]:
+    given = read_matrices(cost_matrix, "cost_matrix")
+    caller = Caller(given, given, common_dtype(options.dtype, given))
+    rows, columns = as_matrices(given, caller.dtype, lengths, flag(options.check_finite, "check_finite"))
+    return _on_engine(caller, rows, columns, Layout.PAIRED, options, 1)
+
+
+def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels: int) -> None:
+    if x_channels != y_channels:
+        raise ValueError(
+            f"{x_name} has {x_channels} channels, but {y_name} has {y_channels}. Channels come "
+            "last: bring (n, d, T) data with .transpose(0, 2, 1), and a batch of univariate series as (n, T, 1)."
+        )
+
+
+@contextmanager
+def _on_engine(
+    caller: Caller, x: Batch, y: Batch, layout: Layout, options: Options, work_per_cell: float
+) -> Iterator[tuple[Call, Caller]]:
     if layout is Layout.PAIRED:
         cells = float(np.sum(x.bounds * y.bounds, dtype=float))
     else:
         cells = x.summary.total * y.summary.total
-    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * x.channels * repeats)
+    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * work_per_cell)
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
-        call = Call(engine, x, y, layout, checks)
-        if not given_x.gpu == given_y.gpu == engine.gpu:
+        call = Call(engine, x, y, layout, bool(options.check_finite))
+        if not caller.x.gpu == caller.y.gpu == engine.gpu:
             call = call.mapped(lambda batch: batch.moved(engine.put))
         yield call, caller

@@ -18,7 +18,7 @@ _SHARED = {
     "second_collection": """
         Y : array-like or list of series, optional
             The series to compare with, in the same forms. By default ``X`` itself; then only one triangle is
-            computed, unless an Itakura band makes the measure asymmetric.""",
+            computed, unless an Itakura band or the cost "bce" makes the measure asymmetric.""",
     "gamma": """
         gamma : float, default=1.0
             The smoothing, in the units of the cost. 0 is the hard minimum.""",
@@ -27,11 +27,53 @@ _SHARED = {
             Use ``S(x, y) - (S(x, x) + S(y, y)) / 2``, which is 0 for equal series, in place of soft-DTW ``S``.
             It has the rounding error of those terms, so in float32 it can be just below 0 for near-equal series.""",
     "cost": """
+        cost : str, default="sqeuclidean"
+            The cost of matching points ``a`` of ``x`` and ``b`` of ``y``:
+
+            - "sqeuclidean", "half_sqeuclidean", "euclidean": ``|a - b|^2``, half of that, and ``|a - b|``.
+            - "l1": ``sum(abs(a - b))``. Where it or "euclidean" has a corner, the gradient is 0.
+            - "cosine": 1 less the cosine of their angle. A zero vector costs 1, and gets no gradient.
+            - "neg_dot": ``-sum(a * b)``.
+            - "bce": ``-sum(b log a + (1 - b) log(1 - a))``, for values from 0 to 1, with ``x`` as the prediction.
+              As in torch, a logarithm is at least -100.""",
+    "averaging_cost": """
         cost : {"sqeuclidean"}
             The cost of matching two points.""",
+    "steps": """
+        warp_penalty : float, default=0.0
+            Added for each step that is not diagonal.
+        free_tail : bool, default=False
+            Append a row and a column of zero costs, so that the end of either series can be skipped for
+            ``warp_penalty`` a point. A band applies to that grid. With ``cost="l1"`` this is the loss of
+            Parallel Tacotron 2 (Elias et al., 2021).""",
+    "divide_by": """
+        divide_by : {"n", "m", "nm", "ctc"}, optional
+            Divide each pair's value by its own first length, its second, their product, or ``(m - 1) / 2``
+            (1 if that is 0).""",
+    "tensor_gamma": """
+        gamma : float or Tensor of one element, default=1.0
+            The smoothing, in the units of the cost. 0 is the hard minimum. A tensor on a GPU is not read by the
+            host: a negative one gives NaN.""",
+    "tensor_lengths": """
+        x_lengths, y_lengths : Tensor or sequence of int, optional
+            The length of each series. The rows beyond it are ignored, whatever they hold, and get no gradient.
+            Lengths on the host are checked and save memory. One on a GPU that does not fit gives NaN.""",
+    "tensor_dtype": """
+        dtype : {torch.float32, torch.float64}, optional
+            That of the work and the result. By default float32 for float32 and half-precision input, under
+            autocast too, and float64 for all else.""",
+    "cost_matrix": """
+        cost_matrix : array-like of shape (n, m) or (B, n, m)
+            Costs of any sign. +inf forbids a cell; with no path left the value is +inf and its gradient 0.""",
+    "matrix_checks": """
+        check_finite : bool, default=True
+            Raise for NaN or -inf in a matrix. False spares a GPU all synchronisation; such a matrix then gives NaN.""",
+    "matrix_lengths": """
+        lengths : array-like of int, shape (B, 2), optional
+            The rows and columns of each matrix. The cells beyond them are ignored, whatever they hold.""",
     "squared": """
         squared : bool, default=False
-            Return the sum of squares, without the root.""",
+            Return the sum of squares, without the root. Only the cost "sqeuclidean" has one.""",
     "band": """
         sakoe_chiba_radius : int, optional
             Half-width of a band around the diagonal, widened by the difference in length. 0 is the diagonal.
@@ -116,6 +158,7 @@ _SHARED = {
             holds them then gives NaN for its own pairs, and an overflow gives inf or NaN.""",
 }
 _TEXT = {name: inspect.cleandoc(text) for name, text in _SHARED.items()}
+_TEXT["loss"] = "\n".join(_TEXT[name] for name in ("divergence", "cost", "steps", "divide_by", "band"))
 _TEXT["options"] = "\n".join(_TEXT[name] for name in ("lengths", "where", "check_finite"))
 
 

@@ -5,9 +5,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._arrays import Array, Series
 from ._band import as_band
 from ._call import Call, Options, all_pairs, paired
-from ._checks import flag, one_of
+from ._checks import flag
+from ._costs import as_cost
 from ._docs import documented
-from ._job import Cost, HardMin, Measure, SquaredEuclidean
+from ._job import HardMin, Measure, SquaredEuclidean
 
 
 @documented
@@ -28,6 +29,8 @@ def dtw(
 ) -> Array:
     """Dynamic time warping: ``sqrt(min over paths of sum |x[i] - y[j]|^2)`` (Sakoe and Chiba, 1978).
 
+    With any other ``cost`` it is the least sum of that cost along a path, with no root.
+
     Parameters
     ----------
     $pair
@@ -46,7 +49,7 @@ def dtw(
     >>> float(dtw([0, 0, 3], [0, 5]))
     2.0
     """
-    measure = Measure(HardMin(), as_cost(cost), as_band(sakoe_chiba_radius, itakura_max_slope))
+    measure = _measure(cost, sakoe_chiba_radius, itakura_max_slope)
     with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
         return caller.per_pair(_distances(call, measure, flag(squared, "squared")))
 
@@ -89,16 +92,17 @@ def cdist_dtw(
     array([[0., 2.],
            [2., 0.]])
     """
-    measure = Measure(HardMin(), as_cost(cost), as_band(sakoe_chiba_radius, itakura_max_slope))
+    measure = _measure(cost, sakoe_chiba_radius, itakura_max_slope)
     with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
         return caller.array(_distances(call, measure, flag(squared, "squared")))
 
 
-def as_cost(cost: str) -> Cost:
-    one_of(cost, "cost", "sqeuclidean")
-    return SquaredEuclidean()
+def _measure(cost: str, radius: int | None, slope: float | None) -> Measure:
+    source, features = as_cost(cost)
+    return Measure(HardMin(), source, as_band(radius, slope), features)
 
 
 def _distances(call: Call, measure: Measure, squared: bool) -> Array:
     totals = call.values(measure)
-    return totals if squared else call.engine.xp.sqrt(totals, out=totals)
+    is_rooted = isinstance(measure.cost, SquaredEuclidean) and not squared
+    return call.engine.xp.sqrt(totals, out=totals) if is_rooted else totals

@@ -10,8 +10,8 @@ from ._band import Band, as_band
 from ._call import Call, Options, all_pairs, paired
 from ._checks import flag, positive_number
 from ._docs import documented
-from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range, path_sum_parameters
-from ._soft_dtw import less_self_values
+from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range
+from ._loss import less_self_values
 
 
 @documented
@@ -103,7 +103,7 @@ def cdist_gak(
 def _kernels(call: Call, sigma: float, band: Band, normalize: bool, log: bool) -> Array:
     least, most = (math.sqrt(gamma / 2) for gamma in gamma_range(call.dtype))
     gamma = 2 * positive_number(sigma, "sigma", least=least, most=most) ** 2
-    measure = Measure(GlobalAlignment(*path_sum_parameters(gamma, call.dtype)), SquaredEuclidean(), band)
+    measure = Measure(GlobalAlignment(gamma), SquaredEuclidean(), band)
     # The logarithms are large and nearly cancel, so they leave the sweep in float64.
     wide = np.dtype(np.float64)
     logs = call.against_self_values(measure, less_self_values, wide) if normalize else call.values(measure, wide)

@@ -1,19 +1,36 @@
-"""Gradients of paired jobs, including those in a series that many pairs share."""
+"""Gradients of one measure within a budget: of each pair, or summed over the pairs that share a series."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import Array, namespace
 from ._batch import Batch
+from ._call import Call
 from ._checks import whole_number
-from ._job import DEFAULT_MEMORY_BUDGET, Engine, Job, Targets
+from ._job import DEFAULT_MEMORY_BUDGET, Engine, Job, Measure, Target, Targets
+
+_PAIR_BYTES = 64  # a pair's value, weight, starts and parameters
+
+
+class Wanted(NamedTuple):
+    x: bool = True
+    y: bool = True
+    parameters: bool = False
+
+
+class Gradients(NamedTuple):
+    """Each is None unless it is wanted. A pair whose value is not finite adds nothing to them."""
+
+    values: Array  # float64, and not weighted
+    x: Array  # a table like the batch's points
+    y: Array
+    parameters: Array  # float64; its last axis is gamma and the penalty
 
 
 class Sharing(NamedTuple):
-    """Runs of pairs that have one series in common, on one side. Each run gets the weighted sum of its gradients."""
+    """Runs of pairs that have their x in common. Each run gets the weighted sum of its gradients."""
 
-    side: str  # "x" or "y"
     limits: np.ndarray  # run r is the pairs from limits[r] up to limits[r + 1]
     weights: Array  # float64, one for each pair
 
@@ -34,17 +51,58 @@ def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> i
     return needed
 
 
-def zeros_like(engine: Engine, batch: Batch) -> Batch:
-    return batch._replace(points=engine.xp.zeros_like(batch.points))
+def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted, budget: int) -> Gradients:
+    """For two batches of one size."""
+    engine, job, xp = call.engine, call.job(measure), call.engine.xp
+    require_budget(engine, job, budget)
+    x = Target(xp.zeros(job.x.points.shape, call.dtype), job.x.starts) if wanted.x else None
+    y = Target(xp.zeros(job.y.points.shape, call.dtype), job.y.starts) if wanted.y else None
+    parameters = xp.zeros((job.pair_count, 2)) if wanted.parameters else None
+    values = engine.gradients(job, Targets(x, y, None, parameters, weights), budget)
+    call.require_finite(job, values)
+    in_x, in_y = (_in_points(call, measure, side, target and target.points) for side, target in enumerate((x, y)))
+    return Gradients(values, in_x, in_y, parameters)
 
 
-def shared_gradients(
-    engine: Engine, job: Job, sharing: Sharing, budget: int, other: Batch | None = None
-) -> tuple[Array, Array]:
-    """Each pair's value and each run's gradient, (runs, length, d), in float64. `other` receives the other side's."""
-    xp, shared = engine.xp, getattr(job, sharing.side)
-    length, channels = shared.longest, shared.channels
-    pair_bytes = length * channels * shared.dtype.itemsize
+def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wanted, budget: int) -> Gradients:
+    """The gradients of the weighted sum of all values, from one block of the matrix at a time."""
+    engine, job, xp = call.engine, call.job(measure), call.engine.xp
+    point_bytes = job.x.channels * call.dtype.itemsize
+    pair_bytes = _PAIR_BYTES + (wanted.x * job.x.longest + wanted.y * job.y.longest) * point_bytes
+    # Adding up a block can take several times its size, once the sweep's workspace is free again.
+    block_pairs = 1 + (budget - require_budget(engine, job, budget, pair_bytes)) // 8 // pair_bytes
+    block_columns = max(min(job.y.size, block_pairs), 1)
+    block_rows = block_pairs // block_columns
+
+    # The last row of each sum takes what falls on padding.
+    sum_x = xp.zeros((len(job.x.points) + 1, job.x.channels)) if wanted.x else None
+    sum_y = xp.zeros((len(job.y.points) + 1, job.y.channels)) if wanted.y else None
+    values, parameters = xp.empty(job.shape), xp.zeros(2) if wanted.parameters else None
+    for row in range(0, job.x.size, block_rows):
+        for column in range(0, job.y.size, block_columns):
+            block = slice(row, row + block_rows), slice(column, column + block_columns)
+            part = job._replace(x=job.x.take(block[0]), y=job.y.take(block[1]))
+            x = _one_for_each_pair(part, part.x) if wanted.x else None
+            y = _one_for_each_pair(part, part.y) if wanted.y else None
+            by_pair = xp.zeros((*part.shape, 2)) if wanted.parameters else None
+            targets = Targets(x, y, None, by_pair, xp.ascontiguousarray(weights[block]))
+            values[block] = engine.gradients(part, targets, budget - part.pair_count * pair_bytes)
+            for total, batch, target, over in ((sum_x, part.x, x, 1), (sum_y, part.y, y, 0)):
+                if target is not None:
+                    each = target.points.reshape(*part.shape, batch.longest, batch.channels)
+                    _add_series(total, batch, each.sum(axis=over, dtype=np.float64))
+            if by_pair is not None:
+                parameters += by_pair.sum(axis=(0, 1))
+    call.require_finite(job, values)
+    in_x = None if sum_x is None else _in_points(call, measure, 0, sum_x[:-1])
+    in_y = None if sum_y is None else _in_points(call, measure, 1, sum_y[:-1])
+    return Gradients(values, in_x, in_y, parameters)
+
+
+def shared_gradients(engine: Engine, job: Job, sharing: Sharing, budget: int) -> tuple[Array, Array]:
+    """For a paired job: each pair's value and each run's gradient, (runs, length, d), in float64."""
+    xp, length, channels = engine.xp, job.x.longest, job.x.channels
+    pair_bytes = length * channels * job.x.dtype.itemsize
     spare = budget - require_budget(engine, job, budget, pair_bytes)
     chunk = 1 + spare // 4 // pair_bytes
 
@@ -53,13 +111,26 @@ def shared_gradients(
         count = min(chunk, job.pair_count - first)
         pairs = slice(first, first + count)
         part = job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
-        each = getattr(part, sharing.side)._replace(
-            points=xp.zeros((count * length, channels), shared.dtype),
-            starts=xp.arange(0, count * length, length, dtype=np.int64),
-        )
-        rest = None if other is None else other.take(pairs)
-        targets = Targets(each, rest) if sharing.side == "x" else Targets(rest, each)
-        values[pairs] = engine.gradients(part, targets, budget - count * pair_bytes)
+        each = _one_for_each_pair(part, job.x)
+        values[pairs] = engine.gradients(part, Targets(each), budget - count * pair_bytes)
         limits = np.clip(sharing.limits - first, 0, count)
         sums += engine.sum_rows(each.points.reshape(count, -1), sharing.weights[pairs], limits)
     return values, sums.reshape(-1, length, channels)
+
+
+def _one_for_each_pair(job: Job, like: Batch) -> Target:
+    xp, rows = namespace(like.points), job.pair_count * like.longest
+    return Target(xp.zeros((rows, like.channels), like.dtype), xp.arange(0, rows, like.longest, dtype=np.int64))
+
+
+def _add_series(total: Array, batch: Batch, padded: Array) -> None:
+    xp = namespace(total)
+    position = xp.arange(batch.longest)
+    total[xp.where(position < batch.lengths[:, None], batch.starts[:, None] + position, len(total) - 1)] += padded
+
+
+def _in_points(call: Call, measure: Measure, side: int, gradient: Array | None) -> Array | None:
+    """From a gradient in the job's features to one in the call's points, and in their type."""
+    if gradient is not None and measure.features is not None:
+        gradient = measure.features.pull_back((call.x, call.y)[side].points, side, gradient)
+    return None if gradient is None else gradient.astype(call.dtype, copy=False)

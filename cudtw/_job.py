@@ -4,7 +4,7 @@ import enum
 import math
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -14,20 +14,22 @@ from ._batch import Batch
 
 DEFAULT_MEMORY_BUDGET = 2 * 2**30
 
+Parameter: TypeAlias = float | Array  # or one float64 on the engine's GPU, which is never read back
+
 
 # Rules. Each device has one small implementation of each, chosen by type; the fields are its parameters.
 class HardMin(NamedTuple):
-    pass
+    penalty: Parameter = 0.0  # added for each step that is not diagonal
+    diagonal_first: bool = True  # on a tie; else it comes last
 
 
 class SoftMin(NamedTuple):
-    unit: float  # a power of two near gamma, in which the exponent of a sum over paths is counted
-    depth_per_cost: float  # exp(-cost / gamma) = 2 ** (-cost * depth_per_cost / unit)
+    gamma: Parameter
+    penalty: Parameter = 0.0
 
 
 class GlobalAlignment(NamedTuple):
-    unit: float
-    depth_per_cost: float
+    gamma: float
 
 
 class Goursat(NamedTuple):
@@ -37,48 +39,91 @@ class Goursat(NamedTuple):
 Rule = HardMin | SoftMin | GlobalAlignment | Goursat
 
 
+def is_penalised(rule: Rule) -> bool:
+    penalty = getattr(rule, "penalty", 0.0)
+    return not isinstance(penalty, float) or penalty != 0
+
+
+def takes_double_costs(rule: Rule, exact: bool) -> bool:
+    """kernels/costs/pointwise.cuh says why. `exact` is for gradients, and values that must agree with theirs."""
+    return exact and isinstance(rule, SoftMin)
+
+
 def gamma_range(dtype: np.dtype) -> tuple[float, float]:
-    """The smoothing for which `path_sum_parameters` are normal numbers, with room to work in."""
+    """The smoothing for which a sum over paths has normal numbers as its parameters, with room to work in."""
     tiny = float(np.finfo(dtype).tiny)
     return 2**26 * tiny, 2**-4 / tiny
 
 
-def path_sum_parameters(gamma: float, dtype: np.dtype) -> tuple[float, float]:
-    unit = min(math.ldexp(0.5, math.frexp(gamma)[1]), 1.0)
-    return unit, float(dtype.type(unit / (gamma * math.log(2))))
+class Cost(NamedTuple):
+    """A source of costs, chosen by type. All have the same fields, so that an engine can pass them on unread."""
 
-
-# Cost sources. All have the same fields, so that an engine can pass them on without knowing which are used.
-class SquaredEuclidean(NamedTuple):
-    gain: float = 1.0
+    gain: float = 1.0  # multiplies each increment
     scale: float = 1.0
     dyadic_order: int = 0
+    free_tail: bool = False  # whether the grid has one more row and column, which cost nothing
 
 
-class LinearIncrements(NamedTuple):
-    gain: float  # multiplies each increment
-    scale: float = 1.0
-    dyadic_order: int = 0
+class Pointwise(Cost):
+    """A sum over the channels of two points."""
 
 
-class RbfIncrements(NamedTuple):
-    gain: float
-    scale: float  # the static kernel is 2 ** (-scale * |a - b|^2)
-    dyadic_order: int = 0
+class SquaredEuclidean(Pointwise): ...
 
 
-Cost = SquaredEuclidean | LinearIncrements | RbfIncrements
+class HalfSquaredEuclidean(Pointwise): ...
+
+
+class Euclidean(Pointwise): ...
+
+
+class Manhattan(Pointwise): ...
+
+
+class NegativeDot(Pointwise): ...
+
+
+class GivenMatrix(Cost):
+    """The points of x are the rows of a matrix, and the length of y is its width. Its gradient is the alignment."""
+
+
+class Increments(Cost):
+    """A cell for each pair of segments."""
+
+
+class LinearIncrements(Increments): ...
+
+
+class RbfIncrements(Increments):
+    """The static kernel is 2 ** (-scale * |a - b|^2)."""
 
 
 def extent(cost: Cost, length: int) -> int:
     """The rows or columns that a series of this length gives the grid, or 1 for none."""
-    return max(length if isinstance(cost, SquaredEuclidean) else (length - 1) << cost.dyadic_order, 1)
+    return max((length - 1) << cost.dyadic_order if isinstance(cost, Increments) else length + cost.free_tail, 1)
+
+
+class Features(Protocol):
+    """A map of each point, after which a cost is one that the engines have. `side` is 0 for x and 1 for y."""
+
+    is_symmetric: bool
+    domain: str  # the points that it maps to finite features
+
+    def of(self, points: Array, side: int) -> Array: ...
+
+    def pull_back(self, points: Array, side: int, gradient: Array) -> Array:
+        """From a gradient in the features to one in the points."""
 
 
 class Measure(NamedTuple):
     rule: Rule
     cost: Cost
     band: Band = Band()
+    features: Features | None = None  # a job's batches hold them already
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.band.is_symmetric and (self.features is None or self.features.is_symmetric)
 
 
 class Layout(enum.IntEnum):
@@ -102,6 +147,11 @@ class Job(NamedTuple):
         return self.x.size * (self.x.size + 1) // 2 if self.layout is Layout.TRIANGLE else math.prod(self.shape)
 
     @property
+    def cell_channels(self) -> int:
+        """The channels that one cell's cost is summed over."""
+        return 1 if isinstance(self.measure.cost, GivenMatrix) else self.x.channels
+
+    @property
     def most_rows(self) -> int:
         return extent(self.measure.cost, self.x.longest)
 
@@ -111,20 +161,40 @@ class Job(NamedTuple):
 
     def strip_height(self, width: int) -> int:
         """A bound on the rows swept in a strip of `width` columns."""
-        x, y, band = self.x, self.y, self.measure.band
+        x, y, band, tail = self.x, self.y, self.measure.band, self.measure.cost.free_tail
         if not band.limits_cells:
             return self.most_rows
         if self.layout is Layout.PAIRED and x.exact and y.exact:
-            return band.strip_height(x.bounds, y.bounds, abs(x.bounds - y.bounds), width)
-        return band.strip_height(x.longest, y.shortest, max(x.longest - y.shortest, y.longest - x.shortest), width)
+            return band.strip_height(x.bounds + tail, y.bounds + tail, abs(x.bounds - y.bounds), width)
+        gap = max(x.longest - y.shortest, y.longest - x.shortest)
+        return band.strip_height(x.longest + tail, y.shortest + tail, gap, width)
+
+
+class Target(NamedTuple):
+    """Where the gradients in one side's series go. No two pairs may share rows."""
+
+    points: Array  # (N, d)
+    starts: Array  # int64, in the job's shape
 
 
 class Targets(NamedTuple):
-    """Zeroed arrays that receive the derivatives of a paired job. No two pairs may share a series of `x` or `y`."""
+    """Zeroed arrays that receive the derivatives of each pair's value, times that pair's weight."""
 
-    x: Batch | None = None
-    y: Batch | None = None
+    x: Target | None = None
+    y: Target | None = None
     alignment: Array | None = None  # (pairs, rows, columns)
+    parameters: Array | None = None  # float64, the job's shape and then gamma and the penalty
+    weights: Array | None = None  # in the job's shape and type; by default 1
+
+
+class Extents(NamedTuple):
+    """What is known of where series end."""
+
+    rooms: int | np.ndarray  # the rows that each takes
+    stated: Array | None = None  # lengths
+    finds_padding: bool = False  # whether trailing rows of NaN are cut off
+    widths: Array | None = None  # int64, for cost matrices: the columns that count
+    starts: Array | None = None  # of series that were measured before: then `stated` has their lengths, and no rooms
 
 
 class Engine(Protocol):
@@ -139,20 +209,20 @@ class Engine(Protocol):
     def put(self, array: Array) -> Array:
         """The array on this device, copied only if it is elsewhere."""
 
-    def measure_series(self, points: Array, rooms: int | np.ndarray, stated: Array | None) -> tuple[Array, Array]:
-        """The starts and lengths of series that take `rooms` rows each.
-
-        A length is as stated, or else the room less the NaN padding. It is -1 if the series is not finite.
-        """
+    def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
+        """Starts and lengths. A length is -1 if NaN or inf lies inside the series; a matrix may hold +inf."""
 
     def values(self, job: Job, dtype: np.dtype) -> Array:
-        """Each pair's value, in an array of the job's shape."""
+        """Each pair's value, in an array of the job's shape. In float64 it is as exact as that of `gradients`."""
 
     def least_workspace(self, job: Job) -> int:
         """The smallest budget that `gradients` can keep to."""
 
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
-        """Fill the targets, using at most `budget` bytes of workspace, and return the values in float64."""
+        """Fill the targets, using at most `budget` bytes of workspace, and return the values in float64.
+
+        A pair whose value is not finite leaves its targets at zero. The layout must not be a triangle.
+        """
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         """Weighted float64 sums of the runs of rows between `limits`, with the same bits every time."""

@@ -7,42 +7,73 @@ import numpy as np
 from ._arrays import Array, on_gpu, to_host
 from ._batch import Batch
 from ._devices import home_engine
+from ._job import Engine, Extents
 from ._reading import Given, read_lengths
 
 
-def as_batch(given: Given, dtype: np.dtype, lengths: Any = None, check_finite: bool = True) -> Batch:
+def as_batch(
+    given: Given, dtype: np.dtype, lengths: Any = None, check_finite: bool = True, finds_padding: bool = True
+) -> Batch:
     """The batch, on the device where the argument lives."""
-    gpu = given.gpu
-    engine = home_engine(gpu)
+    engine = home_engine(given.gpu)
     with engine.activated():
-        stated = None if lengths is None else _stated_lengths(lengths, given, may_wait=check_finite or gpu is None)
-        points = given.points(dtype)
-        starts, found = engine.measure_series(
-            points, given.rooms if isinstance(given.data, list) else given.shape[1], stated
-        )
-        if not check_finite and gpu is not None:
-            if isinstance(stated, np.ndarray):
-                return Batch.of(points, starts, found, stated)
-            return Batch.of(points, starts, found, given.rooms, exact=False)
-        batch = Batch.of(points, starts, found, to_host(found))
-    if batch.shortest > 0:
-        return batch
-    if check_finite:
+        stated = None
+        if lengths is not None:
+            name = f"{given.name.lower()}_lengths"
+            stated = _checked_lengths(read_lengths(lengths, name, given), f"{name}[{{}}]", given, check_finite)
+        rooms = given.rooms if isinstance(given.data, list) else given.shape[1]
+        batch = _measured(engine, given, dtype, Extents(rooms, stated, finds_padding and stated is None), check_finite)
+    if check_finite and batch.shortest <= 0:
         raise _unusable_series(given, batch.bounds, dtype)
-    return Batch.of(points, starts, found, np.where(found > 0, found, given.rooms), exact=False)
+    return batch
 
 
-def _stated_lengths(lengths: Any, given: Given, may_wait: bool) -> Array:
+def as_matrices(given: Given, dtype: np.dtype, lengths: Any, check_finite: bool) -> tuple[Batch, Batch]:
+    """Cost matrices as a batch of their rows, and one that gives only their widths."""
+    engine, (count, most_rows, most_columns) = home_engine(given.gpu), given.shape
+    with engine.activated():
+        rows, bounds, exact = None, np.full(count, most_columns, np.int64), True
+        if lengths is None:
+            widths = engine.xp.full(count, most_columns, np.int64)
+        else:
+            sizes = read_lengths(lengths, "lengths", given, each=(2,))
+            rows = _checked_lengths(sizes[:, 0], "lengths[{}, 0]", given, check_finite)
+            columns = _checked_lengths(sizes[:, 1], "lengths[{}, 1]", given, check_finite, of_columns=True)
+            widths = engine.xp.ascontiguousarray(engine.put(columns), np.int64)
+            bounds, exact = (bounds, False) if on_gpu(columns) else (columns, True)
+        batch = _measured(engine, given, dtype, Extents(most_rows, rows, widths=widths), check_finite)
+    if check_finite and batch.shortest <= 0:
+        name = given.series_name(int(np.argmax(batch.bounds <= 0)))
+        raise ValueError(
+            f"{name} contains NaN or -inf (as {dtype}). Forbid a cell with +inf; give lengths for padding."
+        )
+    return batch, Batch.of(batch.points, batch.starts, widths, bounds, exact)
+
+
+def _measured(engine: Engine, given: Given, dtype: np.dtype, extents: Extents, check_finite: bool) -> Batch:
+    points = given.points(dtype)
+    starts, found = engine.measure_series(points, extents)
+    if check_finite:
+        return Batch.of(points, starts, found, to_host(found))
+    if given.gpu is None and found.min(initial=1) > 0:
+        return Batch.of(points, starts, found, found)
+    if isinstance(extents.stated, np.ndarray):
+        return Batch.of(points, starts, found, extents.stated)
+    is_exact = extents.stated is None and not extents.finds_padding
+    if given.gpu is None:
+        return Batch.of(points, starts, found, np.where(found > 0, found, given.rooms), is_exact)
+    return Batch.of(points, starts, found, given.rooms, is_exact)
+
+
+def _checked_lengths(stated: Array, entry: str, given: Given, may_wait: bool, of_columns: bool = False) -> Array:
     """Checked on the host, unless they are on a GPU that must not be waited for."""
-    name, rooms = f"{given.name.lower()}_lengths", given.rooms
-    stated = read_lengths(lengths, name, given)
-    if on_gpu(stated) and not may_wait:
+    if on_gpu(stated) and given.gpu is not None and not may_wait:
         return stated
-    stated = to_host(stated)
+    stated, rooms = to_host(stated), np.full(given.shape[0], given.shape[2]) if of_columns else given.rooms
     for index in np.flatnonzero((stated < 1) | (stated > rooms))[:1]:
         raise ValueError(
-            f"{name}[{index}] is {stated[index]}, but must be from 1 to {rooms[index]}, "
-            f"the rows of {given.series_name(index)}."
+            f"{entry.format(index)} is {stated[index]}, but must be from 1 to {rooms[index]}, "
+            f"the {'columns' if of_columns else 'rows'} of {given.series_name(index)}."
         )
     return stated.astype(np.int64)
 

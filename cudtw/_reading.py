@@ -93,6 +93,13 @@ def read_collection(value: Series, name: str) -> Given:
     return Given(name, data)
 
 
+def read_matrices(value: Any, name: str) -> Given:
+    data = read_array(value, name)
+    if not 2 <= data.ndim <= 3:
+        raise ValueError(f"{name} must be a matrix, (n, m), or a batch, (B, n, m), but has shape {data.shape}.")
+    return Given(name, data, is_single=data.ndim == 2)
+
+
 def read_weights(value: Any, name: str, count: int) -> np.ndarray:
     """One non-negative weight for each series, on the host."""
     if value is None:
@@ -212,13 +219,15 @@ def common_dtype(dtype: Any, *arguments: Given) -> np.dtype:
     raise ValueError(f"dtype must be float32, float64 or None, not {dtype!r}.")
 
 
-def read_lengths(value: Any, name: str, given: Given) -> Array:
+def read_lengths(value: Any, name: str, given: Given, each: tuple[int, ...] = ()) -> Array:
+    """`each` is the shape of one series' lengths."""
     lengths = read_array(value, name)
-    if given.is_single and lengths.ndim == 0:
-        lengths = lengths.reshape(1)
-    if lengths.shape != (given.shape[0],):
+    if given.is_single and lengths.shape == each:
+        lengths = lengths[None]
+    if lengths.shape != (given.shape[0], *each):
+        entry, items = ("(rows, columns)", "matrices") if each else ("one length", "series")
         raise ValueError(
-            f"{name} must hold one length for each of the {given.shape[0]} series of {given.name}, "
+            f"{name} must hold {entry} for each of the {given.shape[0]} {items} of {given.name}, "
             f"but has shape {lengths.shape}."
         )
     is_whole = lengths.dtype.kind in "iu" or (lengths.dtype.kind == "f" and namespace(lengths).all(lengths % 1 == 0))

@@ -6,14 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, Series
-from ._band import as_band
-from ._batch import Batch, number_points
-from ._call import Call, Options, all_pairs, paired
-from ._checks import flag, real_number
+from ._call import Options, all_pairs, paired
 from ._docs import documented
-from ._dtw import as_cost
-from ._gradients import Sharing, as_budget, require_budget, shared_gradients, zeros_like
-from ._job import HardMin, Measure, SoftMin, Targets, gamma_range, path_sum_parameters
+from ._gradients import Wanted, as_budget
+from ._job import Layout
+from ._loss import as_loss, loss_alignments, loss_gradients, loss_values, loss_vjp, spoil
+from ._reading import read_array
 
 
 class ValueAndGrad(NamedTuple):
@@ -22,6 +20,13 @@ class ValueAndGrad(NamedTuple):
     value: Array
     grad_x: Array
     grad_y: Array
+
+
+class AllPairsGrad(NamedTuple):
+    """Gradients in two collections, each shaped like its argument."""
+
+    grad_X: Array
+    grad_Y: Array | None
 
 
 class AlignmentAndValue(NamedTuple):
@@ -39,6 +44,9 @@ def soft_dtw(
     *,
     divergence: bool = False,
     cost: str = "sqeuclidean",
+    warp_penalty: float = 0.0,
+    free_tail: bool = False,
+    divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
     x_lengths: ArrayLike | None = None,
@@ -58,9 +66,7 @@ def soft_dtw(
     ----------
     $pair
     $gamma
-    $divergence
-    $cost
-    $band
+    $loss
     $options
 
     Returns
@@ -75,9 +81,10 @@ def soft_dtw(
     >>> float(soft_dtw([0, 0], [0, 0], divergence=True))
     0.0
     """
+    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
     with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        measure = soft_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
-        return caller.per_pair(soft_values(call, measure, flag(divergence, "divergence")))
+        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+        return caller.per_pair(loss_values(call, loss))
 
 
 @documented
@@ -88,6 +95,9 @@ def cdist_soft_dtw(
     *,
     divergence: bool = False,
     cost: str = "sqeuclidean",
+    warp_penalty: float = 0.0,
+    free_tail: bool = False,
+    divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
     x_lengths: ArrayLike | None = None,
@@ -104,9 +114,7 @@ def cdist_soft_dtw(
     $collection
     $second_collection
     $gamma
-    $divergence
-    $cost
-    $band
+    $loss
     $options
 
     Returns
@@ -120,9 +128,10 @@ def cdist_soft_dtw(
     array([[0.   , 4.033],
            [4.033, 0.   ]])
     """
+    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
     with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        measure = soft_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
-        return caller.array(soft_values(call, measure, flag(divergence, "divergence")))
+        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+        return caller.array(loss_values(call, loss))
 
 
 @documented
@@ -133,6 +142,9 @@ def soft_dtw_value_and_grad(
     *,
     divergence: bool = False,
     cost: str = "sqeuclidean",
+    warp_penalty: float = 0.0,
+    free_tail: bool = False,
+    divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
     memory_budget: int | None = None,
@@ -143,15 +155,13 @@ def soft_dtw_value_and_grad(
     n_jobs: int | None = None,
     check_finite: bool = True,
 ) -> ValueAndGrad:
-    """`soft_dtw` and its gradients: ``grad_x[i] = 2 * sum_j alignment[i, j] * (x[i] - y[j])``.
+    """`soft_dtw` and its gradients: for the default cost, ``grad_x[i] = 2 * sum_j alignment[i, j] * (x[i] - y[j])``.
 
     Parameters
     ----------
     $pair
     $gamma
-    $divergence
-    $cost
-    $band
+    $loss
     $memory_budget
     $options
 
@@ -167,21 +177,20 @@ def soft_dtw_value_and_grad(
     >>> soft_dtw_value_and_grad([0, 0, 3], [0, 5], gamma=0).grad_x
     array([ 0.,  0., -4.])
     """
+    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
     with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        measure = soft_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
-        budget, divergence = as_budget(memory_budget), flag(divergence, "divergence")
-        values, grad_x, grad_y = _gradients(call, measure, budget)
-        if divergence:
-            for batch, gradient in ((call.x, grad_x), (call.y, grad_y)):
-                own_values, in_first, in_second = _gradients(call.with_itself(batch), measure, budget)
-                uses = len(values) if batch.size == 1 else 1
-                gradient -= (in_first + in_second) * (uses / 2)
-                values = values - own_values / 2
-        if not call.checks:
-            _spoil(call, call.x, grad_x, values)
-            _spoil(call, call.y, grad_y, values)
+        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+        budget = as_budget(memory_budget)
+        if call.x.size == call.y.size:
+            values, grad_x, grad_y, _ = loss_gradients(call, loss, Wanted(), budget)
+            if not call.checks:
+                spoil(call.x, grad_x, np.isnan(values))
+                spoil(call.y, grad_y, np.isnan(values))
+        else:
+            ones = call.engine.xp.ones((call.x.size, call.y.size))
+            values, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, ones, Wanted(), budget)
         return ValueAndGrad(
-            caller.per_pair(values),
+            caller.per_pair(values.ravel()),
             caller.x.shaped_like(caller.array(grad_x)),
             caller.y.shaped_like(caller.array(grad_y)),
         )
@@ -195,6 +204,9 @@ def soft_dtw_alignment(
     *,
     divergence: bool = False,
     cost: str = "sqeuclidean",
+    warp_penalty: float = 0.0,
+    free_tail: bool = False,
+    divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
     memory_budget: int | None = None,
@@ -208,15 +220,13 @@ def soft_dtw_alignment(
     """The expected alignment of `soft_dtw`: its derivative in the cost of matching ``x[i]`` with ``y[j]``.
 
     That is the probability that a path visits cell ``(i, j)``. With ``gamma=0`` it marks the best path, and ties
-    go to the diagonal. ``divergence`` changes the value only.
+    go to the diagonal. ``divergence`` and ``divide_by`` change the value only.
 
     Parameters
     ----------
     $pair
     $gamma
-    $divergence
-    $cost
-    $band
+    $loss
     $memory_budget
     $options
 
@@ -233,59 +243,72 @@ def soft_dtw_alignment(
     array([[1.   , 0.333],
            [0.333, 1.   ]])
     """
+    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
     with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        measure = soft_measure(gamma, call.dtype, cost, sakoe_chiba_radius, itakura_max_slope)
-        job, budget, xp = call.job(measure), as_budget(memory_budget), call.engine.xp
-        divergence = flag(divergence, "divergence")
-        require_budget(call.engine, job, budget)
-        alignment = xp.zeros((job.pair_count, caller.x.shape[1], caller.y.shape[1]), call.dtype)
-        values = call.engine.gradients(job, Targets(alignment=alignment), budget)
-        call.require_finite(job, values)
-        if divergence:
-            values = soft_values(call, measure, divergence=True)
-        if not call.checks:
-            xp.copyto(alignment, call.dtype.type(np.nan), where=xp.isnan(values)[:, None, None])
+        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+        shape = caller.x.shape[1], caller.y.shape[1]
+        alignment, values = loss_alignments(call, loss, shape, as_budget(memory_budget))
         return AlignmentAndValue(caller.per_pair(alignment), caller.per_pair(values))
 
 
-def soft_measure(gamma: float, dtype: np.dtype, cost: str, radius: int | None, slope: float | None) -> Measure:
-    least, most = gamma_range(dtype)
-    gamma = real_number(gamma, "gamma", least=0, most=most)
-    rule = HardMin() if gamma == 0 else SoftMin(*path_sum_parameters(max(gamma, least), dtype))
-    return Measure(rule, as_cost(cost), as_band(radius, slope))
+@documented
+def cdist_soft_dtw_vjp(
+    X: Series,
+    Y: Series | None,
+    cotangent: ArrayLike,
+    gamma: float = 1.0,
+    *,
+    divergence: bool = False,
+    cost: str = "sqeuclidean",
+    warp_penalty: float = 0.0,
+    free_tail: bool = False,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> AllPairsGrad:
+    """The gradients of ``sum(cotangent * cdist_soft_dtw(X, Y))``, without one for each pair in memory.
 
+    Parameters
+    ----------
+    $collection
+    Y : array-like, list of series, or None
+        The series to compare with, in the same forms. None means ``X`` itself.
+    cotangent : array-like of shape (len(X), len(Y))
+        The weight of each pair: the gradient of your objective in the matrix of values.
+    $gamma
+    $loss
+    $memory_budget
+    $options
 
-def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
-    """The divergence. On the logarithms of a kernel, it is that kernel's normalisation."""
-    return cross - (of_x + of_y) / 2
+    Returns
+    -------
+    grad_X, grad_Y : arrays, or lists of arrays, shaped like ``X`` and ``Y``
+        Zero on padding. With ``Y=None``, ``grad_X`` is the whole gradient and ``grad_Y`` is None.
 
-
-def soft_values(call: Call, measure: Measure, divergence: bool) -> Array:
-    if not divergence:
-        return call.values(measure)
-    return call.against_self_values(measure, less_self_values)
-
-
-def _gradients(call: Call, measure: Measure, budget: int) -> tuple[Array, Array, Array]:
-    """The values, and the gradients as tables like the batches' points."""
-    engine, job = call.engine, call.job(measure)
-    grad_x, grad_y = zeros_like(engine, call.x), zeros_like(engine, call.y)
-    if call.x.size == call.y.size:
-        require_budget(engine, job, budget)
-        values = engine.gradients(job, Targets(grad_x, grad_y), budget)
-    else:
-        side, single, other = ("x", grad_x, grad_y) if call.x.size == 1 else ("y", grad_y, grad_x)
-        sharing = Sharing(side, np.array([0, job.pair_count]), engine.xp.ones(job.pair_count))
-        values, (total,) = shared_gradients(engine, job, sharing, budget, other)
-        single.points[: len(total)] = total
-    call.require_finite(job, values)
-    return values, grad_x.points, grad_y.points
-
-
-def _spoil(call: Call, batch: Batch, gradient: Array, values: Array) -> None:
-    """Make the gradient NaN where the value is: a zero there would pass for a result."""
-    xp = call.engine.xp
-    spoilt = xp.isnan(values).any(keepdims=True) if batch.size == 1 else xp.isnan(values)
-    series, position = number_points(gradient, batch.bounds)
-    rows = batch.starts[series] + position
-    gradient[rows] = xp.where(spoilt[series, None], np.nan, gradient[rows])
+    Examples
+    --------
+    >>> from cudtw import cdist_soft_dtw_vjp
+    >>> cdist_soft_dtw_vjp([[0, 0, 3]], [[0, 5], [0, 1]], [[1, 0.5]], gamma=0).grad_X
+    array([[ 0.,  0., -2.]])
+    """
+    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
+    weights = read_array(cotangent, "cotangent")
+    with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite), 3) as (call, caller):
+        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+        if weights.shape != (shape := (call.x.size, call.y.size)):
+            raise ValueError(f"cotangent must have shape {shape}, one entry for each pair, but has {weights.shape}.")
+        weights = call.engine.put(weights).astype(call.dtype, copy=False)
+        if call.checks and not np.isfinite(weights).all():
+            raise ValueError(f"cotangent contains NaN or inf (as {call.dtype}).")
+        call = call._replace(layout=Layout.ALL_PAIRS)
+        _, grad_x, grad_y, _ = loss_vjp(call, loss, weights, Wanted(), as_budget(memory_budget))
+        if Y is None:
+            return AllPairsGrad(caller.x.shaped_like(caller.array(grad_x + grad_y)), None)
+        return AllPairsGrad(caller.x.shaped_like(caller.array(grad_x)), caller.y.shaped_like(caller.array(grad_y)))

@@ -2,6 +2,7 @@
 #pragma once
 
 using Index = long long;
+constexpr double LN2 = 0.69314718055994531;
 
 template <class Real> struct Format;
 
@@ -26,6 +27,15 @@ template <class Real> __device__ inline bool is_finite(Real value) { return fabs
 template <class Real> __device__ inline bool sign_bit(Real value) {
     return Format<Real>::bits(value) >> (8 * sizeof(Real) - 1);
 }
+
+// Never fused into a following sum, so its bits do not depend on the code around it.
+__device__ inline float rounded_product(float a, float b) { return __fmul_rn(a, b); }
+__device__ inline double rounded_product(double a, double b) { return __dmul_rn(a, b); }
+
+// Values that are read or written in as few accesses as possible.
+template <class Real, int COUNT> struct alignas(COUNT * sizeof(Real) < 16 ? COUNT * sizeof(Real) : 16) Aligned {
+    Real values[COUNT];
+};
 
 // Of a value near 1.
 __device__ inline float reciprocal(float value) { return __fdividef(1.f, value); }
@@ -55,7 +65,6 @@ __device__ inline float exp2_near_zero(float f) { return exp2f(fminf(fmaxf(f, -1
 
 // Taylor's series: the library's exp2 has branches, which keep the cells of a row from overlapping.
 template <int POWER = 0> __device__ inline double exp2_near_zero(double f, double coefficient = 1) {
-    constexpr double LN2 = 0.69314718055994531;
     if constexpr (POWER == 0) f = fabs(f) <= 1 ? f : 0;
     if constexpr (POWER == 13) return coefficient;
     else return fma(exp2_near_zero<POWER + 1>(f, coefficient * LN2 / (POWER + 1)), f, coefficient);
@@ -68,8 +77,9 @@ template <class Real> __device__ inline Real mantissa_of(Real value) {
     return F::real((F::bits(value) & FRACTION) | F::bits(Real(1)));
 }
 
-template <class Real> __device__ inline Real exponent_of(Real value) {
+template <class Result, class Real> __device__ inline Result exponent_of(Real value) {
     using F = Format<Real>;
-    const auto shifted = (F::bits(value) >> F::FRACTION_BITS) | F::bits(INTEGER_SHIFT<Real>);
-    return F::real(shifted) - (INTEGER_SHIFT<Real> + F::BIAS);
+    using R = Format<Result>;
+    const auto shifted = (F::bits(value) >> F::FRACTION_BITS) | R::bits(INTEGER_SHIFT<Result>);
+    return R::real(shifted) - (INTEGER_SHIFT<Result> + F::BIAS);
 }

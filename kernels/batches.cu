@@ -4,37 +4,46 @@
 
 struct MeasureArguments {
     const void* points;
-    Index* starts;           // one for each series, and unless `room` is given, where the last one ends
-    Index room;              // if not 0, every series has this many rows, and the kernel writes the starts
-    const Index* stated;     // the caller's lengths, or null to end each series at its NaN padding
+    Index* starts;           // one for each series, and if `room` is 0, where the last one ends
+    Index room;              // if positive, every series has this many rows, and the kernel writes the starts;
+                             // if negative, the stated lengths are known to fit
+    const Index* stated;     // the caller's lengths, or null
+    Index finds_padding;     // whether a series ends at its NaN padding
+    const Index* widths;     // for cost matrices, the columns that count; else null
     Index channels;
+    Index parts;             // warps for each series; above 1, `lengths` must start out too large
     Index* lengths;
 };
 
-// One warp finds one series' length: -1 if NaN or inf lies inside it, or the stated length does not fit.
+// A series' length, or -1 if NaN or inf lies inside it or a stated size does not fit. A matrix may hold +inf.
 template <class Real>
 __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments job) {
-    const Index series = blockIdx.x, start = job.room ? series * job.room : job.starts[series];
-    const Index room = job.room ? job.room : job.starts[series + 1] - start;
-    const Index stated = job.stated ? job.stated[series] : room;
-    const bool fits = 0 <= stated && stated <= room;
+    const Index series = blockIdx.x / unsigned(job.parts), part = blockIdx.x % unsigned(job.parts);
+    const Index start = job.room > 0 ? series * job.room : job.starts[series];
+    const Index room = job.room > 0 ? job.room : job.room < 0 ? job.stated[series] : job.starts[series + 1] - start;
+    const Index stated = job.stated ? job.stated[series] : room, width = job.widths ? job.widths[series] : job.channels;
+    const bool fits = 0 <= stated && stated <= room && 0 < width && width <= job.channels;
     const Real* values = static_cast<const Real*>(job.points) + start * job.channels;
     const Index size = fits ? stated * job.channels : 0;
 
     Index end = 0, first_bad = size;
-#pragma unroll 4
-    for (Index at = threadIdx.x; at < size; at += WARP) {
+    const int stride = job.parts * WARP, column_stride = stride % int(job.channels);
+    int column = (part * WARP + threadIdx.x) % job.channels;
+#pragma unroll 8
+    for (Index at = part * WARP + threadIdx.x; at < size; at += stride) {
         const Real value = values[at];
         if (value == value) end = at + 1;
-        if (!is_finite(value) && at < first_bad) first_bad = at;
+        if (!is_finite(value) && !(job.widths && value > 0) && column < width && at < first_bad) first_bad = at;
+        column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }
     const Group lane(1);
     const int unpadded = lane.warp_max((end + job.channels - 1) / job.channels);
     const int first_bad_point = lane.warp_min(first_bad / job.channels);
-    const Index length = job.stated ? stated : unpadded;
+    const Index length = job.finds_padding ? unpadded : stated, found = fits && first_bad_point >= length ? length : -1;
     if (threadIdx.x > 0) return;
-    job.lengths[series] = fits && first_bad_point >= length ? length : -1;
-    if (job.room) job.starts[series] = start;
+    if (job.parts > 1) atomicMin(job.lengths + series, found);
+    else job.lengths[series] = found;
+    if (job.room > 0 && part == 0) job.starts[series] = start;
 }
 
 struct SumArguments {

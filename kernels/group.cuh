@@ -33,6 +33,15 @@ struct Group {
     }
     __device__ int warp_min(int value) const { return -warp_max(-value); }
 
+    // Over the whole warp.
+    __device__ bool any(bool holds) const { return __any_sync(ALL, holds); }
+
+    __device__ double sum(double value) const {
+        for (int gap = 1; gap < lanes; gap *= 2)
+            value += by_word(value, [&](int word) { return __shfl_xor_sync(ALL, word, gap); });
+        return value;
+    }
+
     // Makes what one lane has stored visible to the others.
     __device__ void sync() const { __syncwarp(); }
 
@@ -49,3 +58,8 @@ private:
         return value;
     }
 };
+
+// The next number of a zeroed counter, for the whole warp.
+__device__ inline long long take_ticket(unsigned long long* counter) {
+    return Group(WARP).from_lane(threadIdx.x == 0 ? atomicAdd(counter, 1ull) : 0, 0);
+}

@@ -10,43 +10,77 @@ struct BatchArguments {
     const Index* order;      // all pairs only: the series by length, or null
     Index series_count, point_count;
     void* gradient;          // (points, channels), zeroed by the caller, or null
-    const Index* gradient_starts;
+    const Index* gradient_starts;  // for each pair
+
+    template <class Real> __device__ Real* gradient_of(Index pair, int point, Index channels) const {
+        return gradient ? static_cast<Real*>(gradient) + (gradient_starts[pair] + point) * channels : nullptr;
+    }
 };
 
 enum Layout : Index { PAIRED, ALL_PAIRS, TRIANGLE };
+
+struct Parameters {
+    double gamma, penalty;
+};
 
 struct SweepArguments {
     BatchArguments x, y;
     Index channels;
     Layout layout;
-    Index pair_count;
-    double rule[2];
+    Index pair_count;        // for a pipeline, where the launch's pairs end
+    Parameters given;
+    const double *gamma, *penalty;  // if not null, these stand in for the given ones
     double cost_scale, cost_gain;
     Index dyadic_order;
+    Index free_tail;
     Index radius;            // negative for no Sakoe-Chiba band
     double slope;            // 0 for no Itakura band
-    Index lanes;
+
+    Index lanes, width;      // of a strip
+    Index most_rows;         // of a grid
     Index height;            // the most rows that a strip can have
     Index strips;            // the most strips that a pair can have
-    Index taped_strips;      // `strips`, or 1 to recompute each strip from its seam
-    unsigned long long* tickets;  // a zeroed counter, or null if there is a warp for every pair
-    void* seams;
-    void* mass_seams;
-    void* tape;
+    Index tape_steps;        // of a strip, or of a stretch between checkpoints
+    Index strip_checkpoints;
+    Index first_pair, first_strip, panel_strips;  // what a launch of a pipeline covers
+
+    unsigned long long* tickets;  // a zeroed counter; in turn, null if there is a warp for every pair
+    void *seams, *back_seams, *tape, *kept_seams, *checkpoints, *stored_costs;
+
     void* values;
-    Index values_are_double;
-    void* alignment;         // (pair_count, alignment_rows, alignment_columns), zeroed, or null
+    Index values_are_double;  // always, with gradients
+    const void* weights;     // of each pair's derivatives, or null for 1
+    double* parameter_sums;  // (pairs, strips, 2), zeroed, or null
+    void* alignment;         // (pairs, alignment_rows, alignment_columns), zeroed, or null
     Index alignment_rows, alignment_columns;
+
+    __device__ Parameters parameters() const { return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty}; }
+};
+
+// The rows or columns that a series gives a grid with a cell for each pair of points.
+__device__ inline int points_extent(const SweepArguments& job, int length) {
+    return length > 0 ? length + int(job.free_tail) : 0;
+}
+
+// A lane's run of points. Those past the series' end repeat its last one, so that padding is never read.
+struct Run {
+    const int first, following;
+
+    __device__ Run(int wanted, int length)
+        : first(max(min(wanted, length - 1), 0)), following(max(length - 1 - first, 0)) {}
+    __device__ int offset(int k) const { return min(k, following); }
 };
 
 struct Pair {
     Index number;
     Index x, y;
+    Index place;             // among the results
     int x_length, y_length;  // both 0 if there is nothing to sweep
 
     __device__ Pair(const SweepArguments& job, Index number) : number(number), x(0), y(0) {
         const bool exists = number < job.pair_count;
         if (exists) locate(job);
+        place = job.layout == PAIRED ? x : x * job.y.series_count + y;
         x_length = job.x.lengths[x];
         y_length = job.y.lengths[y];
         if (!exists || x_length <= 0 || y_length <= 0) x_length = y_length = 0;
@@ -55,9 +89,17 @@ struct Pair {
     template <class Real> __device__ void report(const SweepArguments& job, double value) const {
         if (number >= job.pair_count) return;
         if (x_length == 0) value = not_a_number<double>();
-        store<Real>(job, job.layout == PAIRED ? number : x * job.y.series_count + y, value);
+        store<Real>(job, place, value);
         if (job.layout == TRIANGLE) store<Real>(job, y * job.y.series_count + x, value);
     }
+
+    // The mass that the way back starts with.
+    template <class Real> __device__ Real seed(const SweepArguments& job, double value) const {
+        return x_length == 0 || !is_finite(value) ? 0 : job.weights ? static_cast<const Real*>(job.weights)[place] : 1;
+    }
+
+    // In the workspace of a pipeline.
+    __device__ Index slot(const SweepArguments& job) const { return number - job.first_pair; }
 
 private:
     // Neighbouring pairs share x, whose rows are then read once for the whole warp.

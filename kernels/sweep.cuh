@@ -1,219 +1,253 @@
-// The sweep: one strip of one grid, forward and backward. It owns the indices; rules own the arithmetic.
+// The sweep: one strip of one grid, out and back. It owns the indices; rules own the arithmetic.
 //
 // Each lane of a group keeps Costs::COLUMNS columns in registers. Rows stream through, with each lane
-// one row behind its left neighbour, so a single shuffle per row passes the edge on.
+// one row behind its left neighbour, so a single shuffle per step passes the edge on.
 //
 // A Rule gives  State, unreachable(), border(i, j), step(up, left, diag, cost) and value(state);
-// for gradients Record, Mass, step(up, left, diag, cost, record) and split(record, mass) as well.
-// A Costs gives Real, COLUMNS, extent(job, length), a constructor per strip and fill(row, costs);
-// for gradients a Gradient type as well.
+// for gradients Record, Mass, step(up, left, diag, cost, record), split(record, mass) and gamma_slope(record).
+// A Costs gives Real, Cost, COLUMNS, extent(job, length), a constructor per strip, the ROW_VALUES addresses
+// source(row, v) that a row reads, and fill(row, values, costs); for gradients a Gradient type as well.
 #pragma once
-#include "band.cuh"
-#include "group.cuh"
+#include "grid.cuh"
+#include "seams.cuh"
+#include "tape.cuh"
 
-// The last column of a strip, stored for the strip that follows it.
-template <class T> struct Seam {
-    T* cells;
-    Rows rows;
-
-    __device__ T read(int row, T outside) const { return rows.contain(row) ? cells[row - rows.first] : outside; }
-    __device__ void write(int row, T value) const { cells[row - rows.first] = value; }
-};
-
-// A lane's records of one strip, laid out so that a warp's accesses coalesce.
-template <class Record, int COLUMNS> struct Tape {
-    static constexpr bool RECORDS = true;
-    Record* records;
-    bool wanted;
-
-    __device__ Record& at(int step, int k) const { return records[(Index(step) * COLUMNS + k) * WARP]; }
-};
-
-struct NoTape {
-    static constexpr bool RECORDS = false;
-};
-
-// SEAMS is false when no grid of the launch is wider than one strip.
-template <class Rule, class Costs, bool BANDED, bool SEAMS>
+// With STAGED, what the costs read for each row is copied ahead.
+template <class Rule, class Costs, bool BANDED, bool SEAMS, bool STAGED>
 class Sweep {
 public:
     using Real = typename Costs::Real;
     using State = typename Rule::State;
     static constexpr int K = Costs::COLUMNS;
+    const Grid<BANDED, SEAMS> grid;
+    const Strip strip;
+    Costs costs;
 
-    __device__ Sweep(const SweepArguments& job, const Rule& rule, const Group& group, const Pair& pair)
-        : job(job), rule(rule), group(group), pair(pair),
-          n(Costs::extent(job, pair.x_length)), m(Costs::extent(job, pair.y_length)),
-          width(group.lanes * K), band(job, n, m) {}
-
-    __device__ int strips() const { return n == 0 || m == 0 ? 0 : SEAMS ? (m - 1) / width + 1 : 1; }
-    __device__ int first_column(int strip) const {
-        const int column = strip * width + group.lane * K;
-        __builtin_assume(column >= 0);  // so that a rule's border folds to constants
-        return column;
+    __device__ static Grid<BANDED, SEAMS> grid_of(const SweepArguments& job, const Group& group, const Pair& pair) {
+        return {job, Costs::extent(job, pair.x_length), Costs::extent(job, pair.y_length), group.lanes * K};
     }
 
-    __device__ Rows rows_of(int strip) const {
-        if (strip < 0 || strip >= strips()) return {0, 0};
-        if (!BANDED) return {0, n};
-        // One row early, so that the diagonal step into the strip's first cell crosses the seam too.
-        const int first = max(band.first_row(strip * width) - 1, 0);
-        return Rows::between(first, band.last_row(min(strip * width + width, m) - 1));
+    __device__ __forceinline__ Sweep(const SweepArguments& job, const Rule& rule, const Group& group, const Pair& pair,
+                                     int number)
+        : grid(grid_of(job, group, pair)), strip{number, first_column(group, number), grid.rows_of(number)},
+          costs(job, pair, strip), rule(rule), group(group) {}
+
+    __device__ bool is_last() const { return strip.number == grid.strips() - 1; }
+    // For all groups of the warp, in whole chunks.
+    template <int CHUNK> __device__ int steps() const {
+        return (group.warp_max(strip.rows.count) + group.lanes - 2) / CHUNK * CHUNK + CHUNK;
     }
 
-    // Returns the state of the grid's last cell, if this is its last strip.
-    template <class Recorder>
-    __device__ __forceinline__ State forward(int strip, State* seam_in, State* seam_out, Recorder tape) const {
-        Front<Recorder> front(*this, strip, seam_in, seam_out, tape);
-        const int steps = steps_for(front.rows);
-        // In the steady rows every lane is busy, so rows are not tested. Taking two at a time lets a
-        // row's states alternate between two sets of registers, which saves a move for each cell.
-        constexpr bool STEADY = !Recorder::RECORDS;
-        const int steady_end = STEADY ? group.warp_min(front.rows.count) : 0;
-#pragma unroll 1
-        for (int step = 0; step < steps; ++step) {
-            if (STEADY && step == group.lanes - 1) {
-#pragma unroll 1
-                for (; step + 2 <= steady_end; step += 2) {
-                    front.template advance<false>(step);
-                    front.template advance<false>(step + 1);
-                }
-            }
-            front.template advance<true>(step);
-        }
-        if (SEAMS) group.sync();
-        return front.last_cell();
-    }
-
-    // Moves mass from the last cell, which gets `seed`, back along the recorded steps.
-    // Each cell's derivative in its cost goes to `sink`.
-    template <class Mass, class Record, class Sink>
-    __device__ __forceinline__ void backward(int strip, Mass seed, Mass* seam_in, Mass* seam_out,
-                                             Tape<Record, K> tape, Sink& sink) const {
-        const Rows rows = rows_of(strip);
-        const Seam<Mass> in{seam_in, rows_of(strip + 1)}, out{seam_out, rows};
-        Mass below[K], to_left{}, to_corner{};
-        Record ahead[K] = {};
-#pragma unroll
-        for (int k = 0; k < K; ++k) below[k] = k == m - 1 - first_column(strip) ? seed : Mass{};
-
-        // The first turn only fetches: the tape is read a row ahead, to hide its latency.
-#pragma unroll 1
-        for (int step = steps_for(rows); step >= 0; --step) {
-            const int i = rows.first + step - group.lane;
-            Record records[K];
-#pragma unroll
-            for (int k = 0; k < K; ++k) {
-                records[k] = ahead[k];
-                if (rows.contain(i - 1)) ahead[k] = tape.at(step - 1, k);
-            }
-            Mass right = group.from_right(to_left), diag{};
-            sink.pass_left(group);
-            if (!rows.contain(i)) continue;
-            if (group.is_last()) right = in.read(i, Mass{});
-
-            Real derivatives[K];
-#pragma unroll
-            for (int k = K - 1; k >= 0; --k) {
-                const auto flow = rule.split(records[k], below[k] + right);
-                below[k] = flow.up + diag;
-                right = flow.left;
-                diag = flow.diag;
-                derivatives[k] = flow.cost;
-            }
-            to_left = right + to_corner;
-            to_corner = diag;
-            if (group.is_first() && strip > 0) out.write(i, to_left);
-            sink.add(group, i, derivatives);
-        }
-        group.sync();
-    }
-
-private:
-    const SweepArguments& job;
-    const Rule& rule;
-    const Group& group;
-    const Pair& pair;
-    const int n, m, width;
-    const Band band;
-
-    __device__ int steps_for(Rows rows) const { return group.warp_max(rows.count) + group.lanes - 1; }
-
-    // A lane's part of the wavefront: its latest row of one strip.
-    template <class Recorder> struct Front {
-        const Sweep& sweep;
-        const int strip, column;
-        const Rows rows;
-        const Seam<State> in, out;
-        const bool writes_seam;
+    // The way out, from the step `begin`. Any but the first needs `latest` set from a checkpoint.
+    template <class Seams, class Recorder> struct Front {
+        static constexpr Direction DIRECTION = OUT;
+        static constexpr int CHUNK = Seams::CHUNK;
+        static constexpr bool LOOKS_AHEAD = STAGED;
+        Sweep& sweep;
+        Seams seams;
         const Recorder tape;
-        Costs costs;
-        State row[K], corner, next_edge;
+        Checkpoint<State, K> latest;
         Rows allowed[BANDED ? K : 1];
 
-        __device__ __forceinline__ Front(const Sweep& sweep, int strip, State* seam_in, State* seam_out, Recorder tape)
-            : sweep(sweep), strip(strip), column(sweep.first_column(strip)), rows(sweep.rows_of(strip)),
-              in{seam_in, sweep.rows_of(SEAMS && sweep.group.is_first() ? strip - 1 : -1)}, out{seam_out, rows},
-              writes_seam(SEAMS && sweep.group.is_last() && strip + 1 < sweep.strips()), tape(tape),
-              costs(sweep.job, sweep.pair, column), corner(above(column - 1)), next_edge(edge(rows.first)) {
+        __device__ __forceinline__ Front(Sweep& sweep, Seams given, Recorder tape, int begin = 0)
+            : sweep(sweep), seams(given), tape(tape) {
+            const Strip& strip = sweep.strip;
+            seams.open(sweep.group, strip.rows, sweep.grid.rows_of(SEAMS ? strip.number - 1 : -1),
+                       SEAMS && strip.number + 1 < sweep.grid.strips(), strip.rows.first + begin, *this);
+            latest.corner = above(strip.column - 1);
 #pragma unroll
             for (int k = 0; k < K; ++k) {
-                row[k] = above(column + k);
+                latest.row[k] = above(strip.column + k);
                 if constexpr (BANDED) {
-                    allowed[k] = Rows::between(sweep.band.first_row(column + k), sweep.band.last_row(column + k));
+                    const Band& band = sweep.grid.band;
+                    allowed[k] = Rows::between(band.first_row(strip.column + k), band.last_row(strip.column + k));
                 }
             }
         }
 
         __device__ State above(int j) const {
-            return rows.first == 0 ? sweep.rule.border(-1, j) : sweep.rule.unreachable();
+            return sweep.strip.rows.first == 0 ? sweep.rule.border(-1, j) : sweep.rule.unreachable();
         }
-
-        // What lies to the left of the strip. Only the first lane's seam has rows.
-        __device__ State edge(int i) const {
-            __builtin_assume(i >= 0);
-            return in.read(i, strip > 0 ? sweep.rule.unreachable() : sweep.rule.border(i, -1));
+        __device__ State outside(int i) const {
+            __builtin_assume(i >= 0);  // so that a rule's border folds to constants
+            return sweep.strip.number > 0 ? sweep.rule.unreachable() : sweep.rule.border(i, -1);
         }
+        __device__ void leaves(int, State) const {}
+        __device__ __forceinline__ void request(int chunk) const { sweep.template request_rows<CHUNK>(chunk); }
 
-        template <bool GUARDED> __device__ __forceinline__ void advance(int step) {
-            const Rule& rule = sweep.rule;
-            State left = sweep.group.from_left(row[K - 1]);
-            const int i = rows.first + step - sweep.group.lane;
-            if (GUARDED && !rows.contain(i)) return;
+        template <bool GUARDED> __device__ __forceinline__ void advance(int chunk, int place) {
+            State left = sweep.group.from_left(latest.row[K - 1]);
+            const int i = sweep.row_at(chunk + place);
+            if (GUARDED && !sweep.strip.rows.contain(i)) return;
             __builtin_assume(i >= 0);
-            if (sweep.group.is_first()) left = next_edge;
-            next_edge = edge(i + 1);  // a row ahead, to hide the load's latency
+            const State edge = seams.take(place, i, *this);
+            if (sweep.group.is_first()) left = edge;
 
-            Real cost[K];
-            costs.fill(i, cost);
-            State diag = corner;
-            corner = left;
+            Real values[Costs::ROW_VALUES];
+            typename Costs::Cost cost[K];
+            sweep.template read_row<CHUNK>(chunk, place, values);
+            sweep.costs.fill(i, values, cost);
+            State diag = latest.corner;
+            latest.corner = left;
+            typename Recorder::Record records[K];
 #pragma unroll
             for (int k = 0; k < K; ++k) {
-                if constexpr (BANDED) cost[k] = allowed[k].contain(i) ? cost[k] : infinity<Real>();
-                if constexpr (Recorder::RECORDS) {
-                    typename Rule::Record record;
-                    left = rule.step(row[k], left, diag, cost[k], record);
-                    if (tape.wanted) tape.at(step, k) = record;
-                } else {
-                    left = rule.step(row[k], left, diag, cost[k]);
-                }
-                diag = row[k];
-                row[k] = left;
+                if constexpr (BANDED) cost[k] = allowed[k].contain(i) ? cost[k] : infinity<typename Costs::Cost>();
+                if constexpr (Recorder::RECORDS) left = sweep.rule.step(latest.row[k], left, diag, cost[k], records[k]);
+                else left = sweep.rule.step(latest.row[k], left, diag, cost[k]);
+                diag = latest.row[k];
+                latest.row[k] = left;
             }
-            if (writes_seam) out.write(i, left);
+            tape.write(chunk + place, records);
+            seams.give(sweep.group, place, i, left, *this);
         }
 
-        // Columns past the grid's end were computed too, but feed only cells further right.
+        // Of the whole grid, if this is its last strip. Columns past its end feed only cells further right.
         __device__ __forceinline__ State last_cell() const {
-            const int place = (sweep.m - 1) % K;
-            State last = row[0];
+            const int m = sweep.grid.m, place = (m - 1) % K;
+            State last = latest.row[0];
 #pragma unroll
             for (int k = 1; k < K; ++k) {
-                if (k <= place) last = row[k];
+                if (k <= place) last = latest.row[k];
             }
-            last = sweep.group.from_lane(last, (sweep.m - 1) / K & (sweep.group.lanes - 1));
-            return rows.count > 0 && rows.last() == sweep.n - 1 ? last : sweep.rule.unreachable();
+            last = sweep.group.from_lane(last, (m - 1) / K & (sweep.group.lanes - 1));
+            const Rows rows = sweep.strip.rows;
+            return rows.count > 0 && rows.last() == sweep.grid.n - 1 ? last : sweep.rule.unreachable();
         }
     };
+
+    // The way back. It moves mass from the last cell, which gets `seed`, along the recorded steps,
+    // and hands each cell's derivative in its cost to the sink.
+    template <class Seams, class Recorder, class Sink> struct Back {
+        using Mass = typename Rule::Mass;
+        using Carry = typename Sink::Carry;
+        static constexpr Direction DIRECTION = BACK;
+        static constexpr int CHUNK = Seams::CHUNK;
+        static constexpr bool LOOKS_AHEAD = true;
+        Sweep& sweep;
+        Seams seams;
+        Recorder tape;
+        Sink& sink;
+        const Rows continued;  // in the strip to the left
+        Mass below[K], to_corner{};
+        Carry carry{};
+
+        __device__ __forceinline__ Back(Sweep& sweep, Seams given, Recorder tape, Sink& sink, Mass seed)
+            : sweep(sweep), seams(given), tape(tape), sink(sink), continued(sweep.grid.rows_of(sweep.strip.number - 1)) {
+            const Strip& strip = sweep.strip;
+            seams.open(sweep.group, strip.rows, sweep.grid.rows_of(strip.number + 1), strip.number > 0,
+                       strip.rows.last(), *this);
+#pragma unroll
+            for (int k = 0; k < K; ++k) below[k] = k == sweep.grid.m - 1 - strip.column ? seed : Mass{};
+        }
+
+        __device__ Carry outside(int) const { return {}; }
+        __device__ void leaves(int i, const Carry& last) const {
+            if (!continued.contain(i)) sink.end_row(i, last);
+        }
+        __device__ __forceinline__ void request(int chunk) const {
+            tape.template request<CHUNK>(chunk);
+            if constexpr (Sink::READS_ROWS) sweep.template request_rows<CHUNK>(chunk);
+        }
+
+        // Every cell adds up its mass in the same order, so the cut into lanes and strips changes no bit.
+        template <bool GUARDED> __device__ __forceinline__ void advance(int chunk, int place) {
+            const Carry from_right = sweep.group.from_right(carry);
+            const int i = sweep.row_at(chunk + place);
+            if (GUARDED && !sweep.strip.rows.contain(i)) return;
+            const Carry edge = seams.take(place, i, *this);
+            carry = from_right;
+            if (sweep.group.is_last()) carry = edge;
+
+            typename Rule::Record records[K];
+            tape.template read<CHUNK>(chunk, place, records);
+            Real values[Costs::ROW_VALUES] = {}, derivatives[K];
+            Mass diag{};
+            below[K - 1] = below[K - 1] + carry.diag;
+#pragma unroll
+            for (int k = K - 1; k >= 0; --k) {
+                const auto flow = sweep.rule.split(records[k], below[k] + carry.left);
+                sink.see(sweep.rule, records[k], flow);
+                below[k] = k == K - 1 ? flow.up : flow.up + diag;
+                carry.left = flow.left;
+                diag = flow.diag;
+                derivatives[k] = flow.cost;
+            }
+            carry.diag = to_corner;
+            to_corner = diag;
+            if constexpr (Sink::READS_ROWS) sweep.template read_row<CHUNK>(chunk, place, values);
+            sink.add(i, values, derivatives, carry);
+            seams.give(sweep.group, place, i, carry, *this);
+        }
+    };
+
+    // Takes a Front or a Back through the steps from `begin` up to `end`, which are whole chunks.
+    template <class Pass> __device__ __forceinline__ void run(Pass& pass, int begin, int end) const {
+        constexpr int CHUNK = Pass::CHUNK, STRIDE = Pass::DIRECTION * CHUNK;
+        const Rows chunks = Rows::between(begin, end - CHUNK);
+        // In the steady chunks every lane is busy, so rows are not tested.
+        const Rows steady =
+            Rows::between(max(begin, group.lanes - 1), min(end, group.warp_min(strip.rows.count)) - CHUNK);
+        int chunk = Pass::DIRECTION == OUT ? chunks.first : chunks.last();
+#pragma unroll 1
+        for (int ahead = 0; Pass::LOOKS_AHEAD && ahead < CHUNKS_AHEAD; ++ahead)
+            look_ahead(pass, chunks, chunk + ahead * STRIDE);
+#pragma unroll 1
+        while (chunks.contain(chunk)) {
+#pragma unroll 1
+            for (; steady.contain(chunk); chunk += STRIDE) take_chunk<false>(pass, chunks, chunk);
+            if (!chunks.contain(chunk)) break;
+            take_chunk<true>(pass, chunks, chunk);
+            chunk += STRIDE;
+        }
+        if (SEAMS) group.sync();
+    }
+
+private:
+    const Rule& rule;
+    const Group& group;
+
+    __device__ static int first_column(const Group& group, int strip) {
+        const int column = (strip * group.lanes + group.lane) * K;
+        __builtin_assume(column >= 0);
+        return column;
+    }
+    __device__ int row_at(int step) const { return strip.rows.first + step - group.lane; }
+
+    template <class Pass> __device__ __forceinline__ static void look_ahead(Pass& pass, Rows chunks, int chunk) {
+        if (chunks.contain(chunk)) pass.request(chunk);
+        commit_copies<CHUNKS_AHEAD>();
+    }
+
+    template <bool GUARDED, class Pass>
+    __device__ __forceinline__ void take_chunk(Pass& pass, Rows chunks, int chunk) const {
+        constexpr int CHUNK = Pass::CHUNK;
+        if constexpr (Pass::LOOKS_AHEAD) look_ahead(pass, chunks, chunk + CHUNKS_AHEAD * Pass::DIRECTION * CHUNK);
+        pass.seams.receive(group, chunk, pass);
+        // Several steps at a time let a row's states alternate between two sets of registers, which saves a move
+        // for each cell, and let the next step's costs be computed while this one waits.
+        constexpr int TOGETHER = GUARDED ? 1 : K <= 4 && CHUNK >= 4 ? 4 : 2;
+#pragma unroll TOGETHER
+        for (int turn = 0; turn < CHUNK; ++turn)
+            pass.template advance<GUARDED>(chunk, Pass::DIRECTION == OUT ? turn : CHUNK - 1 - turn);
+        pass.seams.send(group, chunk, pass);
+    }
+
+    template <int CHUNK> __device__ __forceinline__ void request_rows(int chunk) const {
+        if constexpr (STAGED) {
+            Lookahead<Real, Costs::ROW_VALUES, CHUNK>::request(chunk, [&](int step, int v) {
+                return costs.source(max(min(row_at(step), strip.rows.last()), strip.rows.first), v);
+            });
+        }
+    }
+
+    template <int CHUNK>
+    __device__ __forceinline__ void read_row(int chunk, int place, Real (&values)[Costs::ROW_VALUES]) const {
+        if constexpr (STAGED) {
+            Lookahead<Real, Costs::ROW_VALUES, CHUNK>::read(chunk, place, values);
+        } else {
+#pragma unroll
+            for (int v = 0; v < Costs::ROW_VALUES; ++v) values[v] = __ldg(costs.source(row_at(chunk + place), v));
+        }
+    }
 };

@@ -33,19 +33,24 @@ def disassembler():
 
 
 def inner_loops(cubin, folder):
-    """The instructions of each innermost loop that passes cells between lanes."""
+    """The instructions of each innermost loop that passes cells between lanes or reads a tile."""
     (folder / "kernel.cubin").write_bytes(cubin)
     listing = subprocess.run(
         [disassembler(), "-c", folder / "kernel.cubin"], capture_output=True, text=True, check=True
     )
-    # What follows the kernel's exit are the slow paths of diverged shuffles.
-    lines = listing.stdout.rpartition("EXIT")[0].splitlines()
+    lines = listing.stdout.splitlines()
     labels = {line[:-1]: at for at, line in enumerate(lines) if line.endswith(":")}
+    # The slow paths of diverged shuffles come last, and jump back without being loops.
+    end = min((labels[label] for label in re.findall(r"BRA\.DIV.*`\((\S+)\)", listing.stdout)), default=len(lines))
     jumps = [
         (labels.get(found[1], at), at)
-        for at, line in enumerate(lines)
+        for at, line in enumerate(lines[:end])
         if (found := re.search(r"BRA.*`\((\S+)\)", line))
     ]
-    loops = [(top, end) for top, end in jumps if top < end and re.search(r"SHFL\.(UP|DOWN)", "".join(lines[top:end]))]
+    loops = [
+        (top, end)
+        for top, end in jumps
+        if top < end and re.search(r"SHFL\.(UP|DOWN)|LDS\S*\.128", "".join(lines[top:end]))
+    ]
     innermost = [(top, end) for top, end in loops if not any(top <= other and last < end for other, last in loops)]
     return ["\n".join(lines[top:end]) for top, end in innermost]

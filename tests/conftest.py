@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cudtw._cuda import plan, runtime
+from cudtw._cuda.engine import CudaEngine
 
 from .emulator import EmulatedGpu
 
@@ -20,7 +21,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--gpu-only", action="store_true", help="run only the tests on a real GPU, and fail without one")
-    parser.addoption("--no-pool", action="store_true", help="turn off CuPy's memory pool, which hides overruns")
+    parser.addoption("--no-pool", action="store_true", help="turn off the memory pools, which hide overruns")
 
 
 def pytest_configure(config):
@@ -28,6 +29,7 @@ def pytest_configure(config):
     if config.getoption("--gpu-only") and not runtime.has_gpu():
         raise pytest.UsageError("--gpu-only was given, but there is no GPU or no CuPy.")
     if config.getoption("--no-pool"):
+        os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
         runtime.import_cupy("--no-pool was given").cuda.set_allocator(None)
 
 
@@ -75,16 +77,49 @@ def device(request, monkeypatch):
     return use_backend(request, monkeypatch)
 
 
+@pytest.fixture
+def cuda(cupy):
+    """The device for tensors on a real GPU."""
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("torch was built without CUDA")
+    return "cuda"
+
+
+def use_tensors(request, monkeypatch):
+    if request.param == "emulated":
+        engine = CudaEngine(request.getfixturevalue("emulated"))
+        monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: engine)
+    return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
+
+
+@pytest.fixture(params=["cpu", "emulated", "gpu"])
+def torch_backend(request, monkeypatch):
+    """The device for tensors that are to reach one back end."""
+    return use_tensors(request, monkeypatch)
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def torch_device(request, monkeypatch):
+    """The same, for what the emulated warp has no part in."""
+    return use_tensors(request, monkeypatch)
+
+
+def forget_plans():
+    plan._fastest.cache_clear()
+    plan._least_bytes.cache_clear()
+
+
 @pytest.fixture(params=["emulated", "gpu"])
 def force_shape(request, monkeypatch):
-    """Gives a function that fixes the lanes and columns of the CUDA back ends' plans."""
+    """Gives a function that fixes the lanes, columns and schedule of the CUDA back ends' plans."""
     use_backend(request, monkeypatch)
 
-    def force(lanes, columns):
+    def force(lanes, columns, schedule="in_turn"):
+        monkeypatch.setattr(plan, "SCHEDULES", (getattr(plan, schedule).plans,))
         monkeypatch.setattr(plan, "LANES", (lanes,))
         monkeypatch.setattr(plan, "VALUE_COLUMNS", (columns,))
         monkeypatch.setattr(plan, "GRADIENT_COLUMNS", (columns,))
-        plan._ranked_shapes.cache_clear()
+        forget_plans()
 
     yield force
-    plan._ranked_shapes.cache_clear()
+    forget_plans()

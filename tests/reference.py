@@ -2,6 +2,7 @@
 
 import numba
 import numpy as np
+from numpy.linalg import norm
 
 
 def table(series):
@@ -31,14 +32,15 @@ def banded(costs, **band):
 
 
 @numba.njit
-def _recursion(costs, gamma):
+def _recursion(costs, gamma, penalty=0.0):
+    """The value, and its derivatives in the costs, gamma and the penalty."""
     n, m = costs.shape
     totals = np.full((n + 1, m + 1), np.inf)
     totals[0, 0] = 0
     odds = np.zeros((n + 1, m + 1, 3))  # of the steps from the diagonal, above and the left
     for i in range(1, n + 1):
         for j in range(1, m + 1):
-            before = (totals[i - 1, j - 1], totals[i - 1, j], totals[i, j - 1])
+            before = (totals[i - 1, j - 1], totals[i - 1, j] + penalty, totals[i, j - 1] + penalty)
             best = min(before)
             if best == np.inf:
                 continue
@@ -53,37 +55,108 @@ def _recursion(costs, gamma):
             totals[i, j] -= gamma * np.log(total)
     visits = np.zeros((n + 1, m + 1))
     visits[n, m] = totals[n, m] < np.inf
+    in_gamma = in_penalty = 0.0
     for i in range(n, 0, -1):
         for j in range(m, 0, -1):
             visits[i - 1, j - 1] += visits[i, j] * odds[i, j, 0]
             visits[i - 1, j] += visits[i, j] * odds[i, j, 1]
             visits[i, j - 1] += visits[i, j] * odds[i, j, 2]
-    return totals[n, m], visits[1:, 1:]
+            in_penalty += visits[i, j] * (odds[i, j, 1] + odds[i, j, 2])
+            for s in range(3):
+                in_gamma += visits[i, j] * odds[i, j, s] * np.log(odds[i, j, s]) if odds[i, j, s] > 0 else 0
+    return totals[n, m], visits[1:, 1:], in_gamma, in_penalty
 
 
-def soft_dtw_alignment(x, y, gamma=1.0, **band):
-    value, alignment = _recursion(banded(squared_distances(x, y), **band), float(gamma))
+def channel_terms(cost, a, b):
+    """One channel's share of a cost, and its derivatives in `a` and in `b`."""
+    if cost == "l1":
+        return np.abs(a - b), np.sign(a - b), np.sign(b - a)
+    if cost in ("neg_dot", "cosine"):
+        return -a * b, -b, -a
+    if cost == "bce":
+        return -b * np.log(a) - (1 - b) * np.log(1 - a), (a - b) / (a * (1 - a)), np.log((1 - a) / a)
+    gain = 0.5 if cost == "half_sqeuclidean" else 1
+    return gain * (a - b) ** 2, 2 * gain * (a - b), 2 * gain * (b - a)
+
+
+def cost_matrix(x, y, cost="sqeuclidean"):
+    x, y = table(x), table(y)
+    if cost.endswith("euclidean"):
+        squares = squared_distances(x, y)
+        return {"sqeuclidean": squares, "half_sqeuclidean": squares / 2, "euclidean": np.sqrt(squares)}[cost]
+    total = sum(channel_terms(cost, a[:, None], b)[0] for a, b in zip(x.T, y.T, strict=True))
+    return 1 + total / np.outer(norm(x, axis=1), norm(y, axis=1)) if cost == "cosine" else total
+
+
+def pulled_back(x, y, cost, weights):
+    """The gradients of sum(weights * cost_matrix(x, y)). Only the cells that count are visited."""
+    x, y, (i, j) = table(x), table(y), np.nonzero(np.abs(weights) > 1e-30)
+    a, b, weights = x[i], y[j], weights[i, j][:, None]
+    _, in_a, in_b = channel_terms(cost, a, b)
+    if cost == "euclidean":
+        distances = norm(a - b, axis=1, keepdims=True)
+        weights = weights / (2 * np.where(distances > 0, distances, np.inf))
+    if cost == "cosine":
+        dot, of_a, of_b = ((u * v).sum(axis=1, keepdims=True) for u, v in ((a, b), (a, a), (b, b)))
+        in_a, in_b, weights = in_a + a * dot / of_a, in_b + b * dot / of_b, weights / np.sqrt(of_a * of_b)
+    grad_x, grad_y = np.zeros_like(x), np.zeros_like(y)
+    np.add.at(grad_x, i, weights * in_a)
+    np.add.at(grad_y, j, weights * in_b)
+    return grad_x, grad_y
+
+
+def divisor(n, m, divide_by):
+    return {None: 1, "n": n, "m": m, "nm": n * m, "ctc": (m - 1) / 2 or 1}[divide_by]
+
+
+def align(costs, gamma=1.0, warp_penalty=0.0, free_tail=False, **band):
+    """The value, and its derivatives in the costs, gamma and the penalty."""
+    grid = banded(np.pad(np.asarray(costs, np.float64), (0, int(free_tail))), **band)
+    value, visits, in_gamma, in_penalty = _recursion(grid, float(gamma), float(warp_penalty))
+    return value, visits[: len(costs), : len(costs[0])], in_gamma, in_penalty
+
+
+def soft_dtw_alignment(x, y, gamma=1.0, cost="sqeuclidean", **options):
+    value, alignment, _, _ = align(cost_matrix(x, y, cost), gamma, **options)
     return alignment, value
 
 
-def soft_dtw(x, y, gamma=1.0, divergence=False, **band):
-    value = soft_dtw_alignment(x, y, gamma, **band)[1]
-    return value - (soft_dtw(x, x, gamma, **band) + soft_dtw(y, y, gamma, **band)) / 2 if divergence else value
-
-
-def dtw(x, y, **band):
-    return np.sqrt(soft_dtw(x, y, 0, **band))
-
-
-def soft_dtw_value_and_grad(x, y, gamma=1.0, divergence=False, **band):
-    alignment, value = soft_dtw_alignment(x, y, gamma, **band)
-    pulls = [2 * alignment * (a[:, None] - b) for a, b in zip(table(x).T, table(y).T, strict=True)]
-    grad_x = np.stack([pull.sum(axis=1) for pull in pulls], axis=1).reshape(np.shape(x))
-    grad_y = np.stack([-pull.sum(axis=0) for pull in pulls], axis=1).reshape(np.shape(y))
+def soft_dtw(x, y, gamma=1.0, divergence=False, divide_by=None, **options):
+    value = soft_dtw_alignment(x, y, gamma, **options)[1]
     if divergence:
-        xx, yy = soft_dtw_value_and_grad(x, x, gamma, **band), soft_dtw_value_and_grad(y, y, gamma, **band)
-        return value - (xx[0] + yy[0]) / 2, grad_x - (xx[1] + xx[2]) / 2, grad_y - (yy[1] + yy[2]) / 2
-    return value, grad_x, grad_y
+        value -= (soft_dtw(x, x, gamma, **options) + soft_dtw(y, y, gamma, **options)) / 2
+    return value / divisor(len(x), len(y), divide_by)
+
+
+def dtw(x, y, cost="sqeuclidean", **band):
+    total = soft_dtw(x, y, 0, cost=cost, **band)
+    return np.sqrt(total) if cost == "sqeuclidean" else total
+
+
+def soft_dtw_derivatives(x, y, gamma=1.0, divergence=False, cost="sqeuclidean", divide_by=None, **options):
+    """The value, and its derivatives in x, y, gamma and the penalty."""
+    value, alignment, in_gamma, in_penalty = align(cost_matrix(x, y, cost), gamma, **options)
+    grad_x, grad_y = pulled_back(x, y, cost, alignment)
+    parts = [value, grad_x.reshape(np.shape(x)), grad_y.reshape(np.shape(y)), in_gamma, in_penalty]
+    if divergence:
+        xx, yy = (soft_dtw_derivatives(z, z, gamma, cost=cost, **options) for z in (x, y))
+        twice = [xx[0] + yy[0], xx[1] + xx[2], yy[1] + yy[2], xx[3] + yy[3], xx[4] + yy[4]]
+        parts = [part - own / 2 for part, own in zip(parts, twice, strict=True)]
+    return [part / divisor(len(x), len(y), divide_by) for part in parts]
+
+
+def soft_dtw_value_and_grad(x, y, gamma=1.0, **options):
+    return soft_dtw_derivatives(x, y, gamma, **options)[:3]
+
+
+def soft_dtw_vjp(X, Y, cotangent, gamma=1.0, **options):
+    """The derivatives of sum(cotangent * values) in each series of X, each of Y, gamma and the penalty."""
+    grad_X, grad_Y, parameters = [0] * len(X), [0] * len(Y), np.zeros(2)
+    for (i, j), weight in np.ndenumerate(cotangent):
+        _, grad_x, grad_y, *rest = soft_dtw_derivatives(X[i], Y[j], gamma, **options)
+        grad_X[i], grad_Y[j] = grad_X[i] + weight * grad_x, grad_Y[j] + weight * grad_y
+        parameters += weight * np.array(rest)
+    return grad_X, grad_Y, *parameters
 
 
 def log_gak(x, y, sigma=1.0, normalize=True, **band):

@@ -11,6 +11,7 @@ from . import reference
 
 ROOT = Path(__file__).parents[1]
 BANDS = [{}, {"sakoe_chiba_radius": 0}, {"sakoe_chiba_radius": 5}, {"itakura_max_slope": 3.0}]
+COSTS = ["sqeuclidean", "half_sqeuclidean", "euclidean", "l1", "cosine", "neg_dot", "bce"]
 
 
 def walk(seed, length, channels=1, dtype=np.float64):
@@ -21,6 +22,24 @@ def walk(seed, length, channels=1, dtype=np.float64):
 
 def walks(seed, lengths, channels=1, dtype=np.float64):
     return [walk((seed, index), length, channels, dtype) for index, length in enumerate(lengths)]
+
+
+def walks_for(cost, *arguments):
+    """Walks within the cost's domain."""
+    return [1 / (1 + np.exp(-series)) if cost == "bce" else series for series in walks(*arguments)]
+
+
+def warped_copy(seed, series, noise=0.1):
+    """The series at an uneven speed, with noise."""
+    random, steps = np.random.default_rng(seed), np.arange(len(series))
+    times = np.exp(np.sin(steps / 20 + random.uniform(0, 6)) / 2).cumsum()
+    times = (times - times[0]) / (times[-1] - times[0]) * steps[-1]
+    warped = np.stack([np.interp(times, steps, channel) for channel in series.T], axis=1)
+    return (warped + noise * random.standard_normal(series.shape)).astype(series.dtype)
+
+
+def standardized(series):
+    return ((series - series.mean(axis=0)) / series.std(axis=0)).astype(np.float32)
 
 
 def padded(series, fill=np.nan, extra=0):
@@ -57,6 +76,14 @@ def cases(file, *ops, where=lambda case: True):
     chosen = [case for case in stored if case["op"] in ops and where(case)]
     assert chosen
     return pytest.mark.parametrize("case", chosen, ids=[case["id"] for case in chosen])
+
+
+def loss_options(case):
+    params = case["params"]
+    if case["op"] != "warp_sdtw":
+        return {"gamma": params["gamma"], "cost": params["cost"], "divergence": case["op"] == "divergence"}
+    options = {"gamma": params["gamma"], "warp_penalty": params["warp"], "free_tail": params["pad"]}
+    return options | {"cost": "l1", "sakoe_chiba_radius": params.get("band")}
 
 
 def signature_options(case):

@@ -8,12 +8,14 @@ from cudtw._batch import Batch
 from cudtw._cuda import plan
 from cudtw._cuda.catalogue import cuda_rule
 from cudtw._job import (
+    Euclidean,
+    GivenMatrix,
     GlobalAlignment,
     Goursat,
     HardMin,
     Job,
-    Layout,
     LinearIncrements,
+    Manhattan,
     Measure,
     RbfIncrements,
     SoftMin,
@@ -23,38 +25,56 @@ from cudtw._job import (
 from .compiling import compile_kernel, disassembler, inner_loops
 
 pytest.importorskip("cuda.bindings.nvrtc")
-SOFT, SQUARES = SoftMin(1, 1), SquaredEuclidean()
+SOFT, SQUARES, MANY = SoftMin(1.0), SquaredEuclidean(), 65536
+# The measure, type, pairs, length and channels, and whether gradients are wanted.
 JOBS = {
-    "dtw": (Measure(HardMin(), SQUARES), "f4", 256, 1, False),
-    "long dtw": (Measure(HardMin(), SQUARES), "f4", 2048, 1, False),
-    "banded soft": (Measure(SOFT, SQUARES, Band(radius=25)), "f4", 256, 3, False),
-    "double soft": (Measure(SOFT, SQUARES), "f8", 256, 1, False),
-    "wide gak": (Measure(GlobalAlignment(1, 1), SQUARES), "f4", 256, 64, False),
-    "signature": (Measure(Goursat(), LinearIncrements(1)), "f4", 129, 4, False),
-    "refined rbf": (Measure(Goursat(), RbfIncrements(1, 1, 2)), "f4", 129, 13, False),
-    "gradient": (Measure(SOFT, SQUARES), "f4", 256, 2, True),
-    "wide double gradient": (Measure(SOFT, SQUARES, Band(slope=2.0)), "f8", 256, 40, True),
-    "hard gradient": (Measure(HardMin(), SQUARES), "f4", 256, 12, True),
+    "dtw": (Measure(HardMin(), SQUARES), "f4", MANY, 256, 1, False),
+    "long dtw": (Measure(HardMin(), SQUARES), "f4", MANY, 2048, 1, False),
+    "banded soft": (Measure(SOFT, SQUARES, Band(radius=25)), "f4", MANY, 256, 3, False),
+    "double soft": (Measure(SOFT, SQUARES), "f8", MANY, 256, 1, False),
+    "wide gak": (Measure(GlobalAlignment(1.0), SQUARES), "f4", MANY, 256, 64, False),
+    "signature": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 4, False),
+    "refined rbf": (Measure(Goursat(), RbfIncrements(dyadic_order=2)), "f4", MANY, 129, 13, False),
+    "long wide signature": (Measure(Goursat(), LinearIncrements()), "f4", 1, 9000, 30, False),
+    "gradient": (Measure(SOFT, SQUARES), "f4", MANY, 256, 2, True),
+    "wide double gradient": (Measure(SOFT, Euclidean(), Band(slope=2.0)), "f8", MANY, 256, 40, True),
+    "wide gradient": (Measure(SOFT, SQUARES), "f4", 32, 512, 64, True),
+    "hard gradient": (Measure(HardMin(), SQUARES), "f4", MANY, 256, 12, True),
+    "penalised gradient": (Measure(SoftMin(1.0, 2.0), Manhattan(free_tail=True)), "f4", 8, 1024, 16, True),
+    "one long value": (Measure(SOFT, SQUARES), "f4", 1, 102_400, 1, False),
+    "one long gradient": (Measure(SOFT, SQUARES), "f4", 1, 102_400, 1, True),
+    "matrices": (Measure(SOFT, GivenMatrix()), "f8", 4, 500, 500, True),
 }
+
+
+def planned(measure, dtype, pairs, length, channels, gradients):
+    batch = Batch.of(np.zeros((0, channels), dtype), None, None, np.full(pairs, length))
+    job = Job(measure, batch, batch)
+    return plan.plan_gradients(job, 132, 2**31) if gradients else plan.plan_values(job, 132)
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_89", "sm_90", "sm_120"])
 @pytest.mark.parametrize("name", JOBS)
 def test_sweeps(name, architecture, tmp_path):
-    measure, dtype, length, channels, gradients = JOBS[name]
-    batch = Batch.stacked(np.zeros((256, length, channels), dtype))
-    job = Job(measure, batch, batch, Layout.ALL_PAIRS)
-    kernel = (plan.plan_gradients(job, 132, 2**31) if gradients else plan.plan_values(job, 132)).kernel
-    rule = cuda_rule(measure.rule, batch.dtype, gradients)
+    measure, dtype, *_, gradients = JOBS[name]
+    chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients)
     sizes = f"static_assert(sizeof({rule.name}::State) == {rule.state_bytes});"
     if gradients:
         sizes += f"static_assert(sizeof({rule.name}::Record) == {rule.record_bytes});"
-    cubin, report = compile_kernel(kernel, architecture, sizes)
-    assert cubin.startswith(b"\x7fELF") and "warning" not in report
+    for kernel in chosen.kernels + chosen.tiled_kernels[: 1 + 2 * gradients]:
+        cubin, report = compile_kernel(kernel, architecture, sizes)
+        assert cubin.startswith(b"\x7fELF") and "warning" not in report
+        if disassembler() is not None:
+            loops = inner_loops(cubin, tmp_path)
+            assert loops and not any("LDL" in loop or "STL" in loop for loop in loops), f"{kernel} spills"
     if disassembler() is None:
         pytest.skip("needs nvdisasm to look for spills")
-    loops = inner_loops(cubin, tmp_path)
-    assert loops and not any("LDL" in loop or "STL" in loop for loop in loops), f"{kernel} spills"
+
+
+def test_few_long_pairs_get_a_warp_for_most_of_the_schedulers():
+    for pairs, length in ((8, 4096), (1, 100_000)):
+        for gradients in (False, True):
+            assert planned(Measure(SOFT, SQUARES), "f4", pairs, length, 2, gradients).warps >= 256
 
 
 @pytest.mark.parametrize("kernel", ["measure_series<float>", "sum_rows<double>"])

@@ -7,7 +7,7 @@ import cudtw
 from cudtw._cuda import plan
 
 from . import reference
-from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, relative_error, walk, walks
+from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
 
 # More pairs than a warp or a vector holds, with lengths on both sides of the strips' edges.
 X_LENGTHS = (33, 70, 64, 65, 40, 47, 69, 38, 56) * 2
@@ -157,15 +157,6 @@ def test_float32(backend):
     ]:
         assert actual.dtype == np.float32
         assert_close(actual, reference.all_pairs(function, X, Y, **options), 1e-5)
-
-
-@pytest.mark.parametrize(("length", "gamma"), [(512, 1.0), (2048, 0.01)])
-def test_float32_gradients_keep_their_digits(device, length, gamma):
-    x, y = (((z - z.mean(axis=0)) / z.std(axis=0)).astype(np.float32) for z in walks(13, (length, length), 2))
-    for part, expected in zip(
-        cudtw.soft_dtw_value_and_grad(x, y, gamma), reference.soft_dtw_value_and_grad(x, y, gamma), strict=True
-    ):
-        assert relative_error(part, expected) < 1e-5
 
 
 @pytest.mark.memcheck

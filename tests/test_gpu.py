@@ -7,7 +7,8 @@ import pytest
 
 import cudtw
 
-from .support import assert_close, assert_same, padded, walks
+from . import reference
+from .support import COSTS, assert_close, assert_same, padded, relative_error, walks, walks_for
 from .test_inputs import ALL_PAIRS, PAIRED, OnlyDLPack
 
 
@@ -45,10 +46,9 @@ def test_other_ways_to_hold_device_data(cupy):
     assert isinstance(cudtw.soft_dtw_barycenter(on_device, max_iter=2), cupy.ndarray)
 
 
-def test_torch_tensors(cupy):
-    torch = pytest.importorskip("torch")
-    if not torch.cuda.is_available():
-        pytest.skip("torch was built without CUDA")
+def test_torch_tensors(cuda):
+    import torch
+
     x, y = torch.tensor([1.0, 3, 0, 2], device="cuda"), torch.tensor([0.0, 1, 2, 3, 1], device="cuda")
     assert cudtw.dtw(x, y).get() == cudtw.dtw(x.bfloat16(), y.half()).get() == cudtw.dtw(x.cpu(), y.cpu()) == 2
     with pytest.raises(TypeError, match="requires grad"):
@@ -115,11 +115,47 @@ def test_the_same_bits_under_load(cupy):
     assert_close(first[-1], cudtw.cdist_dtw(X, X[:9], sakoe_chiba_radius=9, x_lengths=lengths, device="cpu"), 1e-5)
 
 
+@pytest.mark.parametrize("channels", [2, 40])
+def test_pipelines_give_the_same_bits_on_a_busy_gpu(cupy, channels):
+    """Each call has more strips than run at once, and other streams take multiprocessors from it."""
+    random = np.random.default_rng(5)
+    X, Y = (random.standard_normal((2, 24, 3000, channels), np.float32).cumsum(axis=2) / 30).astype(np.float32)
+    lengths = {"x_lengths": random.integers(1500, 3001, 24), "y_lengths": random.integers(1500, 3001, 24)}
+
+    def work(turn):
+        with cupy.cuda.Stream(non_blocking=True):
+            budget, options = 2 ** (31, 27, 24)[turn % 3], {"device": "cuda", **lengths}
+            return [*cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=budget, **options), cudtw.dtw(X, Y, **options)]
+
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(work, range(24))
+    for other in others:
+        for part, right in zip(other, first, strict=True):
+            assert_same(part, right)
+    for part, right in zip(first, cudtw.soft_dtw_value_and_grad(X, Y, device="cpu", **lengths), strict=False):
+        assert relative_error(part, right) < 1e-4
+
+
+@pytest.mark.parametrize("cost", COSTS)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-9)])
+@pytest.mark.parametrize(("pairs", "length", "channels"), [(3000, 20, 3), (2, 400, 3), (3, 150, 33)])
+def test_each_cost_is_compiled_correctly(cupy, cost, dtype, tolerance, pairs, length, channels):
+    X, Y = (np.stack(walks_for(cost, seed, [length] * pairs, channels)).astype(dtype) for seed in (8, 9))
+    for options in ({}, {"warp_penalty": 0.3, "free_tail": True, "sakoe_chiba_radius": 15}):
+        for function in (cudtw.soft_dtw, cudtw.soft_dtw_value_and_grad):
+            on_gpu = parts(function(X, Y, cost=cost, device="cuda", **options))
+            for pair in (0, -1):
+                expected = reference.soft_dtw_value_and_grad(X[pair], Y[pair], cost=cost, **options)
+                for part, right in zip(on_gpu, expected, strict=False):
+                    assert_close(part[pair], right, tolerance)
+
+
 @pytest.mark.parametrize("channels", range(1, 18))
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-9)])
-def test_each_channel_count_is_compiled_correctly(cupy, channels, dtype, tolerance):
+@pytest.mark.parametrize("length", [40, 500])
+def test_each_channel_count_is_compiled_correctly(cupy, channels, dtype, tolerance, length):
     """Each is its own machine code, and the emulator cannot see a fault of the assembler's."""
-    X, Y = walks(6, (30, 41), channels, dtype), walks(7, (35, 20), channels, dtype)
+    X, Y = walks(6, (length + 1, 30), channels, dtype), walks(7, (length - 5, 20), channels, dtype)
     for function in (cudtw.soft_dtw, cudtw.soft_dtw_value_and_grad, cudtw.gak):
         on_gpu, on_cpu = (parts(function(padded(X), padded(Y), device=device)) for device in ("cuda", "cpu"))
         for part, right in zip(on_gpu, on_cpu, strict=True):

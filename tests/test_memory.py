@@ -8,7 +8,7 @@ import pytest
 
 import cudtw
 
-from .support import BANDS, assert_close, assert_gradients_match, padded, walk, walks
+from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
 
 
 def least_budget(*arguments, **options):
@@ -48,7 +48,7 @@ def test_the_gpu_keeps_to_the_budget_by_recomputing(emulated):
     budget = least_budget(x, y)
     cudtw.soft_dtw_value_and_grad(x, y, memory_budget=budget)
     _, arguments = emulated.launches[-1]
-    assert arguments.taped_strips == 1 < arguments.strips
+    assert arguments.strip_checkpoints > 1 < arguments.strips
     assert 0 < emulated.peak_workspace <= budget < 300 * 600 * 16 / 4
 
 
@@ -72,8 +72,38 @@ def test_the_tape_follows_the_band(emulated):
     x, y = walks(8, (3000, 3000))
     cudtw.soft_dtw_value_and_grad(x, y, sakoe_chiba_radius=4)
     _, arguments = emulated.launches[-1]
-    assert arguments.taped_strips == arguments.strips
+    assert arguments.strip_checkpoints == 0
     assert emulated.peak_workspace < 3000 * 3000 * 16 / 10
+
+
+def test_the_stored_costs_of_wide_series_follow_the_band(emulated):
+    x, y = walks(8, (3000, 3000), 9)
+    cudtw.soft_dtw_value_and_grad(x, y, sakoe_chiba_radius=4)
+    _, arguments = emulated.launches[-1]
+    assert arguments.stored_costs and arguments.panel_strips == arguments.strips
+    assert emulated.peak_workspace < 3000 * 3000 * 24 / 10
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("channels", [2, 20])
+@pytest.mark.parametrize("band", [{}, {"sakoe_chiba_radius": 40}], ids=str)
+def test_the_budget_changes_no_bit(backend, channels, band):
+    """From whole tapes, through fewer pairs at a time and checkpoints, to one strip's costs at a time."""
+    X, Y = walks(0, (140, 150, 99), channels, np.float32), walks(1, (200, 131, 170), channels, np.float32)
+    free, needed = cudtw.soft_dtw_value_and_grad(X, Y, **band), least_budget(X, Y, **band)
+    for budget in (needed, needed * 3 // 2, 4 * needed, 8 * needed):
+        tight = cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=budget, **band)
+        assert_same(tight.value, free.value)
+        assert_same(np.vstack(tight.grad_x + tight.grad_y), np.vstack(free.grad_x + free.grad_y))
+
+
+@pytest.mark.parametrize("channels", [2, 20])
+def test_the_gpu_keeps_to_every_budget(emulated, channels):
+    X, Y = walks(0, (140, 150, 99), channels), walks(1, (200, 131, 170), channels)
+    for budget in np.geomspace(1, 30, 6) * least_budget(X, Y):
+        emulated.peak_workspace = 0
+        cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=round(budget))
+        assert 0 < emulated.peak_workspace <= round(budget)
 
 
 def test_a_long_narrow_band_is_a_small_job(device):

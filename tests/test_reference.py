@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from . import reference
-from .support import assert_close, cases, signature_options, walks
+from .support import COSTS, assert_close, cases, loss_options, signature_options, walks, walks_for
 
 
 @cases("timeseries", "dtw", "soft_dtw", "soft_dtw_divergence", "soft_dtw_grad", "gak")
@@ -26,6 +27,32 @@ def test_stored_signature_cases(case):
     X = case["inputs"]["X"]
     gram = reference.all_pairs(reference.signature_kernel, X, case["inputs"].get("Y", X), **signature_options(case))
     assert_close(gram if case["op"] == "gram" else gram.diagonal(), case["expected"], 1e-10)
+
+
+@cases("alignment", "warp_sdtw")
+def test_stored_penalty_cases(case):
+    value, grad_x, grad_y, _, in_penalty = reference.soft_dtw_derivatives(
+        *case["inputs"].values(), **loss_options(case)
+    )
+    for name, part in {"value": value, "grad_X": grad_x, "grad_Y": grad_y, "grad_warp": in_penalty}.items():
+        assert_close(part, case["expected"][name])
+
+
+@pytest.mark.parametrize("cost", COSTS)
+def test_derivatives_against_finite_differences(cost):
+    (x, y), (dx, dy) = walks_for(cost, 0, (5, 7), 3), walks(1, (5, 7), 3)
+    options = {"cost": cost, "free_tail": True, "divergence": True, "divide_by": "ctc"}
+    _, grad_x, grad_y, in_gamma, in_penalty = reference.soft_dtw_derivatives(x, y, 0.7, warp_penalty=0.2, **options)
+    ahead, behind = (
+        reference.soft_dtw(x + h * dx, y + h * dy, 0.7 + h, warp_penalty=0.2 + 3 * h, **options) for h in (1e-6, -1e-6)
+    )
+    assert_close((ahead - behind) / 2e-6, np.vdot(grad_x, dx) + np.vdot(grad_y, dy) + in_gamma + 3 * in_penalty, 1e-7)
+
+
+@pytest.mark.parametrize(("cost", "name"), [("euclidean", "euclidean"), ("l1", "cityblock"), ("cosine", "cosine")])
+def test_costs_against_scipy(cost, name):
+    x, y = walks(0, (5, 7), 3)
+    assert_close(reference.cost_matrix(x, y, cost), cdist(x, y, name))
 
 
 def paths_to(i, j):

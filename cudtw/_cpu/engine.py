@@ -5,12 +5,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
-from .._job import Job, Layout, Targets
+from .._job import Extents, Job, Layout, Target, Targets, takes_double_costs
 from . import plan as planning
 from .blocks import Block, blocks
 
@@ -28,18 +29,22 @@ class CpuEngine:
     def put(self, array: Array) -> Array:
         return to_host(array)
 
-    def measure_series(self, points: Array, rooms: int | np.ndarray, stated: Array | None) -> tuple[Array, Array]:
-        if isinstance(rooms, int):
-            rooms = np.full(len(points) // rooms, rooms, np.int64)
-        first, lengths = running_starts(rooms)[:-1], rooms if stated is None else stated
-        finite = np.isfinite(points)
+    def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
+        rooms, lengths, finds_padding, widths, first = extents
+        if first is None:
+            rooms = np.full(len(points) // rooms, rooms, np.int64) if isinstance(rooms, int) else rooms
+            first = running_starts(rooms)[:-1]
+        lengths = rooms if lengths is None else lengths
+        finite = np.isfinite(points) if widths is None else points > -np.inf
         if finite.all():
             return first, lengths
-        if stated is None:
+        if widths is not None:
+            finite |= np.arange(points.shape[1]) >= np.repeat(widths, rooms)[:, None]
+        if finds_padding:
             end_if_last = np.where(np.isnan(points).all(axis=1), 0, np.arange(1, len(points) + 1))
             lengths = np.maximum(np.maximum.reduceat(end_if_last, first) - first, 0)
         bad_before = running_starts(~finite.all(axis=1))
-        return first, np.where(bad_before[first + lengths] == bad_before[first], lengths, -1)
+        return first, np.where(bad_before[first + np.maximum(lengths, 0)] == bad_before[first], lengths, -1)
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums = np.zeros((len(limits) - 1, rows.shape[1]))
@@ -52,10 +57,11 @@ class CpuEngine:
         from .schedules import sweep_values
 
         values, inputs = np.empty(job.shape, dtype), (job.x.channels, _input(job.x), _input(job.y))
+        measure = _compiled_measure(job)
 
         def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
             results = np.empty(len(in_x))
-            sweep_values(*job.measure, _lanes(job, plan), plan.width, *inputs, in_x, in_y, results)
+            sweep_values(*measure, *_lanes(job, plan, dtype == np.float64), plan.width, *inputs, in_x, in_y, results)
             with np.errstate(over="ignore"):
                 values[in_x if job.layout is Layout.PAIRED else (in_x, in_y)] = results
                 if job.layout is Layout.TRIANGLE:
@@ -73,12 +79,16 @@ class CpuEngine:
 
         values, inputs = np.empty(job.shape), (job.x.channels, _input(job.x), _input(job.y))
         alignment = np.empty((0, 0, 0), job.x.dtype) if targets.alignment is None else targets.alignment
-        outputs = (_output(targets.x, job.x), _output(targets.y, job.y), alignment)
+        parameters = np.empty((0, 2)) if targets.parameters is None else targets.parameters.reshape(-1, 2)
+        outputs = (_output(targets.x, job.x), _output(targets.y, job.x), alignment, parameters)
+        measure = _compiled_measure(job)
 
-        def task(plan: planning.Plan, pairs: np.ndarray, _: np.ndarray) -> None:
-            results, shape = np.empty(len(pairs)), (_lanes(job, plan), plan.width, plan.recompute)
-            sweep_gradients(*job.measure, *shape, *inputs, pairs, results, *outputs)
-            values[pairs] = results
+        def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
+            places = in_x if job.layout is Layout.PAIRED else in_x * job.y.size + in_y
+            weights = np.ones(len(places), job.x.dtype) if targets.weights is None else targets.weights.flat[places]
+            results, shape = np.empty(len(places)), (*_lanes(job, plan, True), plan.width, plan.recompute)
+            sweep_gradients(*measure, *shape, *inputs, in_x, in_y, places, weights, results, *outputs)
+            values.flat[places] = results
 
         for block in blocks(job):
             _run(task, block, planning.plan_gradients(block.job, self._threads(), budget))
@@ -91,6 +101,12 @@ class CpuEngine:
         return self._n_jobs if self._n_jobs > 0 else max(config.NUMBA_NUM_THREADS + 1 + self._n_jobs, 1)
 
 
+def _compiled_measure(job: Job) -> tuple[Any, ...]:
+    from .rules import constants_of
+
+    return constants_of(job.measure.rule, job.x.dtype), job.measure.cost, job.measure.band
+
+
 def _input(batch: Batch) -> tuple[np.ndarray, ...]:
     # Always read-only, or Numba would compile everything again for input that is.
     points = batch.points.reshape(-1).view()
@@ -98,14 +114,15 @@ def _input(batch: Batch) -> tuple[np.ndarray, ...]:
     return points, batch.starts, batch.lengths
 
 
-def _output(target: Batch | None, batch: Batch) -> tuple[np.ndarray, ...]:
+def _output(target: Target | None, like: Batch) -> tuple[np.ndarray, ...]:
     if target is None:
-        return np.empty(0, batch.dtype), batch.starts, batch.lengths
-    return target.points.reshape(-1), target.starts, batch.lengths
+        return np.empty(0, like.dtype), like.starts
+    return target.points.reshape(-1), target.starts.reshape(-1)
 
 
-def _lanes(job: Job, plan: planning.Plan) -> tuple[np.floating, ...]:
-    return (job.x.dtype.type(0),) * plan.lanes
+def _lanes(job: Job, plan: planning.Plan, exact: bool) -> tuple[tuple[np.floating, ...], ...]:
+    wide = np.float64 if takes_double_costs(job.measure.rule, exact) else job.x.dtype.type
+    return (job.x.dtype.type(0),) * plan.lanes, (wide(0),) * plan.lanes
 
 
 def _run(task: Callable[[planning.Plan, np.ndarray, np.ndarray], None], block: Block, plan: planning.Plan) -> None:

@@ -25,12 +25,12 @@ def _source_hash() -> str:
 
 
 def entry_point(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile a function of (rule, cost, band, lanes, ...) for calls from Python threads, with a cache on disk."""
+    """Compile a function of (rule, cost, band, lanes, wide_lanes, ...) for calls from Python threads, with a cache on disk."""
 
     @functools.wraps(function)
-    def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], *rest: Any) -> None:
-        variant = f"{type(rule).__name__}_{type(cost).__name__}_{type(lanes[0]).__name__}x{len(lanes)}"
-        _compiled(function, variant)(rule, cost, band, lanes, *rest)
+    def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], wide_lanes: tuple[Any, ...], *rest: Any) -> None:
+        variant = "_".join(type(each).__name__ for each in (rule, cost, lanes[0], wide_lanes[0])) + f"x{len(lanes)}"
+        _compiled(function, variant)(rule, cost, band, lanes, wide_lanes, *rest)
 
     return call
 

@@ -43,7 +43,7 @@ def least_workspace(job: Job) -> int:
 
 def _plan(job: Job, lanes: int, width: int, threads: int) -> Plan:
     tiles = -(-job.pair_count // lanes)
-    tile_cells = job.strip_height(width) * job.most_columns * job.x.channels * _full_lanes(job)
+    tile_cells = job.strip_height(width) * job.most_columns * job.cell_channels * _full_lanes(job)
     threads = max(min(threads, tiles, int(tiles * tile_cells / _CELLS_WORTH_A_THREAD)), 1)
     # Several tasks for each thread even out ragged work.
     task_tiles = min(tiles // (4 * threads) if threads > 1 else tiles, int(_CELLS_IN_A_TASK / tile_cells))
@@ -65,7 +65,7 @@ def _full_lanes(job: Job) -> int:
 
 def _value_width(job: Job) -> int:
     """A whole number of the paths' segments, if they are refined."""
-    columns = min(_ROW_BYTES, _POINT_BYTES // job.x.channels) // (_full_lanes(job) * job.x.dtype.itemsize)
+    columns = min(_ROW_BYTES, _POINT_BYTES // job.cell_channels) // (_full_lanes(job) * job.x.dtype.itemsize)
     order = job.measure.cost.dyadic_order
     return min(max(columns >> order, 16) << order, job.most_columns)
 
@@ -80,10 +80,10 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
     width, size, band = _gradient_width(job), job.x.dtype.itemsize, job.measure.band
     strips, height = -(-job.most_columns // width), job.strip_height(width)
     n = job.most_rows
-    if lanes > 1 and band.limits_cells and (job.x.shortest < n or job.y.shortest < job.y.longest):
+    if lanes > 1 and band.limits_cells and (job.x.shortest < job.x.longest or job.y.shortest < job.y.longest):
         height = min(2 * height, n) if band.slope == 0 else n  # a tile spans the bands of all its lanes
     tape = (1 if recompute else strips) * width * 2 * size
-    points = 2 * (n + job.most_columns) * job.x.channels * size
-    rows = (width + 1) * (8 + 4 * size)
+    points = 2 * (n + job.most_columns + 2) * job.cell_channels * size
+    rows = (width + 1) * (16 + 4 * size)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
     return lanes * (height * (tape + strips * (8 + size) + 2 * size) + points + rows) + tables

@@ -1,33 +1,49 @@
 """The rules on the CPU. Their twins in kernels/rules/ state each recurrence and why it is held as it is.
 
-`like` is a vector of the job's type. `depth_like` is the type in which a path sum counts its exponent.
+`like` is a vector of the job's type. `wide` has that of the costs, and of a path sum's exponent.
 `step` gives the cell's state and its record; what a sweep does not use is compiled away.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._job import GlobalAlignment, Goursat, HardMin, SoftMin
+from .._job import GlobalAlignment, Goursat, HardMin, Rule, SoftMin, is_penalised
 from .arithmetic import exp2_near_zero, integer_shift, mantissa_and_exponent, negligible, power_of_two
 from .jit import inlined, method
 from .vectors import Vector, converted, full_like, lane_of, maximum, minimum, where
 
 
-class _HardMin:
+class Constants(NamedTuple):
+    """What a rule works with. Each rule is a subclass, and compiled code is chosen by that type."""
+
+    unit: float = 1.0  # a power of two near gamma, in which the exponent of a sum over paths is counted
+    depth_per_cost: float = 1.0  # exp(-cost / gamma) = 2 ** (-cost * depth_per_cost / unit)
+    surcharge: float = 0.0  # the penalty; for a sum over paths, as a depth
+    surcharge_mantissa: float = 1.0
+    diagonal_first: bool = True
+
+
+@inlined
+def _add_least(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+    best = minimum(minimum(up, diag), left)
+    listed = where(up == best, 1.0, where(left == best, full_like(cost, 2.0), 0.0))
+    return cost + best, where(diag == best, listed * (0.0 if rule.diagonal_first else 1.0), listed)
+
+
+class _HardMin(Constants):
     @staticmethod
-    def unreachable(rule: Any, like: Vector, depth_like: Vector) -> Vector:
+    def unreachable(rule: Any, like: Vector, wide: Vector) -> Vector:
         return full_like(like, np.inf)
 
     @staticmethod
-    def border(rule: Any, like: Vector, depth_like: Vector, i: int, j: int) -> Vector:
+    def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
         return full_like(like, 0.0 if i < 0 and j < 0 else np.inf)
 
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        best = minimum(minimum(up, diag), left)
-        return cost + best, where(diag == best, 0.0, where(up == best, full_like(cost, 1.0), 2.0))
+        return _add_least(rule, up, left, diag, cost)
 
     @staticmethod
     def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
@@ -39,20 +55,26 @@ class _HardMin:
         return lane_of(last, lane)
 
 
+class _PenalisedHardMin(_HardMin):
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        return _add_least(rule, up + rule.surcharge, left + rule.surcharge, diag, cost)
+
+
 @inlined
-def _gaussian(rule: Any, cost: Vector) -> tuple[Vector, Vector]:
+def _gaussian(rule: Any, cost: Vector, like: Vector) -> tuple[Vector, Vector]:
     """exp(-cost / gamma) as a depth and a factor near 1."""
     rounder, scaled = 1.5 * integer_shift(cost) * rule.unit, cost * rule.depth_per_cost
     whole = (scaled + rounder) - rounder
-    return whole, exp2_near_zero(minimum(maximum((whole - scaled) * (1 / rule.unit), -1.0), 1.0))
+    return whole, exp2_near_zero(minimum(maximum(converted(whole - scaled, like) * (1 / rule.unit), -1.0), 1.0))
 
 
 @inlined
 def _add_paths(rule: Any, up: Vector, left: Vector, diag: Vector, whole: Vector, factor: Vector) -> Any:
     least, per_unit = minimum(minimum(up[0], diag[0]), left[0]), 1 / rule.unit
-    from_up = up[1] * power_of_two(converted(least - up[0], whole), per_unit)
-    from_diag = diag[1] * power_of_two(converted(least - diag[0], whole), per_unit)
-    from_left = left[1] * power_of_two(converted(least - left[0], whole), per_unit)
+    from_up = up[1] * power_of_two(converted(least - up[0], factor), per_unit)
+    from_diag = diag[1] * power_of_two(converted(least - diag[0], factor), per_unit)
+    from_left = left[1] * power_of_two(converted(least - left[0], factor), per_unit)
     total = from_up + from_diag + from_left
     mantissa, exponent = mantissa_and_exponent(total * factor)
 
@@ -65,7 +87,7 @@ def _add_paths(rule: Any, up: Vector, left: Vector, diag: Vector, whole: Vector,
         where(omit_up, stand_in, maximum(from_up, floor)) * scale,
         where(omit ^ omit_up, stand_in, maximum(from_left, floor)) * scale,
     )
-    return (least + converted(whole - exponent * rule.unit, least), mantissa), record
+    return (least + (whole - converted(exponent, whole) * rule.unit), mantissa), record
 
 
 @inlined
@@ -74,20 +96,20 @@ def _size_or_zero(value: Vector) -> Vector:
     return where(size < 2 * negligible(value), 0.0, size)
 
 
-class _SoftMin:
+class _SoftMin(Constants):
     """The state is (depth, mantissa)."""
 
     @staticmethod
-    def unreachable(rule: Any, like: Vector, depth_like: Vector) -> Vector:
-        return full_like(depth_like, np.inf), full_like(like, 1.0)
+    def unreachable(rule: Any, like: Vector, wide: Vector) -> Vector:
+        return full_like(wide, np.inf), full_like(like, 1.0)
 
     @staticmethod
-    def border(rule: Any, like: Vector, depth_like: Vector, i: int, j: int) -> Vector:
-        return full_like(depth_like, 0.0 if i < 0 and j < 0 else np.inf), full_like(like, 1.0)
+    def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
+        return full_like(wide, 0.0 if i < 0 and j < 0 else np.inf), full_like(like, 1.0)
 
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        whole, factor = _gaussian(rule, cost)
+        whole, factor = _gaussian(rule, cost, diag[1])
         return _add_paths(rule, up, left, diag, whole, factor)
 
     @staticmethod
@@ -105,22 +127,31 @@ class _SoftMin:
         ) / rule.depth_per_cost
 
 
+class _PenalisedSoftMin(_SoftMin):
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        whole, factor = _gaussian(rule, cost, diag[1])
+        charged_up = up[0] + rule.surcharge, up[1] * rule.surcharge_mantissa
+        charged_left = left[0] + rule.surcharge, left[1] * rule.surcharge_mantissa
+        return _add_paths(rule, charged_up, charged_left, diag, whole, factor)
+
+
 class _GlobalAlignment(_SoftMin):
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        whole, factor = _gaussian(rule, cost)
+        whole, factor = _gaussian(rule, cost, diag[1])
         return _add_paths(rule, up, left, diag, whole, factor / (2.0 - factor * power_of_two(whole, -1 / rule.unit)))
 
 
-class _Goursat:
+class _Goursat(Constants):
     """The state is (kernel, rise)."""
 
     @staticmethod
-    def unreachable(rule: Any, like: Vector, depth_like: Vector) -> Vector:
+    def unreachable(rule: Any, like: Vector, wide: Vector) -> Vector:
         return full_like(like, 0.0), full_like(like, 0.0)
 
     @staticmethod
-    def border(rule: Any, like: Vector, depth_like: Vector, i: int, j: int) -> Vector:
+    def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
         return full_like(like, 1.0), full_like(like, 0.0)
 
     @staticmethod
@@ -136,7 +167,24 @@ class _Goursat:
         return lane_of(last[0], lane)
 
 
-_RULES: dict[type, type] = {HardMin: _HardMin, SoftMin: _SoftMin, GlobalAlignment: _GlobalAlignment, Goursat: _Goursat}
+def constants_of(rule: Rule, dtype: np.dtype) -> Constants:
+    if isinstance(rule, Goursat):
+        return _Goursat()
+    if isinstance(rule, HardMin):
+        kind = _PenalisedHardMin if is_penalised(rule) else _HardMin
+        return kind(surcharge=rule.penalty, diagonal_first=rule.diagonal_first)
+    unit = min(math.ldexp(0.5, math.frexp(rule.gamma)[1]), 1.0)
+    depth_per_cost = float(dtype.type(unit / (rule.gamma * math.log(2))))
+    if isinstance(rule, GlobalAlignment) or not is_penalised(rule):
+        return (_SoftMin if isinstance(rule, SoftMin) else _GlobalAlignment)(unit, depth_per_cost)
+    depth = rule.penalty * depth_per_cost
+    rest = -depth % unit
+    return _PenalisedSoftMin(unit, depth_per_cost, depth + rest, 2 ** (rest / unit))
+
+
+_RULES: dict[type, type] = {
+    kind: kind for kind in (_HardMin, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment, _Goursat)
+}
 unreachable = method(_RULES, "unreachable")
 border = method(_RULES, "border")
 step = method(_RULES, "step")

@@ -1,6 +1,7 @@
 """The compiled entry points: tile after tile, and in each tile strip after strip.
 
-`x` and `y` are (flat points, starts, lengths). `lanes` is a tuple of zeros that gives the vectors their type.
+`x` and `y` are (flat points, starts, lengths). `lanes` and `wide_lanes` are tuples of zeros that give their types to
+the vectors of points and of costs.
 """
 
 from typing import Any
@@ -10,16 +11,17 @@ import numpy as np
 from .._band import Band
 from . import rules
 from .jit import entry_point, inner
-from .sweep import RowBuffers, backward, forward, strip_of
+from .sweep import RowBuffers, Sinks, backward, forward, strip_of
 from .tiles import Tile, aligned_bytes, load_tile, scatter, zeros
-from .vectors import as_double, size_of, zero_vector
+from .vectors import size_of, zero_vector
 
 
 @inner
-def _row_buffers(points: np.ndarray, width: int, lanes: int, state_size: int) -> RowBuffers:
-    count = (width + 1) * lanes
+def _row_buffers(points: np.ndarray, width: int, wide_lanes: Any, state_size: int) -> RowBuffers:
+    count = (width + 1) * len(wide_lanes)
     front = aligned_bytes((width + 1) * state_size)
-    return RowBuffers(front, zeros(count, points), zeros(count, points), zeros(count, points))
+    costs = zeros(count, np.full(1, wide_lanes[0]))
+    return RowBuffers(front, zeros(count, points), costs, zeros(count, points), zeros(count, points))
 
 
 @inner
@@ -51,6 +53,7 @@ def sweep_values(
     cost: Any,
     band: Band,
     lanes: tuple[Any, ...],
+    wide_lanes: tuple[Any, ...],
     width: int,
     channels: int,
     x: Any,
@@ -59,9 +62,9 @@ def sweep_values(
     y_series: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    like = zero_vector(lanes)
-    origin = rules.border(rule, like, like, -1, -1)
-    buffers = _row_buffers(x[0], width, len(lanes), size_of(origin))
+    like, wide = zero_vector(lanes), zero_vector(wide_lanes)
+    origin = rules.border(rule, like, wide, -1, -1)
+    buffers = _row_buffers(x[0], width, wide_lanes, size_of(origin))
     for first in range(0, len(values), len(lanes)):
         stop = first + len(lanes)
         in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
@@ -71,7 +74,7 @@ def sweep_values(
         for number in range(-(-tile.m // width)):
             previous, strip = strip_of(tile, number - 1, width), strip_of(tile, number, width)
             seam_in, seam_out = _slot(seams, number - 1, 2), _slot(seams, number, 2)
-            forward(rule, cost, tile, like, like, previous, strip, buffers, seam_in, seam_out, None, results)
+            forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results)
 
 
 @entry_point
@@ -80,34 +83,40 @@ def sweep_gradients(
     cost: Any,
     band: Band,
     lanes: tuple[Any, ...],
+    wide_lanes: tuple[Any, ...],
     width: int,
     recompute: bool,
     channels: int,
     x: Any,
     y: Any,
-    pairs: np.ndarray,
+    x_series: np.ndarray,
+    y_series: np.ndarray,
+    places: np.ndarray,
+    weights: np.ndarray,
     values: np.ndarray,
     x_target: Any,
     y_target: Any,
     alignment: np.ndarray,
+    parameters: np.ndarray,
 ) -> None:
     """Out over the strips and back again. If the tape holds one strip only, the way back sweeps each once more."""
-    like = zero_vector(lanes)
-    wide = as_double(like)
+    like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
-    record = rules.step(rule, origin, origin, origin, like)[1]
-    buffers = _row_buffers(x[0], width, len(lanes), size_of(origin))
+    record = rules.step(rule, origin, origin, origin, wide)[1]
+    buffers = _row_buffers(x[0], width, wide_lanes, size_of(origin))
     wants_gradient = len(x_target[0]) > 0 or len(y_target[0]) > 0
     for first in range(0, len(values), len(lanes)):
-        in_tile, results = pairs[first : first + len(lanes)], values[first : first + len(lanes)]
-        tile = load_tile(cost, band, x, y, in_tile, in_tile, channels, len(lanes))
-        _before_sweep(tile, x, y, in_tile, in_tile, np.float64(rules.value(rule, origin, 0)), results)
+        stop = first + len(lanes)
+        in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
+        tile = load_tile(cost, band, x, y, in_x, in_y, channels, len(lanes))
+        _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
         strips, height = -(-tile.m // width), _highest_strip(tile, width)
         taped = 1 if recompute else strips
         seams = aligned_bytes(strips * height * size_of(origin))
         mass_seams = aligned_bytes(2 * height * size_of(like))
         tapes = aligned_bytes(taped * height * width * size_of(record))
         grad_x, grad_y = zeros(len(tile.x) * wants_gradient, tile.x), zeros(len(tile.y) * wants_gradient, tile.y)
+        sinks = Sinks(grad_x, grad_y, alignment, parameters, places[first:stop], weights[first:stop])
 
         for visit in range(2 * strips - 1):
             number = strips - 1 - abs(strips - 1 - visit)
@@ -120,10 +129,10 @@ def sweep_gradients(
                 following = strip_of(tile, number + 1, width)
                 mass_in, mass_out = _slot(mass_seams, number + 1, 2), _slot(mass_seams, number, 2)
                 backward(
-                    rule, cost, tile, like, record, following, strip, buffers, mass_in, mass_out, tape, results,
-                    grad_x, grad_y, alignment, in_tile,
-                )  # fmt: skip
-        if len(x_target[0]) > 0:
-            scatter(grad_x, x_target, in_tile, channels, len(lanes))
-        if len(y_target[0]) > 0:
-            scatter(grad_y, y_target, in_tile, channels, len(lanes))
+                    rule, cost, tile, like, record, following, strip, buffers, mass_in, mass_out, tape, results, sinks
+                )
+        for lane in range(len(results)):
+            if not abs(results[lane]) < np.inf:
+                sinks.weights[lane] = 0
+        scatter(grad_x, x_target, sinks.places, sinks.weights, tile.rows, cost.free_tail, channels)
+        scatter(grad_y, y_target, sinks.places, sinks.weights, tile.columns, cost.free_tail, channels)

@@ -3,6 +3,7 @@
 Strips keep a row in the first-level cache, and their seams are the checkpoints of a gradient, as on the GPU.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from . import costs, rules
 from .jit import inlined, inner
 from .tiles import Tile
-from .vectors import Vector, as_double, full_like, load, store, where
+from .vectors import Vector, as_double, full_like, lane_of, load, store, where
 
 
 class Strip(NamedTuple):
@@ -23,8 +24,20 @@ class Strip(NamedTuple):
 class RowBuffers(NamedTuple):
     front: np.ndarray  # the states of the latest row, after that of the column to the strip's left
     below: np.ndarray  # the same for mass on the way back
-    costs: np.ndarray  # or, on the way back, the derivatives in them
+    costs: np.ndarray
+    derivatives: np.ndarray  # in the costs
     kept: np.ndarray  # the cost source's own
+
+
+class Sinks(NamedTuple):
+    """What the way back fills. Those that are not wanted are empty."""
+
+    grad_x: np.ndarray  # interleaved
+    grad_y: np.ndarray
+    alignment: np.ndarray  # (place, row, column)
+    parameters: np.ndarray  # (place, gamma or penalty)
+    places: np.ndarray  # of each lane
+    weights: np.ndarray
 
 
 @inner
@@ -62,12 +75,35 @@ def _first_ending_row(tile: Tile, strip: Strip) -> int:
 
 
 @inner
+def _clear_tail(tile: Tile, i: int, begin: int, end: int, row: np.ndarray) -> None:
+    """Zeroes each lane's last row and last column."""
+    lanes = len(tile.rows)
+    for lane in range(lanes):
+        last = tile.columns[lane] - 1
+        for j in range(begin if i == tile.rows[lane] - 1 else max(last, begin), min(last + 1, end)):
+            row[(j - begin) * lanes + lane] = 0
+
+
+@inner
+def _add_parameter_slopes(rule: Any, record: Vector, mass: Vector, sinks: Sinks) -> None:
+    """A cell's soft minimum has the sum of p log p over its steps as its derivative in gamma."""
+    steps = rules.split(rule, record, full_like(mass, 1.0))
+    for lane, place in enumerate(sinks.places):
+        if lane_of(mass, lane) > 0:
+            up, left = np.float64(lane_of(steps[0], lane)), np.float64(lane_of(steps[1], lane))
+            diag, share = np.float64(lane_of(steps[2], lane)), np.float64(lane_of(mass, lane)) * sinks.weights[lane]
+            for odds in (up, left, diag):
+                sinks.parameters[place, 0] += share * odds * math.log(odds / (up + left + diag)) if odds > 0 else 0
+            sinks.parameters[place, 1] += share * (up + left)
+
+
+@inner
 def forward(
     rule: Any,
     cost: Any,
     tile: Tile,
     like: Vector,
-    depth_like: Vector,
+    wide: Vector,
     previous: Strip,
     strip: Strip,
     buffers: RowBuffers,
@@ -80,16 +116,18 @@ def forward(
     front, row_costs, order = buffers.front, buffers.costs, cost.dyadic_order
     width, nowhere, ending = (
         strip.end - strip.begin,
-        rules.unreachable(rule, like, depth_like),
+        rules.unreachable(rule, like, wide),
         _first_ending_row(tile, strip),
     )
     for k in range(width + 1):
-        store(front, k, rules.border(rule, like, depth_like, -1, strip.begin + k - 1) if strip.first == 0 else nowhere)
+        store(front, k, rules.border(rule, like, wide, -1, strip.begin + k - 1) if strip.first == 0 else nowhere)
 
     for i in range(strip.first, strip.stop):
         begin, end = _columns_in_row(tile, strip, i)
         if i >> order << order == i:
-            costs.fill(cost, tile, like, i >> order, begin >> order, end >> order, row_costs, buffers.kept)
+            costs.fill(cost, tile, like, wide, i >> order, begin >> order, end >> order, row_costs, buffers.kept)
+        if cost.free_tail:
+            _clear_tail(tile, i, begin, end, row_costs)
         if len(tile.lane_limits) > 0:
             row = full_like(as_double(like), i)
             for j in range(begin, end):
@@ -97,19 +135,19 @@ def forward(
                 store(
                     row_costs,
                     j - begin,
-                    where((row >= first) & (last >= row), load(row_costs, j - begin, like), np.inf),
+                    where((row >= first) & (last >= row), load(row_costs, j - begin, wide), np.inf),
                 )
 
         left, offset = nowhere, begin - strip.begin
         if begin == 0:
-            left = rules.border(rule, like, depth_like, i, -1)
+            left = rules.border(rule, like, wide, i, -1)
         elif offset == 0 and i < previous.stop:
             left = load(seam_in, i - previous.first, nowhere)
         diag = load(front, offset, nowhere)
         store(front, offset, left)
         for k in range(end - begin):
             up = load(front, offset + k + 1, nowhere)
-            left, record = rules.step(rule, up, left, diag, load(row_costs, k >> order, like))
+            left, record = rules.step(rule, up, left, diag, load(row_costs, k >> order, wide))
             store(front, offset + k + 1, left)
             if tape is not None:
                 store(tape, (i - strip.first) * width + offset + k, record)
@@ -136,13 +174,10 @@ def backward(
     seam_out: np.ndarray,
     tape: np.ndarray,
     values: np.ndarray,
-    grad_x: np.ndarray,
-    grad_y: np.ndarray,
-    alignment: np.ndarray,
-    pairs: np.ndarray,
+    sinks: Sinks,
 ) -> None:
     """Moves mass from each lane's last cell back along the recorded steps."""
-    below, derivatives, lanes = buffers.below, buffers.costs, len(tile.rows)
+    below, derivatives, lanes = buffers.below, buffers.derivatives, len(tile.rows)
     width, zero, ending = strip.end - strip.begin, full_like(like, 0.0), _first_ending_row(tile, strip)
     for k in range(width + 1):
         store(below, k, zero)
@@ -165,8 +200,16 @@ def backward(
         store(seam_out, i - strip.first, load(below, 0, zero) + right if offset == 0 else zero)
         store(below, offset, diag)
 
-        if len(grad_x) > 0:
-            costs.pull_back(cost, tile, like, i, begin, end, derivatives, grad_x, grad_y)
-        for lane in range(len(pairs) if len(alignment) > 0 else 0):
-            for j in range(begin, min(end, tile.columns[lane]) if i < tile.rows[lane] else begin):
-                alignment[pairs[lane], i, j] = derivatives[(j - begin) * lanes + lane]
+        for k in range(end - begin if len(sinks.parameters) > 0 else 0):
+            record = load(tape, (i - strip.first) * width + offset + k, record_like)
+            _add_parameter_slopes(rule, record, load(derivatives, k, like), sinks)
+        if cost.free_tail:
+            _clear_tail(tile, i, begin, end, derivatives)
+        for lane in range(len(values) if len(sinks.alignment) > 0 else 0):
+            own_end = tile.columns[lane] - cost.free_tail if i < tile.rows[lane] - cost.free_tail else 0
+            for j in range(begin, min(end, own_end)):
+                sinks.alignment[sinks.places[lane], i, j] = (
+                    sinks.weights[lane] * derivatives[(j - begin) * lanes + lane]
+                )
+        if len(sinks.grad_x) > 0:
+            costs.pull_back(cost, tile, like, i, begin, end, derivatives, sinks.grad_x, sinks.grad_y)

@@ -15,6 +15,8 @@ register_jitable(row_limits)
 class Tile(NamedTuple):
     x: np.ndarray  # (point, channel, lane), zero beyond a lane's own length
     y: np.ndarray
+    x_table: np.ndarray  # the batch's own points, flat
+    x_starts: np.ndarray  # of each lane's series in it
     channels: int
     rows: np.ndarray  # of each lane's grid; 0 where there is nothing to sweep
     columns: np.ndarray
@@ -47,10 +49,10 @@ def zeros(count: int, like: np.ndarray) -> np.ndarray:
 @inner
 def _interleave(batch: Any, series: np.ndarray, channels: int, lanes: int) -> np.ndarray:
     values, starts, lengths = batch
-    longest = 1
+    longest = 0
     for index in series:
         longest = max(longest, lengths[index])
-    interleaved = zeros(longest * channels * lanes, values)
+    interleaved = zeros((longest + 1) * channels * lanes, values)  # with room for a free tail
     for lane, index in enumerate(series):
         first = starts[index] * channels
         for at in range(lengths[index] * channels):
@@ -59,13 +61,21 @@ def _interleave(batch: Any, series: np.ndarray, channels: int, lanes: int) -> np
 
 
 @inner
-def scatter(interleaved: np.ndarray, target: Any, series: np.ndarray, channels: int, lanes: int) -> None:
-    """The reverse of interleaving."""
-    values, starts, lengths = target
-    for lane, index in enumerate(series):
-        first = starts[index] * channels
-        for at in range(lengths[index] * channels):
-            values[np.uintp(first + at)] = interleaved[np.uintp(at * lanes + lane)]
+def scatter(
+    interleaved: np.ndarray,
+    target: Any,
+    places: np.ndarray,
+    weights: np.ndarray,
+    extents: np.ndarray,
+    tail: int,
+    channels: int,
+) -> None:
+    """The reverse of interleaving, with a weight for each lane. `target` is (flat points, starts)."""
+    (values, starts), lanes = target, len(extents)
+    for lane, place in enumerate(places if len(values) > 0 else places[:0]):
+        first, weight = starts[place] * channels, weights[lane]
+        for at in range((extents[lane] - tail) * channels if weight != 0 else 0):
+            values[np.uintp(first + at)] = weight * interleaved[np.uintp(at * lanes + lane)]
 
 
 @inner
@@ -105,13 +115,17 @@ def load_tile(
     cost: Any, band: Band, x: Any, y: Any, x_series: np.ndarray, y_series: np.ndarray, channels: int, lanes: int
 ) -> Tile:
     """`x` and `y` are (flat points, starts, lengths)."""
-    rows, columns, n, m = np.empty(lanes, np.int64), np.empty(lanes, np.int64), 0, 0
+    rows, columns, x_starts = np.empty(lanes, np.int64), np.empty(lanes, np.int64), np.empty(lanes, np.int64)
+    n = m = 0
     for lane in range(lanes):
         own_n = costs.extent(cost, x[2][x_series[lane]]) if lane < len(x_series) else 0
         own_m = costs.extent(cost, y[2][y_series[lane]]) if lane < len(x_series) else 0
         rows[lane], columns[lane] = (own_n, own_m) if own_n > 0 and own_m > 0 else (0, 0)
+        x_starts[lane] = x[1][x_series[lane]] if lane < len(x_series) else 0
         n, m = max(n, rows[lane]), max(m, columns[lane])
-    x_points, y_points = _interleave(x, x_series, channels, lanes), _interleave(y, y_series, channels, lanes)
+    held = costs.interleaved_channels(cost, channels)
+    x_points, y_points = _interleave(x, x_series, held, lanes), _interleave(y, y_series, held, lanes)
     costs.prepare(cost, x_points, channels * lanes)
     costs.prepare(cost, y_points, channels * lanes)
-    return Tile(x_points, y_points, channels, rows, columns, n, m, *_band_tables(band, rows, columns, n, m))
+    tables = _band_tables(band, rows, columns, n, m)
+    return Tile(x_points, y_points, x[0], x_starts, channels, rows, columns, n, m, *tables)

@@ -118,6 +118,15 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def square_root(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind, name = args[0].type, f"llvm.sqrt.v{vector.width}f{vector.element.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), args)
+
+    return vector(vector), emit
+
+
+@intrinsic
 def lane_of(_: Any, vector: Any, lane: Any) -> Any:
     return vector.element(vector, lane), lambda _, builder, __, args: builder.extract_element(*args)
 

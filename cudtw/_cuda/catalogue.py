@@ -4,10 +4,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._job import Cost, GlobalAlignment, HardMin, LinearIncrements, Rule, SoftMin, SquaredEuclidean
+from .._job import (
+    Cost,
+    GivenMatrix,
+    GlobalAlignment,
+    Goursat,
+    HardMin,
+    Increments,
+    LinearIncrements,
+    Measure,
+    NegativeDot,
+    Pointwise,
+    RbfIncrements,
+    is_penalised,
+)
 
 MOST_HELD_CHANNELS = 16
-STREAMED = 0
+_MOST_HELD_GRADIENT_BYTES = 64  # of a point: the way back holds each several times
+_STREAMED = 0
+
+
+def real_name(dtype: np.dtype) -> str:
+    return "float" if dtype == np.float32 else "double"
+
+
+def flag_name(flag: bool) -> str:
+    return "true" if flag else "false"
 
 
 class CudaRule(NamedTuple):
@@ -18,57 +40,91 @@ class CudaRule(NamedTuple):
     slots: int  # issue slots for each cell, roughly
 
 
-def real_name(dtype: np.dtype) -> str:
-    return "float" if dtype == np.float32 else "double"
-
-
-def cuda_rule(rule: Rule, dtype: np.dtype, gradients: bool) -> CudaRule:
-    real, size, words = real_name(dtype), dtype.itemsize, dtype.itemsize // 4
-    if isinstance(rule, HardMin):
-        return CudaRule(f"HardMin<{real}>", size, 1, words, 2 * words**2)
+def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool) -> CudaRule:
+    """Without `exact`, a rule that can neither record nor round locally will do."""
+    rule, real, size, words = measure.rule, real_name(dtype), dtype.itemsize, dtype.itemsize // 4
+    if isinstance(rule, Goursat):
+        return CudaRule(f"Goursat<{real}>", 2 * size, 0, words, 5 * words)
     if isinstance(rule, GlobalAlignment):
         return CudaRule(f"PathSum<{real}, {real}, true>", 2 * size, 0, 4 * words, 35 * words**2)
-    if not isinstance(rule, SoftMin):
-        return CudaRule(f"Goursat<{real}>", 2 * size, 0, words, 5 * words)
-    if dtype == np.float32 and not gradients:
-        return CudaRule("LogSum", 4, 0, 1, 22)
-    return CudaRule(f"PathSum<{real}, double, false>", 16, 2 * size, 4 * words + 1, 70)
+    if isinstance(rule, HardMin):
+        signed = is_penalised(rule) or isinstance(measure.cost, NegativeDot | GivenMatrix)
+        name = f"HardMin<{real}, {flag_name(signed)}, {flag_name(rule.diagonal_first)}>"
+        plain = CudaRule(name, size, 1, words, 2 * words**2)
+    elif dtype == np.float32 and not exact:
+        plain = CudaRule("LogSum", 4, 0, 1, 22)
+    else:
+        plain = CudaRule(f"PathSum<{real}, double, false>", 16, 2 * size, 4 * words + 1, 70)
+    return plain._replace(name=f"Penalised<{plain.name}>") if is_penalised(rule) else plain
 
 
-def held_channels(channels: int) -> int:
-    return channels if channels <= MOST_HELD_CHANNELS else STREAMED
+def streams_channels(cost: Cost, channels: int) -> bool:
+    """Whether the sweep reads the points from a transposed copy."""
+    return isinstance(cost, Increments) and channels > MOST_HELD_CHANNELS
 
 
-def shared_columns(cost: Cost, columns: int) -> int:
-    """How many neighbouring columns of a lane lie in one segment of a refined path."""
-    return min(2**cost.dyadic_order, columns)
+class CudaCost(NamedTuple):
+    """A cost source for one job. Its methods take the columns of a lane."""
 
+    kind: type
+    dtype: np.dtype
+    channels: int  # of a cell
+    dyadic_order: int
+    free_tail: bool
+    gradients: bool
+    is_double: bool  # whether it sums the channels in double whatever their type
 
-def suits(cost: Cost, columns: int) -> bool:
-    """A lane must hold whole segments, or lie within one."""
-    return max(2**cost.dyadic_order, columns) % shared_columns(cost, columns) == 0
+    @property
+    def is_tiled(self) -> bool:
+        """Whether its costs are stored by kernels/tiles.cu, and not computed in the sweep."""
+        most = _MOST_HELD_GRADIENT_BYTES // self.dtype.itemsize if self.gradients else MOST_HELD_CHANNELS
+        return issubclass(self.kind, Pointwise) and self.channels > most
 
+    @property
+    def summed_channels(self) -> int:
+        """Those whose gradient is summed in the sweep."""
+        return 0 if self.is_tiled or self.kind is GivenMatrix else self.channels
 
-def cost_name(cost: Cost, dtype: np.dtype, channels: int, columns: int) -> str:
-    parameters = f"{real_name(dtype)}, {columns}, {held_channels(channels)}"
-    if not isinstance(cost, SquaredEuclidean):
-        parameters += f", {shared_columns(cost, columns)}"
-    return f"{type(cost).__name__}<{parameters}>"
+    def suits(self, columns: int) -> bool:
+        """A lane must hold whole segments of a refined path, or lie within one. Stored costs are read in vectors."""
+        if self.is_tiled:
+            return columns <= 8
+        return max(2**self.dyadic_order, columns) % self._shared(columns) == 0
 
+    def name(self, columns: int) -> str:
+        kind, shape = self.kind.__name__, f"{real_name(self.dtype)}, {columns}"
+        if self.kind is GivenMatrix:
+            return f"{kind}<{shape}>"
+        if self.is_tiled:
+            return f"StoredCosts<{kind}, {shape}>"
+        if issubclass(self.kind, Pointwise):
+            total = "double" if self.is_double else real_name(self.dtype)
+            return f"Pointwise<{kind}, {shape}, {self.channels}, {flag_name(self.free_tail)}, {total}>"
+        return f"{kind}<{shape}, {self._held}, {self._shared(columns)}>"
 
-def cost_registers(cost: Cost, dtype: np.dtype, channels: int, columns: int) -> int:
-    """The registers that a lane's columns take."""
-    points, per_point = columns // shared_columns(cost, columns), held_channels(channels) or 6
-    if not isinstance(cost, SquaredEuclidean | LinearIncrements):
-        points, per_point = points + 1, per_point + 1
-    return points * per_point * (dtype.itemsize // 4)
+    def registers(self, columns: int) -> int:
+        per_point = (1 if self.is_tiled else self._held or 6) + (self.kind is RbfIncrements)
+        return self._points(columns) * per_point * self._words
 
+    def slots(self, columns: int) -> int:
+        """Issue slots for each row, roughly."""
+        if self.is_tiled or self.kind is GivenMatrix:
+            return 4 * columns
+        per_channel = (1 if self.kind is LinearIncrements else 2) + (0 if self._held else 8)
+        per_point = self.channels * per_channel + 6 * (self.kind is RbfIncrements)
+        return (self._points(columns) * per_point + 2 * self.channels) * self._words
 
-def cost_slots(cost: Cost, dtype: np.dtype, channels: int, columns: int) -> int:
-    """The issue slots that a lane's columns take for each row, roughly."""
-    points = columns // shared_columns(cost, columns)
-    per_channel = (1 if isinstance(cost, LinearIncrements) else 2) + (0 if held_channels(channels) else 8)
-    per_point = channels * per_channel
-    if not isinstance(cost, SquaredEuclidean | LinearIncrements):
-        points, per_point = points + 1, per_point + 6
-    return (points * per_point + 2 * channels) * (dtype.itemsize // 4)
+    @property
+    def _held(self) -> int:
+        return self.channels if self.channels <= MOST_HELD_CHANNELS else _STREAMED
+
+    @property
+    def _words(self) -> int:
+        return 2 if self.is_double else self.dtype.itemsize // 4
+
+    def _shared(self, columns: int) -> int:
+        """How many neighbouring columns lie in one segment."""
+        return min(2**self.dyadic_order, columns)
+
+    def _points(self, columns: int) -> int:
+        return columns // self._shared(columns) + (self.kind is RbfIncrements)

@@ -79,6 +79,9 @@ class Gpu:
     def workspace(self, size: int) -> Array:
         return self.xp.empty(size, np.uint8)
 
+    def clear(self, array: Array) -> None:
+        array.data.memset_async(0, array.nbytes)
+
     def resident_warps(self, name: str) -> int:
         """How many one-warp blocks of this kernel run at once."""
         if name not in self._occupancy:

@@ -10,15 +10,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from .._arrays import Array, Series, to_host
-from .._barycenter import Effort, barycenters, initial_barycenters, stated_or_median_length
+from .._barycenter import Effort, averaging_measure, barycenters, initial_barycenters, stated_or_median_length
 from .._batch import Batch
 from .._call import Call, opened
 from .._checks import flag, one_of, real_number, whole_number
 from .._docs import documented
 from .._gradients import as_budget
 from .._job import Layout, Measure
+from .._loss import less_self_values
 from .._reading import Given, read_collection, read_weights
-from .._soft_dtw import less_self_values, soft_measure
 from ._base import SeriesEstimator
 from ._lloyd import Clustering, assign, lloyd, seed_at_random, seed_plus_plus
 from ._progress import rounds_bar
@@ -51,7 +51,7 @@ class SoftDTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     tol : float, default=1e-5
         Stop after a round that changes the inertia by no more than this share of its size.
     $barycenter_length
-    $cost
+    $averaging_cost
     $band
     random_state : int or RandomState, optional
         Makes the seeding repeatable.
@@ -184,7 +184,7 @@ class SoftDTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         return len(self.cluster_centers_)
 
     def _measure(self, dtype: np.dtype) -> Measure:
-        return soft_measure(self.gamma, dtype, self.cost, self.sakoe_chiba_radius, self.itakura_max_slope)
+        return averaging_measure(self.gamma, dtype, self.cost, self.sakoe_chiba_radius, self.itakura_max_slope)
 
     def _costs(self, X: Series) -> Array:
         given, centers = self._read_new(X), Given("cluster_centers_", self.cluster_centers_)

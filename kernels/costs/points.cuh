@@ -1,36 +1,15 @@
 // A lane's COUNT points of y, compared with one point of x at a time.
 // Few channels stay in registers. CHANNELS = STREAMED reads any number from memory for each row.
 #pragma once
+#include "../hardware.cuh"
 #include "../job.cuh"
+#include "terms.cuh"
 
 constexpr int STREAMED = 0;
 
-// A Term says what is taken from a point and the one after it, and how two such values add to a sum.
-struct SquaredDifference {
-    static constexpr int REACH = 0;
-    template <class Real> __device__ static Real of(Real point, Real) { return point; }
-    template <class Real> __device__ static Real first(Real x, Real y) { return (x - y) * (x - y); }
-    template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(x - y, x - y, sum); }
-};
-
-struct ProductOfSteps {
-    static constexpr int REACH = 1;
-    template <class Real> __device__ static Real of(Real point, Real next) { return next - point; }
-    template <class Real> __device__ static Real first(Real x, Real y) { return x * y; }
-    template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(x, y, sum); }
-};
-
-// A lane's run of points. Those past the series' end repeat its last one, so that padding is never read.
-struct Run {
-    const int first, following;
-
-    __device__ Run(int wanted, int length)
-        : first(max(min(wanted, length - 1), 0)), following(max(length - 1 - first, 0)) {}
-    __device__ int offset(int k) const { return min(k, following); }
-};
-
 // What is taken from y is multiplied by `gain`.
 template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
+    static constexpr int ROW_VALUES = (1 + Term::REACH) * CHANNELS;
     const Real* x;
     Real y[COUNT][CHANNELS];
 
@@ -47,20 +26,25 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
         }
     }
 
-    __device__ __forceinline__ void compare(int row, Real (&sums)[COUNT]) const {
-        const Real* point = x + Index(row) * CHANNELS;
+    __device__ const Real* source(int row, int v) const { return x + Index(row) * CHANNELS + v; }
+
+    template <class Sum>
+    __device__ __forceinline__ void compare(int, const Real (&values)[ROW_VALUES], Sum (&sums)[COUNT]) const {
 #pragma unroll
         for (int c = 0; c < CHANNELS; ++c) {
-            const Real value = Term::of(__ldg(point + c), __ldg(point + Term::REACH * CHANNELS + c));
+            const Sum value = converted<Sum>(Term::of(values[c], values[Term::REACH * CHANNELS + c]));
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k)
-                sums[k] = c ? Term::add(sums[k], value, y[k][c]) : Term::first(value, y[k][c]);
+            for (int k = 0; k < COUNT; ++k) {
+                const Sum other = converted<Sum>(y[k][c]);
+                sums[k] = c ? Term::add(sums[k], value, other) : Term::first(value, other);
+            }
         }
     }
 };
 
 // The batches are transposed, so that the lanes of a group read neighbouring addresses.
 template <class Real, class Term, int COUNT> struct Points<Real, Term, COUNT, STREAMED> {
+    static constexpr int ROW_VALUES = 1;  // unused
     const SweepArguments& job;
     const Run run;
     const Real *x, *y, gain;
@@ -69,7 +53,9 @@ template <class Real, class Term, int COUNT> struct Points<Real, Term, COUNT, ST
         : job(job), run(first, pair.y_length), x(static_cast<const Real*>(job.x.points) + job.x.starts[pair.x]),
           y(static_cast<const Real*>(job.y.points) + job.y.starts[pair.y] + run.first), gain(gain) {}
 
-    __device__ __forceinline__ void compare(int row, Real (&sums)[COUNT]) const {
+    __device__ const Real* source(int row, int) const { return x + row; }
+
+    __device__ __forceinline__ void compare(int row, const Real (&)[ROW_VALUES], Real (&sums)[COUNT]) const {
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) sums[k] = 0;
         const Real *in_x = x + row, *in_y = y;

@@ -3,13 +3,14 @@
 // Written so, float32 rounds a small z away. The state carries the rise K(i,j) - up along the row instead.
 // Taking z/6 as the cost and carrying a third of the rise leaves five instructions.
 #pragma once
+#include "../job.cuh"
 
 template <class Real> struct Goursat {
     struct alignas(2 * sizeof(Real)) State {
         Real kernel, third_of_rise;
     };
 
-    __device__ explicit Goursat(const double*) {}
+    __device__ explicit Goursat(Parameters) {}
     __device__ State unreachable() const { return {0, 0}; }
     __device__ State border(int, int) const { return {1, 0}; }
     __device__ double value(State last) const { return last.kernel; }

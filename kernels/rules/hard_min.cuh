@@ -1,15 +1,16 @@
-// DTW: D(i,j) = cost + min(up, left, diag). Needs cost >= 0. +inf means no path.
-// Ties go to the diagonal, then up, then left.
+// DTW: D(i,j) = cost + min(up, left, diag). Needs cost >= 0 unless SIGNED. +inf means no path.
+// Ties go up before left, and to the diagonal either first or last.
 #pragma once
-#include "../arithmetic.cuh"
+#include "../job.cuh"
 #include "flow.cuh"
 
-template <class Real> struct HardMin {
+template <class Real, bool SIGNED, bool DIAGONAL_FIRST> struct HardMin {
     using State = Real;
     using Mass = Real;
+    using Surcharge = Real;
     enum Record : unsigned char { DIAG, UP, LEFT };
 
-    __device__ explicit HardMin(const double*) {}
+    __device__ explicit HardMin(Parameters) {}
     __device__ State unreachable() const { return infinity<Real>(); }
     __device__ State border(int i, int j) const { return i < 0 && j < 0 ? 0 : unreachable(); }
     __device__ double value(State last) const { return last; }
@@ -18,17 +19,22 @@ template <class Real> struct HardMin {
 
     __device__ State step(State up, State left, State diag, Real cost, Record& record) const {
         const Real best = least(up, diag, left);
-        record = diag == best ? DIAG : up == best ? UP : LEFT;
+        record = DIAGONAL_FIRST && diag == best ? DIAG : up == best ? UP : left == best ? LEFT : DIAG;
         return cost + best;
     }
 
     __device__ Flow<Mass> split(Record record, Mass mass) const {
         return {record == UP ? mass : 0, record == LEFT ? mass : 0, record == DIAG ? mass : 0, mass};
     }
+    __device__ Real gamma_slope(Record) const { return 0; }
+
+    __device__ Surcharge surcharge_of(double cost) const { return cost; }
+    __device__ static State charged(State state, Surcharge surcharge) { return state + surcharge; }
 
 private:
     // Floats that are not negative order as integers do, and Hopper takes three integers at once.
     __device__ static float least(float a, float b, float c) {
+        if (SIGNED) return fminf(fminf(a, b), c);
         return __int_as_float(min(min(__float_as_int(a), __float_as_int(b)), __float_as_int(c)));
     }
     __device__ static double least(double a, double b, double c) {

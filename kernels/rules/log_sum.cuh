@@ -2,15 +2,16 @@
 // Three special functions a cell. R keeps the cost's own units, so no gamma makes it overflow.
 // Its rounding grows with R, which a value can bear and a gradient cannot: see PathSum.
 #pragma once
-#include "../arithmetic.cuh"
+#include "../job.cuh"
+#include "smoothing.cuh"
 
 struct LogSum {
     using State = float;
-    const float bits_per_cost, cost_per_bit;
+    using Surcharge = float;
+    const float cost_per_bit, bits_per_cost;
 
-    // The same parameters as PathSum.
-    __device__ explicit LogSum(const double* parameters)
-        : bits_per_cost(parameters[1] / parameters[0]), cost_per_bit(parameters[0] / parameters[1]) {}
+    __device__ explicit LogSum(Parameters parameters)
+        : cost_per_bit(usable_gamma<float>(parameters.gamma) * LN2), bits_per_cost(1 / cost_per_bit) {}
     __device__ State unreachable() const { return infinity<float>(); }
     __device__ State border(int i, int j) const { return i < 0 && j < 0 ? 0 : unreachable(); }
     __device__ double value(State last) const { return last; }
@@ -21,4 +22,7 @@ struct LogSum {
         const float sum = 1.f + exp2f((best - high) * bits_per_cost) + exp2f(-fabsf(low - left) * bits_per_cost);
         return fmaf(__log2f(fminf(sum, 3.f)), -cost_per_bit, cost + best);
     }
+
+    __device__ Surcharge surcharge_of(double cost) const { return cost; }
+    __device__ static State charged(State state, Surcharge surcharge) { return state + surcharge; }
 };

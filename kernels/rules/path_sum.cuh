@@ -6,8 +6,10 @@
 // no gamma makes it overflow. It is exact as long as Depth can count the units, and then rounds as
 // any float does. Gradients therefore take a double. An infinite depth means no path.
 #pragma once
-#include "../arithmetic.cuh"
+#include "../hardware.cuh"
+#include "../job.cuh"
 #include "flow.cuh"
+#include "smoothing.cuh"
 
 template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
     struct alignas(2 * sizeof(Depth)) State {
@@ -20,28 +22,29 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
         Real up, left;
     };
     using Mass = Real;
+    using Surcharge = State;
 
     const Real unit, per_unit, depth_per_cost;
 
-    __device__ explicit PathSum(const double* parameters)
-        : unit(parameters[0]), per_unit(1 / parameters[0]), depth_per_cost(parameters[1]) {}
+    __device__ explicit PathSum(Parameters parameters) : PathSum(usable_gamma<Real>(parameters.gamma)) {}
     __device__ State unreachable() const { return {infinity<Depth>(), 1}; }
     __device__ State border(int i, int j) const { return {i < 0 && j < 0 ? 0 : infinity<Depth>(), 1}; }
     __device__ double value(State last) const {
         return (last.depth - log2(double(last.mantissa)) * unit) / depth_per_cost;
     }
 
-    __device__ State step(State up, State left, State diag, Real cost) const {
+    template <class Cost> __device__ State step(State up, State left, State diag, Cost cost) const {
         Record unused;
         return step(up, left, diag, cost, unused);
     }
 
-    __device__ State step(State up, State left, State diag, Real cost, Record& record) const {
-        const Real rounder = Real(1.5) * INTEGER_SHIFT<Real> * unit;
-        const Real whole = fma(cost, depth_per_cost, rounder) - rounder;
+    // All the digits of the cost count, even if it is wider than Real.
+    template <class Cost> __device__ State step(State up, State left, State diag, Cost cost, Record& record) const {
+        const Cost own_unit = converted<Cost>(unit), gain = converted<Cost>(depth_per_cost);
+        const Cost rounder = Cost(1.5) * INTEGER_SHIFT<Cost> * own_unit, whole = fma(cost, gain, rounder) - rounder;
         // A huge cost leaves only rounding error in this fraction, and an infinite one NaN.
-        Real weight = exp2_near_zero(fma(cost, -depth_per_cost, whole) * per_unit);
-        if (GLOBAL_ALIGNMENT) weight *= reciprocal(fma(-weight, power_of_two(-whole, per_unit), Real(2)));
+        Real weight = exp2_near_zero(converted<Real>(fma(cost, -gain, whole)) * per_unit);
+        if constexpr (GLOBAL_ALIGNMENT) weight *= reciprocal(fma(-weight, power_of_two(-whole, per_unit), Real(2)));
 
         const Depth least = lesser(lesser(up.depth, diag.depth), left.depth);
         const Real from_up = share(up, least), from_left = share(left, least), from_diag = share(diag, least);
@@ -51,19 +54,39 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
         const Real scale = reciprocal(sum > 0 ? sum : 1);
         const bool omit_up = from_diag < 1 && from_up >= 1, omit_left = from_diag < 1 && !omit_up;
         record = {(omit_up ? -from_diag : from_up) * scale, (omit_left ? -from_diag : from_left) * scale};
-        return {least + fma(exponent_of(total), -unit, whole), mantissa_of(total)};
+        return {least + converted<Depth>(fma(exponent_of<Cost>(total), -own_unit, whole)), mantissa_of(total)};
     }
 
     __device__ Flow<Mass> split(Record record, Mass mass) const {
         const Real first = fabs(record.up), second = fabs(record.left), rest = 1 - (first + second);
         const bool omit_up = sign_bit(record.up), omit_left = sign_bit(record.left);
-        return {mass * (omit_up ? rest : first), mass * (omit_left ? rest : second),
-                mass * (omit_up ? first : omit_left ? second : rest), mass};
+        return {rounded_product(mass, omit_up ? rest : first), rounded_product(mass, omit_left ? rest : second),
+                rounded_product(mass, omit_up ? first : omit_left ? second : rest), mass};
+    }
+
+    // The derivative of the cell's soft minimum in gamma: the sum of p log p over its steps.
+    __device__ Real gamma_slope(Record record) const {
+        const Real first = fabs(record.up), second = fabs(record.left), both = first + second;
+        return (first > 0 ? first * log(first) : 0) + (second > 0 ? second * log(second) : 0) +
+               (both < 1 ? (1 - both) * log1p(-both) : 0);
+    }
+
+    // exp(-cost / gamma) as a state, so that it can multiply one.
+    __device__ Surcharge surcharge_of(double cost) const {
+        const double depth = cost * depth_per_cost, units = depth * per_unit;
+        if (!(fabs(units) < INTEGER_SHIFT<double>)) return {Depth(depth), 1};
+        return {Depth(ceil(units) * unit), Real(exp2(ceil(units) - units))};
+    }
+    __device__ static State charged(State state, Surcharge surcharge) {
+        return {state.depth + surcharge.depth, rounded_product(state.mantissa, surcharge.mantissa)};
     }
 
 private:
+    __device__ explicit PathSum(double gamma)
+        : unit(gamma < 1 ? gamma / mantissa_of(gamma) : 1), per_unit(1 / unit), depth_per_cost(unit / (gamma * LN2)) {}
+
     __device__ static Depth lesser(Depth a, Depth b) { return a < b ? a : b; }
     __device__ Real share(State state, Depth least) const {
-        return state.mantissa * power_of_two(Real(least - state.depth), per_unit);
+        return state.mantissa * power_of_two(converted<Real>(least - state.depth), per_unit);
     }
 };

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import subprocess
+import weakref
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -73,15 +74,20 @@ class EmulatedGpu:
         return array.ctypes.data
 
     def workspace(self, size):
-        self._workspaces.append(np.full(size + 2 * GUARD, POISON, np.uint8))
-        return self._workspaces[-1][GUARD:-GUARD]
+        memory = np.full(size + 2 * GUARD, POISON, np.uint8)
+        self._workspaces.append(weakref.ref(memory))
+        return memory[GUARD:-GUARD]
+
+    def clear(self, array):
+        array[...] = 0
 
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace
 
     def launch(self, name, warps, arguments):
-        workspaces, self._workspaces = self._workspaces, []
-        self.launches.append((name, arguments))
+        workspaces = [memory for alive in self._workspaces if (memory := alive()) is not None]
+        self._workspaces = list(map(weakref.ref, workspaces))
+        self.launches.append((name, type(arguments).from_buffer_copy(arguments)))
         self.peak_workspace = max(self.peak_workspace, sum(len(memory) - 2 * GUARD for memory in workspaces))
         outcome = compiled(name)(warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
         assert outcome == 0, f"{name}: {FAILURES[outcome]}"

@@ -25,7 +25,17 @@ namespace emulator {
 enum Outcome { FINISHED, LANES_DIVERGED, FALSE_ASSUMPTION, TIMED_OUT };
 constexpr int LANES = 32, WARPS_AT_ONCE = 4, STACK_BYTES = 1 << 16, WATCHDOG_SECONDS = 300;
 
+constexpr int MOST_COPIES = 1024;
+
+struct Copy {
+    void* to;
+    const void* from;
+    unsigned size, batch;
+};
+
 struct Lane {
+    Copy copies[MOST_COPIES];  // a ring of those under way
+    unsigned copies_asked, copies_done, batches;
     jmp_buf resume;
     bool finished;
     unsigned exchanges;
@@ -110,7 +120,7 @@ static int run(unsigned blocks, void (*kernel)()) {
         if (!warp->running) {
             if (started == blocks) continue;
             warp->block = started++;
-            for (Lane& lane : warp->lanes) lane.finished = false, lane.exchanges = 0;
+            for (Lane& lane : warp->lanes) lane.finished = false, lane.exchanges = 0, lane.copies_done = lane.copies_asked;
         }
         take_turn();
         ended += !warp->running;
@@ -146,14 +156,22 @@ inline int __shfl_down_sync(unsigned, int word, unsigned gap, int width) {
     return emulator::exchange(word, threadIdx.x % width + gap < unsigned(width) ? threadIdx.x + gap : threadIdx.x);
 }
 inline int __shfl_xor_sync(unsigned, int word, int mask) { return emulator::exchange(word, threadIdx.x ^ mask); }
+inline bool __any_sync(unsigned, bool holds) {
+    const int* words = emulator::warp->words[emulator::warp->lanes[threadIdx.x].exchanges % 2];
+    emulator::exchange(holds, 0);
+    for (int lane = 0; lane < emulator::LANES; ++lane) holds |= words[lane];
+    return holds;
+}
 inline void __syncwarp() { emulator::exchange(0, 0); }
 
 template <class T> T atomicAdd(T* at, T step) { return (*at += step) - step; }
+template <class T> void atomicMin(T* at, T value) { *at = value < *at ? value : *at; }
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
 template <class T> T __ldg(const T* at) { return *at; }
 inline float __fdividef(float a, float b) { return a / b; }
 #define __log2f log2f
+inline float __fmul_rn(float a, float b) { return a * b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
 #define __float_as_int emulator::bit_cast<int, float>
 #define __int_as_float emulator::bit_cast<float, int>
@@ -161,3 +179,28 @@ inline double __dmul_rn(double a, double b) { return a * b; }
 #define __uint_as_float emulator::bit_cast<float, unsigned>
 #define __double_as_longlong emulator::bit_cast<long long, double>
 #define __longlong_as_double emulator::bit_cast<double, long long>
+
+// What kernels/hardware.cuh gives a GPU. A copy lands as late as it may, and its target holds NaN until then.
+template <class T> T& block_memory() {
+    static_assert(sizeof(T) <= 48 * 1024);
+    static T memories[emulator::WARPS_AT_ONCE];
+    return memories[emulator::warp - emulator::warps];
+}
+
+template <class T> void copy_async(T* shared, const T* global) {
+    emulator::Lane& lane = emulator::warp->lanes[threadIdx.x];
+    __builtin_assume(size_t(global) % sizeof(T) == 0 && lane.copies_asked - lane.copies_done < emulator::MOST_COPIES);
+    memset(shared, 0xff, sizeof(T));
+    lane.copies[lane.copies_asked++ % emulator::MOST_COPIES] = {shared, global, sizeof(T), lane.batches};
+}
+
+template <int PENDING> void commit_copies() {
+    emulator::Lane& lane = emulator::warp->lanes[threadIdx.x];
+    for (++lane.batches; lane.copies_done != lane.copies_asked; ++lane.copies_done) {
+        const emulator::Copy& copy = lane.copies[lane.copies_done % emulator::MOST_COPIES];
+        if (lane.batches - copy.batch <= PENDING) break;
+        memcpy(copy.to, copy.from, copy.size);
+    }
+}
+
+template <class To, class From> To converted(From value) { return value; }

@@ -1,0 +1,90 @@
+"""Soft-DTW as a torch loss on a GPU: forward and backward, with the gradient in the first argument."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tests import reference
+from tests.support import relative_error
+
+from .harness import MIB, Figure, Row, peer_module, require_close, timed, walks
+
+
+def train(loss: Any, x: Any, y: Any) -> tuple[Any, Any]:
+    x.grad = None
+    values = loss(x, y)
+    if x.requires_grad:
+        values.sum().backward()
+    return values.detach(), x.grad
+
+
+def measured(loss: Any, x: Any, y: Any, repeats: int) -> tuple[float, list[np.ndarray], float]:
+    """Seconds, the results, and the peak MiB beyond the inputs."""
+    import torch
+
+    seconds, results = timed(partial(train, loss, x, y), 10, repeats, torch.cuda.synchronize)
+    results, x.grad = [part.cpu().numpy() for part in results if part is not None], None
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    train(loss, x, y)
+    return seconds, results, (torch.cuda.max_memory_allocated() - before) / MIB
+
+
+def tensors(batch: int, length: int, channels: int, gradient: bool = True) -> tuple[Any, Any]:
+    import torch
+
+    x, y = (torch.as_tensor(walks(batch, length, channels, seed=seed), device="cuda") for seed in (0, 1))
+    return x.requires_grad_(gradient), y
+
+
+def row(name: str, seconds: float, mib: float, errors: list[float], target: tuple[float, float], peer: Any) -> Row:
+    require_close(max(errors), 0, 1e-5)
+    ms, most_mib = target
+    stated = f"{ms} ms" + (f", {most_mib:,} MiB" if most_mib < np.inf else "")
+    note = f"{mib:,.0f} MiB, off by {max(errors):.0e}"
+    return Row(name, Figure(seconds), stated, seconds * 1e3 <= ms and mib <= most_mib, peer, note)
+
+
+def batch_loss(
+    name: str, shape: tuple[int, ...], target: tuple[float, float], quoted: tuple[str, float]
+) -> Iterator[Row]:
+    from cudtw.torch import soft_dtw
+
+    x, y = tensors(*shape)
+    seconds, results, mib = measured(soft_dtw, x, y, 201)
+    require_close([np.isfinite(part).all() for part in results], 1)
+    expected = reference.soft_dtw_value_and_grad(x[-1].detach().cpu().numpy(), y[-1].cpu().numpy())
+    errors = [relative_error(part[-1], right) for part, right in zip(results, expected, strict=False)]
+
+    peer = f"{quoted[0]} (measured separately)", Figure(quoted[1] / 1e3)
+    if shape[1] < 1024 and (pysdtw := peer_module("pysdtw")):  # it cannot launch longer series on a GPU
+        peer_seconds, theirs, peer_mib = measured(pysdtw.SoftDTW(1.0, use_cuda=True), x, y, 21)
+        here = f"pysdtw ({peer_mib:,.0f} MiB, off by {relative_error(theirs[1][-1], expected[1]):.0e})"
+        yield row(name, seconds, mib, errors, target, (here, Figure(peer_seconds)))
+        if peer_seconds < peer[1].seconds:
+            return
+    yield row(name, seconds, mib, errors, target, peer)
+
+
+def one_long(name: str, gradient: bool, target: tuple[float, float]) -> Iterator[Row]:
+    """The plain reference cannot hold this grid, so the check is our own float64, which the tests hold to it."""
+    from cudtw.torch import soft_dtw
+
+    x, y = tensors(1, 102_400, 1, gradient)
+    seconds, results, mib = measured(soft_dtw, x, y, 5)
+    expected = train(partial(soft_dtw, memory_budget=2**33), x.detach().double().requires_grad_(gradient), y.double())
+    errors = [relative_error(part, right.cpu().numpy()) for part, right in zip(results, expected, strict=False)]
+    yield row(name, seconds, mib, errors, target, None)
+
+
+CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    "loss_tiny": partial(batch_loss, "loss_tiny", (128, 17, 2), (0.25, np.inf), ("ddtw", 0.58)),
+    "loss_256": partial(batch_loss, "loss_256", (512, 256, 2), (0.44, 320), ("sdtw-cuda-torch", 4.4)),
+    "loss_wide": partial(batch_loss, "loss_wide", (32, 512, 64), (0.6, 128), ("sdtw-cuda-torch", 3.3)),
+    "loss_1024": partial(batch_loss, "loss_1024", (32, 1024, 2), (0.9, np.inf), ("ddtw", 22)),
+    "loss_4096": partial(batch_loss, "loss_4096", (8, 4096, 2), (3.3, np.inf), ("sdtw-cuda-torch", 800)),
+    "one_long": partial(one_long, "one_long", False, (42, 64)),
+    "one_long_grad": partial(one_long, "one_long_grad", True, (300, 2048)),
+}

@@ -1,0 +1,25 @@
+"""The arrays behind a launch's pointers."""
+
+from .._arrays import Array
+from .arguments import SweepArguments
+from .outline import Workspace
+from .runtime import Gpu
+
+
+class Memory:
+    """Gives the addresses of contiguous arrays, and keeps them alive until the launch is in the stream."""
+
+    def __init__(self, device: Gpu) -> None:
+        self._device = device
+        self._arrays: list[Array] = []
+
+    def __call__(self, array: Array | None) -> int | None:
+        if array is None:
+            return None
+        self._arrays.append(array)
+        return self._device.address(array)
+
+    def provide(self, arguments: SweepArguments, sizes: Workspace) -> None:
+        for name, size in zip(sizes._fields, sizes, strict=True):
+            if size > 0:
+                setattr(arguments, name, self(self._device.workspace(size)))

@@ -1,0 +1,117 @@
+"""What a plan may depend on, and what it says. Both schedules share this, and its model of a step's work."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .._job import Job, extent, takes_double_costs
+from .catalogue import CudaCost, CudaRule, cuda_rule
+from .runtime import WARP
+
+SCHEDULERS = 4  # of a multiprocessor
+LONGEST_CHUNK = 8  # as in kernels/lookahead.cuh
+WARPS_TO_FILL_A_SCHEDULER = 3  # so one warp alone takes this many cycles for each issue slot
+
+# Issue slots for each row, and for each column of a row.
+_ROW_SLOTS, _BACK_ROW_SLOTS = 12, 40
+_BAND_SLOTS, _BACK_SLOTS = 4, 4
+
+
+class Outline(NamedTuple):
+    rule: CudaRule
+    cost: CudaCost
+    extras: bool  # whether the alignment or the parameters' gradients are wanted
+    pairs: int
+    most_rows: int
+    mean_rows: int
+    grid_columns: tuple[int, ...]  # a sample, widest first
+    band_heights: tuple[tuple[int, int], ...]  # (width, the most rows of such a strip); empty without a band
+    schedulers: int
+
+    @classmethod
+    def of(
+        cls, job: Job, multiprocessors: int, widths: Iterable[int], gradients: bool, exact: bool, extras: bool
+    ) -> "Outline":
+        cost, dtype, is_double = job.measure.cost, job.x.dtype, takes_double_costs(job.measure.rule, exact)
+        return cls(
+            cuda_rule(job.measure, dtype, exact),
+            CudaCost(type(cost), dtype, job.cell_channels, cost.dyadic_order, cost.free_tail, gradients, is_double),
+            extras,
+            job.pair_count,
+            job.most_rows,
+            extent(cost, job.x.summary.total // max(job.x.size, 1)),
+            tuple(extent(cost, length) for length in job.y.summary.typical),
+            tuple((width, job.strip_height(width)) for width in widths) if job.measure.band.limits_cells else (),
+            multiprocessors * SCHEDULERS,
+        )
+
+    @property
+    def gradients(self) -> bool:
+        return self.cost.gradients
+
+    @property
+    def is_banded(self) -> bool:
+        return len(self.band_heights) > 0
+
+    @property
+    def carry_bytes(self) -> int:
+        """What a row hands on along the way back."""
+        return (2 + self.cost.summed_channels) * self.cost.dtype.itemsize if self.gradients else 0
+
+    def height(self, width: int) -> int:
+        return dict(self.band_heights).get(width, self.most_rows)
+
+    def strips(self, width: int) -> int:
+        return -(-self.grid_columns[0] // width)
+
+    def mean_strips(self, width: int) -> float:
+        return sum(-(-columns // width) for columns in self.grid_columns) / len(self.grid_columns)
+
+    def tape_steps(self, lanes: int, columns: int) -> int:
+        return -(-(self.height(lanes * columns) + lanes - 1) // LONGEST_CHUNK) * LONGEST_CHUNK
+
+    def step_tape_bytes(self, columns: int) -> int:
+        return WARP * max(columns * self.rule.record_bytes, 4) if self.gradients else 0
+
+    def registers(self, columns: int) -> int:
+        """Those that grow with the columns of a lane."""
+        out = columns * (self.rule.registers + 2 * self.is_banded) + self.cost.registers(columns)
+        # The way back holds its points of y, their sums, the mass and a row of records.
+        channels, words = self.cost.summed_channels, self.cost.dtype.itemsize // 4
+        return max(out, (columns * (2 * channels + 5) + 3 * channels) * words) if self.gradients else out
+
+    def step_slots(self, columns: int) -> int:
+        """The issue slots of one step, there and, for a gradient, back."""
+        slots = _ROW_SLOTS + columns * (self.rule.slots + self.is_banded * _BAND_SLOTS) + self.cost.slots(columns)
+        if self.gradients:
+            slots += _BACK_ROW_SLOTS + columns * _BACK_SLOTS + (3 * columns + 4) * self.cost.summed_channels
+        return slots
+
+
+class Workspace(NamedTuple):
+    """Bytes for each of the kernels' arguments of these names."""
+
+    seams: int = 0
+    back_seams: int = 0
+    tape: int = 0
+    kept_seams: int = 0
+    checkpoints: int = 0
+    stored_costs: int = 0
+
+
+class Plan(NamedTuple):
+    time: float  # in cycles, by a rough model
+    least_bytes: int  # if that is over the budget, the rest means nothing
+    kernels: tuple[str, ...]  # one that does the strips in turn, or a pipeline's way out and way back
+    lanes: int
+    width: int
+    height: int
+    strips: int
+    tape_steps: int
+    warps: int  # at most
+    per_warp: Workspace
+    # For a pipeline:
+    launch_pairs: int = 0
+    panel_strips: int = 0
+    per_pair: Workspace = Workspace()
+    strip_checkpoints: int = 0
+    tiled_kernels: tuple[str, ...] = ()  # for the costs, and the gradients in x and y

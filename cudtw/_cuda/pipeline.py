@@ -1,0 +1,140 @@
+"""Plans and launches kernels/pipeline.cu, the schedule for few or long pairs, and kernels/tiles.cu around it.
+
+To fit a budget it takes fewer pairs at a time, then keeps checkpoints in place of the tape, and then stores
+the costs of wide series for one panel of strips at a time.
+"""
+
+import math
+from collections.abc import Iterator
+
+from .arguments import SweepArguments
+from .catalogue import flag_name, real_name
+from .memory import Memory
+from .outline import LONGEST_CHUNK, WARPS_TO_FILL_A_SCHEDULER, Outline, Plan, Workspace
+from .runtime import WARP, Gpu
+
+_TILE = 32
+_MOST_COLUMNS = 16
+_TICKET_BYTES = 8
+_LAG_STEPS = 52  # of a strip behind its neighbour: the lanes, two chunks and a trip through memory
+_RELAY_SLOTS = 30
+_LAUNCH_CYCLES = 30_000
+_RECORDING_AGAIN = 1.7  # times the work of a gradient from a whole tape
+_STRIPS_TO_FILL_A_SCHEDULER = 32  # more in one launch would only take memory
+
+
+def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
+    if lanes == WARP and columns <= _MOST_COLUMNS:
+        yield _plan(job, columns, budget, "TAPE" if job.gradients else "NOTHING")
+        if job.gradients:
+            yield _plan(job, columns, budget, "CHECKPOINTS")
+
+
+def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
+    width, state, steps = WARP * columns, job.rule.state_bytes, job.tape_steps(WARP, columns)
+    height, strips, step_bytes = job.height(width), job.strips(width), job.step_tape_bytes(columns)
+    relayed_rows = 2 * job.most_rows if strips > 1 else 0  # each word travels with a tag
+    per_pair, per_warp = Workspace(relayed_rows * state, relayed_rows * job.carry_bytes), Workspace()
+    tape_steps, checkpoints = steps, 0
+    if keeping == "CHECKPOINTS":
+        # At this length, a strip's checkpoints take as much memory as the tape of one stretch.
+        each = WARP * (columns + 1) * state
+        tape_steps = -(-math.isqrt(steps * each // step_bytes) // LONGEST_CHUNK) * LONGEST_CHUNK
+        checkpoints = -(-steps // tape_steps)
+        per_pair = per_pair._replace(kept_seams=strips * height * state, checkpoints=strips * checkpoints * each)
+        per_warp = Workspace(tape=tape_steps * step_bytes)
+    else:
+        per_pair = per_pair._replace(tape=strips * steps * step_bytes)
+    stored = height * width * job.cost.dtype.itemsize if job.cost.is_tiled else 0
+    fixed = sum(per_pair) + 2 * _TICKET_BYTES
+
+    # In a band, only so many of a pair's strips overlap in time.
+    abreast = min(strips, height // _LAG_STEPS + 2)
+    pairs = budget // (fixed + strips * stored + abreast * per_warp.tape)
+    pairs = max(min(pairs, job.pairs, job.schedulers * _STRIPS_TO_FILL_A_SCHEDULER // abreast), 1)
+    spare = budget - pairs * fixed
+    panel = strips
+    if stored and pairs * (strips * stored + abreast * per_warp.tape) > spare:
+        panel = min(max(spare // (stored + per_warp.tape), 1), strips)
+    warps = pairs * min(abreast, panel)
+    if per_warp.tape:
+        warps = max(min(warps, (spare - pairs * panel * stored) // per_warp.tape), 1)
+
+    step_slots: float = job.step_slots(columns) + _RELAY_SLOTS * (1 + job.gradients)
+    step_slots *= _RECORDING_AGAIN if keeping == "CHECKPOINTS" else 1
+    work = job.pairs * job.mean_strips(width) * (min(job.mean_rows, height) + _LAG_STEPS)
+    launches = -(-job.pairs // pairs) * -(-strips // panel)
+    chain = launches * (min(job.most_rows, height + panel * width) + panel * _LAG_STEPS)
+    time = step_slots * max(work / job.schedulers, WARPS_TO_FILL_A_SCHEDULER * max(chain, work / warps))
+    return Plan(
+        time + launches * _LAUNCH_CYCLES * (1 + job.gradients),
+        fixed + stored + per_warp.tape,
+        _kernels(job, columns, keeping),
+        WARP,
+        width,
+        height,
+        strips,
+        tape_steps,
+        warps,
+        per_warp,
+        pairs,
+        panel,
+        per_pair._replace(stored_costs=panel * stored),
+        checkpoints,
+        _tiled_kernels(job) if stored else (),
+    )
+
+
+def _kernels(job: Outline, columns: int, keeping: str) -> tuple[str, ...]:
+    types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}, {keeping}"
+    return (f"pipeline_out<{types}>", f"pipeline_back<{types}, {flag_name(job.extras)}>")[: 1 + job.gradients]
+
+
+def _tiled_kernels(job: Outline) -> tuple[str, ...]:
+    types = f"{job.cost.kind.__name__}, {real_name(job.cost.dtype)}, {flag_name(job.is_banded)}"
+    return f"tiled_costs<{types}>", f"tiled_gradient<{types}, true>", f"tiled_gradient<{types}, false>"
+
+
+def launch(device: Gpu, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
+    warps = [min(plan.warps, device.resident_warps(kernel)) for kernel in plan.kernels]
+    sizes = Workspace(*(plan.launch_pairs * size for size in plan.per_pair))
+    memory.provide(arguments, sizes._replace(seams=0, back_seams=0, tape=sizes.tape + warps[-1] * plan.per_warp.tape))
+    # All that must start at zero is one array, so that one operation clears it.
+    zeroed = device.workspace(2 * _TICKET_BYTES + sizes.seams + sizes.back_seams)
+    tickets = device.address(zeroed)
+    arguments.seams = tickets + 2 * _TICKET_BYTES
+    arguments.back_seams = arguments.seams + sizes.seams
+    arguments.strip_checkpoints, arguments.panel_strips = plan.strip_checkpoints, plan.panel_strips
+    panels, pair_count = range(0, plan.strips, plan.panel_strips), arguments.pair_count
+
+    for first_pair in range(0, pair_count, plan.launch_pairs):
+        arguments.first_pair, arguments.pair_count = first_pair, min(first_pair + plan.launch_pairs, pair_count)
+        device.clear(zeroed)
+        for way, kernel in enumerate(plan.kernels):
+            arguments.tickets = tickets + way * _TICKET_BYTES
+            for turn, first_strip in enumerate(reversed(panels) if way else panels):
+                arguments.first_strip = first_strip
+                if turn > 0:
+                    device.clear(zeroed[: 2 * _TICKET_BYTES])
+                if plan.tiled_kernels and (way == 0 or turn > 0):
+                    _launch_costs(device, plan, arguments)
+                device.launch(kernel, warps[way], arguments)
+                if plan.tiled_kernels and way == 1:
+                    _launch_gradients(device, plan, arguments)
+
+
+def _tiles(extent: int) -> int:
+    return -(-extent // _TILE)
+
+
+def _launch_costs(device: Gpu, plan: Plan, arguments: SweepArguments) -> None:
+    strips = (arguments.pair_count - arguments.first_pair) * plan.panel_strips
+    device.launch(plan.tiled_kernels[0], strips * _tiles(plan.height) * _tiles(plan.width), arguments)
+
+
+def _launch_gradients(device: Gpu, plan: Plan, arguments: SweepArguments) -> None:
+    per_point_tile = (arguments.pair_count - arguments.first_pair) * _tiles(arguments.channels)
+    if arguments.x.gradient:
+        device.launch(plan.tiled_kernels[1], per_point_tile * _tiles(arguments.most_rows), arguments)
+    if arguments.y.gradient:
+        device.launch(plan.tiled_kernels[2], per_point_tile * _tiles(plan.panel_strips * plan.width), arguments)

@@ -1,0 +1,176 @@
+"""Soft-DTW with all its options, on an open call. The NumPy-style functions and the torch ones share this."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import Array, namespace
+from ._band import as_band
+from ._batch import Batch
+from ._call import Call
+from ._checks import flag, one_of, real_number
+from ._costs import as_cost
+from ._gradients import Gradients, Wanted, all_pairs_gradients, paired_gradients, require_budget
+from ._job import GivenMatrix, HardMin, Layout, Measure, SoftMin, Targets, gamma_range
+
+_EXACT = np.dtype(np.float64)
+
+
+class Loss(NamedTuple):
+    measure: Measure
+    divergence: bool = False
+    divide_by: str | None = None
+
+
+def soft_measure(
+    gamma: Any, dtype: np.dtype, cost: str, radius: Any, slope: Any, warp_penalty: Any = 0.0, free_tail: bool = False
+) -> Measure:
+    least, most = gamma_range(dtype)
+    gamma = real_number(gamma, "gamma", least=0, most=most)
+    penalty = real_number(warp_penalty, "warp_penalty", least=-most, most=most)
+    source, features = as_cost(cost, free_tail)
+    rule = HardMin(penalty) if gamma == 0 else SoftMin(max(gamma, least), penalty)
+    return Measure(rule, source, as_band(radius, slope), features)
+
+
+def as_loss(
+    dtype: np.dtype,
+    gamma: Any,
+    warp_penalty: Any,
+    divergence: bool,
+    cost: str,
+    free_tail: bool,
+    divide_by: str | None,
+    radius: Any,
+    slope: Any,
+) -> Loss:
+    measure = soft_measure(gamma, dtype, cost, radius, slope, warp_penalty, free_tail)
+    divide_by = None if divide_by is None else one_of(divide_by, "divide_by", "n", "m", "nm", "ctc")
+    return Loss(measure, flag(divergence, "divergence"), divide_by)
+
+
+def as_matrix_loss(dtype: np.dtype, gamma: Any, divide_by: str | None, radius: Any, slope: Any) -> Loss:
+    """The same recursion on given costs, where a tie goes to the first step listed: up, left, diagonal."""
+    (rule, _, band, _), _, divide_by = as_loss(dtype, gamma, 0.0, False, "sqeuclidean", False, divide_by, radius, slope)
+    rule = HardMin(diagonal_first=False) if isinstance(rule, HardMin) else rule
+    return Loss(Measure(rule, GivenMatrix(), band), divide_by=divide_by)
+
+
+def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
+    """The divergence. On the logarithms of a kernel, it is that kernel's normalisation."""
+    return cross - (of_x + of_y) / 2
+
+
+def loss_values(call: Call, loss: Loss) -> Array:
+    values = call.against_self_values(loss.measure, less_self_values) if loss.divergence else call.values(loss.measure)
+    if loss.divide_by is not None:
+        values /= _divisors(call, loss.divide_by)
+    return values
+
+
+def loss_gradients(call: Call, loss: Loss, wanted: Wanted, budget: int) -> Gradients:
+    """Of each pair of two batches of one size."""
+    weights = _weights(call, loss)
+    result = paired_gradients(call, loss.measure, weights, wanted, budget)
+    if loss.divergence:
+        of_x, of_y = (_take_self_term(call, loss, side, weights, result, budget) for side in (0, 1))
+        result = result._replace(values=less_self_values(result.values, of_x, of_y))
+    return result._replace(values=_divided(call, loss, result.values))
+
+
+def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted, budget: int) -> Gradients:
+    """Of the weighted sum over all pairs. A pair with no finite value spoils its two series, unless its weight is 0."""
+    weights = cotangent if loss.divide_by is None else cotangent / _divisors(call, loss.divide_by)
+    weights = weights.astype(call.dtype, copy=False)
+    result = all_pairs_gradients(call, loss.measure, weights, wanted, budget)
+    if loss.divergence:
+        # A pair that adds nothing must not add its self terms either.
+        counted = call.engine.xp.where(np.isfinite(result.values), weights, 0)
+        totals = (counted.sum(axis=1 - side, dtype=np.float64).astype(call.dtype) for side in (0, 1))
+        of_x, of_y = (_take_self_term(call, loss, side, total, result, budget) for side, total in enumerate(totals))
+        result = result._replace(values=less_self_values(result.values, of_x[:, None], of_y))
+    if not call.checks:
+        spoilt = ~np.isfinite(result.values.astype(call.dtype)) & (cotangent != 0)
+        spoil(call.x, result.x, spoilt.any(axis=1))
+        spoil(call.y, result.y, spoilt.any(axis=0))
+        if result.parameters is not None:
+            result = result._replace(parameters=call.engine.xp.where(spoilt.any(), np.nan, result.parameters))
+    return result._replace(values=_divided(call, loss, result.values))
+
+
+def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...], budget: int) -> tuple[Array, Array]:
+    """The expected alignments, of this shape, and the values."""
+    values, alignment, _ = _alignments(call, loss.measure, shape, None, False, budget)
+    if loss.divergence:
+        values = less_self_values(
+            values, *(call.with_itself(each).values(loss.measure, _EXACT) for each in (call.x, call.y))
+        )
+    if not call.checks:
+        spoil_matrices(alignment, values)
+    return alignment, _divided(call, loss, values)
+
+
+def matrix_gradients(call: Call, loss: Loss, shape: tuple[int, ...], parameters: bool, budget: int) -> Gradients:
+    """For given costs. The gradient in them is `x`, as (pairs, *shape)."""
+    values, gradient, sums = _alignments(call, loss.measure, shape, _weights(call, loss), parameters, budget)
+    return Gradients(_divided(call, loss, values), gradient, None, sums)
+
+
+def spoil(batch: Batch, gradient: Array | None, spoilt: Array) -> None:
+    """Make these series' gradients NaN: a zero there would pass for a result."""
+    if gradient is None or batch.size == 0:
+        return
+    xp = namespace(gradient)
+    rows = xp.arange(len(gradient))
+    series = xp.searchsorted(batch.starts, rows, side="right") - 1
+    lengths = batch.lengths[series]
+    is_inside = (lengths <= 0) | (rows - batch.starts[series] < lengths)
+    xp.copyto(gradient, gradient.dtype.type(np.nan), where=(spoilt[series] & is_inside)[:, None])
+
+
+def spoil_matrices(matrices: Array, values: Array) -> None:
+    namespace(matrices).copyto(matrices, matrices.dtype.type(np.nan), where=np.isnan(values)[:, None, None])
+
+
+def _alignments(
+    call: Call, measure: Measure, shape: tuple[int, ...], weights: Array | None, parameters: bool, budget: int
+) -> tuple[Array, Array, Array]:
+    job, xp = call.job(measure), call.engine.xp
+    require_budget(call.engine, job, budget)
+    alignment = xp.zeros((job.pair_count, *shape), call.dtype)
+    sums = xp.zeros((job.pair_count, 2)) if parameters else None
+    values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), budget)
+    call.require_finite(job, values)
+    return values, alignment, sums
+
+
+def _take_self_term(call: Call, loss: Loss, side: int, weights: Array | None, result: Gradients, budget: int) -> Array:
+    """Subtract half the gradients of one side's series against themselves from the result, and return the values."""
+    own, gradient, parameters = call.with_itself((call.x, call.y)[side]), (result.x, result.y)[side], result.parameters
+    if gradient is None and parameters is None:
+        return own.values(loss.measure, _EXACT)
+    wanted = Wanted(gradient is not None, gradient is not None, parameters is not None)
+    term = paired_gradients(own, loss.measure, weights, wanted, budget)
+    if gradient is not None:
+        gradient -= (term.x + term.y) / 2
+    if parameters is not None:
+        parameters -= (term.parameters if call.layout is Layout.PAIRED else term.parameters.sum(axis=0)) / 2
+    return term.values
+
+
+def _divisors(call: Call, divide_by: str) -> Array:
+    """In a shape that broadcasts to the values'."""
+    xp = call.engine.xp
+    n, m = (xp.maximum(batch.lengths, 1).astype(np.float64) for batch in (call.x, call.y))
+    if divide_by == "ctc":
+        return xp.where(m > 1, (m - 1) / 2, 1)
+    n = n if call.layout is Layout.PAIRED else n[:, None]
+    return n if divide_by == "n" else m if divide_by == "m" else n * m
+
+
+def _weights(call: Call, loss: Loss) -> Array | None:
+    return None if loss.divide_by is None else (1 / _divisors(call, loss.divide_by)).astype(call.dtype)
+
+
+def _divided(call: Call, loss: Loss, values: Array) -> Array:
+    return values if loss.divide_by is None else values / _divisors(call, loss.divide_by)

@@ -1,0 +1,96 @@
+"""Lets the engines work on tensors in place: as NumPy arrays, or as CuPy arrays in torch's stream and memory."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._arrays import Array
+from .._cpu.engine import CpuEngine
+from .._cuda.runtime import import_cupy
+from .._devices import home_engine
+from .._job import Engine
+
+_TO_NUMPY = {
+    torch.float32: np.dtype(np.float32),
+    torch.float64: np.dtype(np.float64),
+    torch.int64: np.dtype(np.int64),
+}
+_TO_TORCH = {numpy: dtype for dtype, numpy in _TO_NUMPY.items()}
+
+
+def engine_for(device: torch.device) -> AbstractContextManager[Engine]:
+    return _on_gpu(device) if device.type == "cuda" else _on_cpu()
+
+
+def as_array(tensor: Tensor) -> Array:
+    """A view, if the tensor is contiguous."""
+    tensor = tensor.contiguous()
+    if not tensor.is_cuda:
+        return tensor.detach().numpy()
+    return _cupy().ndarray(tensor.shape, _TO_NUMPY[tensor.dtype], _pointer(tensor))
+
+
+def as_tensor(array: Array, shape: tuple[int, ...], device: torch.device) -> Tensor:
+    """For an array that was made inside `engine_for`. The tensor takes over its memory."""
+    if device.type != "cuda":
+        return torch.from_numpy(np.ascontiguousarray(array).reshape(shape))
+    if array.size == 0:
+        return torch.empty(shape, dtype=_TO_TORCH[array.dtype], device=device)
+    if not array.flags.c_contiguous or array.data.ptr != array.data.mem.ptr:
+        array = array.copy()
+    # A view of the tensor that holds the memory could not be changed in place later.
+    empty: Any = torch.empty(0, dtype=_TO_TORCH[array.dtype], device=device)
+    return empty.set_(array.data.mem.tensor.untyped_storage(), 0, shape)
+
+
+@contextmanager
+def _on_cpu() -> Iterator[Engine]:
+    with np.errstate(all="ignore"):
+        yield CpuEngine(torch.get_num_threads())
+
+
+@contextmanager
+def _on_gpu(device: torch.device) -> Iterator[Engine]:
+    def allocate(size: int) -> Any:
+        return _pointer(torch.empty(size, dtype=torch.uint8, device=device))
+
+    # CuPy's device, stream and allocator belong to the thread, and torch runs the way back in another.
+    engine, stream = home_engine(device.index), torch.cuda.current_stream(device).cuda_stream
+    with engine.activated(), _cupy_stream(device.index, stream), _cupy().cuda.using_allocator(allocate):
+        yield engine
+
+
+@functools.cache
+def _cupy() -> Any:
+    return import_cupy("a tensor is on a GPU")
+
+
+@functools.cache
+def _tensor_memory() -> type:
+    return type("TensorMemory", (_cupy().cuda.UnownedMemory,), {})
+
+
+def _pointer(tensor: Tensor) -> Any:
+    memory = _tensor_memory()(tensor.data_ptr(), tensor.nbytes, None, tensor.get_device())
+    memory.tensor = tensor
+    return _cupy().cuda.MemoryPointer(memory, 0)
+
+
+class _StreamHandle:
+    """Older versions of torch do not speak the protocol that CuPy asks for."""
+
+    def __init__(self, handle: int) -> None:
+        self._handle = handle
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
+
+
+@functools.lru_cache(maxsize=256)
+def _cupy_stream(device: int, handle: int) -> Any:
+    return _cupy().cuda.Stream.from_external(_StreamHandle(handle))

@@ -1,0 +1,192 @@
+"""The differentiable functions."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._call import require_same_channels
+from .._docs import documented
+from . import _operators
+from ._reading import Lengths, read_lengths, read_options, read_parameter, read_tensors
+
+_SERIES_AXES = "(batch, time, channels)"
+
+
+@documented
+def soft_dtw(
+    x: Tensor,
+    y: Tensor,
+    gamma: float | Tensor = 1.0,
+    *,
+    divergence: bool = False,
+    cost: str = "sqeuclidean",
+    warp_penalty: float | Tensor = 0.0,
+    free_tail: bool = False,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    x_lengths: Lengths = None,
+    y_lengths: Lengths = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.soft_dtw` of each pair, differentiable in both series, and in ``gamma`` and ``warp_penalty`` as tensors.
+
+    A pair with NaN or inf in a series, or whose value overflows, gives NaN and leaves the other pairs alone.
+
+    Parameters
+    ----------
+    x, y : Tensor of shape (B, n, d) and (B, m, d)
+        Two batches on one device, paired in order.
+    $tensor_gamma
+    $loss
+    $memory_budget
+    $tensor_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    values : Tensor of shape (B,)
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import soft_dtw
+    >>> x = torch.tensor([[[0.0], [0.0], [3.0]]], requires_grad=True)
+    >>> soft_dtw(x, torch.tensor([[[0.0], [5.0]]]), gamma=0.1).sum().backward()
+    >>> x.grad.flatten().round().int().tolist()
+    [0, 0, -4]
+    """
+    if y is None:
+        raise TypeError("y must be a torch tensor, not None.")
+    x, y = read_tensors(dtype, _SERIES_AXES, x=x, y=y)
+    if x.shape[0] != y.shape[0]:
+        raise ValueError(
+            f"x and y are paired in order, but x has {x.shape[0]} series and y has {y.shape[0]}. "
+            "To compare every pair, use cdist_soft_dtw; to repeat one series, use expand."
+        )
+    require_same_channels("x", x.shape[2], "y", y.shape[2])
+    lengths = read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
+    options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
+    return _paired(_inputs(x, y, gamma, warp_penalty, lengths, options))
+
+
+@documented
+def cdist_soft_dtw(
+    X: Tensor,
+    Y: Tensor | None = None,
+    gamma: float | Tensor = 1.0,
+    *,
+    divergence: bool = False,
+    cost: str = "sqeuclidean",
+    warp_penalty: float | Tensor = 0.0,
+    free_tail: bool = False,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    x_lengths: Lengths = None,
+    y_lengths: Lengths = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`soft_dtw` between every series of ``X`` and every series of ``Y``, such as a batch and a queue.
+
+    Parameters
+    ----------
+    X : Tensor of shape (B, n, d)
+    Y : Tensor of shape (Q, m, d), optional
+        By default ``X`` itself.
+    $tensor_gamma
+    $loss
+    $memory_budget
+    $tensor_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    values : Tensor of shape (B, Q)
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import cdist_soft_dtw
+    >>> batch, queue = torch.randn(4, 10, 3, requires_grad=True), torch.randn(16, 12, 3)
+    >>> logits = -cdist_soft_dtw(batch, queue, gamma=0.1, cost="cosine", divergence=True)
+    >>> torch.nn.functional.cross_entropy(logits, torch.arange(4)).backward()
+    >>> logits.shape, batch.grad.shape
+    (torch.Size([4, 16]), torch.Size([4, 10, 3]))
+    """
+    X, Y = read_tensors(dtype, _SERIES_AXES, X=X, Y=Y)
+    if Y is not None:
+        require_same_channels("X", X.shape[2], "Y", Y.shape[2])
+    elif y_lengths is not None:
+        raise ValueError("y_lengths was given without Y.")
+    lengths = read_lengths(x_lengths, "x_lengths", X), read_lengths(y_lengths, "y_lengths", X)
+    options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
+    return _operators.all_pairs(*_inputs(X, Y, gamma, warp_penalty, lengths, options))
+
+
+@documented
+def align(
+    cost_matrix: Tensor,
+    gamma: float | Tensor = 1.0,
+    *,
+    lengths: Tensor | list[tuple[int, int]] | None = None,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.align`: soft-DTW on costs of your own, differentiable in them, and in ``gamma`` as a tensor.
+
+    A matrix that holds NaN or -inf gives NaN and leaves the others alone.
+
+    Parameters
+    ----------
+    $cost_matrix
+    $tensor_gamma
+    $matrix_lengths
+    $divide_by
+    $band
+    $memory_budget
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import align
+    >>> costs = torch.zeros(2, 2, requires_grad=True)
+    >>> align(costs).backward()
+    >>> costs.grad
+    tensor([[1.0000, 0.3333],
+            [0.3333, 1.0000]])
+    """
+    is_single = isinstance(cost_matrix, Tensor) and cost_matrix.ndim == 2
+    (costs,) = read_tensors(
+        dtype, "(n, m) or (batch, n, m)", cost_matrix=cost_matrix[None] if is_single else cost_matrix
+    )
+    sizes = read_lengths(lengths, "lengths", costs)
+    if is_single and sizes is not None and sizes.ndim == 1:
+        sizes = sizes[None]
+    options = read_options(False, "", False, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
+    values = _paired(_inputs(costs, None, gamma, 0.0, (sizes, None), options))
+    return values[0] if is_single else values
+
+
+def _inputs(
+    x: Tensor, y: Tensor | None, gamma: Any, penalty: Any, lengths: tuple[Any, ...], options: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    gamma_tensor, gamma = read_parameter(gamma, "gamma", x)
+    penalty_tensor, penalty = read_parameter(penalty, "warp_penalty", x)
+    return x, y, gamma_tensor, penalty_tensor, *lengths, gamma, penalty, *options
+
+
+def _paired(inputs: tuple[Any, ...]) -> Tensor:
+    x, y, gamma, penalty = (torch.is_grad_enabled() and each is not None and each.requires_grad for each in inputs[:4])
+    return _operators.paired(*inputs, x, y, gamma or penalty)[0]

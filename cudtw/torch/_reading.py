@@ -1,0 +1,98 @@
+"""Checks a call's arguments and brings them into the operators' form. torch.compile traces all of this."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from .._checks import flag, real_number, whole_number
+
+Lengths: TypeAlias = Tensor | Sequence[int] | None
+
+
+def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[Any]:
+    """In one floating-point type. None stays None, except for the first."""
+    first_name, first = next(iter(tensors.items()))
+    given = {name: tensor for name, tensor in tensors.items() if tensor is not None or name == first_name}
+    for name, tensor in given.items():
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{name} must be a torch tensor, not {type(tensor).__name__}.")
+        if tensor.ndim != 3:
+            raise ValueError(
+                f"{name} must have the shape {axes}, but has {tuple(tensor.shape)}. "
+                f"Write {name}[None] for a batch of one, and {name}[..., None] for a batch of univariate series."
+            )
+        if tensor.is_complex() or tensor.layout != torch.strided or tensor.is_nested:
+            raise TypeError(f"{name} must be dense and real, but has dtype {tensor.dtype} and layout {tensor.layout}.")
+        if tensor.device != first.device:
+            raise ValueError(f"{first_name} is on {first.device}, but {name} is on {tensor.device}.")
+        _refuse_tangent(tensor, name)
+    if first.device.type not in ("cpu", "cuda", "meta"):
+        raise ValueError(f"{first_name} is on {first.device}, but must be on the CPU or a CUDA device.")
+    if dtype is None:
+        is_single = all(tensor.is_floating_point() and tensor.dtype != torch.float64 for tensor in given.values())
+        dtype = torch.float32 if is_single else torch.float64
+    elif dtype not in (torch.float32, torch.float64):
+        raise ValueError(f"dtype must be torch.float32, torch.float64 or None, not {dtype!r}.")
+    return [tensor if tensor is None or tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors.values()]
+
+
+def read_parameter(value: float | Tensor, name: str, like: Tensor) -> tuple[Tensor | None, float]:
+    """As a tensor and a number that is then unused, or as None and the number."""
+    if not isinstance(value, Tensor):
+        return None, _number(value, name)
+    if value.numel() != 1 or value.is_complex():
+        raise ValueError(
+            f"{name} must be one real number, but is a {value.dtype} tensor of shape {tuple(value.shape)}."
+        )
+    _refuse_tangent(value, name)
+    return value.reshape(()).to(like.device, torch.float64, non_blocking=like.is_cuda), 0.0
+
+
+def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
+    """Those on the host stay there, where they can be checked and planned for."""
+    if lengths is None:
+        return None
+    if not isinstance(lengths, Tensor):
+        try:
+            lengths = torch.tensor(lengths, device="cpu")
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise TypeError(f"{name} must be a tensor or a sequence of integers: {error}") from error
+    if lengths.numel() > 0 and (lengths.is_floating_point() or lengths.is_complex() or lengths.dtype == torch.bool):
+        raise TypeError(f"{name} must hold integers, but has dtype {lengths.dtype}.")
+    return lengths.to(like.device if lengths.is_cuda else "cpu", torch.int64)
+
+
+def read_options(
+    divergence: Any, cost: Any, free_tail: Any, divide_by: Any, radius: Any, slope: Any, memory_budget: Any
+) -> tuple[Any, ...]:
+    """In the types of the operators' schema. Their values are checked when an operator runs."""
+    if not isinstance(cost, str) or not (divide_by is None or isinstance(divide_by, str)):
+        name, value = ("divide_by", divide_by) if isinstance(cost, str) else ("cost", cost)
+        raise TypeError(f"{name} must be a string, not {value!r}.")
+    return (
+        divergence if type(divergence) is bool else flag(divergence, "divergence"),
+        cost,
+        free_tail if type(free_tail) is bool else flag(free_tail, "free_tail"),
+        divide_by,
+        _optional_integer(radius, "sakoe_chiba_radius"),
+        None if slope is None else _number(slope, "itakura_max_slope"),
+        _optional_integer(memory_budget, "memory_budget"),
+    )
+
+
+def _number(value: Any, name: str) -> float:
+    # The full check cannot be traced for a number that the compiler has made symbolic.
+    return float(value) if type(value) in (int, float) else real_number(value, name)
+
+
+def _optional_integer(value: Any, name: str) -> int | None:
+    return None if value is None else min(value if type(value) is int else whole_number(value, name), 2**62)
+
+
+def _refuse_tangent(tensor: Tensor, name: str) -> None:
+    # An operator would drop it without a word.
+    if forward_ad.unpack_dual(tensor).tangent is not None:
+        raise NotImplementedError(f"{name} has a tangent, but cudtw.torch has no forward-mode derivatives.")

@@ -1,0 +1,67 @@
+// Costs that are read from memory: a user's matrix, or what tiles.cu has computed for wide series.
+#pragma once
+#include "../grid.cuh"
+#include "../group.cuh"
+
+template <class Number, int K> struct ReadCosts {
+    using Real = Number;
+    using Cost = Real;
+    static constexpr int COLUMNS = K, ROW_VALUES = K;
+
+    __device__ static int extent(const SweepArguments& job, int length) { return points_extent(job, length); }
+    __device__ __forceinline__ static void fill(int, const Real (&values)[K], Real (&costs)[K]) {
+#pragma unroll
+        for (int k = 0; k < K; ++k) costs[k] = values[k];
+    }
+
+    // Nothing is summed in the sweep.
+    struct Gradient {
+        static constexpr bool READS_ROWS = false;
+        struct RowSums {};
+        template <class... Ignored> __device__ Gradient(const Ignored&...) {}
+        __device__ void add(int, const Real (&)[K], const Real (&)[K], RowSums&) const {}
+        __device__ void end_row(int, const RowSums&) const {}
+        __device__ void finish() const {}
+    };
+};
+
+// The matrix's rows are the points of x, and y gives the number of columns. Its gradient is the alignment.
+template <class Real, int K> struct GivenMatrix : ReadCosts<Real, K> {
+    const Run columns;
+    const int stride;
+    const Real* const cells;
+
+    __device__ GivenMatrix(const SweepArguments& job, const Pair& pair, const Strip& strip)
+        : columns(strip.column, pair.y_length), stride(job.channels),
+          cells(static_cast<const Real*>(job.x.points) + job.x.starts[pair.x] * job.channels + columns.first) {}
+    __device__ const Real* source(int row, int k) const { return cells + Index(row) * stride + columns.offset(k); }
+};
+
+// A strip of the panel has job.height x job.width cells from its own first row on, so memory follows the band.
+template <class Real> __device__ inline Real* stored_strip(const SweepArguments& job, const Pair& pair, int strip) {
+    const Index number = pair.slot(job) * job.panel_strips + strip - job.first_strip;
+    return static_cast<Real*>(job.stored_costs) + number * job.height * job.width;
+}
+
+// The way back replaces each cost with the weight that the tiled gradient needs.
+template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K> {
+    Real* const cells;
+
+    __device__ StoredCosts(const SweepArguments& job, const Pair& pair, const Strip& strip)
+        : cells(stored_strip<Real>(job, pair, strip.number) + threadIdx.x * K - Index(strip.rows.first) * WARP * K) {}
+    __device__ Real* source(int row, int k) const { return cells + Index(row) * WARP * K + k; }
+
+    struct Gradient : ReadCosts<Real, K>::Gradient {
+        static constexpr bool READS_ROWS = Term::WEIGHS_BY_COST;
+        const StoredCosts& costs;
+
+        __device__ Gradient(const SweepArguments&, const Pair&, const Strip&, const StoredCosts& costs) : costs(costs) {}
+        __device__ __forceinline__ void add(int row, const Real (&values)[K], const Real (&derivatives)[K],
+                                            typename Gradient::RowSums&) const {
+            Aligned<Real, K> weights;
+#pragma unroll
+            for (int k = 0; k < K; ++k) weights.values[k] = Term::FACTOR * Term::weight(derivatives[k], values[k]);
+            *reinterpret_cast<Aligned<Real, K>*>(costs.source(row, 0)) = weights;
+        }
+    };
+};

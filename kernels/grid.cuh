@@ -1,0 +1,27 @@
+// A pair's grid, cut into strips of columns.
+#pragma once
+#include "band.cuh"
+
+// A strip as one lane sees it.
+struct Strip {
+    int number, column;  // the lane's first
+    Rows rows;
+};
+
+// SEAMS is false when no grid of the launch is wider than one strip.
+template <bool BANDED, bool SEAMS = true> struct Grid {
+    const int n, m, width;
+    const Band band;
+
+    __device__ Grid(const SweepArguments& job, int n, int m, int width) : n(n), m(m), width(width), band(job, n, m) {}
+
+    __device__ int strips() const { return n == 0 || m == 0 ? 0 : SEAMS ? (m - 1) / width + 1 : 1; }
+
+    __device__ Rows rows_of(int strip) const {
+        if (strip < 0 || strip >= strips()) return {0, 0};
+        if (!BANDED) return {0, n};
+        // One row early, so that the diagonal step into the strip's first cell crosses the seam too.
+        const int first = max(band.first_row(strip * width) - 1, 0);
+        return Rows::between(first, band.last_row(min(strip * width + width, m) - 1));
+    }
+};

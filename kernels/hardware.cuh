@@ -1,0 +1,38 @@
+// What C++ cannot say: shared memory, copies into it that the warp does not wait for, and plain conversions.
+// The tests' emulator has its own.
+#pragma once
+
+#ifdef __CUDACC__
+// One T for the block, which is one warp.
+template <class T> __device__ inline T& block_memory() {
+    __shared__ T memory;
+    return memory;
+}
+
+// Before Ampere the copy is done at once.
+template <class T> __device__ inline void copy_async(T* shared, const T* global) {
+#if __CUDA_ARCH__ >= 800
+    const unsigned to = __cvta_generic_to_shared(shared);
+    if constexpr (sizeof(T) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+    else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(sizeof(T)) : "memory");
+#else
+    *shared = *global;
+#endif
+}
+
+// Closes a batch of a lane's copies, and waits until at most PENDING of its batches are under way.
+template <int PENDING> __device__ inline void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+// A cast would take two more instructions, to flush subnormals to zero.
+template <class To, class From> __device__ inline To converted(From value) {
+    To result = value;
+    if constexpr (sizeof(To) < sizeof(From)) asm("cvt.rn.f32.f64 %0, %1;" : "=f"(result) : "d"(value));
+    if constexpr (sizeof(To) > sizeof(From)) asm("cvt.f64.f32 %0, %1;" : "=d"(result) : "f"(value));
+    return result;
+}
+#endif

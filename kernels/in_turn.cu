@@ -1,0 +1,87 @@
+// The schedule for many pairs. A block is one warp. Each of its groups takes a pair and does that pair's
+// strips in turn, in a workspace of its own.
+#include "parts.cuh"
+
+// A group's two seams. Strips write them by turns.
+template <class T> struct TwoSeams {
+    T* cells;
+    Index height;
+
+    __device__ TwoSeams(void* workspace, const Group& group, Index height) : height(height) {
+        cells = static_cast<T*>(workspace) + (Index(blockIdx.x) * group.per_warp() + group.place_in_warp()) * 2 * height;
+    }
+    template <Direction DIRECTION> __device__ StoredSeams<T, DIRECTION> of(int strip) const {
+        return {cells + (~strip & 1) * height, cells + (strip & 1) * height};
+    }
+};
+
+// A warp's first pairs follow from its number, and the rest go by ticket: with a fixed stride, some warps
+// would meet the longest series of a ragged batch every time.
+template <class Work>
+__device__ __forceinline__ void for_each_pair(const SweepArguments& job, const Group& group, Work work) {
+#pragma unroll 1
+    for (Index turn = blockIdx.x; turn * group.per_warp() < job.pair_count;) {
+        work(Pair(job, turn * group.per_warp() + group.place_in_warp()));
+        if (!job.tickets) return;
+        turn = gridDim.x + take_ticket(job.tickets);
+    }
+}
+
+// Returns the pair's value. `tape_of(strip)` says where to record.
+template <class Sweep, class Rule, class Tapes>
+__device__ __forceinline__ double sweep_out(const SweepArguments& job, const Rule& rule, const Group& group,
+                                            const Pair& pair, int strips, Tapes tape_of) {
+    using State = typename Rule::State;
+    using Front = typename Sweep::template Front<StoredSeams<State, OUT>, decltype(tape_of(0))>;
+    const TwoSeams<State> seams(job.seams, group, job.height);
+    State last = rule.border(-1, -1);
+#pragma unroll 1
+    for (int strip = 0; strip < strips; ++strip) {
+        Sweep sweep(job, rule, group, pair, strip);
+        Front front(sweep, seams.template of<OUT>(strip), tape_of(strip));
+        sweep.run(front, 0, sweep.template steps<Front::CHUNK>());
+        const State reached = front.last_cell();
+        if (sweep.is_last()) last = reached;
+    }
+    return rule.value(last);
+}
+
+// WARPS is how many must fit on a multiprocessor, which limits the registers of each.
+template <class Rule, class Costs, bool BANDED, bool SEAMS, int WARPS>
+__global__ void __launch_bounds__(WARP, WARPS) values_in_turn(const SweepArguments job) {
+    using Sweep = Sweep<Rule, Costs, BANDED, SEAMS, false>;
+    const Group group(job.lanes);
+    const Rule rule(job.parameters());
+
+    for_each_pair(job, group, [&](const Pair& pair) {
+        const int strips = SEAMS ? group.warp_max(Sweep::grid_of(job, group, pair).strips()) : 1;
+        const double value = sweep_out<Sweep>(job, rule, group, pair, strips, [](int) { return NoTape{}; });
+        if (group.is_first()) pair.report<typename Costs::Real>(job, value);
+    });
+}
+
+template <class Rule, class Costs, bool BANDED, bool EXTRAS, int WARPS>
+__global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArguments job) {
+    using Sweep = Sweep<Rule, Costs, BANDED, true, false>;
+    using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
+    using Sink = Derivatives<Rule, Costs, EXTRAS>;
+    using Back = typename Sweep::template Back<StoredSeams<typename Sink::Carry, BACK>, Tape, Sink>;
+    const Group group(job.lanes);
+    const Rule rule(job.parameters());
+    const TwoSeams<typename Sink::Carry> seams(job.back_seams, group, job.height);
+    const auto tape_of = [&](int strip) { return Tape(job.tape, blockIdx.x * job.strips + strip, job.tape_steps); };
+
+    for_each_pair(job, group, [&](const Pair& pair) {
+        const int strips = group.warp_max(Sweep::grid_of(job, group, pair).strips());
+        const double value = sweep_out<Sweep>(job, rule, group, pair, strips, tape_of);
+        if (group.is_first()) pair.report<typename Costs::Real>(job, value);
+#pragma unroll 1
+        for (int strip = strips - 1; strip >= 0; --strip) {
+            Sweep sweep(job, rule, group, pair, strip);
+            Sink sink(job, pair, sweep.strip, sweep.costs);
+            Back back(sweep, seams.template of<BACK>(strip), tape_of(strip), sink, pair.seed<typename Costs::Real>(job, value));
+            sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
+            sink.finish(group);
+        }
+    });
+}

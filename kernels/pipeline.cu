@@ -1,0 +1,114 @@
+// The schedule for few or long pairs. Each strip takes a whole warp, and starts as soon as its neighbour's first
+// rows arrive. A launch covers some of the pairs and a panel of their strips, in one direction.
+//
+// It cannot deadlock, however few warps run at once: strips are handed out by ticket, in the order in which they
+// depend on each other, so a warp only ever waits for one that is already running.
+#include "parts.cuh"
+
+template <Direction DIRECTION, class Work>
+__device__ __forceinline__ void for_each_strip(const SweepArguments& job, Work work) {
+    const Index pairs = job.pair_count - job.first_pair;
+#pragma unroll 1
+    for (Index ticket; (ticket = take_ticket(job.tickets)) < pairs * job.panel_strips;) {
+        const Index rank = ticket / pairs;
+        work(Pair(job, job.first_pair + ticket - rank * pairs),
+             int(job.first_strip + (DIRECTION == OUT ? rank : job.panel_strips - 1 - rank)));
+    }
+}
+
+// What a strip keeps in place of a tape: the seam on its right, and its wavefront at the start of each stretch.
+template <class State, int K> struct Kept {
+    const SweepArguments& job;
+    const Index task;
+
+    __device__ Kept(const SweepArguments& job, const Pair& pair, int strip)
+        : job(job), task(pair.slot(job) * job.strips + strip) {}
+    __device__ State* seam() const { return static_cast<State*>(job.kept_seams) + task * job.height; }
+    __device__ Checkpoint<State, K>& before(int stretch) const {
+        return static_cast<Checkpoint<State, K>*>(
+            job.checkpoints)[(task * job.strip_checkpoints + stretch - 1) * WARP + threadIdx.x];
+    }
+};
+
+enum Keeping { NOTHING, TAPE, CHECKPOINTS };
+
+template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(typename Costs::Real);
+
+template <class Rule, class Costs, bool BANDED, Keeping KEEPING>
+__global__ void __launch_bounds__(WARP) pipeline_out(const SweepArguments job) {
+    using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
+    using State = typename Rule::State;
+    using Seams = Relay<State, OUT, chunk_for(ROW_BYTES<Costs>)>;
+    const Group group(WARP);
+    const Rule rule(job.parameters());
+
+    for_each_strip<OUT>(job, [&](const Pair& pair, int strip) {
+        const int strips = Sweep::grid_of(job, group, pair).strips();
+        if (strip == 0 && strips == 0 && group.is_first())
+            pair.report<typename Costs::Real>(job, rule.value(rule.border(-1, -1)));
+        if (strip >= strips) return;
+
+        Sweep sweep(job, rule, group, pair, strip);
+        const Kept<State, Costs::COLUMNS> kept(job, pair, strip);
+        const auto tape = [&] {
+            if constexpr (KEEPING != TAPE) return NoTape{};
+            else return Tape<typename Rule::Record, Costs::COLUMNS>(job.tape, kept.task, job.tape_steps);
+        }();
+        typename Sweep::template Front<Seams, decltype(tape)> front(
+            sweep, Seams(job.seams, pair.slot(job), job.most_rows, strip, KEEPING == CHECKPOINTS ? kept.seam() : nullptr),
+            tape);
+        const int steps = sweep.template steps<LONGEST_CHUNK>();
+        if constexpr (KEEPING == CHECKPOINTS) {
+            const Stretches stretches(job.tape_steps, strip, sweep.strip.rows.first, steps);
+#pragma unroll 1
+            for (int stretch = 0; stretch < stretches.count(); ++stretch) {
+                if (stretch > 0) kept.before(stretch) = front.latest;
+                sweep.run(front, stretches.begin(stretch), stretches.end(stretch));
+            }
+        } else {
+            sweep.run(front, 0, steps);
+        }
+        const State last = front.last_cell();
+        if (sweep.is_last() && group.is_first()) pair.report<typename Costs::Real>(job, rule.value(last));
+    });
+}
+
+// From checkpoints, each warp has a tape of one stretch, and records it just before it goes back over it.
+template <class Rule, class Costs, bool BANDED, Keeping KEEPING, bool EXTRAS>
+__global__ void __launch_bounds__(WARP) pipeline_back(const SweepArguments job) {
+    using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
+    using State = typename Rule::State;
+    using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
+    using Sink = Derivatives<Rule, Costs, EXTRAS>;
+    constexpr int CHUNK = chunk_for(ROW_BYTES<Costs> + Tape::BYTES);
+    using Seams = Relay<typename Sink::Carry, BACK, CHUNK>;
+    const Group group(WARP);
+    const Rule rule(job.parameters());
+
+    for_each_strip<BACK>(job, [&](const Pair& pair, int strip) {
+        if (strip >= Sweep::grid_of(job, group, pair).strips()) return;
+        Sweep sweep(job, rule, group, pair, strip);
+        Sink sink(job, pair, sweep.strip, sweep.costs);
+        const Kept<State, Costs::COLUMNS> kept(job, pair, strip);
+        typename Sweep::template Back<Seams, Tape, Sink> back(
+            sweep, Seams(job.back_seams, pair.slot(job), job.most_rows, strip),
+            Tape(job.tape, KEEPING == TAPE ? kept.task : blockIdx.x, job.tape_steps), sink,
+            pair.seed<typename Costs::Real>(job, static_cast<double*>(job.values)[pair.place]));
+        const int steps = sweep.template steps<LONGEST_CHUNK>();
+        if constexpr (KEEPING == CHECKPOINTS) {
+            const Stretches stretches(job.tape_steps, strip, sweep.strip.rows.first, steps);
+#pragma unroll 1
+            for (int stretch = stretches.count() - 1; stretch >= 0; --stretch) {
+                const int begin = back.tape.first_step = stretches.begin(stretch), end = stretches.end(stretch);
+                typename Sweep::template Front<StoredSeams<State, OUT, CHUNK>, Tape> front(
+                    sweep, {kept.seam() - job.height, nullptr}, back.tape, begin);
+                if (stretch > 0) front.latest = kept.before(stretch);
+                sweep.run(front, begin, end);
+                sweep.run(back, begin, end);
+            }
+        } else {
+            sweep.run(back, 0, steps);
+        }
+        sink.finish(group);
+    });
+}

@@ -1,0 +1,251 @@
+"""The torch losses among the rest of a training loop."""
+
+import socket
+
+import numpy as np
+import pytest
+
+from .support import assert_close, walks
+from .test_torch import EVERYTHING, host, leaves
+
+torch = pytest.importorskip("torch")
+ct = pytest.importorskip("cudtw.torch")
+
+
+def paired(x, y, gamma, lengths):
+    return ct.SoftDTW(0.5)(x, y) + ct.soft_dtw(x, y, gamma, warp_penalty=gamma, x_lengths=lengths, **EVERYTHING).sum()
+
+
+def all_pairs(x, y, gamma, lengths):
+    square = ct.cdist_soft_dtw(x, cost="cosine")
+    return square.sum() + ct.cdist_soft_dtw(x, y[1:], gamma, x_lengths=lengths, **EVERYTHING).square().sum()
+
+
+def matrices(x, y, gamma, lengths):
+    return ct.align(x @ y.mT, gamma, lengths=torch.stack([lengths, lengths], dim=1)).sum()
+
+
+LOSSES = pytest.mark.parametrize("loss", [paired, all_pairs, matrices])
+
+
+def inputs_on(device, seed=0, length=9, channels=3, dtype=torch.float64):
+    x, y, lengths = (
+        walks(seed, [length] * 3, channels),
+        walks(seed + 1, [length + 1] * 3, channels),
+        [length, 2 + seed, 5],
+    )
+    return *leaves(device, x, y, 0.4 + seed / 10, dtype=dtype), torch.tensor(lengths, device=device)
+
+
+def step(loss, inputs):
+    value = loss(*inputs)
+    return value, *torch.autograd.grad(value, inputs[:3])
+
+
+def assert_equal_steps(actual, expected, tolerance=0):
+    for part, right in zip(actual, expected, strict=True):
+        assert_close(host(part), host(right), tolerance)
+
+
+@pytest.mark.parametrize("operator", ["paired", "matrices", "all_pairs", "square", "all_pairs_vjp"])
+def test_opcheck(torch_device, operator):
+    x, y, gamma, lengths = inputs_on(torch_device)
+    options = (1.0, 0.5, True, "l1", True, "n", 3, None, None)
+    name, arguments = {
+        "paired": ("paired", (x, y, gamma, gamma.detach(), lengths, None, *options, True, True, True)),
+        "matrices": ("paired", (x, None, None, None, None, None, *options, True, False, False)),
+        "all_pairs": ("all_pairs", (x, y, None, gamma, None, lengths, *options)),
+        "square": ("all_pairs", (x, None, gamma, None, lengths, None, *options)),
+        "all_pairs_vjp": (
+            "all_pairs_vjp",
+            (x.detach(), y.detach(), None, None, lengths, None, *options, x.detach()[:, 0], True, False, True),
+        ),
+    }[operator]
+    assert set(torch.library.opcheck(getattr(torch.ops.cudtw, name).default, arguments).values()) == {"SUCCESS"}
+
+
+@LOSSES
+def test_compile_to_one_graph(torch_device, loss):
+    compiled = torch.compile(loss, fullgraph=True)
+    for seed, length in enumerate((9, 12, 20)):
+        inputs = inputs_on(torch_device, seed, length)
+        assert_equal_steps(step(compiled, inputs), step(loss, inputs), 1e-9)
+    with torch.no_grad():
+        assert_close(host(compiled(*inputs)), host(loss(*inputs)))
+
+
+def test_compile_with_numbers_that_change():
+    def loss(x, y, gamma, radius):
+        return ct.soft_dtw(x, y, gamma, sakoe_chiba_radius=radius, x_lengths=[9, 3, 4])
+
+    compiled, (x, y, _, _) = torch.compile(loss, fullgraph=True, backend="aot_eager"), inputs_on("cpu")
+    for numbers in ((1.0, 1), (0.5, 2), (0.25, 3), (1, None), (2, None)):
+        assert torch.equal(compiled(x, y, *numbers), loss(x, y, *numbers))
+
+
+@LOSSES
+def test_a_compiled_second_derivative_raises(loss):
+    x, y, gamma, lengths = inputs_on("cpu")
+    value = torch.compile(loss, fullgraph=True, backend="aot_eager")(x, y, gamma, lengths)
+    with pytest.raises(RuntimeError, match=r"double backward|create_graph"):
+        (torch.autograd.grad(value, x, create_graph=True)[0].sum() + x.sum()).backward()
+
+
+@LOSSES
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_activation_checkpointing(torch_device, loss, reentrant):
+    from torch.utils.checkpoint import checkpoint
+
+    inputs = inputs_on(torch_device)
+    value = checkpoint(loss, *inputs, use_reentrant=reentrant)
+    value.backward()
+    assert_equal_steps((value, *(leaf.grad for leaf in inputs[:3])), step(loss, inputs), 1e-12)
+
+
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("function", [ct.soft_dtw, ct.cdist_soft_dtw])
+def test_autocast_leaves_the_loss_in_float32(torch_device, function, half):
+    x, y, _, _ = inputs_on(torch_device, dtype=torch.float32)
+    with torch.autocast(torch_device, half):
+        prediction = x @ torch.eye(3, device=torch_device)
+        value = function(prediction, y)
+    assert prediction.dtype == half and value.dtype == torch.float32
+    exact = prediction.detach().float().requires_grad_()
+    expected = function(exact, y)
+    (value.sum() + expected.sum()).backward()
+    assert torch.equal(value, expected) and torch.equal(x.grad, exact.grad.to(half).float())
+
+
+@pytest.mark.parametrize("function", [ct.soft_dtw, ct.cdist_soft_dtw])
+def test_strided_inputs_and_upstream_gradients(torch_device, function):
+    x, y, _, lengths = inputs_on(torch_device)
+    views = x.permute(2, 1, 0), y[:1, ::2].expand(3, -1, -1), lengths.repeat_interleave(2)[::2]
+    results = []
+    for arrange in (lambda view: view, torch.Tensor.contiguous):
+        first, second, lengths = map(arrange, views)
+        value = function(first, second, x_lengths=lengths)
+        upstream = arrange(x.detach()[:, 0, 0].expand(value.shape))
+        results.append((value, *torch.autograd.grad(value, (x, y), upstream, retain_graph=True)))
+    assert_equal_steps(*results)
+
+
+@pytest.mark.parametrize("function", [ct.soft_dtw, ct.cdist_soft_dtw])
+def test_a_result_can_be_changed_in_place_and_gone_back_over_twice(torch_device, function):
+    x, y, _, _ = inputs_on(torch_device)
+    (expected,) = torch.autograd.grad(function(x, y).sum(), x)
+    total = function(x, y).mul_(2).sum()
+    total.backward(retain_graph=True)
+    total.backward()
+    assert_close(host(x.grad), host(4 * expected))
+
+
+def test_without_grad_there_is_no_tape_and_inputs_are_not_copied(emulated, monkeypatch):
+    from cudtw._cuda.engine import CudaEngine
+
+    monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: CudaEngine(emulated))
+    x, y, _, _ = inputs_on("cpu")
+    for context in (torch.no_grad, torch.inference_mode, torch.enable_grad):
+        with context():
+            ct.soft_dtw(x, y)
+        _, arguments = emulated.launches[-1]
+        assert (arguments.x.points, arguments.y.points) == (x.data_ptr(), y.data_ptr())
+        assert (arguments.tape is not None) == (context is torch.enable_grad)
+
+
+class Forecaster(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.layer, self.loss = torch.nn.Linear(3, 3), ct.SoftDTW(torch.nn.Parameter(torch.tensor(0.5)))
+
+    def forward(self, x, y):
+        return self.loss(self.layer(x), y)
+
+
+def gradients_of(model, x, y):
+    model(x.detach(), y.detach()).backward()
+    return np.concatenate([host(parameter.grad).ravel() for parameter in model.parameters()])
+
+
+def one_rank(rank, device, folder):
+    torch.distributed.init_process_group("gloo", f"file://{folder}/store", world_size=2, rank=rank)
+    model = torch.nn.parallel.DistributedDataParallel(Forecaster().double().to(device))
+    np.save(folder / f"{rank}.npy", gradients_of(model, *inputs_on(device, rank)[:2]))
+    torch.distributed.destroy_process_group()
+
+
+def test_distributed_data_parallel(torch_device, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", next(name for _, name in socket.if_nameindex() if name.startswith("lo")))
+    each = [gradients_of(Forecaster().double().to(torch_device), *inputs_on(torch_device, rank)[:2]) for rank in (0, 1)]
+    torch.multiprocessing.spawn(one_rank, (torch_device, tmp_path), nprocs=2)
+    for rank in (0, 1):
+        assert_close(np.load(tmp_path / f"{rank}.npy"), np.mean(each, axis=0))
+
+
+SIZES = pytest.mark.parametrize(("length", "channels"), [(9, 3), (400, 3), (200, 40)])
+
+
+@LOSSES
+@SIZES
+def test_the_loss_joins_torchs_stream_and_does_not_wait(cuda, loss, length, channels):
+    inputs = inputs_on(cuda, 0, length, channels)
+    expected, late = step(loss, inputs), torch.zeros_like(inputs[0])
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        others = [tensor.detach().requires_grad_(tensor.requires_grad) for tensor in inputs[1:]]
+        step(loss, (late.clone().requires_grad_(), *others))  # fills this stream's memory pool
+        torch.cuda._sleep(10**9)  # work on any other stream would read zeros
+        result = step(loss, (late.copy_(inputs[0].detach()).requires_grad_(), *others))
+        assert not stream.query()
+        stream.synchronize()
+    assert_equal_steps(result, expected)
+
+
+@LOSSES
+@SIZES
+def test_cuda_graphs(cuda, loss, length, channels):
+    static, graph = inputs_on(cuda, 0, length, channels), torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        step(loss, static)
+    with torch.cuda.graph(graph):
+        result = step(loss, static)
+    for seed in (1, 2):
+        inputs = inputs_on(cuda, seed, length, channels)
+        for held, new in zip(static, inputs, strict=True):
+            held.detach().copy_(new.detach())
+        graph.replay()
+        assert_equal_steps(result, step(loss, inputs))
+
+
+def test_compile_to_cuda_graphs(cuda):
+    compiled = torch.compile(paired, fullgraph=True, mode="reduce-overhead")
+    for seed in range(4):
+        inputs = inputs_on(cuda, seed, 300)
+        torch.compiler.cudagraph_mark_step_begin()
+        assert_equal_steps(step(compiled, inputs), step(paired, inputs), 1e-9)
+
+
+@LOSSES
+def test_all_memory_is_torchs_and_is_given_back(cuda, cupy, loss):
+    inputs, pool = inputs_on(cuda, 0, 500), cupy.cuda.MemoryPool()
+    step(loss, inputs)
+    before, in_cupy = torch.cuda.memory_allocated(), cupy.get_default_memory_pool().total_bytes()
+    torch.cuda.reset_peak_memory_stats()
+    with cupy.cuda.using_allocator(pool.malloc):
+        step(loss, inputs)
+    assert pool.total_bytes() == 0 and cupy.get_default_memory_pool().total_bytes() == in_cupy
+    assert torch.cuda.memory_allocated() == before < torch.cuda.max_memory_allocated() - 500 * 500 * 16
+
+
+@pytest.mark.memcheck
+def test_bad_numbers_on_the_gpu_give_nan(cuda):
+    x, y, gamma, _ = inputs_on(cuda)
+    for lengths in ([0, 9, 10], [-1, 1, 2**40]):
+        values = ct.soft_dtw(x, y, x_lengths=torch.tensor(lengths, device=cuda), **EVERYTHING)
+        assert values.isnan().tolist() == [True, False, True]
+    sizes = torch.tensor([[9, 0], [9, 3], [9, 4]], device=cuda)
+    assert ct.align(x, lengths=sizes).isnan().tolist() == [True, False, True]
+    for single in (x, x.detach().float()):
+        for options in ({"gamma": -gamma}, {"gamma": gamma / 0}, {"gamma": 0, "warp_penalty": gamma * np.nan}):
+            assert ct.soft_dtw(single, y.float().detach(), **options).isnan().all()
