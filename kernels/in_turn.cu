@@ -71,15 +71,16 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
     const TwoSeams<typename Sink::Carry> seams(job.back_seams, group, job.height);
     const auto tape_of = [&](int strip) { return Tape(job.tape, blockIdx.x * job.strips + strip, job.tape_steps); };
 
-    for_each_pair(job, group, [&](const Pair& pair) {
-        const int strips = group.warp_max(Sweep::grid_of(job, group, pair).strips());
-        const double value = sweep_out<Sweep>(job, rule, group, pair, strips, tape_of);
-        if (group.is_first()) pair.report<typename Costs::Real>(job, value);
+    for_each_pair(job, group, [&](const Pair& swept) {
+        const int strips = group.warp_max(Sweep::grid_of(job, group, swept).strips());
+        const double value = sweep_out<Sweep>(job, rule, group, swept, strips, tape_of);
+        if (group.is_first()) swept.report<typename Costs::Real>(job, value);
+        const Pair pair = swept.given(value);
 #pragma unroll 1
         for (int strip = strips - 1; strip >= 0; --strip) {
             Sweep sweep(job, rule, group, pair, strip);
             Sink sink(job, pair, sweep.strip, sweep.costs);
-            Back back(sweep, seams.template of<BACK>(strip), tape_of(strip), sink, pair.seed<typename Costs::Real>(job, value));
+            Back back(sweep, seams.template of<BACK>(strip), tape_of(strip), sink, pair.seed<typename Costs::Real>(job));
             sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
             sink.finish(group);
         }

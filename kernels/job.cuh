@@ -7,13 +7,20 @@ struct BatchArguments {
     const void* points;      // (point_count, channels), or its transpose when the channels are streamed
     const Index* starts;     // each series' first point
     const Index* lengths;    // not positive for a series that cannot be used
+    Index room;              // if not 0, the rows of a padded batch, which needs no starts, and no lengths if full
     const Index* order;      // all pairs only: the series by length, or null
     Index series_count, point_count;
     void* gradient;          // (points, channels), zeroed by the caller, or null
     const Index* gradient_starts;  // for each pair
 
+    __device__ Index start(Index series) const { return room ? series * room : starts[series]; }
+    __device__ int length(Index series) const {
+        const Index stated = lengths ? lengths[series] : room;
+        return stated < 0 || (room && stated > room) ? 0 : stated;
+    }
     template <class Real> __device__ Real* gradient_of(Index pair, int point, Index channels) const {
-        return gradient ? static_cast<Real*>(gradient) + (gradient_starts[pair] + point) * channels : nullptr;
+        if (!gradient) return nullptr;
+        return static_cast<Real*>(gradient) + ((room ? pair * room : gradient_starts[pair]) + point) * channels;
     }
 };
 
@@ -48,7 +55,8 @@ struct SweepArguments {
     void *seams, *back_seams, *tape, *kept_seams, *checkpoints, *stored_costs;
 
     void* values;
-    Index values_are_double;  // always, with gradients
+    Index values_are_double;
+    void* poison;            // if not null, gets 0 for a finite value; any other becomes NaN, in both arrays
     const void* weights;     // of each pair's derivatives, or null for 1
     double* parameter_sums;  // (pairs, strips, 2), zeroed, or null
     void* alignment;         // (pairs, alignment_rows, alignment_columns), zeroed, or null
@@ -81,21 +89,33 @@ struct Pair {
         const bool exists = number < job.pair_count;
         if (exists) locate(job);
         place = job.layout == PAIRED ? x : x * job.y.series_count + y;
-        x_length = job.x.lengths[x];
-        y_length = job.y.lengths[y];
-        if (!exists || x_length <= 0 || y_length <= 0) x_length = y_length = 0;
+        x_length = job.x.length(x);
+        y_length = job.y.length(y);
+        if (!exists || x_length == 0 || y_length == 0) x_length = y_length = 0;
     }
 
     template <class Real> __device__ void report(const SweepArguments& job, double value) const {
         if (number >= job.pair_count) return;
         if (x_length == 0) value = not_a_number<double>();
+        if (job.poison) value += static_cast<Real*>(job.poison)[place] = Real(value) * 0;
         store<Real>(job, place, value);
         if (job.layout == TRIANGLE) store<Real>(job, y * job.y.series_count + x, value);
     }
 
+    template <class Real> __device__ double reported(const SweepArguments& job) const {
+        return job.values_are_double ? static_cast<double*>(job.values)[place] : static_cast<Real*>(job.values)[place];
+    }
+
+    // The pair as the way back sees it: without a finite value there is nothing to sweep.
+    __device__ Pair given(double value) const {
+        Pair pair = *this;
+        if (!is_finite(value)) pair.x_length = pair.y_length = 0;
+        return pair;
+    }
+
     // The mass that the way back starts with.
-    template <class Real> __device__ Real seed(const SweepArguments& job, double value) const {
-        return x_length == 0 || !is_finite(value) ? 0 : job.weights ? static_cast<const Real*>(job.weights)[place] : 1;
+    template <class Real> __device__ Real seed(const SweepArguments& job) const {
+        return job.weights ? static_cast<const Real*>(job.weights)[place] : 1;
     }
 
     // In the workspace of a pipeline.

@@ -85,7 +85,8 @@ __global__ void __launch_bounds__(WARP) pipeline_back(const SweepArguments job) 
     const Group group(WARP);
     const Rule rule(job.parameters());
 
-    for_each_strip<BACK>(job, [&](const Pair& pair, int strip) {
+    for_each_strip<BACK>(job, [&](const Pair& swept, int strip) {
+        const Pair pair = swept.given(swept.reported<typename Costs::Real>(job));
         if (strip >= Sweep::grid_of(job, group, pair).strips()) return;
         Sweep sweep(job, rule, group, pair, strip);
         Sink sink(job, pair, sweep.strip, sweep.costs);
@@ -93,7 +94,7 @@ __global__ void __launch_bounds__(WARP) pipeline_back(const SweepArguments job) 
         typename Sweep::template Back<Seams, Tape, Sink> back(
             sweep, Seams(job.back_seams, pair.slot(job), job.most_rows, strip),
             Tape(job.tape, KEEPING == TAPE ? kept.task : blockIdx.x, job.tape_steps), sink,
-            pair.seed<typename Costs::Real>(job, static_cast<double*>(job.values)[pair.place]));
+            pair.seed<typename Costs::Real>(job));
         const int steps = sweep.template steps<LONGEST_CHUNK>();
         if constexpr (KEEPING == CHECKPOINTS) {
             const Stretches stretches(job.tape_steps, strip, sweep.strip.rows.first, steps);

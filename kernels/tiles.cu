@@ -60,7 +60,7 @@ template <class Real> struct Window {
     __device__ Window(const SweepArguments& job, const Pair& pair, bool of_x, int first)
         : run(first, of_x ? pair.x_length : pair.y_length), channels(job.channels),
           points(static_cast<const Real*>(of_x ? job.x.points : job.y.points) +
-                 ((of_x ? job.x.starts[pair.x] : job.y.starts[pair.y]) + run.first) * channels) {}
+                 ((of_x ? job.x.start(pair.x) : job.y.start(pair.y)) + run.first) * channels) {}
     __device__ Real at(int point, int channel) const {
         return channel < channels ? __ldg(points + unsigned(run.offset(point) * channels + channel)) : 0;
     }
@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
         OF_X ? block.next_tile(job.most_rows) : job.first_strip * job.width + block.next_tile(job.panel_strips * job.width);
     const Pair pair = block.pair(job);
     const int length = OF_X ? pair.x_length : pair.y_length;
-    if (first_point >= length) return;
+    if (first_point >= length || !is_finite(pair.reported<Real>(job))) return;
     const Window<Real> own(job, pair, OF_X, first_point);
     const Grid<BANDED> grid = stored_grid<BANDED>(job, pair);
 

@@ -87,8 +87,10 @@ def cuda(cupy):
 
 def use_tensors(request, monkeypatch):
     if request.param == "emulated":
-        engine = CudaEngine(request.getfixturevalue("emulated"))
-        monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: engine)
+        gpu = request.getfixturevalue("emulated")
+        monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: CudaEngine(gpu))
+        monkeypatch.setattr("cudtw.torch._bridge.gpu_for", lambda device: gpu)
+        monkeypatch.setattr("cudtw.torch._bridge.TorchLauncher", lambda gpu, device: gpu)
     return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
 
 

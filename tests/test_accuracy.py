@@ -36,6 +36,12 @@ def test_wide_series_at_a_large_offset(backend, cost):
     assert_keeps_digits(x + 1e4, warped_copy(17, x) + 1e4, 1e-5, [0.1], cost=cost)
 
 
+def test_the_value_of_a_long_pair(device):
+    """On logarithms, rounding would add up to 1e-4 at length 100,000."""
+    x, y = map(standardized, walks(20, (25_000, 25_000)))
+    assert relative_error(cudtw.soft_dtw(x, y), cudtw.soft_dtw(x, y, dtype="float64")) < 1e-6
+
+
 def test_a_large_penalty_at_a_small_gamma(device):
     """Parallel Tacotron 2's settings."""
     x = standardized(walk(18, 300, 80))

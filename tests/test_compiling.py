@@ -56,8 +56,8 @@ def planned(measure, dtype, pairs, length, channels, gradients):
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_89", "sm_90", "sm_120"])
 @pytest.mark.parametrize("name", JOBS)
 def test_sweeps(name, architecture, tmp_path):
-    measure, dtype, *_, gradients = JOBS[name]
-    chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients)
+    measure, dtype, _, length, _, gradients = JOBS[name]
+    chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients, 2 * length)
     sizes = f"static_assert(sizeof({rule.name}::State) == {rule.state_bytes});"
     if gradients:
         sizes += f"static_assert(sizeof({rule.name}::Record) == {rule.record_bytes});"

@@ -151,6 +151,33 @@ def test_a_bad_value_spoils_its_own_pair_only(torch_backend, bad, channels):
     assert torch.autograd.grad(values.sum(), spoilt)[0].isnan().all(dim=(1, 2)).tolist() == [False, True, False]
 
 
+@pytest.mark.parametrize("cost", ["sqeuclidean", "l1", "neg_dot"])
+@pytest.mark.parametrize("gamma", [0, 0.5])
+@pytest.mark.parametrize("options", [{}, {"sakoe_chiba_radius": 1, "warp_penalty": 1, "free_tail": True}], ids=str)
+def test_no_path_goes_round_a_bad_point(torch_backend, cost, gamma, options):
+    series = np.random.default_rng(0).integers(-1, 2, (2, 36, 6, 2)).astype(np.float32)
+    for pair, (side, point, bad) in enumerate(np.ndindex(2, 6, 3)):
+        series[side, pair, point, 1] = (np.nan, np.inf, -np.inf)[bad]
+    x, y = leaves(torch_backend, *series, dtype=torch.float32)
+    assert ct.soft_dtw(x.detach(), y.detach(), gamma, cost=cost, **options).isnan().all()
+    values = ct.soft_dtw(x, y, gamma, cost=cost, **options)
+    values.nansum().backward()
+    assert values.isnan().all() and not x.grad.any() and not y.grad.any()
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("length", "channels"), [(9, 2), (300, 2), (100, 19)])
+def test_the_plain_loss_on_padded_batches(torch_backend, length, channels):
+    sizes = [length, length // 2, 1]
+    X, Y = walks(13, sizes, channels), walks(14, [length + 3] * 3, channels)
+    x, y = leaves(torch_backend, padded(X), Y)
+    values = ct.soft_dtw(x, y, x_lengths=torch.tensor(sizes, device=torch_backend), sakoe_chiba_radius=30)
+    values.sum().backward()
+    expected = reference.soft_dtw_vjp(X, Y, np.eye(3), sakoe_chiba_radius=30)
+    assert_close(host(x.grad), padded(expected[0], 0))
+    assert_close(host(y.grad), expected[1])
+
+
 def test_a_matrix_with_no_path_or_with_nan(torch_backend):
     costs = np.ones((3, 4, 5))
     costs[0, 2], costs[1, 0, 4] = np.inf, np.nan

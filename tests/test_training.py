@@ -13,7 +13,8 @@ ct = pytest.importorskip("cudtw.torch")
 
 
 def paired(x, y, gamma, lengths):
-    return ct.SoftDTW(0.5)(x, y) + ct.soft_dtw(x, y, gamma, warp_penalty=gamma, x_lengths=lengths, **EVERYTHING).sum()
+    plain = ct.SoftDTW(0.5)(x, y) + ct.soft_dtw(y, x, y_lengths=lengths).sum()
+    return plain + ct.soft_dtw(x, y, gamma, warp_penalty=gamma, x_lengths=lengths, **EVERYTHING).sum()
 
 
 def all_pairs(x, y, gamma, lengths):
@@ -139,17 +140,24 @@ def test_a_result_can_be_changed_in_place_and_gone_back_over_twice(torch_device,
     assert_close(host(x.grad), host(4 * expected))
 
 
-def test_without_grad_there_is_no_tape_and_inputs_are_not_copied(emulated, monkeypatch):
-    from cudtw._cuda.engine import CudaEngine
-
-    monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: CudaEngine(emulated))
+@pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
+@pytest.mark.parametrize("options", [{}, {"free_tail": True}], ids=str)
+def test_without_grad_there_is_no_tape_and_inputs_are_not_copied(torch_backend, emulated, options):
     x, y, _, _ = inputs_on("cpu")
     for context in (torch.no_grad, torch.inference_mode, torch.enable_grad):
         with context():
-            ct.soft_dtw(x, y)
+            ct.soft_dtw(x, y, **options)
         _, arguments = emulated.launches[-1]
         assert (arguments.x.points, arguments.y.points) == (x.data_ptr(), y.data_ptr())
         assert (arguments.tape is not None) == (context is torch.enable_grad)
+
+
+def test_tracers_and_transforms_see_the_loss():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    (x, y), (other, _) = ([tensor.detach() for tensor in inputs_on("cpu", seed)[:2]] for seed in (0, 1))
+    assert torch.equal(make_fx(lambda x, y: ct.soft_dtw(x, y))(x, y)(other, y), ct.soft_dtw(other, y))
+    assert ct.soft_dtw(x.to("meta"), y.to("meta")).shape == (3,)
 
 
 class Forecaster(torch.nn.Module):
@@ -242,8 +250,9 @@ def test_all_memory_is_torchs_and_is_given_back(cuda, cupy, loss):
 def test_bad_numbers_on_the_gpu_give_nan(cuda):
     x, y, gamma, _ = inputs_on(cuda)
     for lengths in ([0, 9, 10], [-1, 1, 2**40]):
-        values = ct.soft_dtw(x, y, x_lengths=torch.tensor(lengths, device=cuda), **EVERYTHING)
-        assert values.isnan().tolist() == [True, False, True]
+        for options in ({}, EVERYTHING):
+            values = ct.soft_dtw(x, y, x_lengths=torch.tensor(lengths, device=cuda), **options)
+            assert values.isnan().tolist() == [True, False, True]
     sizes = torch.tensor([[9, 0], [9, 3], [9, 4]], device=cuda)
     assert ct.align(x, lengths=sizes).isnan().tolist() == [True, False, True]
     for single in (x, x.detach().float()):

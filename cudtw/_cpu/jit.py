@@ -25,7 +25,7 @@ def _source_hash() -> str:
 
 
 def entry_point(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile a function of (rule, cost, band, lanes, wide_lanes, ...) for calls from Python threads, with a cache on disk."""
+    """Compile a function of (rule, cost, band, lanes, wide_lanes, ...) for Python threads, with a cache on disk."""
 
     @functools.wraps(function)
     def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], wide_lanes: tuple[Any, ...], *rest: Any) -> None:

@@ -22,6 +22,7 @@ from .._job import (
 MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the way back holds each several times
 _STREAMED = 0
+_LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
 
 
 def real_name(dtype: np.dtype) -> str:
@@ -40,8 +41,8 @@ class CudaRule(NamedTuple):
     slots: int  # issue slots for each cell, roughly
 
 
-def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool) -> CudaRule:
-    """Without `exact`, a rule that can neither record nor round locally will do."""
+def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, path_length: int) -> CudaRule:
+    """Without `exact`, a rule that cannot record, and counts in the job's own type, will do."""
     rule, real, size, words = measure.rule, real_name(dtype), dtype.itemsize, dtype.itemsize // 4
     if isinstance(rule, Goursat):
         return CudaRule(f"Goursat<{real}>", 2 * size, 0, words, 5 * words)
@@ -52,9 +53,10 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool) -> CudaRule:
         name = f"HardMin<{real}, {flag_name(signed)}, {flag_name(rule.diagonal_first)}>"
         plain = CudaRule(name, size, 1, words, 2 * words**2)
     elif dtype == np.float32 and not exact:
-        plain = CudaRule("LogSum", 4, 0, 1, 22)
+        is_short = path_length <= _LONGEST_LOG_SUM
+        plain = CudaRule("LogSum", 4, 0, 1, 22) if is_short else CudaRule("PathSum<float, float, false>", 8, 0, 4, 32)
     else:
-        plain = CudaRule(f"PathSum<{real}, double, false>", 16, 2 * size, 4 * words + 1, 70)
+        plain = CudaRule(f"PathSum<{real}, double, false>", 8 + size, 2 * size, 4 * words + 1, 70)
     return plain._replace(name=f"Penalised<{plain.name}>") if is_penalised(rule) else plain
 
 

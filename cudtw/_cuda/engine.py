@@ -7,13 +7,13 @@ import numpy as np
 from .._arrays import Array, running_starts
 from .._batch import Batch
 from .._job import Extents, Job, Layout, Target, Targets
-from . import in_turn, pipeline
 from . import plan as planning
-from .arguments import BatchArguments, MeasureArguments, SumArguments, SweepArguments
+from .arguments import BatchArguments, MeasureArguments, SumArguments
 from .catalogue import real_name, streams_channels
 from .memory import Memory
 from .outline import Plan
 from .runtime import WARP, Gpu
+from .sweep import Sweep
 
 _VALUES_MEASURED_BY_A_WARP = 2**12
 
@@ -76,43 +76,29 @@ class CudaEngine:
             )
         return values
 
-    def _sweep(self, job: Job, plan: Plan, values: Array, targets: Targets) -> None:
-        (rule, cost, band, _), memory = job.measure, Memory(self._device)
-        x = self._batch_arguments(job, job.x, targets.x, memory)
-        is_same = job.y is job.x and targets.y is targets.x
-        arguments = SweepArguments(
-            x=x,
-            y=x if is_same else self._batch_arguments(job, job.y, targets.y, memory),
-            channels=job.x.channels,
-            layout=job.layout,
-            pair_count=job.pair_count,
-            cost_scale=cost.scale,
-            cost_gain=cost.gain,
-            dyadic_order=cost.dyadic_order,
-            free_tail=cost.free_tail,
-            radius=band.radius,
-            slope=band.slope,
-            lanes=plan.lanes,
-            width=plan.width,
-            most_rows=job.most_rows,
-            height=plan.height,
-            strips=plan.strips,
-            tape_steps=plan.tape_steps,
-            values=memory(values),
-            values_are_double=values.dtype == np.float64,
-            weights=memory(targets.weights),
+    def prepare(self, job: Job, budget: int | None) -> Sweep:
+        """For values, or with a budget for gradients, on arrays of the caller's own."""
+        count = self._device.multiprocessors
+        return Sweep.of(
+            job, planning.plan_values(job, count) if budget is None else planning.plan_gradients(job, count, budget)
         )
+
+    def _sweep(self, job: Job, plan: Plan, values: Array, targets: Targets) -> None:
+        sweep, memory = Sweep.of(job, plan), Memory(self._device)
+        arguments, is_same = sweep.arguments, job.y is job.x and targets.y is targets.x
+        arguments.x = self._batch_arguments(job, job.x, targets.x, memory)
+        arguments.y = arguments.x if is_same else self._batch_arguments(job, job.y, targets.y, memory)
+        arguments.values, arguments.values_are_double = memory(values), values.dtype == np.float64
+        arguments.weights = memory(targets.weights)
         for name in ("gamma", "penalty"):
-            if isinstance(parameter := getattr(rule, name, 0.0), float):
-                setattr(arguments, f"given_{name}", parameter)
-            else:
+            if not isinstance(parameter := getattr(job.measure.rule, name, 0.0), float):
                 setattr(arguments, name, memory(parameter))
         if targets.alignment is not None:
             arguments.alignment = memory(targets.alignment)
             arguments.alignment_rows, arguments.alignment_columns = targets.alignment.shape[1:]
         by_strip = None if targets.parameters is None else self.xp.zeros((*job.shape, plan.strips, 2))
         arguments.parameter_sums = memory(by_strip)
-        (pipeline if plan.launch_pairs > 0 else in_turn).launch(self._device, plan, arguments, memory)
+        sweep.launch(self._device, memory)
         if by_strip is not None:
             by_strip.sum(axis=-2, out=targets.parameters)
 

@@ -7,12 +7,15 @@ import numpy as np
 from .arguments import SweepArguments
 from .catalogue import flag_name
 from .memory import Memory
-from .outline import SCHEDULERS, WARPS_TO_FILL_A_SCHEDULER, Outline, Plan, Workspace
-from .runtime import WARP, Gpu
+from .outline import SCHEDULERS, Outline, Plan, Workspace
+from .runtime import WARP, Launcher
 
 _MOST_BLOCKS = 2**31 - 1
 _LIGHT_REGISTERS = 84  # up to here, the inner loop still fits when a fourth warp for each scheduler is demanded
 _SEAM_SLOTS, _GUARD_SLOTS = 24, 2
+_GRADIENT_WARPS = 3  # for each scheduler
+# For each issue slot of a warp: with its scheduler to itself, and with a tape, by the warps that share it.
+_CYCLES_ALONE, _TAPED_CYCLES, _CYCLES_PER_TAPING_WARP = 3.0, 2.2, 1.15
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
@@ -31,7 +34,12 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
     step_slots, ramps = job.step_slots(columns) + (strips > 1) * _SEAM_SLOTS, 2 * width * _GUARD_SLOTS
     mean = job.mean_strips(width) * ((min(job.mean_rows, height) + lanes + 2) * step_slots + ramps)
     longest = strips * ((height + lanes + 2) * step_slots + ramps)
-    time = max(mean * wanted / job.schedulers, WARPS_TO_FILL_A_SCHEDULER * max(longest, mean * wanted / warps))
+    if job.gradients:
+        running = min(warps, _GRADIENT_WARPS * job.schedulers)
+        cycles = _TAPED_CYCLES + _CYCLES_PER_TAPING_WARP * max(running / job.schedulers, 1)
+        time = cycles * max(longest, mean * -(-wanted // running))
+    else:
+        time = max(mean * wanted / job.schedulers, _CYCLES_ALONE * max(longest, mean * wanted / warps))
     yield Plan(
         time, sum(per_warp), (_kernel(job, columns, strips),), lanes, width, height, strips, steps, warps, per_warp
     )
@@ -40,17 +48,18 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
 def _kernel(job: Outline, columns: int, strips: int) -> str:
     types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}"
     is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS
-    warps = (3 if job.gradients else 4) * SCHEDULERS if is_light else 1
+    warps = (_GRADIENT_WARPS if job.gradients else 4) * SCHEDULERS if is_light else 1
     if job.gradients:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
     return f"values_in_turn<{types}, {flag_name(strips > 1)}, {warps}>"
 
 
-def launch(device: Gpu, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
+def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
     (kernel,), warps = plan.kernels, plan.warps
     if sum(plan.per_warp) > 0:
         warps = min(warps, device.resident_warps(kernel))
         memory.provide(arguments, Workspace(*(warps * size for size in plan.per_warp)))
     if warps * WARP < arguments.pair_count * plan.lanes:
-        arguments.tickets = memory(device.xp.zeros(1, np.uint64))
+        device.clear(tickets := device.workspace(8), 8)
+        arguments.tickets = memory(tickets)
     device.launch(kernel, warps, arguments)

@@ -3,13 +3,13 @@
 from .._arrays import Array
 from .arguments import SweepArguments
 from .outline import Workspace
-from .runtime import Gpu
+from .runtime import Launcher
 
 
 class Memory:
     """Gives the addresses of contiguous arrays, and keeps them alive until the launch is in the stream."""
 
-    def __init__(self, device: Gpu) -> None:
+    def __init__(self, device: Launcher) -> None:
         self._device = device
         self._arrays: list[Array] = []
 

@@ -9,7 +9,6 @@ from .runtime import WARP
 
 SCHEDULERS = 4  # of a multiprocessor
 LONGEST_CHUNK = 8  # as in kernels/lookahead.cuh
-WARPS_TO_FILL_A_SCHEDULER = 3  # so one warp alone takes this many cycles for each issue slot
 
 # Issue slots for each row, and for each column of a row.
 _ROW_SLOTS, _BACK_ROW_SLOTS = 12, 40
@@ -33,7 +32,7 @@ class Outline(NamedTuple):
     ) -> "Outline":
         cost, dtype, is_double = job.measure.cost, job.x.dtype, takes_double_costs(job.measure.rule, exact)
         return cls(
-            cuda_rule(job.measure, dtype, exact),
+            cuda_rule(job.measure, dtype, exact, job.most_rows + job.most_columns),
             CudaCost(type(cost), dtype, job.cell_channels, cost.dyadic_order, cost.free_tail, gradients, is_double),
             extras,
             job.pair_count,

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from .arguments import SweepArguments
 from .catalogue import flag_name, real_name
 from .memory import Memory
-from .outline import LONGEST_CHUNK, WARPS_TO_FILL_A_SCHEDULER, Outline, Plan, Workspace
-from .runtime import WARP, Gpu
+from .outline import LONGEST_CHUNK, Outline, Plan, Workspace
+from .runtime import WARP, Launcher
 
 _TILE = 32
 _MOST_COLUMNS = 16
@@ -19,6 +19,7 @@ _TICKET_BYTES = 8
 _LAG_STEPS = 52  # of a strip behind its neighbour: the lanes, two chunks and a trip through memory
 _RELAY_SLOTS = 30
 _LAUNCH_CYCLES = 30_000
+_CYCLES_ALONE, _CYCLES_CROWDED = 2.4, 2.1  # for an issue slot on the longest chain of steps, and for any other
 _RECORDING_AGAIN = 1.7  # times the work of a gradient from a whole tape
 _STRIPS_TO_FILL_A_SCHEDULER = 32  # more in one launch would only take memory
 
@@ -65,7 +66,8 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     work = job.pairs * job.mean_strips(width) * (min(job.mean_rows, height) + _LAG_STEPS)
     launches = -(-job.pairs // pairs) * -(-strips // panel)
     chain = launches * (min(job.most_rows, height + panel * width) + panel * _LAG_STEPS)
-    time = step_slots * max(work / job.schedulers, WARPS_TO_FILL_A_SCHEDULER * max(chain, work / warps))
+    chain *= -(-pairs * min(abreast, panel) // warps)  # a strip that has to wait for a warp then takes its whole time
+    time = step_slots * (_CYCLES_ALONE * chain + _CYCLES_CROWDED * max(work / job.schedulers - chain, 0))
     return Plan(
         time + launches * _LAUNCH_CYCLES * (1 + job.gradients),
         fixed + stored + per_warp.tape,
@@ -95,12 +97,12 @@ def _tiled_kernels(job: Outline) -> tuple[str, ...]:
     return f"tiled_costs<{types}>", f"tiled_gradient<{types}, true>", f"tiled_gradient<{types}, false>"
 
 
-def launch(device: Gpu, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
+def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
     warps = [min(plan.warps, device.resident_warps(kernel)) for kernel in plan.kernels]
     sizes = Workspace(*(plan.launch_pairs * size for size in plan.per_pair))
     memory.provide(arguments, sizes._replace(seams=0, back_seams=0, tape=sizes.tape + warps[-1] * plan.per_warp.tape))
     # All that must start at zero is one array, so that one operation clears it.
-    zeroed = device.workspace(2 * _TICKET_BYTES + sizes.seams + sizes.back_seams)
+    zeroed = device.workspace(zeroed_bytes := 2 * _TICKET_BYTES + sizes.seams + sizes.back_seams)
     tickets = device.address(zeroed)
     arguments.seams = tickets + 2 * _TICKET_BYTES
     arguments.back_seams = arguments.seams + sizes.seams
@@ -109,13 +111,13 @@ def launch(device: Gpu, plan: Plan, arguments: SweepArguments, memory: Memory) -
 
     for first_pair in range(0, pair_count, plan.launch_pairs):
         arguments.first_pair, arguments.pair_count = first_pair, min(first_pair + plan.launch_pairs, pair_count)
-        device.clear(zeroed)
+        device.clear(zeroed, zeroed_bytes)
         for way, kernel in enumerate(plan.kernels):
             arguments.tickets = tickets + way * _TICKET_BYTES
             for turn, first_strip in enumerate(reversed(panels) if way else panels):
                 arguments.first_strip = first_strip
                 if turn > 0:
-                    device.clear(zeroed[: 2 * _TICKET_BYTES])
+                    device.clear(zeroed, 2 * _TICKET_BYTES)
                 if plan.tiled_kernels and (way == 0 or turn > 0):
                     _launch_costs(device, plan, arguments)
                 device.launch(kernel, warps[way], arguments)
@@ -127,12 +129,12 @@ def _tiles(extent: int) -> int:
     return -(-extent // _TILE)
 
 
-def _launch_costs(device: Gpu, plan: Plan, arguments: SweepArguments) -> None:
+def _launch_costs(device: Launcher, plan: Plan, arguments: SweepArguments) -> None:
     strips = (arguments.pair_count - arguments.first_pair) * plan.panel_strips
     device.launch(plan.tiled_kernels[0], strips * _tiles(plan.height) * _tiles(plan.width), arguments)
 
 
-def _launch_gradients(device: Gpu, plan: Plan, arguments: SweepArguments) -> None:
+def _launch_gradients(device: Launcher, plan: Plan, arguments: SweepArguments) -> None:
     per_point_tile = (arguments.pair_count - arguments.first_pair) * _tiles(arguments.channels)
     if arguments.x.gradient:
         device.launch(plan.tiled_kernels[1], per_point_tile * _tiles(arguments.most_rows), arguments)

@@ -4,7 +4,7 @@ import ctypes
 import functools
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -61,6 +61,22 @@ def open_gpu(index: int | None, reason: str) -> "Gpu":
     return _opened[index]
 
 
+class Launcher(Protocol):
+    """What a schedule needs: a stream of work, and memory that is safe to use in it."""
+
+    def workspace(self, size: int) -> Any: ...
+
+    def address(self, array: Any) -> int: ...
+
+    def clear(self, array: Any, size: int) -> None:
+        """Zero its first bytes."""
+
+    def resident_warps(self, name: str) -> int:
+        """How many one-warp blocks of this kernel run at once."""
+
+    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None: ...
+
+
 class Gpu:
     """One device. Work goes to CuPy's current stream on it."""
 
@@ -79,22 +95,21 @@ class Gpu:
     def workspace(self, size: int) -> Array:
         return self.xp.empty(size, np.uint8)
 
-    def clear(self, array: Array) -> None:
-        array.data.memset_async(0, array.nbytes)
+    def clear(self, array: Array, size: int) -> None:
+        array.data.memset_async(0, size)
 
     def resident_warps(self, name: str) -> int:
-        """How many one-warp blocks of this kernel run at once."""
         if name not in self._occupancy:
-            function = self._kernel(name).kernel.ptr
+            function = self._kernel(name).ptr
             self._occupancy[name] = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function, WARP, 0)
         return self._occupancy[name] * self.multiprocessors
 
-    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
+    def launch(self, name: str, warps: int, arguments: ctypes.Structure, stream: Any = None) -> None:
         # CuPy passes a NumPy array of one element by value.
-        self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),))
+        self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),), stream=stream)
 
     def _kernel(self, name: str) -> Any:
         if name not in self._kernels:
             module = self.xp.RawModule(code=joined_source(), options=("-std=c++17",), name_expressions=[name])
-            self._kernels[name] = module.get_function(name)
+            self._kernels[name] = module.get_function(name).kernel
         return self._kernels[name]

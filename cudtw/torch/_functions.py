@@ -8,6 +8,7 @@ from torch import Tensor
 from .._call import require_same_channels
 from .._docs import documented
 from . import _operators
+from ._inputs import Inputs, Options
 from ._reading import Lengths, read_lengths, read_options, read_parameter, read_tensors
 
 _SERIES_AXES = "(batch, time, channels)"
@@ -58,8 +59,6 @@ def soft_dtw(
     >>> x.grad.flatten().round().int().tolist()
     [0, 0, -4]
     """
-    if y is None:
-        raise TypeError("y must be a torch tensor, not None.")
     x, y = read_tensors(dtype, _SERIES_AXES, x=x, y=y)
     if x.shape[0] != y.shape[0]:
         raise ValueError(
@@ -69,7 +68,7 @@ def soft_dtw(
     require_same_channels("x", x.shape[2], "y", y.shape[2])
     lengths = read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
     options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    return _paired(_inputs(x, y, gamma, warp_penalty, lengths, options))
+    return _operators.paired(_inputs(x, y, gamma, warp_penalty, lengths, options))
 
 
 @documented
@@ -117,14 +116,17 @@ def cdist_soft_dtw(
     >>> logits.shape, batch.grad.shape
     (torch.Size([4, 16]), torch.Size([4, 10, 3]))
     """
-    X, Y = read_tensors(dtype, _SERIES_AXES, X=X, Y=Y)
     if Y is not None:
+        X, Y = read_tensors(dtype, _SERIES_AXES, X=X, Y=Y)
         require_same_channels("X", X.shape[2], "Y", Y.shape[2])
-    elif y_lengths is not None:
+    elif y_lengths is None:
+        (X,) = read_tensors(dtype, _SERIES_AXES, X=X)
+    else:
         raise ValueError("y_lengths was given without Y.")
     lengths = read_lengths(x_lengths, "x_lengths", X), read_lengths(y_lengths, "y_lengths", X)
     options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    return _operators.all_pairs(*_inputs(X, Y, gamma, warp_penalty, lengths, options))
+    inputs = _inputs(X, Y, gamma, warp_penalty, lengths, options)
+    return _operators.all_pairs(*inputs[:-1], *inputs.options)
 
 
 @documented
@@ -175,18 +177,11 @@ def align(
     if is_single and sizes is not None and sizes.ndim == 1:
         sizes = sizes[None]
     options = read_options(False, "", False, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    values = _paired(_inputs(costs, None, gamma, 0.0, (sizes, None), options))
+    values = _operators.paired(_inputs(costs, None, gamma, 0.0, (sizes, None), options))
     return values[0] if is_single else values
 
 
-def _inputs(
-    x: Tensor, y: Tensor | None, gamma: Any, penalty: Any, lengths: tuple[Any, ...], options: tuple[Any, ...]
-) -> tuple[Any, ...]:
+def _inputs(x: Tensor, y: Any, gamma: Any, penalty: Any, lengths: tuple[Any, Any], options: tuple[Any, ...]) -> Inputs:
     gamma_tensor, gamma = read_parameter(gamma, "gamma", x)
     penalty_tensor, penalty = read_parameter(penalty, "warp_penalty", x)
-    return x, y, gamma_tensor, penalty_tensor, *lengths, gamma, penalty, *options
-
-
-def _paired(inputs: tuple[Any, ...]) -> Tensor:
-    x, y, gamma, penalty = (torch.is_grad_enabled() and each is not None and each.requires_grad for each in inputs[:4])
-    return _operators.paired(*inputs, x, y, gamma or penalty)[0]
+    return Inputs(x, y, gamma_tensor, penalty_tensor, *lengths, Options(gamma, penalty, *options))

@@ -8,10 +8,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._gradients import Wanted
 from . import _running
-from ._running import Inputs, gradient_shapes
+from ._inputs import FLAT, TENSORS, Inputs
 
 _INPUTS = (
     "Tensor x, Tensor? y, Tensor? gamma_tensor, Tensor? penalty_tensor, Tensor? x_lengths, Tensor? y_lengths, "
@@ -19,7 +20,8 @@ _INPUTS = (
     "float? slope, SymInt? memory_budget"
 )
 _WANTED = "bool wants_x, bool wants_y, bool wants_parameters"
-_COUNT, _DIFFERENTIABLE, _TENSORS = len(Inputs._fields), 4, 6
+_DIFFERENTIABLE = 4
+_PLAIN = frozenset({Tensor, torch.nn.Parameter, type(None)})
 
 
 def _operator(name: str, more: str, results: int) -> Any:
@@ -31,24 +33,26 @@ def _refuse_second_derivative(*_: Any) -> Any:
     raise RuntimeError("cudtw.torch has no second derivatives: its gradients cannot be differentiated again.")
 
 
-def _fake_gradients(inputs: Inputs, wanted: Wanted, parameters: tuple[int, ...]) -> tuple[Tensor, ...]:
-    x, y, sums = gradient_shapes(wanted, inputs.x, inputs.y, parameters)
-    dtype = torch.float64 if wanted.parameters else None
-    return inputs.x.new_empty(x), inputs.x.new_empty(y), inputs.x.new_empty(sums, dtype=dtype)
+def _filled(results: tuple[Tensor | None, ...], like: Tensor) -> tuple[Tensor, ...]:
+    """An operator cannot return None, so a gradient that is not wanted is empty."""
+    return tuple(like.new_empty(0) if result is None else result for result in results)
 
 
-# Without y, x is a batch of cost matrices.
+def _fake_gradients(arguments: tuple[Any, ...], parameters: tuple[int, ...]) -> tuple[Tensor, ...]:
+    x, shapes = arguments[0], _running.gradient_shapes(Inputs.of(arguments), parameters)
+    kinds = zip(shapes, (x.dtype, x.dtype, torch.float64), arguments[-len(Wanted._fields) :], strict=True)
+    return _filled(tuple(x.new_empty(shape, dtype=dtype) if wants else None for shape, dtype, wants in kinds), x)
+
+
 @_operator("paired", f", {_WANTED}", 5)
-def paired(*arguments: Any) -> tuple[Tensor, ...]:
-    inputs = Inputs(*arguments[:_COUNT])
-    return _running.paired(inputs, Wanted(*arguments[_COUNT:]), is_matrix=inputs.y is None)
+def _paired(*arguments: Any) -> tuple[Tensor, ...]:
+    return _filled(_running.paired(Inputs.of(arguments), Wanted(*arguments[FLAT:])), arguments[0])
 
 
-@paired.register_fake
+@_paired.register_fake
 def _(*arguments: Any) -> tuple[Tensor, ...]:
-    inputs = Inputs(*arguments[:_COUNT])
-    x, count = inputs.x, inputs.x.shape[0]
-    return x.new_empty(count), x.new_empty(count), *_fake_gradients(inputs, Wanted(*arguments[_COUNT:]), (count, 2))
+    x, count = arguments[0], arguments[0].shape[0]
+    return x.new_empty(count), x.new_empty(count), *_fake_gradients(arguments, (count, 2))
 
 
 class _Constant(torch.autograd.Function):
@@ -69,13 +73,14 @@ def _save_paired(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) 
     ctx.save_for_backward(*output[1:], *inputs[:_DIFFERENTIABLE])
 
 
-def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
-    results: list[Tensor | None] = [None] * (_COUNT + len(Wanted._fields))
+def _weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
+    """The gradients in the differentiable inputs."""
+    results: list[Tensor | None] = [None] * _DIFFERENTIABLE
     if upstream is None:
-        return tuple(results)
+        return results
     poison, in_x, in_y, in_parameters, *inputs = ctx.saved_tensors
     # The stored gradients of a spoilt pair are finite. They become NaN unless the caller has left that pair out.
-    weights = torch.where(upstream == 0, upstream, upstream + poison)
+    weights = torch.where(torch.logical_and(poison, upstream), poison, upstream)
     for place, gradient in enumerate((in_x, in_y, in_parameters, in_parameters)):
         if ctx.needs_input_grad[place]:
             if torch.is_grad_enabled():
@@ -83,16 +88,51 @@ def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> tuple[Tenso
             results[place] = (
                 gradient * weights.view(-1, 1, 1) if place < 2 else (gradient[:, place - 2] * weights).sum()
             )
-    return tuple(results)
+    return results
 
 
-paired.register_autograd(_paired_backward, setup_context=_save_paired)
+def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+    return *_weighted(ctx, upstream), *[None] * (FLAT + len(Wanted._fields) - _DIFFERENTIABLE)
+
+
+_paired.register_autograd(_paired_backward, setup_context=_save_paired)
+
+
+class _Paired(torch.autograd.Function):
+    """The same without the dispatcher, which takes longer over this many arguments than a small batch does."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, y: Any, gamma: Any, penalty: Any, call: tuple[Inputs, Wanted]) -> Any:
+        value, *kept = _running.paired(*call)
+        ctx.save_for_backward(*kept, x, y, gamma, penalty)
+        return value
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor) -> Any:
+        return *_weighted(ctx, upstream[0]), None
+
+
+def paired(inputs: Inputs) -> Any:
+    """Each pair's value. Without y, x is a batch of cost matrices."""
+    tensors: tuple[Any, ...] = inputs[:_DIFFERENTIABLE]
+    x, y, gamma, penalty = [torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors]
+    wanted = Wanted(x, y, gamma or penalty)
+    if torch.compiler.is_compiling() or _is_watched(inputs):
+        return _paired(*inputs[:TENSORS], *inputs.options, *wanted)[0]
+    return _Paired.apply(*tensors, (inputs, wanted)) if any(wanted) else _running.paired(inputs, wanted)[0]
+
+
+def _is_watched(inputs: Inputs) -> bool:
+    """Whether a tracer, a transform or a subclass must see the operator."""
+    if is_in_torch_dispatch_mode() or torch.jit.is_tracing() or torch._C._are_functorch_transforms_active():
+        return True
+    return inputs.x.is_meta or not _PLAIN.issuperset(map(type, inputs[:TENSORS]))
 
 
 # Without y, x is compared with itself.
 @_operator("all_pairs", "", 1)
 def all_pairs(*arguments: Any) -> Tensor:
-    return _running.all_pairs(Inputs(*arguments))
+    return _running.all_pairs(Inputs.of(arguments))
 
 
 @all_pairs.register_fake
@@ -102,17 +142,18 @@ def _(x: Tensor, y: Tensor | None, *_: Any) -> Tensor:
 
 @_operator("all_pairs_vjp", f", Tensor cotangent, {_WANTED}", 3)
 def all_pairs_vjp(*arguments: Any) -> tuple[Tensor, ...]:
-    return _running.all_pairs_vjp(Inputs(*arguments[:_COUNT]), arguments[_COUNT], Wanted(*arguments[_COUNT + 1 :]))
+    results = _running.all_pairs_vjp(Inputs.of(arguments), arguments[FLAT], Wanted(*arguments[FLAT + 1 :]))
+    return _filled(results, arguments[0])
 
 
 @all_pairs_vjp.register_fake
 def _(*arguments: Any) -> tuple[Tensor, ...]:
-    return _fake_gradients(Inputs(*arguments[:_COUNT]), Wanted(*arguments[_COUNT + 1 :]), (2,))
+    return _fake_gradients(arguments, (2,))
 
 
 def _save_all_pairs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:_TENSORS])
-    ctx.options = inputs[_TENSORS:]
+    ctx.save_for_backward(*inputs[:TENSORS])
+    ctx.options = inputs[TENSORS:]
 
 
 def _all_pairs_backward(ctx: Any, cotangent: Tensor) -> tuple[Tensor | None, ...]:
@@ -125,7 +166,7 @@ def _all_pairs_backward(ctx: Any, cotangent: Tensor) -> tuple[Tensor | None, ...
         in_y if needs_y else None,
         in_parameters[0] if needs_gamma else None,
         in_parameters[1] if needs_penalty else None,
-        *[None] * (_COUNT - _DIFFERENTIABLE),
+        *[None] * (FLAT - _DIFFERENTIABLE),
     )
 
 

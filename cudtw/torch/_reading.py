@@ -13,10 +13,9 @@ Lengths: TypeAlias = Tensor | Sequence[int] | None
 
 
 def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[Any]:
-    """In one floating-point type. None stays None, except for the first."""
-    first_name, first = next(iter(tensors.items()))
-    given = {name: tensor for name, tensor in tensors.items() if tensor is not None or name == first_name}
-    for name, tensor in given.items():
+    """On one device, and in one floating-point type."""
+    device, is_single = None, True
+    for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a torch tensor, not {type(tensor).__name__}.")
         if tensor.ndim != 3:
@@ -24,19 +23,19 @@ def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[A
                 f"{name} must have the shape {axes}, but has {tuple(tensor.shape)}. "
                 f"Write {name}[None] for a batch of one, and {name}[..., None] for a batch of univariate series."
             )
-        if tensor.is_complex() or tensor.layout != torch.strided or tensor.is_nested:
+        if tensor.dtype.is_complex or tensor.layout != torch.strided or tensor.is_nested:
             raise TypeError(f"{name} must be dense and real, but has dtype {tensor.dtype} and layout {tensor.layout}.")
-        if tensor.device != first.device:
-            raise ValueError(f"{first_name} is on {first.device}, but {name} is on {tensor.device}.")
+        if not (tensor.is_cuda or tensor.is_cpu or tensor.is_meta):
+            raise ValueError(f"{name} is on {tensor.device}, but must be on the CPU or a CUDA device.")
+        if device is not None and tensor.device != device:
+            raise ValueError(f"{next(iter(tensors))} is on {device}, but {name} is on {tensor.device}.")
         _refuse_tangent(tensor, name)
-    if first.device.type not in ("cpu", "cuda", "meta"):
-        raise ValueError(f"{first_name} is on {first.device}, but must be on the CPU or a CUDA device.")
+        device, is_single = tensor.device, is_single and tensor.dtype.is_floating_point and tensor.dtype.itemsize <= 4
     if dtype is None:
-        is_single = all(tensor.is_floating_point() and tensor.dtype != torch.float64 for tensor in given.values())
         dtype = torch.float32 if is_single else torch.float64
     elif dtype not in (torch.float32, torch.float64):
         raise ValueError(f"dtype must be torch.float32, torch.float64 or None, not {dtype!r}.")
-    return [tensor if tensor is None or tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors.values()]
+    return [tensor if tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors.values()]
 
 
 def read_parameter(value: float | Tensor, name: str, like: Tensor) -> tuple[Tensor | None, float]:

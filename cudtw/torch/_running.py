@@ -1,9 +1,8 @@
 """What the operators do on real tensors. Nothing here waits for a GPU."""
 
-import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,38 +12,24 @@ from .._arrays import Array
 from .._call import Call
 from .._gradients import Wanted, as_budget
 from .._job import Layout, SoftMin, gamma_range
-from .._loss import Loss, as_loss, as_matrix_loss, loss_gradients, loss_values, loss_vjp, matrix_gradients
+from .._loss import Loss, loss_gradients, loss_values, loss_vjp, matrix_gradients
 from .._measuring import as_batch, as_matrices
 from .._reading import Given
-from . import _bridge
+from . import _bridge, _direct
 from ._bridge import as_array, as_tensor
+from ._inputs import Inputs, loss_of
 
 
-class Inputs(NamedTuple):
-    """The arguments that every operator starts with. For a cost matrix, `x` is that and `x_lengths` its sizes."""
+def paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
+    """Each pair's value; 0, or NaN if the pair is spoilt; and its gradients in x, y and the parameters, if wanted.
 
-    x: Tensor
-    y: Tensor | None
-    gamma_tensor: Tensor | None  # float64 scalars that stand in for `gamma` and `warp_penalty`
-    penalty_tensor: Tensor | None
-    x_lengths: Tensor | None
-    y_lengths: Tensor | None
-    gamma: float
-    warp_penalty: float
-    divergence: bool
-    cost: str
-    free_tail: bool
-    divide_by: str | None
-    radius: int | None
-    slope: float | None
-    memory_budget: int | None
-
-
-def paired(inputs: Inputs, wanted: Wanted, is_matrix: bool) -> tuple[Tensor, ...]:
-    """Each pair's value; 0, or NaN if the pair is spoilt; and its gradients in x, y and the parameters."""
-    x, y, count = inputs.x, inputs.y, len(inputs.x)
+    Without y, x is a batch of cost matrices.
+    """
+    if (results := _direct.paired(inputs, wanted)) is not None:
+        return results
+    x, count, is_matrix = inputs.x, len(inputs.x), inputs.y is None
     with _opened(inputs, Layout.PAIRED, is_matrix) as (call, loss):
-        budget = as_budget(inputs.memory_budget)
+        budget = as_budget(inputs.options.memory_budget)
         if not any(wanted):
             values, gradients = loss_values(call, loss), [None] * 3
         elif is_matrix:
@@ -54,7 +39,7 @@ def paired(inputs: Inputs, wanted: Wanted, is_matrix: bool) -> tuple[Tensor, ...
         value = as_tensor(values, (count,), x.device).to(x.dtype)
         # In a cost matrix +inf is a result: there is no path.
         poison = (value.clamp(max=0) if is_matrix else value) * 0
-        return value.add_(poison), poison, *_tensors(gradients, wanted, x, y, (count, 2))
+        return value.add_(poison), poison, *_tensors(gradients, inputs, (count, 2))
 
 
 def all_pairs(inputs: Inputs) -> Tensor:
@@ -63,24 +48,20 @@ def all_pairs(inputs: Inputs) -> Tensor:
         return values.nan_to_num_(np.nan, np.nan, np.nan)
 
 
-def all_pairs_vjp(inputs: Inputs, cotangent: Tensor, wanted: Wanted) -> tuple[Tensor, ...]:
+def all_pairs_vjp(inputs: Inputs, cotangent: Tensor, wanted: Wanted) -> tuple[Tensor | None, ...]:
     with _opened(inputs, Layout.ALL_PAIRS) as (call, loss):
-        _, *gradients = loss_vjp(call, loss, as_array(cotangent), wanted, as_budget(inputs.memory_budget))
-        return _tensors(gradients, wanted, inputs.x, inputs.y, (2,))
+        _, *gradients = loss_vjp(call, loss, as_array(cotangent), wanted, as_budget(inputs.options.memory_budget))
+        return _tensors(gradients, inputs, (2,))
 
 
-def gradient_shapes(wanted: Wanted, x: Tensor, y: Tensor | None, parameters: tuple[int, ...]) -> list[tuple[Any, ...]]:
-    """An operator cannot return None, so a gradient that is not wanted is empty."""
-    shapes = x.shape, (x if y is None else y).shape, parameters
-    return [shape if wants else (0,) for shape, wants in zip(shapes, wanted, strict=True)]
+def gradient_shapes(inputs: Inputs, parameters: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
+    return inputs.x.shape, (inputs.x if inputs.y is None else inputs.y).shape, parameters
 
 
-def _tensors(
-    gradients: list[Array], wanted: Wanted, x: Tensor, y: Tensor | None, parameters: tuple[int, ...]
-) -> tuple[Tensor, ...]:
+def _tensors(gradients: list[Array], inputs: Inputs, parameters: tuple[int, ...]) -> tuple[Tensor | None, ...]:
     return tuple(
-        x.new_empty(shape) if gradient is None else as_tensor(gradient, shape, x.device)
-        for gradient, shape in zip(gradients, gradient_shapes(wanted, x, y, parameters), strict=True)
+        None if gradient is None else as_tensor(gradient, shape, inputs.x.device)
+        for gradient, shape in zip(gradients, gradient_shapes(inputs, parameters), strict=True)
     )
 
 
@@ -106,23 +87,16 @@ def _lengths(lengths: Tensor | None, x: Tensor) -> Array | None:
 
 
 def _loss(inputs: Inputs, dtype: np.dtype, is_matrix: bool) -> Loss:
-    gamma, penalty = inputs.gamma_tensor, inputs.penalty_tensor
+    gamma, penalty, options = inputs.gamma, inputs.warp_penalty, inputs.options
     if not inputs.x.is_cuda:
         # A tensor's gamma of 0 is taken as the least there is, as on a GPU, where the host cannot know it.
-        inputs = inputs._replace(
-            gamma=inputs.gamma if gamma is None else float(gamma) or gamma_range(dtype)[0],
-            warp_penalty=inputs.warp_penalty if penalty is None else float(penalty),
+        options = options._replace(
+            gamma=options.gamma if gamma is None else float(gamma) or gamma_range(dtype)[0],
+            warp_penalty=options.warp_penalty if penalty is None else float(penalty),
         )
-        gamma = penalty = None
-    loss = _loss_of_numbers(is_matrix, dtype, *inputs[6:-1])
-    if gamma is None and penalty is None:
-        return loss
+        return loss_of(options, dtype, is_matrix)
+    loss = loss_of(options, dtype, is_matrix)
     rule: Any = loss.measure.rule
     rule = rule if gamma is None else SoftMin(as_array(gamma), rule.penalty)
     rule = rule if penalty is None else rule._replace(penalty=as_array(penalty))
     return loss._replace(measure=loss.measure._replace(rule=rule))
-
-
-@functools.lru_cache(maxsize=64)
-def _loss_of_numbers(is_matrix: bool, dtype: np.dtype, gamma: float, penalty: float, *options: Any) -> Loss:
-    return as_matrix_loss(dtype, gamma, *options[-3:]) if is_matrix else as_loss(dtype, gamma, penalty, *options)

@@ -33,7 +33,7 @@ template <class Real, int K> struct GivenMatrix : ReadCosts<Real, K> {
 
     __device__ GivenMatrix(const SweepArguments& job, const Pair& pair, const Strip& strip)
         : columns(strip.column, pair.y_length), stride(job.channels),
-          cells(static_cast<const Real*>(job.x.points) + job.x.starts[pair.x] * job.channels + columns.first) {}
+          cells(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * job.channels + columns.first) {}
     __device__ const Real* source(int row, int k) const { return cells + Index(row) * stride + columns.offset(k); }
 };
 

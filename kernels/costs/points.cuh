@@ -14,9 +14,9 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
     Real y[COUNT][CHANNELS];
 
     __device__ __forceinline__ Points(const SweepArguments& job, const Pair& pair, int first, Real gain = 1)
-        : x(static_cast<const Real*>(job.x.points) + job.x.starts[pair.x] * CHANNELS) {
+        : x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * CHANNELS) {
         const Run run(first, pair.y_length);
-        const Real* points = static_cast<const Real*>(job.y.points) + (job.y.starts[pair.y] + run.first) * CHANNELS;
+        const Real* points = static_cast<const Real*>(job.y.points) + (job.y.start(pair.y) + run.first) * CHANNELS;
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) {
             const Real *point = points + run.offset(k) * CHANNELS,
@@ -50,8 +50,8 @@ template <class Real, class Term, int COUNT> struct Points<Real, Term, COUNT, ST
     const Real *x, *y, gain;
 
     __device__ __forceinline__ Points(const SweepArguments& job, const Pair& pair, int first, Real gain = 1)
-        : job(job), run(first, pair.y_length), x(static_cast<const Real*>(job.x.points) + job.x.starts[pair.x]),
-          y(static_cast<const Real*>(job.y.points) + job.y.starts[pair.y] + run.first), gain(gain) {}
+        : job(job), run(first, pair.y_length), x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x)),
+          y(static_cast<const Real*>(job.y.points) + job.y.start(pair.y) + run.first), gain(gain) {}
 
     __device__ const Real* source(int row, int) const { return x + row; }
 

@@ -1,6 +1,6 @@
 // Soft-DTW's value in float32: R(i,j) = cost - gamma * log sum exp(-R' / gamma) over up, left and diag.
 // Three special functions a cell. R keeps the cost's own units, so no gamma makes it overflow.
-// Its rounding grows with R, which a value can bear and a gradient cannot: see PathSum.
+// Its rounding grows with R, which only a short pair's value can bear: see PathSum.
 #pragma once
 #include "../job.cuh"
 #include "smoothing.cuh"

@@ -11,11 +11,21 @@
 #include "flow.cuh"
 #include "smoothing.cuh"
 
+template <class Real, class Depth> struct alignas(2 * sizeof(Real)) ScaledSum {
+    Depth depth;
+    Real mantissa;
+};
+
+// Without padding: checkpoints of these are most of a long pair's memory.
+#pragma pack(push, 4)
+template <> struct ScaledSum<float, double> {
+    double depth;
+    float mantissa;
+};
+#pragma pack(pop)
+
 template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
-    struct alignas(2 * sizeof(Depth)) State {
-        Depth depth;
-        Real mantissa;
-    };
+    using State = ScaledSum<Real, Depth>;
     // The probabilities of the steps up and left. A likely step is left out and recovered as the rest,
     // so mass is conserved and a forbidden step gets exactly 0. Minus the diagonal's takes its place.
     struct alignas(2 * sizeof(Real)) Record {
@@ -85,7 +95,8 @@ private:
     __device__ explicit PathSum(double gamma)
         : unit(gamma < 1 ? gamma / mantissa_of(gamma) : 1), per_unit(1 / unit), depth_per_cost(unit / (gamma * LN2)) {}
 
-    __device__ static Depth lesser(Depth a, Depth b) { return a < b ? a : b; }
+    __device__ static float lesser(float a, float b) { return fminf(a, b); }
+    __device__ static double lesser(double a, double b) { return a < b ? a : b; }
     __device__ Real share(State state, Depth least) const {
         return state.mantissa * power_of_two(converted<Real>(least - state.depth), per_unit);
     }

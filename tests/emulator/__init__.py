@@ -78,8 +78,8 @@ class EmulatedGpu:
         self._workspaces.append(weakref.ref(memory))
         return memory[GUARD:-GUARD]
 
-    def clear(self, array):
-        array[...] = 0
+    def clear(self, array, size):
+        array[:size] = 0
 
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace

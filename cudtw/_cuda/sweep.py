@@ -1,0 +1,46 @@
+"""A planned job, which needs only the addresses of its arrays."""
+
+from typing import NamedTuple
+
+from .._job import Job
+from . import in_turn, pipeline
+from .arguments import SweepArguments
+from .memory import Memory
+from .outline import Plan
+from .runtime import Launcher
+
+
+class Sweep(NamedTuple):
+    plan: Plan
+    arguments: SweepArguments  # a launch uses them up
+
+    @classmethod
+    def of(cls, job: Job, plan: Plan) -> "Sweep":
+        rule, cost, band, _ = job.measure
+        gamma, penalty = getattr(rule, "gamma", 0.0), getattr(rule, "penalty", 0.0)
+        arguments = SweepArguments(
+            channels=job.x.channels,
+            layout=job.layout,
+            pair_count=job.pair_count,
+            given_gamma=gamma if isinstance(gamma, float) else 0,
+            given_penalty=penalty if isinstance(penalty, float) else 0,
+            cost_scale=cost.scale,
+            cost_gain=cost.gain,
+            dyadic_order=cost.dyadic_order,
+            free_tail=cost.free_tail,
+            radius=band.radius,
+            slope=band.slope,
+            lanes=plan.lanes,
+            width=plan.width,
+            most_rows=job.most_rows,
+            height=plan.height,
+            strips=plan.strips,
+            tape_steps=plan.tape_steps,
+        )
+        return cls(plan, arguments)
+
+    def copy(self) -> "Sweep":
+        return Sweep(self.plan, SweepArguments.from_buffer_copy(self.arguments))
+
+    def launch(self, device: Launcher, memory: Memory) -> None:
+        (pipeline if self.plan.launch_pairs > 0 else in_turn).launch(device, self.plan, self.arguments, memory)
