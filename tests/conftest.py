@@ -86,11 +86,14 @@ def cuda(cupy):
 
 
 def use_tensors(request, monkeypatch):
+    recorded = pytest.importorskip("cudtw.torch._direct")._recorded
+    recorded.cache_clear()
+    request.addfinalizer(recorded.cache_clear)
     if request.param == "emulated":
         gpu = request.getfixturevalue("emulated")
         monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: CudaEngine(gpu))
         monkeypatch.setattr("cudtw.torch._bridge.gpu_for", lambda device: gpu)
-        monkeypatch.setattr("cudtw.torch._bridge.TorchLauncher", lambda gpu, device: gpu)
+        monkeypatch.setattr("cudtw.torch._bridge.current_stream", lambda like: None)
     return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
 
 

@@ -4,10 +4,22 @@ import numpy as np
 import pytest
 
 from . import reference
-from .support import COSTS, assert_close, cases, loss_options, padded, relative_error, run_python, walks, walks_for
+from .support import (
+    COSTS,
+    assert_close,
+    assert_gradients_match,
+    cases,
+    loss_options,
+    padded,
+    relative_error,
+    run_python,
+    walks,
+    walks_for,
+)
 
 torch = pytest.importorskip("torch")
 ct = pytest.importorskip("cudtw.torch")
+forward_ad = torch.autograd.forward_ad
 X_LENGTHS, Y_LENGTHS = [33, 70, 9], [64, 65, 20]
 EVERYTHING = {"cost": "l1", "free_tail": True, "divergence": True, "divide_by": "nm", "sakoe_chiba_radius": 9}
 A, B = [[[1.0], [3], [0], [2]]], [[[0.0], [1], [2], [3], [1]]]
@@ -178,6 +190,18 @@ def test_the_plain_loss_on_padded_batches(torch_backend, length, channels):
     assert_close(host(y.grad), expected[1])
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("pairs", "length", "channels"), [(40, 9, 2), (3, 300, 2), (3, 200, 19)])
+@pytest.mark.parametrize("budget", [None, 700_000])
+def test_a_repeated_call_takes_its_own_tensors(torch_backend, pairs, length, channels, budget):
+    for seed in (0, 1):
+        X, Y = walks(seed, [length] * pairs, channels), walks(seed + 2, [length - 2] * pairs, channels)
+        x, y = leaves(torch_backend, X, Y)
+        values = ct.soft_dtw(x, y, memory_budget=budget)
+        values.sum().backward()
+        assert_gradients_match([host(values), host(x.grad), host(y.grad)], X, Y)
+
+
 def test_a_matrix_with_no_path_or_with_nan(torch_backend):
     costs = np.ones((3, 4, 5))
     costs[0, 2], costs[1, 0, 4] = np.inf, np.nan
@@ -203,6 +227,8 @@ def test_a_second_derivative_raises(torch_device, function):
         torch.autograd.functional.hessian(loss, x)
     with pytest.raises(NotImplementedError, match="forward-mode"):
         torch.func.jvp(loss, (x.detach(),), (x.detach(),))
+    with torch.no_grad(), forward_ad.dual_level(), pytest.raises(NotImplementedError, match=r"forward.mode"):
+        loss(forward_ad.make_dual(x.detach(), x.detach()))
 
 
 def test_the_module(torch_device):
@@ -247,16 +273,21 @@ def test_empty_batches(torch_device):
         ({"y_lengths": [4, 1.5]}, TypeError, "y_lengths must hold integers"),
         ({"y_lengths": "all"}, TypeError, "y_lengths"),
         ({"cost": "l2"}, ValueError, "cost must be"),
-        ({"divide_by": 1}, TypeError, "divide_by"),
+        ({"divide_by": 1}, ValueError, "divide_by"),
         ({"divergence": "yes"}, TypeError, "divergence"),
+        ({"divergence": 0}, TypeError, "divergence"),
+        ({"gamma": True}, TypeError, "gamma"),
         ({"dtype": torch.float16}, ValueError, "dtype"),
         ({"memory_budget": 1}, MemoryError, "memory_budget is 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_bad_input(change, error, words):
+@pytest.mark.parametrize("torch_backend", ["cpu", "emulated"], indirect=True)
+def test_bad_input(torch_backend, change, error, words):
+    good = {"x": torch.ones(2, 4, 1, requires_grad=True), "y": torch.ones(2, 4, 1)}
+    ct.soft_dtw(**good)  # what this leaves in a cache must not let the bad call through
     with pytest.raises(error, match=words):
-        ct.soft_dtw(**{"x": torch.ones(2, 4, 1, requires_grad=True), "y": torch.ones(2, 4, 1)} | change)
+        ct.soft_dtw(**good | change)
 
 
 def test_cpu_tensors_need_no_cupy_and_numpy_needs_no_torch():

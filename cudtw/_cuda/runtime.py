@@ -98,13 +98,16 @@ class Gpu:
     def clear(self, array: Array, size: int) -> None:
         array.data.memset_async(0, size)
 
+    def clear_at(self, address: int, size: int, stream: Any) -> None:
+        self.xp.cuda.runtime.memsetAsync(address, 0, size, stream.ptr)
+
     def resident_warps(self, name: str) -> int:
         if name not in self._occupancy:
             function = self._kernel(name).ptr
             self._occupancy[name] = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function, WARP, 0)
         return self._occupancy[name] * self.multiprocessors
 
-    def launch(self, name: str, warps: int, arguments: ctypes.Structure, stream: Any = None) -> None:
+    def launch(self, name: str, warps: int, arguments: Any, stream: Any = None) -> None:
         # CuPy passes a NumPy array of one element by value.
         self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),), stream=stream)
 

@@ -39,8 +39,5 @@ class Sweep(NamedTuple):
         )
         return cls(plan, arguments)
 
-    def copy(self) -> "Sweep":
-        return Sweep(self.plan, SweepArguments.from_buffer_copy(self.arguments))
-
     def launch(self, device: Launcher, memory: Memory) -> None:
         (pipeline if self.plan.launch_pairs > 0 else in_turn).launch(device, self.plan, self.arguments, memory)

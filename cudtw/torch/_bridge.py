@@ -1,6 +1,5 @@
 """Lets the engines work on tensors in place: as NumPy arrays, or as CuPy arrays in torch's stream and memory."""
 
-import ctypes
 import functools
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -16,7 +15,7 @@ from .._cuda.runtime import Gpu, import_cupy, open_gpu
 from .._devices import home_engine
 from .._job import Engine
 
-TO_NUMPY = {
+TO_NUMPY: dict[torch.dtype, np.dtype] = {
     torch.float32: np.dtype(np.float32),
     torch.float64: np.dtype(np.float64),
     torch.int64: np.dtype(np.int64),
@@ -24,34 +23,17 @@ TO_NUMPY = {
 _TO_TORCH = {numpy: dtype for dtype, numpy in TO_NUMPY.items()}
 
 
-def engine_for(device: torch.device) -> AbstractContextManager[Engine]:
-    return _on_gpu(device) if device.type == "cuda" else _on_cpu()
+def engine_for(like: Tensor) -> AbstractContextManager[Engine]:
+    return _on_gpu(like) if like.is_cuda else _on_cpu()
 
 
 def gpu_for(device: torch.device) -> Gpu | None:
     return open_gpu(device.index, "a tensor is on a GPU") if device.type == "cuda" else None
 
 
-class TorchLauncher:
-    """Launches in torch's current stream and on its memory, with no CuPy arrays in between."""
-
-    def __init__(self, gpu: Gpu, device: torch.device) -> None:
-        self._gpu, self._device, self._stream = gpu, device, _current_stream(device)
-
-    def workspace(self, size: int) -> Tensor:
-        return torch.empty(size, dtype=torch.uint8, device=self._device)
-
-    def address(self, array: Tensor) -> int:
-        return array.data_ptr()
-
-    def clear(self, array: Tensor, size: int) -> None:
-        _cupy().cuda.runtime.memsetAsync(array.data_ptr(), 0, size, self._stream.ptr)
-
-    def resident_warps(self, name: str) -> int:
-        return self._gpu.resident_warps(name)
-
-    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
-        self._gpu.launch(name, warps, arguments, self._stream)
+def current_stream(like: Tensor) -> Any:
+    """Torch's, for CuPy."""
+    return _cupy_stream(index := like.get_device(), torch.cuda.current_stream(index).cuda_stream)
 
 
 def as_array(tensor: Tensor) -> Array:
@@ -82,13 +64,13 @@ def _on_cpu() -> Iterator[Engine]:
 
 
 @contextmanager
-def _on_gpu(device: torch.device) -> Iterator[Engine]:
+def _on_gpu(like: Tensor) -> Iterator[Engine]:
     def allocate(size: int) -> Any:
-        return _pointer(torch.empty(size, dtype=torch.uint8, device=device))
+        return _pointer(like.new_empty(size, dtype=torch.uint8))
 
     # CuPy's device, stream and allocator belong to the thread, and torch runs the way back in another.
-    engine = home_engine(device.index)
-    with engine.activated(), _current_stream(device), _cupy().cuda.using_allocator(allocate):
+    engine = home_engine(like.get_device())
+    with engine.activated(), current_stream(like), _cupy().cuda.using_allocator(allocate):
         yield engine
 
 
@@ -116,10 +98,6 @@ class _StreamHandle:
 
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, self._handle
-
-
-def _current_stream(device: torch.device) -> Any:
-    return _cupy_stream(device.index, torch.cuda.current_stream(device.index).cuda_stream)
 
 
 @functools.lru_cache(maxsize=256)

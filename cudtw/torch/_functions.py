@@ -59,6 +59,10 @@ def soft_dtw(
     >>> x.grad.flatten().round().int().tolist()
     [0, 0, -4]
     """
+    given = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget
+    values = _operators.repeated(x, y, x_lengths, y_lengths, (gamma, warp_penalty, *given)) if dtype is None else None
+    if values is not None:
+        return values
     x, y = read_tensors(dtype, _SERIES_AXES, x=x, y=y)
     if x.shape[0] != y.shape[0]:
         raise ValueError(
@@ -67,8 +71,7 @@ def soft_dtw(
         )
     require_same_channels("x", x.shape[2], "y", y.shape[2])
     lengths = read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
-    options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    return _operators.paired(_inputs(x, y, gamma, warp_penalty, lengths, options))
+    return _operators.paired(_inputs(x, y, gamma, warp_penalty, lengths, read_options(*given)))
 
 
 @documented

@@ -4,6 +4,8 @@ A paired loss computes its gradients in the forward call, so no tape outlives th
 product. All pairs would need a gradient for each pair, so they sweep again once their weights are known.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +13,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._gradients import Wanted
-from . import _running
+from . import _direct, _running
 from ._inputs import FLAT, TENSORS, Inputs
 
 _INPUTS = (
@@ -102,8 +104,8 @@ class _Paired(torch.autograd.Function):
     """The same without the dispatcher, which takes longer over this many arguments than a small batch does."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, y: Any, gamma: Any, penalty: Any, call: tuple[Inputs, Wanted]) -> Any:
-        value, *kept = _running.paired(*call)
+    def forward(ctx: Any, x: Tensor, y: Any, gamma: Any, penalty: Any, run: Callable[[], Any]) -> Any:
+        value, *kept = run()
         ctx.save_for_backward(*kept, x, y, gamma, penalty)
         return value
 
@@ -117,16 +119,29 @@ def paired(inputs: Inputs) -> Any:
     tensors: tuple[Any, ...] = inputs[:_DIFFERENTIABLE]
     x, y, gamma, penalty = [torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors]
     wanted = Wanted(x, y, gamma or penalty)
-    if torch.compiler.is_compiling() or _is_watched(inputs):
+    if _is_watched(inputs[:TENSORS]) or inputs.x.is_meta:
         return _paired(*inputs[:TENSORS], *inputs.options, *wanted)[0]
-    return _Paired.apply(*tensors, (inputs, wanted)) if any(wanted) else _running.paired(inputs, wanted)[0]
+    return _Paired.apply(*tensors, partial(_running.paired, inputs, wanted))
 
 
-def _is_watched(inputs: Inputs) -> bool:
-    """Whether a tracer, a transform or a subclass must see the operator."""
-    if is_in_torch_dispatch_mode() or torch.jit.is_tracing() or torch._C._are_functorch_transforms_active():
-        return True
-    return inputs.x.is_meta or not _PLAIN.issuperset(map(type, inputs[:TENSORS]))
+def repeated(x: Any, y: Any, x_lengths: Any, y_lengths: Any, options: tuple[Any, ...]) -> Tensor | None:
+    """`paired` on arguments that have not been read, if a recording shows that they need no reading."""
+    if _is_watched((x, y, x_lengths, y_lengths)) or x is None or y is None:
+        return None
+    enabled = torch.is_grad_enabled()
+    tensors = x, y, x_lengths, y_lengths, enabled and x.requires_grad, enabled and y.requires_grad
+    recording = _direct.find(*tensors, options)
+    return None if recording is None else _Paired.apply(x, y, None, None, partial(_direct.run, recording, *tensors))
+
+
+def _is_watched(tensors: tuple[Any, ...]) -> bool:
+    """Whether a compiler, a tracer, a transform or a subclass must see the operator."""
+    return (
+        torch.compiler.is_compiling()
+        or not _PLAIN.issuperset(map(type, tensors))
+        or is_in_torch_dispatch_mode()
+        or torch._C._are_functorch_transforms_active()
+    )
 
 
 # Without y, x is compared with itself.

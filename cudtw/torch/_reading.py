@@ -70,7 +70,7 @@ def read_options(
     """In the types of the operators' schema. Their values are checked when an operator runs."""
     if not isinstance(cost, str) or not (divide_by is None or isinstance(divide_by, str)):
         name, value = ("divide_by", divide_by) if isinstance(cost, str) else ("cost", cost)
-        raise TypeError(f"{name} must be a string, not {value!r}.")
+        raise ValueError(f"{name} must be a string, not {value!r}.")
     return (
         divergence if type(divergence) is bool else flag(divergence, "divergence"),
         cost,

@@ -25,8 +25,10 @@ def paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
 
     Without y, x is a batch of cost matrices.
     """
-    if (results := _direct.paired(inputs, wanted)) is not None:
-        return results
+    if inputs.y is not None and inputs.gamma is None and inputs.warp_penalty is None:
+        tensors = inputs.x, inputs.y, inputs.x_lengths, inputs.y_lengths, wanted.x, wanted.y
+        if recording := _direct.find(*tensors, inputs.options):
+            return _direct.run(recording, *tensors)
     x, count, is_matrix = inputs.x, len(inputs.x), inputs.y is None
     with _opened(inputs, Layout.PAIRED, is_matrix) as (call, loss):
         budget = as_budget(inputs.options.memory_budget)
@@ -67,7 +69,7 @@ def _tensors(gradients: list[Array], inputs: Inputs, parameters: tuple[int, ...]
 
 @contextmanager
 def _opened(inputs: Inputs, layout: Layout, is_matrix: bool = False) -> Iterator[tuple[Call, Loss]]:
-    with _bridge.engine_for(inputs.x.device) as engine:
+    with _bridge.engine_for(inputs.x) as engine:
         first, x_lengths = as_array(inputs.x), _lengths(inputs.x_lengths, inputs.x)
         x_name, y_name = "xy" if layout is Layout.PAIRED else "XY"
         if is_matrix:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cudtw._cuda.arguments import SweepArguments
 from cudtw._cuda.source import joined_source
 
 CACHE = Path(__file__).parents[2] / "build" / "emulator"
@@ -81,13 +82,17 @@ class EmulatedGpu:
     def clear(self, array, size):
         array[:size] = 0
 
+    def clear_at(self, address, size, stream):
+        ctypes.memset(address, 0, size)
+
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace
 
-    def launch(self, name, warps, arguments):
+    def launch(self, name, warps, arguments, stream=None):
         workspaces = [memory for alive in self._workspaces if (memory := alive()) is not None]
         self._workspaces = list(map(weakref.ref, workspaces))
-        self.launches.append((name, type(arguments).from_buffer_copy(arguments)))
+        kind = SweepArguments if isinstance(arguments, ctypes.Array) else type(arguments)
+        self.launches.append((name, kind.from_buffer_copy(arguments)))
         self.peak_workspace = max(self.peak_workspace, sum(len(memory) - 2 * GUARD for memory in workspaces))
         outcome = compiled(name)(warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
         assert outcome == 0, f"{name}: {FAILURES[outcome]}"
