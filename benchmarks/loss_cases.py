@@ -59,12 +59,12 @@ def batch_loss(
     errors = [relative_error(part[-1], right) for part, right in zip(results, expected, strict=False)]
 
     peer = f"{quoted[0]} (measured separately)", Figure(quoted[1] / 1e3)
-    if shape[1] < 1024 and (pysdtw := peer_module("pysdtw")):  # it cannot launch longer series on a GPU
-        peer_seconds, theirs, peer_mib = measured(pysdtw.SoftDTW(1.0, use_cuda=True), x, y, 21)
-        here = f"pysdtw ({peer_mib:,.0f} MiB, off by {relative_error(theirs[1][-1], expected[1]):.0e})"
-        yield row(name, seconds, mib, errors, target, (here, Figure(peer_seconds)))
-        if peer_seconds < peer[1].seconds:
-            return
+    if quoted[0] == "ddtw" and (ddtw := peer_module("ddtw")):
+        # It takes the mean over the batch.
+        peer_seconds, theirs, peer_mib = measured(ddtw.SDTW(normalization="none"), x, y, 51)
+        error = relative_error(theirs[1][-1] * len(x), expected[1])
+        require_close(error, 0, 0.1)
+        peer = f"ddtw ({peer_mib:,.0f} MiB, off by {error:.0e})", Figure(peer_seconds)
     yield row(name, seconds, mib, errors, target, peer)
 
 

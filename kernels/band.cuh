@@ -15,8 +15,7 @@ struct Band {
     int n, m, radius;
     double steep, shallow;
 
-    __device__ Band(const SweepArguments& job, int n, int m)
-        : n(n), m(m), radius(job.radius), steep(0), shallow(0) {
+    __device__ Band(const SweepArguments& job, int n, int m) : n(n), m(m), radius(job.radius), steep(0), shallow(0) {
         if (job.slope > 0 && m > 0) {
             steep = job.slope * (double(n) / m);
             shallow = 1 / job.slope * (double(n) / m);

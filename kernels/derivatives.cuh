@@ -18,7 +18,8 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
                                            const Costs& costs)
         : Gradient(job, pair, strip, costs), job(job), pair(pair), strip(strip) {}
 
-    template <class Record, class Flow> __device__ __forceinline__ void see(const Rule& rule, Record record, Flow flow) {
+    template <class Record, class Flow> __device__ __forceinline__ void see(const Rule& rule, Record record,
+                                                                            Flow flow) {
         if (!EXTRAS || !job.parameter_sums) return;
         in_gamma += flow.cost * rule.gamma_slope(record);
         in_penalty += flow.up + flow.left;
@@ -28,7 +29,8 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
                                         Carry& carry) {
         Gradient::add(row, values, derivatives, carry);
         if (!EXTRAS || !job.alignment || row >= pair.x_length) return;
-        Real* cells = static_cast<Real*>(job.alignment) + (pair.place * job.alignment_rows + row) * job.alignment_columns;
+        Real* cells =
+            static_cast<Real*>(job.alignment) + (pair.place * job.alignment_rows + row) * job.alignment_columns;
 #pragma unroll
         for (int k = 0; k < K; ++k) {
             if (strip.column + k < pair.y_length) cells[strip.column + k] = derivatives[k];

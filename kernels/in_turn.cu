@@ -8,7 +8,8 @@ template <class T> struct TwoSeams {
     Index height;
 
     __device__ TwoSeams(void* workspace, const Group& group, Index height) : height(height) {
-        cells = static_cast<T*>(workspace) + (Index(blockIdx.x) * group.per_warp() + group.place_in_warp()) * 2 * height;
+        cells =
+            static_cast<T*>(workspace) + (Index(blockIdx.x) * group.per_warp() + group.place_in_warp()) * 2 * height;
     }
     template <Direction DIRECTION> __device__ StoredSeams<T, DIRECTION> of(int strip) const {
         return {cells + (~strip & 1) * height, cells + (strip & 1) * height};
@@ -80,7 +81,8 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
         for (int strip = strips - 1; strip >= 0; --strip) {
             Sweep sweep(job, rule, group, pair, strip);
             Sink sink(job, pair, sweep.strip, sweep.costs);
-            Back back(sweep, seams.template of<BACK>(strip), tape_of(strip), sink, pair.seed<typename Costs::Real>(job));
+            Back back(sweep, seams.template of<BACK>(strip), tape_of(strip), sink,
+                      pair.seed<typename Costs::Real>(job));
             sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
             sink.finish(group);
         }

@@ -62,7 +62,9 @@ struct SweepArguments {
     void* alignment;         // (pairs, alignment_rows, alignment_columns), zeroed, or null
     Index alignment_rows, alignment_columns;
 
-    __device__ Parameters parameters() const { return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty}; }
+    __device__ Parameters parameters() const {
+        return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty};
+    }
 };
 
 // The rows or columns that a series gives a grid with a cell for each pair of points.

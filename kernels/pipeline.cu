@@ -55,7 +55,8 @@ __global__ void __launch_bounds__(WARP) pipeline_out(const SweepArguments job) {
             else return Tape<typename Rule::Record, Costs::COLUMNS>(job.tape, kept.task, job.tape_steps);
         }();
         typename Sweep::template Front<Seams, decltype(tape)> front(
-            sweep, Seams(job.seams, pair.slot(job), job.most_rows, strip, KEEPING == CHECKPOINTS ? kept.seam() : nullptr),
+            sweep,
+            Seams(job.seams, pair.slot(job), job.most_rows, strip, KEEPING == CHECKPOINTS ? kept.seam() : nullptr),
             tape);
         const int steps = sweep.template steps<LONGEST_CHUNK>();
         if constexpr (KEEPING == CHECKPOINTS) {

@@ -64,7 +64,8 @@ template <class T, Direction DIRECTION, int STEPS> struct Relay {
     __device__ Relay(void* workspace, Index pair, Index rows, int strip, T* kept = nullptr)
         : column(static_cast<Tagged*>(workspace) + pair * rows * WORDS), tag(strip + 1), kept(kept) {}
 
-    template <class Pass> __device__ void open(const Group&, Rows own_rows, Rows from_rows, bool sends, int, const Pass&) {
+    template <class Pass> __device__ void open(const Group&, Rows own_rows, Rows from_rows, bool sends, int,
+                                               const Pass&) {
         own = own_rows;
         incoming = Rows::between(max(own.first, from_rows.first), min(own.last(), from_rows.last()));
         has_neighbour = sends;

@@ -133,7 +133,8 @@ public:
         Carry carry{};
 
         __device__ __forceinline__ Back(Sweep& sweep, Seams given, Recorder tape, Sink& sink, Mass seed)
-            : sweep(sweep), seams(given), tape(tape), sink(sink), continued(sweep.grid.rows_of(sweep.strip.number - 1)) {
+            : sweep(sweep), seams(given), tape(tape), sink(sink),
+              continued(sweep.grid.rows_of(sweep.strip.number - 1)) {
             const Strip& strip = sweep.strip;
             seams.open(sweep.group, strip.rows, sweep.grid.rows_of(strip.number + 1), strip.number > 0,
                        strip.rows.last(), *this);

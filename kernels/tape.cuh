@@ -39,7 +39,9 @@ template <class Recorded, int COLUMNS> struct Tape {
     }
 
 private:
-    __device__ Piece* at(int step, int piece) const { return pieces + (Index(step - first_step) * PIECES + piece) * WARP; }
+    __device__ Piece* at(int step, int piece) const {
+        return pieces + (Index(step - first_step) * PIECES + piece) * WARP;
+    }
 };
 
 struct NoTape {

@@ -23,8 +23,9 @@ template <class Real, int DEPTH> struct Factors {
         for (int line = 0; line < DEPTH; ++line) {
             const Quad* rows = tall[line] + first_row() / TILE_COLUMNS;
             const Quad of_tall[] = {rows[0], rows[1]}, of_wide = wide[line][first_column() / TILE_COLUMNS];
-            for_each_entry(
-                [&](int r, int c) { add(r, c, of_tall[r / TILE_COLUMNS].values[r % TILE_COLUMNS], of_wide.values[c]); });
+            for_each_entry([&](int r, int c) {
+                add(r, c, of_tall[r / TILE_COLUMNS].values[r % TILE_COLUMNS], of_wide.values[c]);
+            });
         }
         __syncwarp();
     }
@@ -114,7 +115,8 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_costs(const Swee
         typename Factors::Quad costs;
 #pragma unroll
         for (int c = 0; c < TILE_COLUMNS; ++c) {
-            const bool is_tail = first_row + row >= pair.x_length || first_column + Factors::first_column() + c >= pair.y_length;
+            const bool is_tail =
+                first_row + row >= pair.x_length || first_column + Factors::first_column() + c >= pair.y_length;
             costs.values[c] = is_tail ? 0 : Term::finish(totals[r][c]);
         }
         if (top + row < rows.count) *reinterpret_cast<typename Factors::Quad*>(cells + (top + row) * job.width) = costs;
@@ -140,8 +142,8 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
     using Factors = Factors<Real, TILE>;
     BlockNumber block;
     const int first_channel = block.next_tile(job.channels), lane = threadIdx.x;
-    const int first_point =
-        OF_X ? block.next_tile(job.most_rows) : job.first_strip * job.width + block.next_tile(job.panel_strips * job.width);
+    const int first_point = OF_X ? block.next_tile(job.most_rows)
+                                 : job.first_strip * job.width + block.next_tile(job.panel_strips * job.width);
     const Pair pair = block.pair(job);
     const int length = OF_X ? pair.x_length : pair.y_length;
     if (first_point >= length || !is_finite(pair.reported<Real>(job))) return;
@@ -159,7 +161,8 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
 
     Factors& factors = block_memory<Factors>();
     const auto add_tile = [&](int strip, Rows rows, int top, int left) {
-        const Real* cells = stored_strip<Real>(job, pair, strip) + Index(top - rows.first - strip) * grid.width + left + lane;
+        const Real* cells =
+            stored_strip<Real>(job, pair, strip) + Index(top - rows.first - strip) * grid.width + left + lane;
         bool has_mass = false;
 #pragma unroll 16
         for (int r = 0; r < TILE; ++r) {

@@ -74,7 +74,8 @@ template <class Real, int K, int CHANNELS, int SHARED> struct RbfIncrements : Re
     }
 
 private:
-    __device__ __forceinline__ void differences(int point, const Real (&values)[ROW_VALUES], Real (&along_row)[SEGMENTS]) const {
+    __device__ __forceinline__ void differences(int point, const Real (&values)[ROW_VALUES],
+                                                Real (&along_row)[SEGMENTS]) const {
         Real kernel[SEGMENTS + 1];
         points.compare(point, values, kernel);
 #pragma unroll

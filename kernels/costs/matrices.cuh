@@ -55,7 +55,8 @@ template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K>
         static constexpr bool READS_ROWS = Term::WEIGHS_BY_COST;
         const StoredCosts& costs;
 
-        __device__ Gradient(const SweepArguments&, const Pair&, const Strip&, const StoredCosts& costs) : costs(costs) {}
+        __device__ Gradient(const SweepArguments&, const Pair&, const Strip&, const StoredCosts& costs)
+            : costs(costs) {}
         __device__ __forceinline__ void add(int row, const Real (&values)[K], const Real (&derivatives)[K],
                                             typename Gradient::RowSums&) const {
             Aligned<Real, K> weights;

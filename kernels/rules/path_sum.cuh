@@ -71,7 +71,10 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
         const Real first = fabs(record.up), second = fabs(record.left), rest = 1 - (first + second);
         const bool omit_up = sign_bit(record.up), omit_left = sign_bit(record.left);
         return {rounded_product(mass, omit_up ? rest : first), rounded_product(mass, omit_left ? rest : second),
-                rounded_product(mass, omit_up ? first : omit_left ? second : rest), mass};
+                rounded_product(mass, omit_up     ? first
+                                      : omit_left ? second
+                                                  : rest),
+                mass};
     }
 
     // The derivative of the cell's soft minimum in gamma: the sum of p log p over its steps.

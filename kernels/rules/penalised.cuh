@@ -8,7 +8,8 @@ template <class Rule> struct Penalised : Rule {
     const bool is_usable;
 
     __device__ explicit Penalised(Parameters parameters)
-        : Rule(parameters), surcharge(Rule::surcharge_of(parameters.penalty)), is_usable(is_finite(parameters.penalty)) {}
+        : Rule(parameters), surcharge(Rule::surcharge_of(parameters.penalty)),
+          is_usable(is_finite(parameters.penalty)) {}
     __device__ double value(State last) const { return is_usable ? Rule::value(last) : not_a_number<double>(); }
 
     template <class... Rest> __device__ State step(State up, State left, State diag, Rest&&... rest) const {

@@ -120,7 +120,8 @@ static int run(unsigned blocks, void (*kernel)()) {
         if (!warp->running) {
             if (started == blocks) continue;
             warp->block = started++;
-            for (Lane& lane : warp->lanes) lane.finished = false, lane.exchanges = 0, lane.copies_done = lane.copies_asked;
+            for (Lane& lane : warp->lanes)
+                lane.finished = false, lane.exchanges = 0, lane.copies_done = lane.copies_asked;
         }
         take_turn();
         ended += !warp->running;
