@@ -76,6 +76,8 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
         const int strips = group.warp_max(Sweep::grid_of(job, group, swept).strips());
         const double value = sweep_out<Sweep>(job, rule, group, swept, strips, tape_of);
         if (group.is_first()) swept.report<typename Costs::Real>(job, value);
+        swept.clear_padded_gradients<typename Costs::Real>(job, group);
+        group.sync();
         const Pair pair = swept.given(value);
 #pragma unroll 1
         for (int strip = strips - 1; strip >= 0; --strip) {

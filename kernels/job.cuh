@@ -2,6 +2,7 @@
 // cudtw/_cuda/arguments.py mirrors the argument structs. Each field takes 8 bytes, so none is padded.
 #pragma once
 #include "arithmetic.cuh"
+#include "group.cuh"
 
 struct BatchArguments {
     const void* points;      // (point_count, channels), or its transpose when the channels are streamed
@@ -10,7 +11,7 @@ struct BatchArguments {
     Index room;              // if not 0, the rows of a padded batch, which needs no starts, and no lengths if full
     const Index* order;      // all pairs only: the series by length, or null
     Index series_count, point_count;
-    void* gradient;          // (points, channels), zeroed by the caller, or null
+    void* gradient;          // (points, channels), or null; zeroed by the caller unless `room` is given
     const Index* gradient_starts;  // for each pair
 
     __device__ Index start(Index series) const { return room ? series * room : starts[series]; }
@@ -120,6 +121,13 @@ struct Pair {
         return job.weights ? static_cast<const Real*>(job.weights)[place] : 1;
     }
 
+    // That spares a small call one launch.
+    template <class Real> __device__ void clear_padded_gradients(const SweepArguments& job, const Group& group) const {
+        if (number >= job.pair_count) return;
+        clear(job.x.gradient_of<Real>(place, 0, job.channels), job.x.room * job.channels, group);
+        clear(job.y.gradient_of<Real>(place, 0, job.channels), job.y.room * job.channels, group);
+    }
+
     // In the workspace of a pipeline.
     __device__ Index slot(const SweepArguments& job) const { return number - job.first_pair; }
 
@@ -137,6 +145,10 @@ private:
         }
         if (job.x.order) x = job.x.order[x];
         if (job.y.order) y = job.y.order[y];
+    }
+
+    template <class Real> __device__ static void clear(Real* values, Index count, const Group& group) {
+        for (Index at = group.lane; values && at < count; at += group.lanes) values[at] = 0;
     }
 
     template <class Real> __device__ static void store(const SweepArguments& job, Index at, double value) {

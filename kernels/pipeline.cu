@@ -46,6 +46,8 @@ __global__ void __launch_bounds__(WARP) pipeline_out(const SweepArguments job) {
         const int strips = Sweep::grid_of(job, group, pair).strips();
         if (strip == 0 && strips == 0 && group.is_first())
             pair.report<typename Costs::Real>(job, rule.value(rule.border(-1, -1)));
+        // The last strip has the longest wait ahead of it.
+        if (KEEPING != NOTHING && strip == job.strips - 1) pair.clear_padded_gradients<typename Costs::Real>(job, group);
         if (strip >= strips) return;
 
         Sweep sweep(job, rule, group, pair, strip);

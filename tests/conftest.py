@@ -93,7 +93,9 @@ def use_tensors(request, monkeypatch):
         gpu = request.getfixturevalue("emulated")
         monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: CudaEngine(gpu))
         monkeypatch.setattr("cudtw.torch._bridge.gpu_for", lambda device: gpu)
-        monkeypatch.setattr("cudtw.torch._bridge.current_stream", lambda like: None)
+        monkeypatch.setattr("cudtw.torch._bridge.current_stream", lambda like: 0)
+        # So that an entry that no kernel wrote shows.
+        monkeypatch.setattr("torch.empty_like", lambda like: like.new_full(like.shape, float("nan")))
     return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
 
 

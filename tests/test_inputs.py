@@ -11,6 +11,7 @@ import cudtw
 from cudtw._cpu.engine import CpuEngine
 from cudtw._cuda import runtime
 from cudtw._cuda.engine import CudaEngine
+from cudtw._job import Extents
 
 from .support import assert_close, assert_same, padded, run_python, walks
 
@@ -201,7 +202,8 @@ def test_the_gpu_measures_series_as_the_cpu_does(request, kind, dtype):
     points = block.reshape(-1, 3)
 
     def lengths_on(engine, rooms, stated):
-        starts, lengths = engine.measure_series(engine.put(points), rooms, stated and np.array(stated))
+        extents = Extents(rooms, stated and np.array(stated), finds_padding=stated is None)
+        starts, lengths = engine.measure_series(engine.put(points), extents)
         assert starts.tolist() == [0, 40, 80, 120, 160, 200]
         return lengths.tolist()
 

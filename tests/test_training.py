@@ -1,6 +1,7 @@
 """The torch losses among the rest of a training loop."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -226,6 +227,14 @@ def test_cuda_graphs(cuda, loss, length, channels):
         assert_equal_steps(result, step(loss, inputs))
 
 
+def test_threads_that_have_not_used_the_gpu_yet(cuda):
+    x, y, _, _ = inputs_on(cuda, 0, 300)
+    expected = ct.soft_dtw(x, y), ct.soft_dtw(x, y, divergence=True)
+    for divergence in (False, True):
+        with ThreadPoolExecutor(1) as pool:
+            assert torch.equal(pool.submit(ct.soft_dtw, x, y, divergence=divergence).result(), expected[divergence])
+
+
 def test_compile_to_cuda_graphs(cuda):
     compiled = torch.compile(paired, fullgraph=True, mode="reduce-overhead")
     for seed in range(4):
@@ -241,9 +250,12 @@ def test_all_memory_is_torchs_and_is_given_back(cuda, cupy, loss):
     before, in_cupy = torch.cuda.memory_allocated(), cupy.get_default_memory_pool().total_bytes()
     torch.cuda.reset_peak_memory_stats()
     with cupy.cuda.using_allocator(pool.malloc):
-        step(loss, inputs)
+        for _ in range(10):
+            step(loss, inputs)
     assert pool.total_bytes() == 0 and cupy.get_default_memory_pool().total_bytes() == in_cupy
-    assert torch.cuda.memory_allocated() == before < torch.cuda.max_memory_allocated() - 500 * 500 * 16
+    assert torch.cuda.max_memory_allocated() > before + 500 * 500 * 16
+    # Autograd's thread may still hold the last step's gradients.
+    assert torch.cuda.memory_allocated() - before < 3 * inputs[0].nbytes
 
 
 @pytest.mark.memcheck

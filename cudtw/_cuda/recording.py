@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from .arguments import SweepArguments
 from .memory import Memory
@@ -31,36 +31,23 @@ _POINTERS = tuple(_pointer_words(SweepArguments))
 _Words = ctypes.c_int64 * (ctypes.sizeof(SweepArguments) // 8)
 
 
-class _Launch(NamedTuple):
-    kernel: str
-    warps: int
-    arguments: bytes
-    pointers: list[tuple[int, int, int]]  # the word, the array and the offset
-
-
-class _Clear(NamedTuple):
-    offset: int
-    size: int
-
-
 class Recording:
     """It stands in for the GPU while the sweep launches. All workspaces become parts of one, which is array 0."""
 
     def __init__(self, gpu: Gpu, sweep: Sweep) -> None:
         self.gpu, self.workspace_bytes = gpu, 0
-        self._steps: list[_Launch | _Clear] = []
+        # As for `Gpu.submit`, and for a launch its pointers, each as its word, its array and an offset.
+        self._steps: list[tuple[str | None, int, Any, list[tuple[int, int, int]]]] = []
         sweep.launch(self, Memory(self))
 
-    def replay(self, addresses: Sequence[int], stream: Any) -> None:
-        with self.gpu.activated():
-            for step in self._steps:
-                if isinstance(step, _Clear):
-                    self.gpu.clear_at(addresses[0] + step.offset, step.size, stream)
-                    continue
-                words = _Words.from_buffer_copy(step.arguments)
-                for word, array, offset in step.pointers:
-                    words[word] = addresses[array] + offset
-                self.gpu.launch(step.kernel, step.warps, words, stream)
+    def replay(self, addresses: Sequence[int], stream: int) -> None:
+        steps = []
+        for kernel, size, recorded, pointers in self._steps:
+            operand = addresses[0] + recorded if kernel is None else _Words.from_buffer_copy(recorded)
+            for word, array, offset in pointers:
+                operand[word] = addresses[array] + offset
+            steps.append((kernel, size, operand))
+        self.gpu.submit(stream, steps)
 
     def workspace(self, size: int) -> int:
         offset = -(-self.workspace_bytes // _ALIGNMENT) * _ALIGNMENT
@@ -71,7 +58,7 @@ class Recording:
         return placeholder(0) + array
 
     def clear(self, array: int, size: int) -> None:
-        self._steps.append(_Clear(array, size))
+        self._steps.append((None, size, array, []))
 
     def resident_warps(self, name: str) -> int:
         return self.gpu.resident_warps(name)
@@ -81,4 +68,4 @@ class Recording:
         pointers = [
             (word, *divmod(words[word] - placeholder(0), 1 << _ARRAY_SHIFT)) for word in _POINTERS if words[word]
         ]
-        self._steps.append(_Launch(name, warps, bytes(arguments), pointers))
+        self._steps.append((name, warps, bytes(arguments), pointers))

@@ -98,18 +98,33 @@ class Gpu:
     def clear(self, array: Array, size: int) -> None:
         array.data.memset_async(0, size)
 
-    def clear_at(self, address: int, size: int, stream: Any) -> None:
-        self.xp.cuda.runtime.memsetAsync(address, 0, size, stream.ptr)
-
     def resident_warps(self, name: str) -> int:
         if name not in self._occupancy:
             function = self._kernel(name).ptr
             self._occupancy[name] = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function, WARP, 0)
         return self._occupancy[name] * self.multiprocessors
 
-    def launch(self, name: str, warps: int, arguments: Any, stream: Any = None) -> None:
+    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
         # CuPy passes a NumPy array of one element by value.
-        self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),), stream=stream)
+        self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),))
+
+    def submit(self, stream: int, steps: list[tuple[str | None, int, Any]]) -> None:
+        """Straight to the driver, from any thread: (kernel, warps, arguments), or to clear, (None, size, address)."""
+        runtime, previous = self.xp.cuda.runtime, self.xp.cuda.runtime.getDevice()
+        runtime.setDevice(self.index)  # even if it is the current one, a new thread has no context until then
+        try:
+            for name, size, operand in steps:
+                if name is None:
+                    runtime.memsetAsync(operand, 0, size, stream)
+                else:
+                    pointer = ctypes.c_void_p(ctypes.addressof(operand))
+                    shape = size, 1, 1, WARP, 1, 1
+                    self.xp.cuda.driver.launchKernel(
+                        self._kernel(name).ptr, *shape, 0, stream, ctypes.addressof(pointer), 0
+                    )
+        finally:
+            if previous != self.index:
+                runtime.setDevice(previous)
 
     def _kernel(self, name: str) -> Any:
         if name not in self._kernels:

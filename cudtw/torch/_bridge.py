@@ -31,9 +31,9 @@ def gpu_for(device: torch.device) -> Gpu | None:
     return open_gpu(device.index, "a tensor is on a GPU") if device.type == "cuda" else None
 
 
-def current_stream(like: Tensor) -> Any:
-    """Torch's, for CuPy."""
-    return _cupy_stream(index := like.get_device(), torch.cuda.current_stream(index).cuda_stream)
+def current_stream(like: Tensor) -> int:
+    # As in torch's own compiled code. The public function builds an object, which a small call would feel.
+    return torch._C._cuda_getCurrentRawStream(like.get_device())
 
 
 def as_array(tensor: Tensor) -> Array:
@@ -69,8 +69,8 @@ def _on_gpu(like: Tensor) -> Iterator[Engine]:
         return _pointer(like.new_empty(size, dtype=torch.uint8))
 
     # CuPy's device, stream and allocator belong to the thread, and torch runs the way back in another.
-    engine = home_engine(like.get_device())
-    with engine.activated(), current_stream(like), _cupy().cuda.using_allocator(allocate):
+    engine, stream = home_engine(like.get_device()), _cupy_stream(like.get_device(), current_stream(like))
+    with engine.activated(), stream, _cupy().cuda.using_allocator(allocate):
         yield engine
 
 

@@ -47,12 +47,9 @@ def run(
 ) -> tuple[Tensor | None, ...]:
     """As `_running.paired`."""
     x, y, count = x.contiguous(), y.contiguous(), x.shape[0]
-    workspace, value, poison = (
-        x.new_empty(recording.workspace_bytes, dtype=torch.uint8),
-        x.new_empty(count),
-        x.new_empty(count),
-    )
-    in_x, in_y = torch.zeros_like(x) if wants_x else None, torch.zeros_like(y) if wants_y else None
+    workspace = x.new_empty(recording.workspace_bytes, dtype=torch.uint8)
+    value, poison = x.new_empty(count), x.new_empty(count)
+    in_x, in_y = torch.empty_like(x) if wants_x else None, torch.empty_like(y) if wants_y else None
     tensors = workspace, value, poison, x, x_lengths, in_x, y, y_lengths, in_y
     recording.replay([0 if each is None else each.data_ptr() for each in tensors], _bridge.current_stream(x))
     return value, poison, in_x, in_y, None

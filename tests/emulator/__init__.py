@@ -82,17 +82,20 @@ class EmulatedGpu:
     def clear(self, array, size):
         array[:size] = 0
 
-    def clear_at(self, address, size, stream):
-        ctypes.memset(address, 0, size)
+    def submit(self, stream, steps):
+        for name, size, operand in steps:
+            if name is None:
+                ctypes.memset(operand, 0, size)
+            else:
+                self.launch(name, size, SweepArguments.from_buffer(operand))
 
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace
 
-    def launch(self, name, warps, arguments, stream=None):
+    def launch(self, name, warps, arguments):
         workspaces = [memory for alive in self._workspaces if (memory := alive()) is not None]
         self._workspaces = list(map(weakref.ref, workspaces))
-        kind = SweepArguments if isinstance(arguments, ctypes.Array) else type(arguments)
-        self.launches.append((name, kind.from_buffer_copy(arguments)))
+        self.launches.append((name, type(arguments).from_buffer_copy(arguments)))
         self.peak_workspace = max(self.peak_workspace, sum(len(memory) - 2 * GUARD for memory in workspaces))
         outcome = compiled(name)(warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
         assert outcome == 0, f"{name}: {FAILURES[outcome]}"
