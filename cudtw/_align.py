@@ -10,7 +10,6 @@ from ._arrays import Array
 from ._call import Options, matrices
 from ._checks import one_of
 from ._docs import documented
-from ._gradients import as_budget
 from ._loss import as_matrix_loss, loss_values, matrix_gradients, spoil_matrices
 
 
@@ -118,9 +117,10 @@ def align_value_and_grad(
     if isinstance(wrt, str) or not isinstance(wrt, Sequence):
         raise TypeError(f'wrt must be a sequence of names, such as ("gamma",), not {wrt!r}.')
     names = [one_of(name, "each name in wrt", "gamma") for name in wrt]
-    with matrices(cost_matrix, lengths, Options(None, None, dtype, device, n_jobs, check_finite)) as (call, caller):
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with matrices(cost_matrix, lengths, options) as (call, caller):
         loss = as_matrix_loss(call.dtype, gamma, divide_by, sakoe_chiba_radius, itakura_max_slope)
-        values, grad, _, sums = matrix_gradients(call, loss, caller.x.shape[1:], bool(names), as_budget(memory_budget))
+        values, grad, _, sums = matrix_gradients(call, loss, caller.x.shape[1:], bool(names))
         if not call.checks:
             spoil_matrices(grad, values)
         by_name = {name: caller.per_pair(call.engine.xp.where(np.isnan(values), np.nan, sums[:, 0])) for name in names}

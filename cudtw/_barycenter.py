@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, Series, running_starts
 from ._batch import MAX_LENGTH, Batch
-from ._call import Call, Options, opened
+from ._call import Call, Options, as_budget, opened
 from ._checks import one_of, real_number, whole_number
 from ._docs import documented
-from ._gradients import Sharing, as_budget, shared_gradients
+from ._gradients import Sharing, shared_gradients
 from ._job import Layout, Measure
 from ._lbfgs import minimize
 from ._loss import soft_measure

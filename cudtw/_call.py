@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from ._arrays import Array, Series, on_gpu, to_host
 from ._band import Band
 from ._batch import Batch
-from ._checks import flag
+from ._checks import flag, whole_number
+from ._costs import by_blocks
 from ._devices import choose_engine, home_engine
-from ._job import Engine, Extents, Features, GivenMatrix, Job, Layout, Measure
+from ._job import DEFAULT_MEMORY_BUDGET, Engine, Extents, Features, GivenMatrix, Job, Layout, Measure
 from ._measuring import as_batch, as_matrices
 from ._reading import Given, common_dtype, read_collection, read_matrices, read_operand
 
@@ -27,6 +29,11 @@ class Options(NamedTuple):
     device: str | None = None
     n_jobs: int | None = None
     check_finite: bool = True
+    memory_budget: int | None = None
+
+
+def as_budget(memory_budget: int | None) -> int:
+    return DEFAULT_MEMORY_BUDGET if memory_budget is None else whole_number(memory_budget, "memory_budget", least=1)
 
 
 class Call(NamedTuple):
@@ -35,6 +42,7 @@ class Call(NamedTuple):
     y: Batch
     layout: Layout  # if paired, a batch of one stands against each series of the other
     checks: bool = True
+    budget: int = DEFAULT_MEMORY_BUDGET  # bytes of workspace
 
     @property
     def dtype(self) -> np.dtype:
@@ -61,7 +69,7 @@ class Call(NamedTuple):
         return job
 
     def _featured(self, batch: Batch, side: int, features: Features) -> Batch:
-        points = features.of(batch.points, side)
+        points = by_blocks(partial(features.of, side), batch.dtype, batch.points)
         _, lengths = self.engine.measure_series(points, Extents(0, batch.lengths, starts=batch.starts))
         if self.checks and (outside := to_host(lengths) <= 0).any():
             name = "xy"[side] if self.layout is Layout.PAIRED else "XY"[side]
@@ -70,7 +78,7 @@ class Call(NamedTuple):
 
     def values(self, measure: Measure, dtype: np.dtype | None = None) -> Array:
         job = self.job(measure)
-        values = self.engine.values(job, dtype or self.dtype)
+        values = self.engine.values(job, dtype or self.dtype, self.budget)
         self.require_finite(job, values, dtype)
         return values
 
@@ -208,7 +216,7 @@ def _on_engine(
     engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * work_per_cell)
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
-        call = Call(engine, x, y, layout, bool(options.check_finite))
+        call = Call(engine, x, y, layout, bool(options.check_finite), as_budget(options.memory_budget))
         if not caller.x.gpu == caller.y.gpu == engine.gpu:
             call = call.mapped(lambda batch: batch.moved(engine.put))
         yield call, caller

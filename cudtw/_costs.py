@@ -1,6 +1,7 @@
 """The costs that users can name, as the engines' cost sources after a map of the points."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ._checks import flag, one_of
 from ._job import Cost, Euclidean, Features, HalfSquaredEuclidean, Manhattan, NegativeDot, SquaredEuclidean
 
 _LEAST_LOG = -100.0
+_BLOCK_VALUES = 2**21
 
 
 class _Directions:
@@ -19,13 +21,13 @@ class _Directions:
 
     is_symmetric, domain = True, "finite values"
 
-    def of(self, points: Array, side: int) -> Array:
+    def of(self, side: int, points: Array) -> Array:
         units, _, is_zero = _unit_vectors(points)
         features = namespace(points).zeros((len(points), points.shape[1] + 2), points.dtype)
         features[:, :-2], features[:, side - 2] = units, is_zero[:, 0]
         return features
 
-    def pull_back(self, points: Array, side: int, gradient: Array) -> Array:
+    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
         (units, norms, is_zero), gradient = _unit_vectors(points), gradient[:, :-2]
         across = (gradient - units * (gradient * units).sum(axis=1, keepdims=True)) / norms
         # Padding may hold anything, and must get 0.
@@ -46,14 +48,14 @@ class _LogOdds:
 
     is_symmetric, domain = False, "values from 0 to 1"
 
-    def of(self, points: Array, side: int) -> Array:
+    def of(self, side: int, points: Array) -> Array:
         xp = namespace(points)
         points = xp.where((points >= 0) & (points <= 1), points, np.nan)
         if side == 1:
             return xp.concatenate([points, 1 - points], axis=1)
         return xp.maximum(xp.concatenate([xp.log(points), xp.log1p(-points)], axis=1), _LEAST_LOG)
 
-    def pull_back(self, points: Array, side: int, gradient: Array) -> Array:
+    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
         xp, of_first, of_second = namespace(points), gradient[:, : points.shape[1]], gradient[:, points.shape[1] :]
         if side == 1:
             return of_first - of_second
@@ -71,6 +73,19 @@ _COSTS: dict[str, tuple[type[Cost], Features | None]] = {
     "neg_dot": (NegativeDot, None),
     "bce": (NegativeDot, _LogOdds()),
 }
+
+
+def by_blocks(function: Callable[..., Array], dtype: np.dtype, *tables: Array) -> Array:
+    """A function of rows, on few enough at a time that its temporaries stay small beside a large batch."""
+    rows = max(_BLOCK_VALUES // tables[0].shape[1], 1)
+    first = function(*(table[:rows] for table in tables)).astype(dtype, copy=False)
+    if len(tables[0]) <= rows:
+        return first
+    result = namespace(first).empty((len(tables[0]), first.shape[1]), dtype)
+    result[:rows] = first
+    for start in range(rows, len(result), rows):
+        result[start : start + rows] = function(*(table[start : start + rows] for table in tables))
+    return result
 
 
 def as_cost(cost: str, free_tail: bool = False) -> tuple[Cost, Features | None]:

@@ -139,7 +139,7 @@ _SHARED = {
             length of the series.""",
     "memory_budget": """
         memory_budget : int, optional
-            Bytes of working memory for gradients, beyond the inputs and results; 2 GiB by default. Work is chunked
+            Bytes of working memory, beyond the inputs and results; 2 GiB by default. Work is chunked
             and recomputed to fit. A job that cannot fit raises ``MemoryError`` at once, with the size it needs.""",
     "lengths": """
         x_lengths, y_lengths : array-like of int, optional

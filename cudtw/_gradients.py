@@ -1,5 +1,6 @@
 """Gradients of one measure within a budget: of each pair, or summed over the pairs that share a series."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from ._arrays import Array, namespace
 from ._batch import Batch
 from ._call import Call
-from ._checks import whole_number
-from ._job import DEFAULT_MEMORY_BUDGET, Engine, Job, Measure, Target, Targets
+from ._costs import by_blocks
+from ._job import Engine, Job, Measure, Target, Targets
 
 _PAIR_BYTES = 64  # a pair's value, weight, starts and parameters
 
@@ -35,10 +36,6 @@ class Sharing(NamedTuple):
     weights: Array  # float64, one for each pair
 
 
-def as_budget(memory_budget: int | None) -> int:
-    return DEFAULT_MEMORY_BUDGET if memory_budget is None else whole_number(memory_budget, "memory_budget", least=1)
-
-
 def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> int:
     """The least memory in which the job's gradients can be computed, or a refusal if that is over the budget."""
     needed = engine.least_workspace(job) + besides
@@ -51,9 +48,9 @@ def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> i
     return needed
 
 
-def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted, budget: int) -> Gradients:
+def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
     """For two batches of one size."""
-    engine, job, xp = call.engine, call.job(measure), call.engine.xp
+    engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
     require_budget(engine, job, budget)
     x = Target(xp.zeros(job.x.points.shape, call.dtype), job.x.starts) if wanted.x else None
     y = Target(xp.zeros(job.y.points.shape, call.dtype), job.y.starts) if wanted.y else None
@@ -64,9 +61,9 @@ def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted
     return Gradients(values, in_x, in_y, parameters)
 
 
-def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wanted, budget: int) -> Gradients:
+def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wanted) -> Gradients:
     """The gradients of the weighted sum of all values, from one block of the matrix at a time."""
-    engine, job, xp = call.engine, call.job(measure), call.engine.xp
+    engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
     point_bytes = job.x.channels * call.dtype.itemsize
     pair_bytes = _PAIR_BYTES + (wanted.x * job.x.longest + wanted.y * job.y.longest) * point_bytes
     # Adding up a block can take several times its size, once the sweep's workspace is free again.
@@ -132,5 +129,5 @@ def _add_series(total: Array, batch: Batch, padded: Array) -> None:
 def _in_points(call: Call, measure: Measure, side: int, gradient: Array | None) -> Array | None:
     """From a gradient in the job's features to one in the call's points, and in their type."""
     if gradient is not None and measure.features is not None:
-        gradient = measure.features.pull_back((call.x, call.y)[side].points, side, gradient)
+        return by_blocks(partial(measure.features.pull_back, side), call.dtype, (call.x, call.y)[side].points, gradient)
     return None if gradient is None else gradient.astype(call.dtype, copy=False)

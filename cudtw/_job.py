@@ -109,9 +109,9 @@ class Features(Protocol):
     is_symmetric: bool
     domain: str  # the points that it maps to finite features
 
-    def of(self, points: Array, side: int) -> Array: ...
+    def of(self, side: int, points: Array) -> Array: ...
 
-    def pull_back(self, points: Array, side: int, gradient: Array) -> Array:
+    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
         """From a gradient in the features to one in the points."""
 
 
@@ -212,8 +212,11 @@ class Engine(Protocol):
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
         """Starts and lengths. A length is -1 if NaN or inf lies inside the series; a matrix may hold +inf."""
 
-    def values(self, job: Job, dtype: np.dtype) -> Array:
-        """Each pair's value, in an array of the job's shape. In float64 it is as exact as that of `gradients`."""
+    def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
+        """Each pair's value, in an array of the job's shape. In float64 it is as exact as that of `gradients`.
+
+        Workspace goes over `budget` only as far as one pair's length demands.
+        """
 
     def least_workspace(self, job: Job) -> int:
         """The smallest budget that `gradients` can keep to."""

@@ -61,33 +61,37 @@ def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
     return cross - (of_x + of_y) / 2
 
 
-def loss_values(call: Call, loss: Loss) -> Array:
-    values = call.against_self_values(loss.measure, less_self_values) if loss.divergence else call.values(loss.measure)
+def loss_values(call: Call, loss: Loss, exact_divergence: bool = False) -> Array:
+    """An exact divergence is slower, and in float64. Its terms nearly cancel, and it is the one that gradients give."""
+    if loss.divergence:
+        values = call.against_self_values(loss.measure, less_self_values, _EXACT if exact_divergence else None)
+    else:
+        values = call.values(loss.measure)
     if loss.divide_by is not None:
         values /= _divisors(call, loss.divide_by)
     return values
 
 
-def loss_gradients(call: Call, loss: Loss, wanted: Wanted, budget: int) -> Gradients:
+def loss_gradients(call: Call, loss: Loss, wanted: Wanted) -> Gradients:
     """Of each pair of two batches of one size."""
     weights = _weights(call, loss)
-    result = paired_gradients(call, loss.measure, weights, wanted, budget)
+    result = paired_gradients(call, loss.measure, weights, wanted)
     if loss.divergence:
-        of_x, of_y = (_take_self_term(call, loss, side, weights, result, budget) for side in (0, 1))
+        of_x, of_y = (_take_self_term(call, loss, side, weights, result) for side in (0, 1))
         result = result._replace(values=less_self_values(result.values, of_x, of_y))
     return result._replace(values=_divided(call, loss, result.values))
 
 
-def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted, budget: int) -> Gradients:
+def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted) -> Gradients:
     """Of the weighted sum over all pairs. A pair with no finite value spoils its two series, unless its weight is 0."""
     weights = cotangent if loss.divide_by is None else cotangent / _divisors(call, loss.divide_by)
     weights = weights.astype(call.dtype, copy=False)
-    result = all_pairs_gradients(call, loss.measure, weights, wanted, budget)
+    result = all_pairs_gradients(call, loss.measure, weights, wanted)
     if loss.divergence:
         # A pair that adds nothing must not add its self terms either.
         counted = call.engine.xp.where(np.isfinite(result.values), weights, 0)
         totals = (counted.sum(axis=1 - side, dtype=np.float64).astype(call.dtype) for side in (0, 1))
-        of_x, of_y = (_take_self_term(call, loss, side, total, result, budget) for side, total in enumerate(totals))
+        of_x, of_y = (_take_self_term(call, loss, side, total, result) for side, total in enumerate(totals))
         result = result._replace(values=less_self_values(result.values, of_x[:, None], of_y))
     if not call.checks:
         spoilt = ~np.isfinite(result.values.astype(call.dtype)) & (cotangent != 0)
@@ -98,9 +102,9 @@ def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted, budget: i
     return result._replace(values=_divided(call, loss, result.values))
 
 
-def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...], budget: int) -> tuple[Array, Array]:
+def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """The expected alignments, of this shape, and the values."""
-    values, alignment, _ = _alignments(call, loss.measure, shape, None, False, budget)
+    values, alignment, _ = _alignments(call, loss.measure, shape, None, False)
     if loss.divergence:
         values = less_self_values(
             values, *(call.with_itself(each).values(loss.measure, _EXACT) for each in (call.x, call.y))
@@ -110,9 +114,9 @@ def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...], budget: int)
     return alignment, _divided(call, loss, values)
 
 
-def matrix_gradients(call: Call, loss: Loss, shape: tuple[int, ...], parameters: bool, budget: int) -> Gradients:
+def matrix_gradients(call: Call, loss: Loss, shape: tuple[int, ...], parameters: bool) -> Gradients:
     """For given costs. The gradient in them is `x`, as (pairs, *shape)."""
-    values, gradient, sums = _alignments(call, loss.measure, shape, _weights(call, loss), parameters, budget)
+    values, gradient, sums = _alignments(call, loss.measure, shape, _weights(call, loss), parameters)
     return Gradients(_divided(call, loss, values), gradient, None, sums)
 
 
@@ -133,24 +137,24 @@ def spoil_matrices(matrices: Array, values: Array) -> None:
 
 
 def _alignments(
-    call: Call, measure: Measure, shape: tuple[int, ...], weights: Array | None, parameters: bool, budget: int
+    call: Call, measure: Measure, shape: tuple[int, ...], weights: Array | None, parameters: bool
 ) -> tuple[Array, Array, Array]:
     job, xp = call.job(measure), call.engine.xp
-    require_budget(call.engine, job, budget)
+    require_budget(call.engine, job, call.budget)
     alignment = xp.zeros((job.pair_count, *shape), call.dtype)
     sums = xp.zeros((job.pair_count, 2)) if parameters else None
-    values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), budget)
+    values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), call.budget)
     call.require_finite(job, values)
     return values, alignment, sums
 
 
-def _take_self_term(call: Call, loss: Loss, side: int, weights: Array | None, result: Gradients, budget: int) -> Array:
+def _take_self_term(call: Call, loss: Loss, side: int, weights: Array | None, result: Gradients) -> Array:
     """Subtract half the gradients of one side's series against themselves from the result, and return the values."""
     own, gradient, parameters = call.with_itself((call.x, call.y)[side]), (result.x, result.y)[side], result.parameters
     if gradient is None and parameters is None:
         return own.values(loss.measure, _EXACT)
     wanted = Wanted(gradient is not None, gradient is not None, parameters is not None)
-    term = paired_gradients(own, loss.measure, weights, wanted, budget)
+    term = paired_gradients(own, loss.measure, weights, wanted)
     if gradient is not None:
         gradient -= (term.x + term.y) / 2
     if parameters is not None:

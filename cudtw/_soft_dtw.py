@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._arrays import Array, Series
 from ._call import Options, all_pairs, paired
 from ._docs import documented
-from ._gradients import Wanted, as_budget
+from ._gradients import Wanted
 from ._job import Layout
 from ._loss import as_loss, loss_alignments, loss_gradients, loss_values, loss_vjp, spoil
 from ._reading import read_array
@@ -177,18 +177,18 @@ def soft_dtw_value_and_grad(
     >>> soft_dtw_value_and_grad([0, 0, 3], [0, 5], gamma=0).grad_x
     array([ 0.,  0., -4.])
     """
+    shared = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
-    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
+    with paired(x, y, shared) as (call, caller):
         loss = as_loss(call.dtype, gamma, warp_penalty, *options)
-        budget = as_budget(memory_budget)
         if call.x.size == call.y.size:
-            values, grad_x, grad_y, _ = loss_gradients(call, loss, Wanted(), budget)
+            values, grad_x, grad_y, _ = loss_gradients(call, loss, Wanted())
             if not call.checks:
                 spoil(call.x, grad_x, np.isnan(values))
                 spoil(call.y, grad_y, np.isnan(values))
         else:
             ones = call.engine.xp.ones((call.x.size, call.y.size))
-            values, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, ones, Wanted(), budget)
+            values, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, ones, Wanted())
         return ValueAndGrad(
             caller.per_pair(values.ravel()),
             caller.x.shaped_like(caller.array(grad_x)),
@@ -243,11 +243,12 @@ def soft_dtw_alignment(
     array([[1.   , 0.333],
            [0.333, 1.   ]])
     """
+    shared = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
-    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
+    with paired(x, y, shared) as (call, caller):
         loss = as_loss(call.dtype, gamma, warp_penalty, *options)
         shape = caller.x.shape[1], caller.y.shape[1]
-        alignment, values = loss_alignments(call, loss, shape, as_budget(memory_budget))
+        alignment, values = loss_alignments(call, loss, shape)
         return AlignmentAndValue(caller.per_pair(alignment), caller.per_pair(values))
 
 
@@ -298,9 +299,10 @@ def cdist_soft_dtw_vjp(
     >>> cdist_soft_dtw_vjp([[0, 0, 3]], [[0, 5], [0, 1]], [[1, 0.5]], gamma=0).grad_X
     array([[ 0.,  0., -2.]])
     """
+    shared = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
     weights = read_array(cotangent, "cotangent")
-    with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite), 3) as (call, caller):
+    with all_pairs(X, Y, shared, 3) as (call, caller):
         loss = as_loss(call.dtype, gamma, warp_penalty, *options)
         if weights.shape != (shape := (call.x.size, call.y.size)):
             raise ValueError(f"cotangent must have shape {shape}, one entry for each pair, but has {weights.shape}.")
@@ -308,7 +310,7 @@ def cdist_soft_dtw_vjp(
         if call.checks and not np.isfinite(weights).all():
             raise ValueError(f"cotangent contains NaN or inf (as {call.dtype}).")
         call = call._replace(layout=Layout.ALL_PAIRS)
-        _, grad_x, grad_y, _ = loss_vjp(call, loss, weights, Wanted(), as_budget(memory_budget))
+        _, grad_x, grad_y, _ = loss_vjp(call, loss, weights, Wanted())
         if Y is None:
             return AllPairsGrad(caller.x.shaped_like(caller.array(grad_x + grad_y)), None)
         return AllPairsGrad(caller.x.shaped_like(caller.array(grad_x)), caller.y.shaped_like(caller.array(grad_y)))

@@ -77,6 +77,11 @@ def test_few_long_pairs_get_a_warp_for_most_of_the_schedulers():
             assert planned(Measure(SOFT, SQUARES), "f4", pairs, length, 2, gradients).warps >= 256
 
 
+@pytest.mark.parametrize("channels", [1, 4, 8, 16, 17, 1024])
+def test_a_pair_of_100000_points_fits_the_default_budget(channels):
+    assert planned(Measure(SOFT, SQUARES), "f4", 1, 102_400, channels, True).least_bytes < 2**31
+
+
 @pytest.mark.parametrize("kernel", ["measure_series<float>", "sum_rows<double>"])
 def test_small_kernels(kernel):
     assert " 0 bytes stack frame" in compile_kernel(kernel, "sm_75")[1]

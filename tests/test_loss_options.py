@@ -93,6 +93,13 @@ def test_cosine_of_zero_huge_and_tiny_vectors(backend):
     assert_close(grad_y[0][[1, 2]] * 1e-200, [[-0.6, 0], [0, 0]])
 
 
+@pytest.mark.parametrize("cost", ["cosine", "bce"])
+def test_points_are_mapped_a_block_at_a_time(backend, monkeypatch, cost):
+    monkeypatch.setattr("cudtw._costs._BLOCK_VALUES", 50)
+    X, Y = walks_for(cost, 1, X_LENGTHS, 3), walks_for(cost, 2, Y_LENGTHS, 3)
+    assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, cost=cost), X, Y, cost=cost)
+
+
 def test_cross_entropy_at_the_ends_of_its_range(backend):
     x, y = np.array([[0.0], [1], [0], [0.5]]), np.array([[0.0], [1], [1], [1]])
     value, grad_x, _ = cudtw.soft_dtw_value_and_grad([x, x], [y, y], 0, cost="bce", sakoe_chiba_radius=0)

@@ -106,6 +106,14 @@ def test_the_gpu_keeps_to_every_budget(emulated, channels):
         assert 0 < emulated.peak_workspace <= round(budget)
 
 
+@pytest.mark.parametrize("channels", [8, 16])
+def test_the_widest_strips_as_a_last_resort(device, channels):
+    x, y = walks(2, (6000, 6000), channels, np.float32)
+    tight = cudtw.soft_dtw_value_and_grad(x, y, memory_budget=least_budget(x, y))
+    for part, right in zip(tight, cudtw.soft_dtw_value_and_grad(x, y), strict=True):
+        assert_same(part, right)
+
+
 def test_a_long_narrow_band_is_a_small_job(device):
     """Without the band this would be 10^12 cells."""
     x = np.arange(1e6) % 7

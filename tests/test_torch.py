@@ -127,6 +127,15 @@ def test_float32_gradients_in_the_parameters(torch_backend):
     assert all(relative_error(host(leaf.grad), right) < 1e-5 for leaf, right in zip(inputs, expected, strict=True))
 
 
+def test_the_divergence_of_near_equal_series_keeps_its_digits_without_a_gradient(torch_backend):
+    x = np.random.default_rng(0).standard_normal((256, 2)).astype(np.float32)
+    y = x + np.float32(0.01) * x[::-1]
+    first, second = torch.tensor(np.stack([[x], [y]]), device=torch_backend)
+    for function in (ct.soft_dtw, ct.cdist_soft_dtw):
+        value = host(function(first, second, divergence=True))
+        assert value.dtype == np.float32 and relative_error(value, reference.soft_dtw(x, y, divergence=True)) < 1e-4
+
+
 def test_small_hard_inputs(torch_backend):
     a, b = leaves(torch_backend, A, B)
     assert_close(host(ct.soft_dtw(a.long(), b.long(), 0.5)), [3.619927392])
@@ -237,11 +246,12 @@ def test_the_module(torch_device):
     for reduction, expected in {"none": values, "mean": values.mean(), "sum": values.sum()}.items():
         gamma, penalty = torch.nn.Parameter(torch.tensor(0.5)), torch.tensor(0.25)
         module = ct.SoftDTW(gamma, reduction=reduction, warp_penalty=penalty, **EVERYTHING).to(torch_device)
-        assert_close(host(module(x, y, y_lengths=[8, 2, 5])), host(expected))
+        assert_close(host(module(x, y, y_lengths=np.array([5, 2, 8])[::-1])), host(expected))
     module(x, y).backward()
     assert module.gamma.grad.dtype == torch.float32 and list(module.state_dict()) == ["gamma", "warp_penalty"]
-    with pytest.raises(ValueError, match="reduction"):
-        ct.SoftDTW(reduction="average")
+    for name, value in (("reduction", "average"), ("gamma", -1), ("cost", "l2")):
+        with pytest.raises(ValueError, match=name):
+            ct.SoftDTW(**{name: value})
 
 
 def test_empty_batches(torch_device):

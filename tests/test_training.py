@@ -158,7 +158,34 @@ def test_tracers_and_transforms_see_the_loss():
 
     (x, y), (other, _) = ([tensor.detach() for tensor in inputs_on("cpu", seed)[:2]] for seed in (0, 1))
     assert torch.equal(make_fx(lambda x, y: ct.soft_dtw(x, y))(x, y)(other, y), ct.soft_dtw(other, y))
+    assert torch.equal(torch.jit.trace(lambda x, y: ct.soft_dtw(x, y), (x, y))(other, y), ct.soft_dtw(other, y))
     assert ct.soft_dtw(x.to("meta"), y.to("meta")).shape == (3,)
+
+
+def test_gradients_that_the_call_could_not_foresee():
+    x, y, _, _ = inputs_on("cpu")
+    (expected,) = torch.autograd.grad(ct.SoftDTW()(x, y), x)
+    exported = torch.export.export(ct.SoftDTW(), (x.detach(), y.detach())).module()
+    for value in (exported(x, y), torch.vmap(lambda each: ct.SoftDTW()(each, y))(x[None])):
+        assert torch.equal(torch.autograd.grad(value.sum(), x)[0], expected)
+
+
+def test_a_module_made_with_numpy_numbers_compiles():
+    module, (x, y, _, _) = (
+        ct.SoftDTW(np.float32(0.5), sakoe_chiba_radius=np.int64(2), divergence=np.True_),
+        inputs_on("cpu"),
+    )
+    assert torch.equal(torch.compile(module, fullgraph=True, backend="aot_eager")(x, y), module(x, y))
+
+
+@pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
+@pytest.mark.parametrize("function", [ct.soft_dtw, ct.cdist_soft_dtw])
+@pytest.mark.parametrize("divergence", [False, True])
+def test_every_sweep_of_a_step_keeps_to_the_budget(torch_backend, emulated, function, divergence):
+    x, y, _, _ = inputs_on("cpu", 0, 200, 19, torch.float32)
+    function(x, y.detach(), divergence=divergence, memory_budget=300_000).sum().backward()
+    function(x.detach(), y.detach(), divergence=divergence, memory_budget=300_000)
+    assert 0 < emulated.peak_workspace <= 300_000
 
 
 class Forecaster(torch.nn.Module):

@@ -53,7 +53,7 @@ class CpuEngine:
             sums[run] = np.einsum("p,pw->w", weights[members], rows[members])
         return sums
 
-    def values(self, job: Job, dtype: np.dtype) -> Array:
+    def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         from .schedules import sweep_values
 
         values, inputs = np.empty(job.shape, dtype), (job.x.channels, _input(job.x), _input(job.y))

@@ -57,10 +57,10 @@ class CudaEngine:
         self._launch(f"sum_rows<{real_name(rows.dtype)}>", -(-sums.size // WARP), arguments)
         return sums
 
-    def values(self, job: Job, dtype: np.dtype) -> Array:
+    def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         values = self.xp.empty(job.shape, dtype)
         if job.pair_count > 0:
-            plan = planning.plan_values(job, self._device.multiprocessors, exact=dtype == np.float64)
+            plan = planning.plan_values(job, self._device.multiprocessors, dtype == np.float64, budget)
             self._sweep(job, plan, values, Targets())
         return values
 
@@ -76,12 +76,10 @@ class CudaEngine:
             )
         return values
 
-    def prepare(self, job: Job, budget: int | None) -> Sweep:
-        """For values, or with a budget for gradients, on arrays of the caller's own."""
-        count = self._device.multiprocessors
-        return Sweep.of(
-            job, planning.plan_values(job, count) if budget is None else planning.plan_gradients(job, count, budget)
-        )
+    def prepare(self, job: Job, gradients: bool, budget: int) -> Sweep:
+        """For arrays of the caller's own."""
+        planner = planning.plan_gradients if gradients else planning.plan_values
+        return Sweep.of(job, planner(job, self._device.multiprocessors, budget=budget))
 
     def _sweep(self, job: Job, plan: Plan, values: Array, targets: Targets) -> None:
         sweep, memory = Sweep.of(job, plan), Memory(self._device)

@@ -22,6 +22,7 @@ _LAUNCH_CYCLES = 30_000
 _CYCLES_ALONE, _CYCLES_CROWDED = 2.4, 2.1  # for an issue slot on the longest chain of steps, and for any other
 _RECORDING_AGAIN = 1.7  # times the work of a gradient from a whole tape
 _STRIPS_TO_FILL_A_SCHEDULER = 32  # more in one launch would only take memory
+_STORED_BYTES_FOR_VALUES = 2**28  # likewise
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
@@ -53,6 +54,8 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     abreast = min(strips, height // _LAG_STEPS + 2)
     pairs = budget // (fixed + strips * stored + abreast * per_warp.tape)
     pairs = max(min(pairs, job.pairs, job.schedulers * _STRIPS_TO_FILL_A_SCHEDULER // abreast), 1)
+    if stored and not job.gradients:
+        pairs = max(min(pairs, _STORED_BYTES_FOR_VALUES // (strips * stored)), 1)
     spare = budget - pairs * fixed
     panel = strips
     if stored and pairs * (strips * stored + abreast * per_warp.tape) > spare:

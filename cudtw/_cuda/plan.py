@@ -4,6 +4,7 @@ A plan depends on the job and the device's fixed properties alone, so a call giv
 """
 
 import functools
+import itertools
 from collections.abc import Iterator
 
 from .._job import DEFAULT_MEMORY_BUDGET, Job
@@ -17,11 +18,14 @@ VALUE_COLUMNS = (2, 4, 8, 12, 16, 20, 24, 32)
 GRADIENT_COLUMNS = (2, 4, 8)
 
 _COLUMN_REGISTERS = 104  # with the fixed ones, this leaves three warps to each scheduler
+_MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
+_SPILLING = 3  # times as slow
 
 
-def plan_values(job: Job, multiprocessors: int, exact: bool = False) -> Plan:
+def plan_values(job: Job, multiprocessors: int, exact: bool = False, budget: int = DEFAULT_MEMORY_BUDGET) -> Plan:
+    """A value is never refused: the least that it takes is in proportion to its length."""
     outline = Outline.of(job, multiprocessors, _widths(VALUE_COLUMNS), False, exact, False)
-    return _fastest(outline, max(DEFAULT_MEMORY_BUDGET, _least_bytes(outline)))
+    return _fastest(outline, max(budget, _least_bytes(outline)))
 
 
 def plan_gradients(job: Job, multiprocessors: int, budget: int, extras: bool = False) -> Plan:
@@ -49,7 +53,10 @@ def _least_bytes(job: Outline) -> int:
 
 def _plans(job: Outline, budget: int) -> Iterator[Plan]:
     choices = [count for count in (GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS) if job.cost.suits(count)]
-    for columns in [count for count in choices if job.registers(count) <= _COLUMN_REGISTERS] or choices[:1]:
-        for lanes in LANES:
-            for schedule in SCHEDULES:
-                yield from schedule(job, lanes, columns, budget)
+    fitting = [count for count in choices if job.registers(count) <= _COLUMN_REGISTERS] or choices[:1]
+    for columns, lanes, schedule in itertools.product(choices, LANES, SCHEDULES):
+        for plan in schedule(job, lanes, columns, budget):
+            if columns in fitting:
+                yield plan
+            elif plan.strip_checkpoints > 0 and job.registers(columns) <= _MOST_COLUMN_REGISTERS:
+                yield plan._replace(time=plan.time * _SPILLING)

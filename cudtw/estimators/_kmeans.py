@@ -12,10 +12,9 @@ from sklearn.utils import check_random_state
 from .._arrays import Array, Series, to_host
 from .._barycenter import Effort, averaging_measure, barycenters, initial_barycenters, stated_or_median_length
 from .._batch import Batch
-from .._call import Call, opened
+from .._call import Call, as_budget, opened
 from .._checks import flag, one_of, real_number, whole_number
 from .._docs import documented
-from .._gradients import as_budget
 from .._job import Layout, Measure
 from .._loss import less_self_values
 from .._reading import Given, read_collection, read_weights

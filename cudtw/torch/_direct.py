@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from .._batch import MAX_LENGTH, Batch
-from .._call import Call
+from .._call import Call, as_budget
 from .._cuda.engine import CudaEngine
 from .._cuda.recording import Recording, placeholder
-from .._gradients import as_budget, require_budget
+from .._gradients import require_budget
 from .._job import Layout
 from .._loss import as_loss
 from . import _bridge
@@ -81,7 +81,7 @@ def _recorded(
     job = Call(engine, x, y, Layout.PAIRED).job(loss.measure)
     if wants_x or wants_y:
         require_budget(engine, job, budget)
-    sweep = engine.prepare(job, budget if wants_x or wants_y else None)
+    sweep = engine.prepare(job, wants_x or wants_y, budget)
 
     # Numbered as in `run`.
     arguments = sweep.arguments

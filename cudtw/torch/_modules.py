@@ -1,12 +1,14 @@
 """The losses as modules."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .._checks import one_of
 from .._docs import documented
 from ._functions import soft_dtw
-from ._reading import Lengths
+from ._inputs import Options, loss_of
+from ._reading import Lengths, read_number, read_options
 
 
 @documented
@@ -53,15 +55,24 @@ class SoftDTW(nn.Module):
         dtype: torch.dtype | None = None,
     ) -> None:
         super().__init__()
+        # Plain Python values, which the compiler can trace, and a mistake shows here and not at the first step.
+        numbers = []
         for name, value in (("gamma", gamma), ("warp_penalty", warp_penalty)):
+            numbers.append(0.0 if isinstance(value, Tensor) else read_number(value, name))
             if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
                 self.register_buffer(name, value)
             else:
-                setattr(self, name, value)
-        self.reduction = _checked_reduction(reduction)
-        self.divergence, self.cost, self.free_tail, self.divide_by = divergence, cost, free_tail, divide_by
-        self.sakoe_chiba_radius, self.itakura_max_slope = sakoe_chiba_radius, itakura_max_slope
-        self.memory_budget, self.dtype = memory_budget, dtype
+                setattr(self, name, value if isinstance(value, Tensor) else numbers[-1])
+        given = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget
+        options = Options._make((*numbers, *read_options(*given)))
+        loss_of(options, np.dtype(np.float64))
+        self.divergence, self.cost, self.free_tail = options.divergence, options.cost, options.free_tail
+        self.divide_by, self.sakoe_chiba_radius, self.itakura_max_slope = (
+            options.divide_by,
+            options.radius,
+            options.slope,
+        )
+        self.memory_budget, self.dtype, self.reduction = options.memory_budget, dtype, _checked_reduction(reduction)
 
     def forward(self, x: Tensor, y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
         values = soft_dtw(

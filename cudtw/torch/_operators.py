@@ -72,6 +72,11 @@ class _Constant(torch.autograd.Function):
 def _save_paired(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
     ctx.mark_non_differentiable(*output[1:])
     ctx.set_materialize_grads(False)
+    # Under vmap, or in an exported program, the caller could not see which gradients would be needed.
+    x, y, gamma, penalty = ctx.needs_input_grad[:_DIFFERENTIABLE]
+    if any(needed and not stored for needed, stored in zip((x, y, gamma or penalty), inputs[FLAT:], strict=True)):
+        with torch.no_grad():
+            output = _paired(*inputs[:FLAT], x, y, gamma or penalty)
     ctx.save_for_backward(*output[1:], *inputs[:_DIFFERENTIABLE])
 
 
@@ -139,6 +144,7 @@ def _is_watched(tensors: tuple[Any, ...]) -> bool:
     return (
         torch.compiler.is_compiling()
         or not _PLAIN.issuperset(map(type, tensors))
+        or torch.jit.is_tracing()
         or is_in_torch_dispatch_mode()
         or torch._C._are_functorch_transforms_active()
     )

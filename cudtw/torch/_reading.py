@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
@@ -41,7 +42,7 @@ def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[A
 def read_parameter(value: float | Tensor, name: str, like: Tensor) -> tuple[Tensor | None, float]:
     """As a tensor and a number that is then unused, or as None and the number."""
     if not isinstance(value, Tensor):
-        return None, _number(value, name)
+        return None, read_number(value, name)
     if value.numel() != 1 or value.is_complex():
         raise ValueError(
             f"{name} must be one real number, but is a {value.dtype} tensor of shape {tuple(value.shape)}."
@@ -56,7 +57,7 @@ def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
         return None
     if not isinstance(lengths, Tensor):
         try:
-            lengths = torch.tensor(lengths, device="cpu")
+            lengths = torch.tensor(lengths.copy() if isinstance(lengths, np.ndarray) else lengths, device="cpu")
         except (TypeError, ValueError, RuntimeError) as error:
             raise TypeError(f"{name} must be a tensor or a sequence of integers: {error}") from error
     if lengths.numel() > 0 and (lengths.is_floating_point() or lengths.is_complex() or lengths.dtype == torch.bool):
@@ -73,16 +74,16 @@ def read_options(
         raise ValueError(f"{name} must be a string, not {value!r}.")
     return (
         divergence if type(divergence) is bool else flag(divergence, "divergence"),
-        cost,
+        str(cost),
         free_tail if type(free_tail) is bool else flag(free_tail, "free_tail"),
         divide_by,
         _optional_integer(radius, "sakoe_chiba_radius"),
-        None if slope is None else _number(slope, "itakura_max_slope"),
+        None if slope is None else read_number(slope, "itakura_max_slope"),
         _optional_integer(memory_budget, "memory_budget"),
     )
 
 
-def _number(value: Any, name: str) -> float:
+def read_number(value: Any, name: str) -> float:
     # The full check cannot be traced for a number that the compiler has made symbolic.
     return float(value) if type(value) in (int, float) else real_number(value, name)
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from .._arrays import Array
-from .._call import Call
-from .._gradients import Wanted, as_budget
+from .._call import Call, as_budget
+from .._gradients import Wanted
 from .._job import Layout, SoftMin, gamma_range
 from .._loss import Loss, loss_gradients, loss_values, loss_vjp, matrix_gradients
 from .._measuring import as_batch, as_matrices
@@ -31,13 +31,12 @@ def paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
             return _direct.run(recording, *tensors)
     x, count, is_matrix = inputs.x, len(inputs.x), inputs.y is None
     with _opened(inputs, Layout.PAIRED, is_matrix) as (call, loss):
-        budget = as_budget(inputs.options.memory_budget)
         if not any(wanted):
-            values, gradients = loss_values(call, loss), [None] * 3
+            values, gradients = loss_values(call, loss, exact_divergence=True), [None] * 3
         elif is_matrix:
-            values, *gradients = matrix_gradients(call, loss, x.shape[1:], wanted.parameters, budget)
+            values, *gradients = matrix_gradients(call, loss, x.shape[1:], wanted.parameters)
         else:
-            values, *gradients = loss_gradients(call, loss, wanted, budget)
+            values, *gradients = loss_gradients(call, loss, wanted)
         value = as_tensor(values, (count,), x.device).to(x.dtype)
         # In a cost matrix +inf is a result: there is no path.
         poison = (value.clamp(max=0) if is_matrix else value) * 0
@@ -46,13 +45,13 @@ def paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
 
 def all_pairs(inputs: Inputs) -> Tensor:
     with _opened(inputs, Layout.TRIANGLE if inputs.y is None else Layout.ALL_PAIRS) as (call, loss):
-        values = as_tensor(loss_values(call, loss), (call.x.size, call.y.size), inputs.x.device)
-        return values.nan_to_num_(np.nan, np.nan, np.nan)
+        values = as_tensor(loss_values(call, loss, exact_divergence=True), (call.x.size, call.y.size), inputs.x.device)
+        return values.to(inputs.x.dtype).nan_to_num_(np.nan, np.nan, np.nan)
 
 
 def all_pairs_vjp(inputs: Inputs, cotangent: Tensor, wanted: Wanted) -> tuple[Tensor | None, ...]:
     with _opened(inputs, Layout.ALL_PAIRS) as (call, loss):
-        _, *gradients = loss_vjp(call, loss, as_array(cotangent), wanted, as_budget(inputs.options.memory_budget))
+        _, *gradients = loss_vjp(call, loss, as_array(cotangent), wanted)
         return _tensors(gradients, inputs, (2,))
 
 
@@ -79,7 +78,10 @@ def _opened(inputs: Inputs, layout: Layout, is_matrix: bool = False) -> Iterator
         if inputs.y is not None:
             given, y_lengths = Given(y_name, as_array(inputs.y)), _lengths(inputs.y_lengths, inputs.x)
             y = as_batch(given, first.dtype, y_lengths, check_finite=False, finds_padding=False)
-        yield Call(engine, x, y, layout, checks=False), _loss(inputs, first.dtype, is_matrix)
+        yield (
+            Call(engine, x, y, layout, False, as_budget(inputs.options.memory_budget)),
+            _loss(inputs, first.dtype, is_matrix),
+        )
 
 
 def _lengths(lengths: Tensor | None, x: Tensor) -> Array | None:
