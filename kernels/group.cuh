@@ -50,11 +50,13 @@ private:
 
     template <class T, class Shuffle> __device__ static T by_word(T value, Shuffle shuffle) {
         static_assert(sizeof(T) % sizeof(int) == 0, "a shuffle moves whole words");
-        int words[sizeof(T) / sizeof(int)];
-        memcpy(words, &value, sizeof(T));
 #pragma unroll
-        for (int& word : words) word = shuffle(word);
-        memcpy(&value, words, sizeof(T));
+        for (int at = 0; at < sizeof(T); at += sizeof(int)) {
+            int word;
+            memcpy(&word, reinterpret_cast<char*>(&value) + at, sizeof word);
+            word = shuffle(word);
+            memcpy(reinterpret_cast<char*>(&value) + at, &word, sizeof word);
+        }
         return value;
     }
 };

@@ -54,6 +54,13 @@ struct NoTape {
 // With the seam, that is all it takes to go on from there, if the cost source keeps no state.
 template <class State, int COLUMNS> struct Checkpoint {
     State row[COLUMNS], corner;
+
+    // A plain assignment of packed states becomes a loop, which takes them out of the registers.
+    __device__ __forceinline__ void operator=(const Checkpoint& other) {
+#pragma unroll
+        for (int k = 0; k < COLUMNS; ++k) row[k] = other.row[k];
+        corner = other.corner;
+    }
 };
 
 // A strip's steps, cut into stretches that each start at a checkpoint. The cuts follow the wavefront from strip

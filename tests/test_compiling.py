@@ -36,6 +36,7 @@ JOBS = {
     "signature": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 4, False),
     "refined rbf": (Measure(Goursat(), RbfIncrements(dyadic_order=2)), "f4", MANY, 129, 13, False),
     "long wide signature": (Measure(Goursat(), LinearIncrements()), "f4", 1, 9000, 30, False),
+    "long double signature": (Measure(Goursat(), LinearIncrements()), "f8", 1, 9000, 16, False),
     "gradient": (Measure(SOFT, SQUARES), "f4", MANY, 256, 2, True),
     "wide double gradient": (Measure(SOFT, Euclidean(), Band(slope=2.0)), "f8", MANY, 256, 40, True),
     "wide gradient": (Measure(SOFT, SQUARES), "f4", 32, 512, 64, True),

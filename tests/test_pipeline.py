@@ -26,7 +26,7 @@ def test_every_shape_from_a_tape_and_from_checkpoints(force_shape, columns, chan
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize("channels", [2, 21])
+@pytest.mark.parametrize("channels", [2, 16, 21])
 def test_every_rule(force_shape, channels):
     force_shape(32, 2, "pipeline")
     X = walks(3, (1, 2, 70, 133), channels)

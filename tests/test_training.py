@@ -180,11 +180,11 @@ def test_a_module_made_with_numpy_numbers_compiles():
 
 @pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
 @pytest.mark.parametrize("function", [ct.soft_dtw, ct.cdist_soft_dtw])
-@pytest.mark.parametrize("divergence", [False, True])
-def test_every_sweep_of_a_step_keeps_to_the_budget(torch_backend, emulated, function, divergence):
+@pytest.mark.parametrize("options", [{"divide_by": "n"}, {"divergence": True}], ids=str)
+def test_every_sweep_of_a_step_keeps_to_the_budget(torch_backend, emulated, function, options):
     x, y, _, _ = inputs_on("cpu", 0, 200, 19, torch.float32)
-    function(x, y.detach(), divergence=divergence, memory_budget=300_000).sum().backward()
-    function(x.detach(), y.detach(), divergence=divergence, memory_budget=300_000)
+    function(x, y.detach(), memory_budget=300_000, **options).sum().backward()
+    function(x.detach(), y.detach(), memory_budget=300_000, **options)
     assert 0 < emulated.peak_workspace <= 300_000
 
 
