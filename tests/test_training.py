@@ -85,7 +85,7 @@ def test_compile_with_numbers_that_change():
         assert torch.equal(compiled(x, y, *numbers), loss(x, y, *numbers))
 
 
-@LOSSES
+@pytest.mark.parametrize("loss", [lambda x, y, *_: ct.soft_dtw(x, y).sum(), all_pairs, matrices])
 def test_a_compiled_second_derivative_raises(loss):
     x, y, gamma, lengths = inputs_on("cpu")
     value = torch.compile(loss, fullgraph=True, backend="aot_eager")(x, y, gamma, lengths)
