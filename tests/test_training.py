@@ -89,7 +89,7 @@ def test_compile_with_numbers_that_change():
 def test_a_compiled_second_derivative_raises(loss):
     x, y, gamma, lengths = inputs_on("cpu")
     value = torch.compile(loss, fullgraph=True, backend="aot_eager")(x, y, gamma, lengths)
-    with pytest.raises(RuntimeError, match=r"double backward|create_graph"):
+    with pytest.raises(RuntimeError, match=r"double backward|create_graph|no second derivatives"):
         (torch.autograd.grad(value, x, create_graph=True)[0].sum() + x.sum()).backward()
 
 

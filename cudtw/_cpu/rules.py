@@ -12,7 +12,7 @@ import numpy as np
 from .._job import GlobalAlignment, Goursat, HardMin, Rule, SoftMin, is_penalised
 from .arithmetic import exp2_near_zero, integer_shift, mantissa_and_exponent, negligible, power_of_two
 from .jit import inlined, method
-from .vectors import Vector, converted, full_like, lane_of, maximum, minimum, where
+from .vectors import Vector, converted, full_like, lane_of, maximum, minimum, rounded_product, where
 
 
 class Constants(NamedTuple):
@@ -117,8 +117,9 @@ class _SoftMin(Constants):
         first, second = _size_or_zero(record[0]), _size_or_zero(record[1])
         rest, omit_up, omit_left = 1.0 - (first + second), record[0] < 0.0, record[1] < 0.0
         mass = where(mass < negligible(mass), 0.0, mass)
+        up, left = where(omit_up, rest, first), where(omit_left, rest, second)
         diag = where(omit_up, first, where(omit_left, second, rest))
-        return mass * where(omit_up, rest, first), mass * where(omit_left, rest, second), mass * diag, mass
+        return rounded_product(mass, up), rounded_product(mass, left), rounded_product(mass, diag), mass
 
     @staticmethod
     def value(rule: Any, last: Vector, lane: int) -> float:

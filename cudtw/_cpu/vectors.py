@@ -76,10 +76,15 @@ def maximum(a: Vector, b: Vector) -> Vector:
     """The greater one, or `b` if either is NaN."""
 
 
+def rounded_product(a: Vector, b: Vector) -> Vector:
+    """Never fused into a following sum, so its bits do not depend on how a loop is unrolled."""
+
+
 _FUSABLE = ("contract",)  # and nothing more: the rules rely on the order of their sums
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSABLE))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSABLE))
+_define(rounded_product, lambda builder, a, b: builder.fmul(a, b))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), gives_mask=True)
 _define(operator.ge, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), gives_mask=True)

@@ -35,6 +35,21 @@ def _refuse_second_derivative(*_: Any) -> Any:
     raise RuntimeError("cudtw.torch has no second derivatives: its gradients cannot be differentiated again.")
 
 
+@torch.library.custom_op("cudtw::first_order", mutates_args=())
+def _first_order(upstream: Tensor) -> Tensor:
+    """A compiled backward pass is traced without grad, and older versions of torch then run it for create_graph too."""
+    if torch.is_grad_enabled():
+        _refuse_second_derivative()
+    return upstream.clone()
+
+
+_first_order.register_fake(torch.empty_like)
+
+
+def _guarded(upstream: Any) -> Any:
+    return upstream if upstream is None or torch.is_grad_enabled() else _first_order(upstream)
+
+
 def _filled(results: tuple[Tensor | None, ...], like: Tensor) -> tuple[Tensor, ...]:
     """An operator cannot return None, so a gradient that is not wanted is empty."""
     return tuple(like.new_empty(0) if result is None else result for result in results)
@@ -99,7 +114,7 @@ def _weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
 
 
 def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
-    return *_weighted(ctx, upstream), *[None] * (FLAT + len(Wanted._fields) - _DIFFERENTIABLE)
+    return *_weighted(ctx, _guarded(upstream)), *[None] * (FLAT + len(Wanted._fields) - _DIFFERENTIABLE)
 
 
 _paired.register_autograd(_paired_backward, setup_context=_save_paired)
@@ -181,7 +196,7 @@ def _all_pairs_backward(ctx: Any, cotangent: Tensor) -> tuple[Tensor | None, ...
     inputs, (needs_x, needs_y, needs_gamma, needs_penalty) = ctx.saved_tensors, ctx.needs_input_grad[:_DIFFERENTIABLE]
     is_square = inputs[1] is None
     wanted = Wanted(needs_x, needs_x if is_square else needs_y, needs_gamma or needs_penalty)
-    in_x, in_y, in_parameters = all_pairs_vjp(*inputs, *ctx.options, cotangent, *wanted)
+    in_x, in_y, in_parameters = all_pairs_vjp(*inputs, *ctx.options, _guarded(cotangent), *wanted)
     return (
         (in_x + in_y if is_square else in_x) if needs_x else None,
         in_y if needs_y else None,
