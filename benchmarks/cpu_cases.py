@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import reference
+from tests import reference, signature_reference
 from tests.support import dataset
 
 from .harness import Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks
@@ -62,7 +62,7 @@ def cpu_one_pair() -> Iterator[Row]:
 def cpu_sig_gram() -> Iterator[Row]:
     X, Y, peers = brownian(64, 129, 4), brownian(64, 129, 4, seed=1), {}
     seconds, matrix = timed(partial(cudtw.signature_gram, X, Y, **ONE_CORE), 2, 7)
-    check_entries(matrix, reference.signature_kernel, X, Y)
+    check_entries(matrix, signature_reference.kernel, X, Y)
     if pysiglib := peer_module("pysiglib"):
         peer_module("torch").set_num_threads(1)
         peer_seconds, theirs = timed(partial(pysiglib.sig_kernel_gram, X, Y, dyadic_order=0, n_jobs=1), 10, 5)

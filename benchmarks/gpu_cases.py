@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import reference
+from tests import reference, signature_reference
 
 from .harness import MIB, Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks, worst_error
 
@@ -77,7 +77,7 @@ def signature(
 ) -> Iterator[Row]:
     X, Y = brownian(count, 129, channels), brownian(count, 129, channels, seed=1)
     seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y)
-    check_entries(matrix, reference.signature_kernel, X, Y, **options)
+    check_entries(matrix, signature_reference.kernel, X, Y, **options)
 
     peer, note = None, f"{mib:.1f} MiB"
     if (pysiglib := peer_module("pysiglib")) and peer_module("pysiglib_cuda"):

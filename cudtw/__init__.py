@@ -3,21 +3,29 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._align import MatrixValueAndGrad, align, align_value_and_grad
+from ._align import align, align_value_and_grad
 from ._barycenter import soft_dtw_barycenter
 from ._dtw import cdist_dtw, dtw
 from ._gak import cdist_gak, gak
-from ._signature import signature_gram, signature_kernel
-from ._soft_dtw import (
+from ._results import (
     AlignmentAndValue,
     AllPairsGrad,
+    KernelGramGrad,
+    KernelValueAndGrad,
+    MatrixValueAndGrad,
+    TwoSampleResult,
     ValueAndGrad,
-    cdist_soft_dtw,
-    cdist_soft_dtw_vjp,
-    soft_dtw,
-    soft_dtw_alignment,
-    soft_dtw_value_and_grad,
 )
+from ._signature.coarseness import CoarseGridWarning
+from ._signature.gradients_api import (
+    signature_gram_vjp,
+    signature_kernel_from_gram_value_and_grad,
+    signature_kernel_value_and_grad,
+)
+from ._signature.higher_order_api import higher_order_signature_gram, higher_order_signature_mmd2
+from ._signature.statistics_api import signature_mmd2, signature_score, signature_two_sample_test
+from ._signature.values_api import signature_gram, signature_kernel, signature_kernel_from_gram
+from ._soft_dtw import cdist_soft_dtw, cdist_soft_dtw_vjp, soft_dtw, soft_dtw_alignment, soft_dtw_value_and_grad
 
 if TYPE_CHECKING:
     from .estimators import SignatureGram, SignatureKernelSVC, SoftDTWKMeans
@@ -27,10 +35,14 @@ __version__ = "0.1.0"
 __all__ = [
     "AlignmentAndValue",
     "AllPairsGrad",
+    "CoarseGridWarning",
+    "KernelGramGrad",
+    "KernelValueAndGrad",
     "MatrixValueAndGrad",
     "SignatureGram",
     "SignatureKernelSVC",
     "SoftDTWKMeans",
+    "TwoSampleResult",
     "ValueAndGrad",
     "align",
     "align_value_and_grad",
@@ -40,8 +52,17 @@ __all__ = [
     "cdist_soft_dtw_vjp",
     "dtw",
     "gak",
+    "higher_order_signature_gram",
+    "higher_order_signature_mmd2",
     "signature_gram",
+    "signature_gram_vjp",
     "signature_kernel",
+    "signature_kernel_from_gram",
+    "signature_kernel_from_gram_value_and_grad",
+    "signature_kernel_value_and_grad",
+    "signature_mmd2",
+    "signature_score",
+    "signature_two_sample_test",
     "soft_dtw",
     "soft_dtw_alignment",
     "soft_dtw_barycenter",

@@ -1,24 +1,17 @@
 """Differentiable alignment on a matrix of costs that the user computed."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array
 from ._call import Options, matrices
-from ._checks import one_of
+from ._checks import names_in_wrt
 from ._docs import documented
-from ._loss import as_matrix_loss, loss_values, matrix_gradients, spoil_matrices
-
-
-class MatrixValueAndGrad(NamedTuple):
-    """A value, its gradient in the matrix, and its gradients in the parameters that were asked for, by name."""
-
-    value: Array
-    grad: Array
-    parameter_grads: dict[str, Array]
+from ._gradients import spoil_matrices
+from ._loss import as_matrix_loss, loss_values, matrix_gradients
+from ._results import MatrixValueAndGrad
 
 
 @documented
@@ -114,9 +107,7 @@ def align_value_and_grad(
     >>> round(float(result.parameter_grads["gamma"]), 4)  # -log(3)
     -1.0986
     """
-    if isinstance(wrt, str) or not isinstance(wrt, Sequence):
-        raise TypeError(f'wrt must be a sequence of names, such as ("gamma",), not {wrt!r}.')
-    names = [one_of(name, "each name in wrt", "gamma") for name in wrt]
+    names = names_in_wrt(wrt, "gamma")
     options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
     with matrices(cost_matrix, lengths, options) as (call, caller):
         loss = as_matrix_loss(call.dtype, gamma, divide_by, sakoe_chiba_radius, itakura_max_slope)

@@ -47,7 +47,8 @@ class Batch(NamedTuple):
     def packed(cls, points: Array, lengths: np.ndarray) -> "Batch":
         """Series of these lengths, laid end to end in `points`."""
         xp = namespace(points)
-        return cls.of(points, xp.asarray(running_starts(lengths)[:-1]), xp.asarray(lengths), lengths)
+        local_lengths = xp.full(len(lengths), lengths[0], np.int64) if _are_equal(lengths) else xp.asarray(lengths)
+        return cls.of(points, local_starts(points, lengths), local_lengths, lengths)
 
     @classmethod
     def stacked(cls, array: Array) -> "Batch":
@@ -94,6 +95,31 @@ class Batch(NamedTuple):
         series, position = number_points(self.points, self.bounds)
         return Batch.packed(self.points[self.starts[series] + position], self.bounds)
 
+    def resting(self) -> "Batch":
+        """Every series made as long as the longest, by repeating its last point."""
+        xp = namespace(self.points)
+        position = xp.minimum(xp.arange(self.longest), xp.maximum(self.lengths - 1, 0)[:, None])
+        batch = Batch.stacked(self.points[self.starts[:, None] + position])
+        return batch._replace(lengths=xp.where(self.lengths > 0, batch.lengths, 0))
+
+    def joined(self, other: "Batch") -> "Batch":
+        xp = namespace(self.points)
+        parts = (
+            (self.points, other.points),
+            (self.starts, other.starts + len(self.points)),
+            (self.lengths, other.lengths),
+        )
+        points, starts, lengths = map(xp.concatenate, parts)
+        return Batch.of(
+            points, starts, lengths, np.concatenate([self.bounds, other.bounds]), self.exact and other.exact
+        )
+
+    def repeated(self, count: int) -> "Batch":
+        """So many copies of a batch of one, each with points of its own."""
+        xp, rows = namespace(self.points), len(self.points)
+        starts, lengths = self.starts + rows * xp.arange(count), xp.tile(self.lengths, count)
+        return Batch.of(xp.tile(self.points, (count, 1)), starts, lengths, self.bounds.repeat(count), self.exact)
+
     def resampled(self, length: int) -> Array:
         """Every series stretched to one length by linear interpolation, as a (B, length, d) array."""
         xp = namespace(self.points)
@@ -106,9 +132,22 @@ class Batch(NamedTuple):
         return first + share * (second - first)
 
 
+def _are_equal(sizes: np.ndarray) -> bool:
+    return len(sizes) > 0 and sizes.min() == sizes.max() > 0
+
+
+def local_starts(like: Array, sizes: np.ndarray) -> Array:
+    """Of runs of these sizes laid end to end, on the device of `like`."""
+    xp = namespace(like)
+    # Equal ones need no copy from the host, which a CUDA graph could not repeat.
+    if _are_equal(sizes):
+        return xp.arange(0, int(sizes.sum()), int(sizes[0]), dtype=np.int64)
+    return xp.asarray(running_starts(sizes)[:-1])
+
+
 def number_points(like: Array, sizes: np.ndarray) -> tuple[Array, Array]:
     """For runs of these sizes laid end to end: each point's run, and its position there, on the device of `like`."""
-    xp, starts = namespace(like), running_starts(sizes)
-    point, local_starts = xp.arange(int(starts[-1])), xp.asarray(starts)
-    series = xp.searchsorted(local_starts, point, side="right") - 1
-    return series, point - local_starts[series]
+    xp = namespace(like)
+    point, starts = xp.arange(int(sizes.sum())), local_starts(like, sizes)
+    series = xp.searchsorted(starts, point, side="right") - 1
+    return series, point - starts[series]

@@ -122,8 +122,20 @@ class Call(NamedTuple):
             cross[block] = combine(cross[block], of_x[block, None], of_y)
         return cross
 
+    def cotangent(self, weights: Array) -> Array:
+        """One weight for each of all pairs, on the engine."""
+        if weights.shape != (shape := (self.x.size, self.y.size)):
+            raise ValueError(f"cotangent must have shape {shape}, one entry for each pair, but has {weights.shape}.")
+        weights = self.engine.put(weights).astype(self.dtype, copy=False)
+        if self.checks and not np.isfinite(weights).all():
+            raise ValueError(f"cotangent contains NaN or inf (as {self.dtype}).")
+        return weights
+
     def with_itself(self, batch: Batch) -> "Call":
         return self._replace(x=batch, y=batch, layout=Layout.PAIRED)
+
+    def square(self, batch: Batch) -> "Call":
+        return self._replace(x=batch, y=batch, layout=Layout.TRIANGLE)
 
 
 def _most_unequal_lengths(job: Job) -> set[tuple[int, int]]:
@@ -153,6 +165,15 @@ class Caller(NamedTuple):
         with engine.activated():
             return engine.put(array)
 
+    def gradients(self, in_x: Array, in_y: Array) -> tuple[Array, Array]:
+        """Shaped like the arguments. If those are one, so is its gradient, and the second is None."""
+        if self.y is self.x:
+            return self.x.shaped_like(self.array(in_x + in_y)), None
+        return self.x.shaped_like(self.array(in_x)), self.y.shaped_like(self.array(in_y))
+
+    def scalar(self, value: Array) -> Array:
+        return self.array(value.reshape(1))[0]
+
     def per_pair(self, array: Array) -> Array:
         return self.array(array)[0] if self.x.is_single and self.y.is_single else self.array(array)
 
@@ -178,6 +199,12 @@ def all_pairs(
     return opened(given_x, given_x, Layout.TRIANGLE, options, repeats)
 
 
+def two_samples(X: Series, Y: Series, options: Options, repeats: int) -> AbstractContextManager[tuple[Call, Caller]]:
+    if Y is None:
+        raise TypeError("Y must be a second sample of paths, not None.")
+    return all_pairs(X, Y, options, repeats)
+
+
 def opened(
     given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1
 ) -> AbstractContextManager[tuple[Call, Caller]]:
@@ -190,11 +217,17 @@ def opened(
     return _on_engine(caller, x, y, layout, options, x.channels * repeats)
 
 
-def matrices(cost_matrix: Any, lengths: Any, options: Options) -> AbstractContextManager[tuple[Call, Caller]]:
-    given = read_matrices(cost_matrix, "cost_matrix")
+def matrices(
+    matrix: Any, lengths: Any, options: Options, are_costs: bool = True, repeats: int = 1
+) -> AbstractContextManager[tuple[Call, Caller]]:
+    given = read_matrices(matrix, matrix_name(are_costs))
     caller = Caller(given, given, common_dtype(options.dtype, given))
-    rows, columns = as_matrices(given, caller.dtype, lengths, flag(options.check_finite, "check_finite"))
-    return _on_engine(caller, rows, columns, Layout.PAIRED, options, 1)
+    rows, columns = as_matrices(given, caller.dtype, lengths, flag(options.check_finite, "check_finite"), are_costs)
+    return _on_engine(caller, rows, columns, Layout.PAIRED, options, repeats)
+
+
+def matrix_name(are_costs: bool) -> str:
+    return "cost_matrix" if are_costs else "static_gram"
 
 
 def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels: int) -> None:

@@ -2,11 +2,14 @@
 
 import math
 import numbers
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ._arrays import on_gpu
+
+_Named = TypeVar("_Named")
 
 
 def _number(value: Any, name: str) -> Any:
@@ -54,3 +57,14 @@ def one_of(value: Any, name: str, *choices: str) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def names_in_wrt(wrt: Any, *choices: str) -> list[str]:
+    if isinstance(wrt, str) or not isinstance(wrt, Sequence):
+        raise TypeError(f'wrt must be a sequence of names, such as ("{choices[0]}",), not {wrt!r}.')
+    return [one_of(name, "each name in wrt", *choices) for name in wrt]
+
+
+def picked(kind: type[_Named], arguments: Mapping[str, Any]) -> _Named:
+    """A named tuple of those of a function's arguments that have its fields' names."""
+    return kind(**{name: arguments[name] for name in kind.__annotations__ if name in arguments})

@@ -86,20 +86,34 @@ _SHARED = {
             Divide by ``sqrt(K(x, x) K(y, y))``. The raw kernel overflows on all but short series.
         log : bool, default=False
             Return the logarithm of the value otherwise returned. It neither overflows nor underflows.""",
-    "signature": """
+    "static_kernel": """
         static_kernel : {"linear", "rbf"}, default="linear"
             The kernel on points: ``<a, b>``, or ``exp(-|a - b|^2 / rbf_scale)``.
         rbf_scale : float, default=1.0
-            The scale of the RBF kernel.
-        solver : {"finite_difference"}
-            How the kernel's differential equation is solved.
-        dyadic_order : int, default=0
-            Split each segment into ``2**dyadic_order`` parts, at most 12. Each order takes four times the work and
-            cuts the error about fourfold. Large increments need it.
-        stencil : {"second"}
-            The finite-difference scheme.
-        normalize : bool, default=False
-            Divide by ``sqrt(k(x, x) k(y, y))``.
+            The scale of the RBF kernel.""",
+    "solver": """
+        solver : {"finite_difference", "polynomial", "truncated"}, default="finite_difference"
+            Finite differences are the fastest, and alone have gradients. A power series in each cell reaches many
+            more digits without refinement. The truncated kernel takes the first ``depth`` levels of the signatures,
+            and alone is sure to be positive semidefinite.
+        dyadic_order : int or pair of int, default=0
+            Split each segment into ``2**dyadic_order`` parts, at most 12; a pair is for the first path and the
+            second. Each order takes four times the work, and cuts the default solver's error about fourfold.
+            A grid too coarse for its increments gives a `CoarseGridWarning` that names the order to use.
+        stencil : {"second", "naive", "midpoint"}, default="second"
+            For finite differences: the scheme of second order, or one of the two of first order.
+        degree : int, optional
+            For the polynomial solver: that of the series, at most 32. By default 6.
+        depth : int, optional
+            For the truncated kernel: its highest level, at most 32. By default 4.
+        order : int, optional
+            For the truncated kernel: how often a term may repeat one segment. By default ``depth``, which is exact
+            for piecewise-linear paths; 1 is the fastest. ``depth * order`` is at most 144.""",
+    "normalize": """
+        normalize : bool or "levels", default=False
+            Divide by ``sqrt(k(x, x) k(y, y))``, which is right even where those overflow. "levels" does so for each
+            level of a truncated kernel and takes their mean; a level at which a signature vanishes counts as 0.""",
+    "transforms": """
         add_time : bool, default=False
             Add a channel that goes evenly from 0 to ``end_time`` over each path's own points.
         end_time : float, default=1.0
@@ -108,15 +122,41 @@ _SHARED = {
             Pair each path with a copy that lags half a step behind. Applied before the time channel.
         basepoint : bool, default=False
             Start each path at the origin, so that its position counts. Applied last.""",
+    "second_paths": """
+        Y : array-like or list of series, optional
+            The paths to compare with, in the same forms. By default ``X`` itself, and the matrix is then exactly
+            symmetric: one triangle is computed, or with two dyadic orders, the mean of both.""",
+    "samples": """
+        X, Y : array-like of shape (n, T) or (n, T, d), or list of series
+            Two samples of paths. Their sizes and lengths may differ, and trailing all-NaN rows are padding.""",
+    "unbiased": """
+        unbiased : bool, default=True
+            Leave each path's kernel with itself out. That takes two paths in each sample, and can be negative.""",
+    "static_gram": """
+        static_gram : array-like of shape (n, m) or (B, n, m)
+            A kernel of your own between each of the ``n`` points of one path and each of the ``m`` of the other.""",
+    "higher_order": """
+        regularization : float, default=1e-3
+            Added to the diagonal in each conditional mean embedding. It is not scaled by the sample's size.
+        centered : bool, default=False
+            Centre each Gram matrix of the first kernel on both sides.
+        time_step : float, default=0.0
+            Give the embeddings a time channel that rises by this much at each point. 0 is none.
+        outer_static_kernel : {"rbf", "linear"}, default="rbf"
+        outer_rbf_scale : float, default=1.0
+        outer_dyadic_order : int or pair of int, default=0
+            Those of the signature kernel on the embeddings. It shares the solver with the first kernel, on the
+            paths. ``normalize`` applies to it alone, and the transforms and the static kernel to the first alone.""",
     "signature_estimator": """
         static_kernel : {"rbf", "linear"}, default="rbf"
             The kernel on points: ``exp(-|a - b|^2 / rbf_scale)``, or ``<a, b>``.
         rbf_scale : float or "auto", default="auto"
             "auto" is the scale at which the median normalised kernel of 32 evenly spaced training series is 0.05.
-        solver, dyadic_order, stencil, lead_lag
-            As for `signature_kernel`, with its defaults.
-        normalize : bool, default=True
-            Divide by ``sqrt(k(x, x) k(y, y))``.
+        solver, dyadic_order, stencil, degree, depth, order, lead_lag
+            As for `signature_kernel`, with its defaults. The options of other solvers are ignored, and a coarse
+            grid gives no warning.
+        normalize : bool or "levels", default=True
+            Divide by ``sqrt(k(x, x) k(y, y))``, or do so for each level of a truncated kernel.
         standardize : bool, default=True
             First give each channel mean 0 and variance 1 over all the training points.
         add_time : bool, default=True
@@ -159,6 +199,10 @@ _SHARED = {
 }
 _TEXT = {name: inspect.cleandoc(text) for name, text in _SHARED.items()}
 _TEXT["loss"] = "\n".join(_TEXT[name] for name in ("divergence", "cost", "steps", "divide_by", "band"))
+_TEXT["signature"] = "\n".join(_TEXT[name] for name in ("static_kernel", "solver", "normalize", "transforms"))
+_TEXT["tensor_signature"] = "\n".join(
+    _TEXT[name] for name in ("signature", "memory_budget", "tensor_lengths", "tensor_dtype")
+)
 _TEXT["options"] = "\n".join(_TEXT[name] for name in ("lengths", "where", "check_finite"))
 
 

@@ -1,5 +1,6 @@
 """Gradients of one measure within a budget: of each pair, or summed over the pairs that share a series."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from ._arrays import Array, namespace
 from ._batch import Batch
 from ._call import Call
 from ._costs import by_blocks
-from ._job import Engine, Job, Measure, Target, Targets
+from ._job import Engine, Increments, Job, Layout, Measure, Target, Targets
 
 _PAIR_BYTES = 64  # a pair's value, weight, starts and parameters
 
@@ -26,7 +27,7 @@ class Gradients(NamedTuple):
     values: Array  # float64, and not weighted
     x: Array  # a table like the batch's points
     y: Array
-    parameters: Array  # float64; its last axis is gamma and the penalty
+    parameters: Array  # float64; its last axis is gamma and the penalty, or a cost's scale and 0
 
 
 class Sharing(NamedTuple):
@@ -40,10 +41,11 @@ def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> i
     """The least memory in which the job's gradients can be computed, or a refusal if that is over the budget."""
     needed = engine.least_workspace(job) + besides
     if needed > budget:
-        band = "a narrower band" if job.measure.band.limits_cells else "a band"
+        remedy = "a narrower band" if job.measure.band.limits_cells else "a band"
+        remedy = "a lower dyadic_order" if isinstance(job.measure.cost, Increments) else remedy
         raise MemoryError(
             f"This gradient needs {needed:,} bytes ({needed / 2**20:,.1f} MiB) of working memory, "
-            f"but memory_budget is {budget:,}. Raise memory_budget, or use {band}."
+            f"but memory_budget is {budget:,}. Raise memory_budget, or use {remedy}."
         )
     return needed
 
@@ -62,28 +64,37 @@ def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted
 
 
 def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wanted) -> Gradients:
-    """The gradients of the weighted sum of all values, from one block of the matrix at a time."""
+    """The gradients of the weighted sum of all values, from one block of the matrix at a time.
+
+    In a triangle, each pair stands for its mirror image too, so only the sum of `x` and `y` has a meaning.
+    """
     engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
     point_bytes = job.x.channels * call.dtype.itemsize
     pair_bytes = _PAIR_BYTES + (wanted.x * job.x.longest + wanted.y * job.y.longest) * point_bytes
     # Adding up a block can take several times its size, once the sweep's workspace is free again.
     block_pairs = 1 + (budget - require_budget(engine, job, budget, pair_bytes)) // 8 // pair_bytes
     block_columns = max(min(job.y.size, block_pairs), 1)
-    block_rows = block_pairs // block_columns
+    block_rows, is_triangle = block_pairs // block_columns, job.layout is Layout.TRIANGLE
+    if is_triangle:
+        block_rows = block_columns = math.isqrt(block_pairs)
+        weights = weights + xp.triu(weights, 1).T + xp.tril(weights, -1).T
 
     # The last row of each sum takes what falls on padding.
     sum_x = xp.zeros((len(job.x.points) + 1, job.x.channels)) if wanted.x else None
     sum_y = xp.zeros((len(job.y.points) + 1, job.y.channels)) if wanted.y else None
     values, parameters = xp.empty(job.shape), xp.zeros(2) if wanted.parameters else None
     for row in range(0, job.x.size, block_rows):
-        for column in range(0, job.y.size, block_columns):
+        for column in range(0, row + 1 if is_triangle else job.y.size, block_columns):
             block = slice(row, row + block_rows), slice(column, column + block_columns)
-            part = job._replace(x=job.x.take(block[0]), y=job.y.take(block[1]))
+            layout = job.layout if row == column else Layout.ALL_PAIRS
+            part = Job(job.measure, job.x.take(block[0]), job.y.take(block[1]), layout)
             x = _one_for_each_pair(part, part.x) if wanted.x else None
             y = _one_for_each_pair(part, part.y) if wanted.y else None
             by_pair = xp.zeros((*part.shape, 2)) if wanted.parameters else None
             targets = Targets(x, y, None, by_pair, xp.ascontiguousarray(weights[block]))
-            values[block] = engine.gradients(part, targets, budget - part.pair_count * pair_bytes)
+            values[block] = engine.gradients(part, targets, budget - math.prod(part.shape) * pair_bytes)
+            if is_triangle and column < row:
+                values[block[::-1]] = values[block].T
             for total, batch, target, over in ((sum_x, part.x, x, 1), (sum_y, part.y, y, 0)):
                 if target is not None:
                     each = target.points.reshape(*part.shape, batch.longest, batch.channels)
@@ -94,6 +105,19 @@ def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wa
     in_x = None if sum_x is None else _in_points(call, measure, 0, sum_x[:-1])
     in_y = None if sum_y is None else _in_points(call, measure, 1, sum_y[:-1])
     return Gradients(values, in_x, in_y, parameters)
+
+
+def alignments(
+    call: Call, measure: Measure, shape: tuple[int, ...], weights: Array | None = None, parameters: bool = False
+) -> tuple[Array, Array, Array]:
+    """Each pair's value, its gradient in the costs as (pairs, *shape), and those in the parameters if wanted."""
+    job, xp = call.job(measure), call.engine.xp
+    require_budget(call.engine, job, call.budget)
+    alignment = xp.zeros((job.pair_count, *shape), call.dtype)
+    sums = xp.zeros((job.pair_count, 2)) if parameters else None
+    values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), call.budget)
+    call.require_finite(job, values)
+    return values, alignment, sums
 
 
 def shared_gradients(engine: Engine, job: Job, sharing: Sharing, budget: int) -> tuple[Array, Array]:
@@ -115,8 +139,34 @@ def shared_gradients(engine: Engine, job: Job, sharing: Sharing, budget: int) ->
     return values, sums.reshape(-1, length, channels)
 
 
+def spoil(batch: Batch, gradient: Array | None, spoilt: Array) -> None:
+    """Make these series' gradients NaN: a zero there would pass for a result."""
+    if gradient is None or batch.size == 0:
+        return
+    xp = namespace(gradient)
+    rows = xp.arange(len(gradient))
+    series = xp.searchsorted(batch.starts, rows, side="right") - 1
+    lengths = batch.lengths[series]
+    is_inside = (lengths <= 0) | (rows - batch.starts[series] < lengths)
+    xp.copyto(gradient, gradient.dtype.type(np.nan), where=(spoilt[series] & is_inside)[:, None])
+
+
+def spoil_matrices(matrices: Array, values: Array) -> None:
+    namespace(matrices).copyto(matrices, matrices.dtype.type(np.nan), where=np.isnan(values)[:, None, None])
+
+
+def spoil_all_pairs(call: Call, result: Gradients, cotangent: Array) -> Gradients:
+    """A pair with no finite value spoils its two series and the parameters, unless its weight is 0."""
+    spoilt = ~np.isfinite(result.values.astype(call.dtype)) & (cotangent != 0)
+    spoil(call.x, result.x, spoilt.any(axis=1))
+    spoil(call.y, result.y, spoilt.any(axis=0))
+    if result.parameters is None:
+        return result
+    return result._replace(parameters=call.engine.xp.where(spoilt.any(), np.nan, result.parameters))
+
+
 def _one_for_each_pair(job: Job, like: Batch) -> Target:
-    xp, rows = namespace(like.points), job.pair_count * like.longest
+    xp, rows = namespace(like.points), math.prod(job.shape) * like.longest
     return Target(xp.zeros((rows, like.channels), like.dtype), xp.arange(0, rows, like.longest, dtype=np.int64))
 
 

@@ -35,8 +35,35 @@ class GlobalAlignment(NamedTuple):
 class Goursat(NamedTuple):
     """Its cost is a sixth of the cell's increment."""
 
+    stencil: str = "second"
+    rescaled: bool = False  # then it cannot overflow, and its value is the kernel's inverse hyperbolic sine
 
-Rule = HardMin | SoftMin | GlobalAlignment | Goursat
+    @property
+    def state_size(self) -> int:
+        return 2
+
+
+class PowerSeries(NamedTuple):
+    degree: int
+    rescaled: bool = False
+
+    @property
+    def state_size(self) -> int:
+        return 2 * self.degree + 2
+
+
+class Truncated(NamedTuple):
+    depth: int
+    order: int
+
+    @property
+    def state_size(self) -> int:
+        """Each level's total and its rise, and the sums along the row and the column that the next level takes."""
+        return 2 * self.depth + 2 * sum(min(level, self.order - 1) for level in range(1, self.depth))
+
+
+Solver = Goursat | PowerSeries | Truncated
+Rule = HardMin | SoftMin | GlobalAlignment | Solver
 
 
 def is_penalised(rule: Rule) -> bool:
@@ -59,8 +86,9 @@ class Cost(NamedTuple):
     """A source of costs, chosen by type. All have the same fields, so that an engine can pass them on unread."""
 
     gain: float = 1.0  # multiplies each increment
-    scale: float = 1.0
-    dyadic_order: int = 0
+    scale: Parameter = 1.0
+    row_order: int = 0  # of dyadic refinement
+    column_order: int = 0
     free_tail: bool = False  # whether the grid has one more row and column, which cost nothing
 
 
@@ -91,16 +119,25 @@ class Increments(Cost):
     """A cell for each pair of segments."""
 
 
-class LinearIncrements(Increments): ...
+class LinearIncrements(Increments):
+    """Its gradient is in the steps, each in the row of the point that it leaves."""
 
 
 class RbfIncrements(Increments):
-    """The static kernel is 2 ** (-scale * |a - b|^2)."""
+    """The static kernel is 2 ** (-scale * |a - b|^2). The first parameter's gradient is in that scale."""
 
 
-def extent(cost: Cost, length: int) -> int:
+class GivenIncrements(Increments):
+    """The static kernel is given as GivenMatrix is, and its gradient is the alignment too."""
+
+
+def is_matrix(cost: Cost) -> bool:
+    return isinstance(cost, GivenMatrix | GivenIncrements)
+
+
+def extent(cost: Cost, length: int, order: int) -> int:
     """The rows or columns that a series of this length gives the grid, or 1 for none."""
-    return max((length - 1) << cost.dyadic_order if isinstance(cost, Increments) else length + cost.free_tail, 1)
+    return max((length - 1) << order if isinstance(cost, Increments) else length + cost.free_tail, 1)
 
 
 class Features(Protocol):
@@ -115,15 +152,25 @@ class Features(Protocol):
         """From a gradient in the features to one in the points."""
 
 
+class Output(enum.Enum):
+    """What each pair reports. All but the first add an axis, and have no gradient."""
+
+    VALUE = enum.auto()
+    LEVELS = enum.auto()  # of a truncated kernel, from 0 on
+    PREFIXES = enum.auto()  # the kernels of the first 1, 2, ... points of both paths; all paths have one length
+
+
 class Measure(NamedTuple):
     rule: Rule
     cost: Cost
     band: Band = Band()
     features: Features | None = None  # a job's batches hold them already
+    output: Output = Output.VALUE
 
     @property
     def is_symmetric(self) -> bool:
-        return self.band.is_symmetric and (self.features is None or self.features.is_symmetric)
+        is_square = self.band.is_symmetric and self.cost.row_order == self.cost.column_order
+        return is_square and (self.features is None or self.features.is_symmetric)
 
 
 class Layout(enum.IntEnum):
@@ -143,21 +190,29 @@ class Job(NamedTuple):
         return (self.x.size,) if self.layout is Layout.PAIRED else (self.x.size, self.y.size)
 
     @property
+    def parts(self) -> tuple[int, ...]:
+        """The shape of what one pair reports."""
+        if self.measure.output is Output.PREFIXES:
+            return (self.x.longest,)
+        rule = self.measure.rule
+        return (rule.depth + 1,) if self.measure.output is Output.LEVELS and isinstance(rule, Truncated) else ()
+
+    @property
     def pair_count(self) -> int:
         return self.x.size * (self.x.size + 1) // 2 if self.layout is Layout.TRIANGLE else math.prod(self.shape)
 
     @property
     def cell_channels(self) -> int:
         """The channels that one cell's cost is summed over."""
-        return 1 if isinstance(self.measure.cost, GivenMatrix) else self.x.channels
+        return 1 if is_matrix(self.measure.cost) else self.x.channels
 
     @property
     def most_rows(self) -> int:
-        return extent(self.measure.cost, self.x.longest)
+        return extent(self.measure.cost, self.x.longest, self.measure.cost.row_order)
 
     @property
     def most_columns(self) -> int:
-        return extent(self.measure.cost, self.y.longest)
+        return extent(self.measure.cost, self.y.longest, self.measure.cost.column_order)
 
     def strip_height(self, width: int) -> int:
         """A bound on the rows swept in a strip of `width` columns."""
@@ -195,6 +250,7 @@ class Extents(NamedTuple):
     finds_padding: bool = False  # whether trailing rows of NaN are cut off
     widths: Array | None = None  # int64, for cost matrices: the columns that count
     starts: Array | None = None  # of series that were measured before: then `stated` has their lengths, and no rooms
+    allows_infinity: bool = False  # only +inf
 
 
 class Engine(Protocol):
@@ -210,10 +266,13 @@ class Engine(Protocol):
         """The array on this device, copied only if it is elsewhere."""
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
-        """Starts and lengths. A length is -1 if NaN or inf lies inside the series; a matrix may hold +inf."""
+        """Starts and lengths. A length is -1 if NaN or inf lies inside the series."""
+
+    def longest_steps(self, batch: Batch) -> Array:
+        """The square of each series' longest step, in float64."""
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
-        """Each pair's value, in an array of the job's shape. In float64 it is as exact as that of `gradients`.
+        """Each pair's value, in an array of the job's shape and parts. In float64 it is as exact as `gradients`'.
 
         Workspace goes over `budget` only as far as one pair's length demands.
         """
@@ -224,7 +283,7 @@ class Engine(Protocol):
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
         """Fill the targets, using at most `budget` bytes of workspace, and return the values in float64.
 
-        A pair whose value is not finite leaves its targets at zero. The layout must not be a triangle.
+        A pair whose value is not finite leaves its targets at zero. A triangle fills those of either (x, y) or (y, x).
         """
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:

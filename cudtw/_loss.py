@@ -4,14 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, namespace
+from ._arrays import Array
 from ._band import as_band
-from ._batch import Batch
 from ._call import Call
 from ._checks import flag, one_of, real_number
 from ._costs import as_cost
-from ._gradients import Gradients, Wanted, all_pairs_gradients, paired_gradients, require_budget
-from ._job import GivenMatrix, HardMin, Layout, Measure, SoftMin, Targets, gamma_range
+from ._gradients import (
+    Gradients,
+    Wanted,
+    alignments,
+    all_pairs_gradients,
+    paired_gradients,
+    spoil_all_pairs,
+    spoil_matrices,
+)
+from ._job import GivenMatrix, HardMin, Layout, Measure, SoftMin, gamma_range
 
 _EXACT = np.dtype(np.float64)
 
@@ -51,7 +58,9 @@ def as_loss(
 
 def as_matrix_loss(dtype: np.dtype, gamma: Any, divide_by: str | None, radius: Any, slope: Any) -> Loss:
     """The same recursion on given costs, where a tie goes to the first step listed: up, left, diagonal."""
-    (rule, _, band, _), _, divide_by = as_loss(dtype, gamma, 0.0, False, "sqeuclidean", False, divide_by, radius, slope)
+    (rule, _, band, *_), _, divide_by = as_loss(
+        dtype, gamma, 0.0, False, "sqeuclidean", False, divide_by, radius, slope
+    )
     rule = HardMin(diagonal_first=False) if isinstance(rule, HardMin) else rule
     return Loss(Measure(rule, GivenMatrix(), band), divide_by=divide_by)
 
@@ -94,17 +103,13 @@ def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted) -> Gradie
         of_x, of_y = (_take_self_term(call, loss, side, total, result) for side, total in enumerate(totals))
         result = result._replace(values=less_self_values(result.values, of_x[:, None], of_y))
     if not call.checks:
-        spoilt = ~np.isfinite(result.values.astype(call.dtype)) & (cotangent != 0)
-        spoil(call.x, result.x, spoilt.any(axis=1))
-        spoil(call.y, result.y, spoilt.any(axis=0))
-        if result.parameters is not None:
-            result = result._replace(parameters=call.engine.xp.where(spoilt.any(), np.nan, result.parameters))
+        result = spoil_all_pairs(call, result, cotangent)
     return result._replace(values=_divided(call, loss, result.values))
 
 
 def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """The expected alignments, of this shape, and the values."""
-    values, alignment, _ = _alignments(call, loss.measure, shape, None, False)
+    values, alignment, _ = alignments(call, loss.measure, shape)
     if loss.divergence:
         values = less_self_values(
             values, *(call.with_itself(each).values(loss.measure, _EXACT) for each in (call.x, call.y))
@@ -116,36 +121,8 @@ def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...]) -> tuple[Arr
 
 def matrix_gradients(call: Call, loss: Loss, shape: tuple[int, ...], parameters: bool) -> Gradients:
     """For given costs. The gradient in them is `x`, as (pairs, *shape)."""
-    values, gradient, sums = _alignments(call, loss.measure, shape, _weights(call, loss), parameters)
+    values, gradient, sums = alignments(call, loss.measure, shape, _weights(call, loss), parameters)
     return Gradients(_divided(call, loss, values), gradient, None, sums)
-
-
-def spoil(batch: Batch, gradient: Array | None, spoilt: Array) -> None:
-    """Make these series' gradients NaN: a zero there would pass for a result."""
-    if gradient is None or batch.size == 0:
-        return
-    xp = namespace(gradient)
-    rows = xp.arange(len(gradient))
-    series = xp.searchsorted(batch.starts, rows, side="right") - 1
-    lengths = batch.lengths[series]
-    is_inside = (lengths <= 0) | (rows - batch.starts[series] < lengths)
-    xp.copyto(gradient, gradient.dtype.type(np.nan), where=(spoilt[series] & is_inside)[:, None])
-
-
-def spoil_matrices(matrices: Array, values: Array) -> None:
-    namespace(matrices).copyto(matrices, matrices.dtype.type(np.nan), where=np.isnan(values)[:, None, None])
-
-
-def _alignments(
-    call: Call, measure: Measure, shape: tuple[int, ...], weights: Array | None, parameters: bool
-) -> tuple[Array, Array, Array]:
-    job, xp = call.job(measure), call.engine.xp
-    require_budget(call.engine, job, call.budget)
-    alignment = xp.zeros((job.pair_count, *shape), call.dtype)
-    sums = xp.zeros((job.pair_count, 2)) if parameters else None
-    values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), call.budget)
-    call.require_finite(job, values)
-    return values, alignment, sums
 
 
 def _take_self_term(call: Call, loss: Loss, side: int, weights: Array | None, result: Gradients) -> Array:

@@ -28,8 +28,10 @@ def as_batch(
     return batch
 
 
-def as_matrices(given: Given, dtype: np.dtype, lengths: Any, check_finite: bool) -> tuple[Batch, Batch]:
-    """Cost matrices as a batch of their rows, and one that gives only their widths."""
+def as_matrices(
+    given: Given, dtype: np.dtype, lengths: Any, check_finite: bool, are_costs: bool = True
+) -> tuple[Batch, Batch]:
+    """Matrices as a batch of their rows, and one that gives only their widths. Costs may be +inf."""
     engine, (count, most_rows, most_columns) = home_engine(given.gpu), given.shape
     with engine.activated():
         rows, bounds, exact = None, np.full(count, most_columns, np.int64), True
@@ -41,12 +43,16 @@ def as_matrices(given: Given, dtype: np.dtype, lengths: Any, check_finite: bool)
             columns = _checked_lengths(sizes[:, 1], "lengths[{}, 1]", given, check_finite, of_columns=True)
             widths = engine.xp.ascontiguousarray(engine.put(columns), np.int64)
             bounds, exact = (bounds, False) if on_gpu(columns) else (columns, True)
-        batch = _measured(engine, given, dtype, Extents(most_rows, rows, widths=widths), check_finite)
+        batch = _measured(
+            engine, given, dtype, Extents(most_rows, rows, widths=widths, allows_infinity=are_costs), check_finite
+        )
     if check_finite and batch.shortest <= 0:
         name = given.series_name(int(np.argmax(batch.bounds <= 0)))
-        raise ValueError(
-            f"{name} contains NaN or -inf (as {dtype}). Forbid a cell with +inf; give lengths for padding."
-        )
+        if are_costs:
+            raise ValueError(
+                f"{name} contains NaN or -inf (as {dtype}). Forbid a cell with +inf; give lengths for padding."
+            )
+        raise ValueError(f"{name} contains NaN or inf (as {dtype}). Give lengths for padding.")
     return batch, Batch.of(batch.points, batch.starts, widths, bounds, exact)
 
 

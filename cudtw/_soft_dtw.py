@@ -1,39 +1,16 @@
 """Soft-DTW: its value, gradient and expected alignment."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, Series
 from ._call import Options, all_pairs, paired
 from ._docs import documented
-from ._gradients import Wanted
+from ._gradients import Wanted, spoil
 from ._job import Layout
-from ._loss import as_loss, loss_alignments, loss_gradients, loss_values, loss_vjp, spoil
+from ._loss import as_loss, loss_alignments, loss_gradients, loss_values, loss_vjp
 from ._reading import read_array
-
-
-class ValueAndGrad(NamedTuple):
-    """A value and its gradients, each shaped like its argument."""
-
-    value: Array
-    grad_x: Array
-    grad_y: Array
-
-
-class AllPairsGrad(NamedTuple):
-    """Gradients in two collections, each shaped like its argument."""
-
-    grad_X: Array
-    grad_Y: Array | None
-
-
-class AlignmentAndValue(NamedTuple):
-    """The probability that a path visits each cell, and the value."""
-
-    alignment: Array
-    value: Array
+from ._results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
 
 
 @documented
@@ -189,11 +166,7 @@ def soft_dtw_value_and_grad(
         else:
             ones = call.engine.xp.ones((call.x.size, call.y.size))
             values, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, ones, Wanted())
-        return ValueAndGrad(
-            caller.per_pair(values.ravel()),
-            caller.x.shaped_like(caller.array(grad_x)),
-            caller.y.shaped_like(caller.array(grad_y)),
-        )
+        return ValueAndGrad(caller.per_pair(values.ravel()), *caller.gradients(grad_x, grad_y))
 
 
 @documented
@@ -304,13 +277,5 @@ def cdist_soft_dtw_vjp(
     weights = read_array(cotangent, "cotangent")
     with all_pairs(X, Y, shared, 3) as (call, caller):
         loss = as_loss(call.dtype, gamma, warp_penalty, *options)
-        if weights.shape != (shape := (call.x.size, call.y.size)):
-            raise ValueError(f"cotangent must have shape {shape}, one entry for each pair, but has {weights.shape}.")
-        weights = call.engine.put(weights).astype(call.dtype, copy=False)
-        if call.checks and not np.isfinite(weights).all():
-            raise ValueError(f"cotangent contains NaN or inf (as {call.dtype}).")
-        call = call._replace(layout=Layout.ALL_PAIRS)
-        _, grad_x, grad_y, _ = loss_vjp(call, loss, weights, Wanted())
-        if Y is None:
-            return AllPairsGrad(caller.x.shaped_like(caller.array(grad_x + grad_y)), None)
-        return AllPairsGrad(caller.x.shaped_like(caller.array(grad_x)), caller.y.shaped_like(caller.array(grad_y)))
+        _, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, call.cotangent(weights), Wanted())
+        return AllPairsGrad(*caller.gradients(grad_x, grad_y))

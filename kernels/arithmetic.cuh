@@ -37,6 +37,16 @@ template <class Real, int COUNT> struct alignas(COUNT * sizeof(Real) < 16 ? COUN
     Real values[COUNT];
 };
 
+// An index that is known only at run time would take the array out of the registers.
+template <class T, int COUNT> __device__ __forceinline__ T pick(const T (&values)[COUNT], int index) {
+    T picked = values[0];
+#pragma unroll
+    for (int k = 1; k < COUNT; ++k) {
+        if (k <= index) picked = values[k];
+    }
+    return picked;
+}
+
 // Of a value near 1.
 __device__ inline float reciprocal(float value) { return __fdividef(1.f, value); }
 __device__ inline double reciprocal(double value) {

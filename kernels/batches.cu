@@ -10,12 +10,13 @@ struct MeasureArguments {
     const Index* stated;     // the caller's lengths, or null
     Index finds_padding;     // whether a series ends at its NaN padding
     const Index* widths;     // for cost matrices, the columns that count; else null
+    Index allows_infinity;   // only +inf
     Index channels;
     Index parts;             // warps for each series; above 1, `lengths` must start out too large
     Index* lengths;
 };
 
-// A series' length, or -1 if NaN or inf lies inside it or a stated size does not fit. A matrix may hold +inf.
+// A series' length, or -1 if NaN or inf lies inside it or a stated size does not fit.
 template <class Real>
 __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments job) {
     const Index series = blockIdx.x / unsigned(job.parts), part = blockIdx.x % unsigned(job.parts);
@@ -33,7 +34,7 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     for (Index at = part * WARP + threadIdx.x; at < size; at += stride) {
         const Real value = values[at];
         if (value == value) end = at + 1;
-        if (!is_finite(value) && !(job.widths && value > 0) && column < width && at < first_bad) first_bad = at;
+        if (!is_finite(value) && !(job.allows_infinity && value > 0) && column < width && at < first_bad) first_bad = at;
         column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }
     const Group lane(1);
@@ -44,6 +45,33 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     if (job.parts > 1) atomicMin(job.lengths + series, found);
     else job.lengths[series] = found;
     if (job.room > 0 && part == 0) job.starts[series] = start;
+}
+
+struct StepArguments {
+    const void* points;
+    const Index *starts, *lengths;
+    Index channels;
+    double* squares;         // of each series' longest step
+};
+
+template <class Real>
+__global__ void __launch_bounds__(WARP) longest_steps(const StepArguments job) {
+    const Real* points = static_cast<const Real*>(job.points) + job.starts[blockIdx.x] * job.channels;
+    double longest = 0;
+    for (Index step = threadIdx.x; step < job.lengths[blockIdx.x] - 1; step += WARP) {
+        double square = 0;
+#pragma unroll 8
+        for (Index at = step * job.channels; at < (step + 1) * job.channels; ++at) {
+            const double change = double(points[at + job.channels]) - points[at];
+            square = fma(change, change, square);
+        }
+        if (square > longest) longest = square;
+    }
+    for (int gap = 1; gap < WARP; gap *= 2) {
+        const double other = Group(WARP).from_lane(longest, threadIdx.x ^ gap);
+        if (other > longest) longest = other;
+    }
+    if (threadIdx.x == 0) job.squares[blockIdx.x] = longest;
 }
 
 struct SumArguments {

@@ -1,8 +1,7 @@
 // The sink of the way back. It feeds the cost's gradient, and with EXTRAS also stores each cell's derivative
 // and sums those in the rule's parameters, if the job has room for them.
 #pragma once
-#include "grid.cuh"
-#include "group.cuh"
+#include "costs/source.cuh"
 
 template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Gradient {
     using Real = typename Costs::Real;
@@ -11,7 +10,8 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
 
     // What a row hands to the lane on its left: its sums so far, and the mass from this row and the one below.
     struct Carry : Gradient::RowSums {
-        typename Rule::Mass left, diag;
+        decltype(Rule::Flow::left) left;
+        Real diag;
     };
 
     __device__ __forceinline__ Derivatives(const SweepArguments& job, const Pair& pair, const Strip& strip,
@@ -20,29 +20,25 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
 
     template <class Record, class Flow> __device__ __forceinline__ void see(const Rule& rule, Record record,
                                                                             Flow flow) {
-        if (!EXTRAS || !job.parameter_sums) return;
-        in_gamma += flow.cost * rule.gamma_slope(record);
-        in_penalty += flow.up + flow.left;
+        if constexpr (EXTRAS) {
+            if (!job.parameter_sums) return;
+            in_gamma += flow.cost * rule.gamma_slope(record);
+            in_penalty += flow.up + flow.left;
+        }
     }
 
     __device__ __forceinline__ void add(int row, const Real (&values)[Costs::ROW_VALUES], const Real (&derivatives)[K],
                                         Carry& carry) {
         Gradient::add(row, values, derivatives, carry);
-        if (!EXTRAS || !job.alignment || row >= pair.x_length) return;
-        Real* cells =
-            static_cast<Real*>(job.alignment) + (pair.place * job.alignment_rows + row) * job.alignment_columns;
-#pragma unroll
-        for (int k = 0; k < K; ++k) {
-            if (strip.column + k < pair.y_length) cells[strip.column + k] = derivatives[k];
-        }
+        if (EXTRAS) pair.store_alignment(job, row, strip.column, derivatives);
     }
 
     __device__ __forceinline__ void finish(const Group& group) const {
-        Gradient::finish();
+        Gradient::finish(group);
         if (!EXTRAS || !job.parameter_sums) return;
         const double gamma_sum = group.sum(in_gamma), penalty_sum = group.sum(in_penalty);
-        if (!group.is_first() || strip.rows.count == 0) return;
-        double* sums = job.parameter_sums + 2 * (pair.place * job.strips + strip.number);
+        double* const sums = parameter_sums_of(job, pair, strip);
+        if (!sums || !group.is_first()) return;
         sums[0] = gamma_sum;
         sums[1] = penalty_sum;
     }

@@ -2,6 +2,8 @@
 #pragma once
 #include "band.cuh"
 
+enum Direction { BACK = -1, OUT = 1 };
+
 // A strip as one lane sees it.
 struct Strip {
     int number, column;  // the lane's first

@@ -28,9 +28,9 @@ __device__ __forceinline__ void for_each_pair(const SweepArguments& job, const G
     }
 }
 
-// Returns the pair's value. `tape_of(strip)` says where to record.
+// Returns the last cell's state. `tape_of(strip)` says where to record.
 template <class Sweep, class Rule, class Tapes>
-__device__ __forceinline__ double sweep_out(const SweepArguments& job, const Rule& rule, const Group& group,
+__device__ __forceinline__ auto sweep_out(const SweepArguments& job, const Rule& rule, const Group& group,
                                             const Pair& pair, int strips, Tapes tape_of) {
     using State = typename Rule::State;
     using Front = typename Sweep::template Front<StoredSeams<State, OUT>, decltype(tape_of(0))>;
@@ -44,11 +44,11 @@ __device__ __forceinline__ double sweep_out(const SweepArguments& job, const Rul
         const State reached = front.last_cell();
         if (sweep.is_last()) last = reached;
     }
-    return rule.value(last);
+    return last;
 }
 
 // WARPS is how many must fit on a multiprocessor, which limits the registers of each.
-template <class Rule, class Costs, bool BANDED, bool SEAMS, int WARPS>
+template <class Rule, class Costs, bool BANDED, bool SEAMS, Keeping KEEPING, int WARPS>
 __global__ void __launch_bounds__(WARP, WARPS) values_in_turn(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDED, SEAMS, false>;
     const Group group(job.lanes);
@@ -56,8 +56,9 @@ __global__ void __launch_bounds__(WARP, WARPS) values_in_turn(const SweepArgumen
 
     for_each_pair(job, group, [&](const Pair& pair) {
         const int strips = SEAMS ? group.warp_max(Sweep::grid_of(job, group, pair).strips()) : 1;
-        const double value = sweep_out<Sweep>(job, rule, group, pair, strips, [](int) { return NoTape{}; });
-        if (group.is_first()) pair.report<typename Costs::Real>(job, value);
+        const auto recorder = recorder_for<KEEPING, typename Costs::Real>(job, pair);
+        const auto last = sweep_out<Sweep>(job, rule, group, pair, strips, [&](int) { return recorder; });
+        if (group.is_first()) pair.report<typename Costs::Real>(job, rule, last);
     });
 }
 
@@ -74,7 +75,8 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
 
     for_each_pair(job, group, [&](const Pair& swept) {
         const int strips = group.warp_max(Sweep::grid_of(job, group, swept).strips());
-        const double value = sweep_out<Sweep>(job, rule, group, swept, strips, tape_of);
+        const auto last = sweep_out<Sweep>(job, rule, group, swept, strips, tape_of);
+        const double value = rule.value(last), slope = rule.slope(last);
         if (group.is_first()) swept.report<typename Costs::Real>(job, value);
         swept.clear_padded_gradients<typename Costs::Real>(job, group);
         group.sync();
@@ -84,7 +86,7 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
             Sweep sweep(job, rule, group, pair, strip);
             Sink sink(job, pair, sweep.strip, sweep.costs);
             Back back(sweep, seams.template of<BACK>(strip), tape_of(strip), sink,
-                      pair.seed<typename Costs::Real>(job));
+                      pair.seed<typename Costs::Real>(job, slope));
             sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
             sink.finish(group);
         }

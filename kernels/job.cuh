@@ -5,12 +5,13 @@
 #include "group.cuh"
 
 struct BatchArguments {
-    const void* points;      // (point_count, channels), or its transpose when the channels are streamed
+    const void* points;      // (points, channels)
+    const void* packed;      // the copy that costs/point_tiles.cuh reads, or null
     const Index* starts;     // each series' first point
     const Index* lengths;    // not positive for a series that cannot be used
     Index room;              // if not 0, the rows of a padded batch, which needs no starts, and no lengths if full
     const Index* order;      // all pairs only: the series by length, or null
-    Index series_count, point_count;
+    Index series_count, packed_points;
     void* gradient;          // (points, channels), or null; zeroed by the caller unless `room` is given
     const Index* gradient_starts;  // for each pair
 
@@ -31,6 +32,12 @@ struct Parameters {
     double gamma, penalty;
 };
 
+// Costs or their derivatives in memory, for tiles.cu: a panel of strips for each pair of a launch.
+// These are the sweep's own strips, except that a refined grid is stored as it was before.
+struct StoreArguments {
+    Index width, height, most_rows, first_strip, panel_strips;
+};
+
 struct SweepArguments {
     BatchArguments x, y;
     Index channels;
@@ -38,8 +45,9 @@ struct SweepArguments {
     Index pair_count;        // for a pipeline, where the launch's pairs end
     Parameters given;
     const double *gamma, *penalty;  // if not null, these stand in for the given ones
-    double cost_scale, cost_gain;
-    Index dyadic_order;
+    double given_cost_scale, cost_gain;
+    const double* cost_scale;       // likewise
+    Index row_order, column_order;  // of dyadic refinement
     Index free_tail;
     Index radius;            // negative for no Sakoe-Chiba band
     double slope;            // 0 for no Itakura band
@@ -51,11 +59,14 @@ struct SweepArguments {
     Index tape_steps;        // of a strip, or of a stretch between checkpoints
     Index strip_checkpoints;
     Index first_pair, first_strip, panel_strips;  // what a launch of a pipeline covers
+    StoreArguments store;
 
     unsigned long long* tickets;  // a zeroed counter; in turn, null if there is a warp for every pair
     void *seams, *back_seams, *tape, *kept_seams, *checkpoints, *stored_costs;
+    double* slopes;               // of each pair's value in its last cell, on their way to a pipeline's way back
 
-    void* values;
+    void* values;            // (pairs, value_count); a pair's own value is its last
+    Index value_count, reports_levels;
     Index values_are_double;
     void* poison;            // if not null, gets 0 for a finite value; any other becomes NaN, in both arrays
     const void* weights;     // of each pair's derivatives, or null for 1
@@ -73,13 +84,14 @@ __device__ inline int points_extent(const SweepArguments& job, int length) {
     return length > 0 ? length + int(job.free_tail) : 0;
 }
 
-// A lane's run of points. Those past the series' end repeat its last one, so that padding is never read.
+// A lane's run of points. Those outside the series repeat its nearest one, so that padding is never read.
 struct Run {
-    const int first, following;
+    const int first, following, early;
 
     __device__ Run(int wanted, int length)
-        : first(max(min(wanted, length - 1), 0)), following(max(length - 1 - first, 0)) {}
-    __device__ int offset(int k) const { return min(k, following); }
+        : first(max(min(wanted, length - 1), 0)), following(max(length - 1 - first, 0)), early(wanted < 0) {}
+    // At most one point is early.
+    __device__ int offset(int k) const { return min(k > 0 ? k - early : 0, following); }
 };
 
 struct Pair {
@@ -101,8 +113,35 @@ struct Pair {
         if (number >= job.pair_count) return;
         if (x_length == 0) value = not_a_number<double>();
         if (job.poison) value += static_cast<Real*>(job.poison)[place] = Real(value) * 0;
-        store<Real>(job, place, value);
-        if (job.layout == TRIANGLE) store<Real>(job, y * job.y.series_count + x, value);
+        report_part<Real>(job, job.value_count - 1, value);
+    }
+
+    template <class Real, class Rule>
+    __device__ __forceinline__ void report(const SweepArguments& job, const Rule& rule, const typename Rule::State& last) const {
+        if constexpr (Rule::LEVELS > 0) {
+            if (job.reports_levels && number < job.pair_count) {
+#pragma unroll
+                for (int l = 0; l < Rule::LEVELS; ++l)
+                    report_part<Real>(job, l, x_length ? rule.level(last, l) : not_a_number<double>());
+                return;
+            }
+        }
+        report<Real>(job, rule.value(last));
+    }
+
+    template <class Real> __device__ void report_part(const SweepArguments& job, int part, double value) const {
+        store<Real>(job, place * job.value_count + part, value);
+        if (job.layout == TRIANGLE) store<Real>(job, (y * job.y.series_count + x) * job.value_count + part, value);
+    }
+
+    template <class Real, int COUNT>
+    __device__ __forceinline__ void store_alignment(const SweepArguments& job, int row, int column, const Real (&derivatives)[COUNT]) const {
+        if (!job.alignment || row >= x_length) return;
+        Real* cells = static_cast<Real*>(job.alignment) + (place * job.alignment_rows + row) * job.alignment_columns;
+#pragma unroll
+        for (int k = 0; k < COUNT; ++k) {
+            if (column + k < y_length) cells[column + k] = derivatives[k];
+        }
     }
 
     template <class Real> __device__ double reported(const SweepArguments& job) const {
@@ -117,8 +156,8 @@ struct Pair {
     }
 
     // The mass that the way back starts with.
-    template <class Real> __device__ Real seed(const SweepArguments& job) const {
-        return job.weights ? static_cast<const Real*>(job.weights)[place] : 1;
+    template <class Real> __device__ Real seed(const SweepArguments& job, double slope) const {
+        return x_length == 0 ? 0 : job.weights ? static_cast<const Real*>(job.weights)[place] * slope : slope;
     }
 
     // That spares a small call one launch.

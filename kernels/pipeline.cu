@@ -30,30 +30,29 @@ template <class State, int K> struct Kept {
     }
 };
 
-enum Keeping { NOTHING, TAPE, CHECKPOINTS };
-
 template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(typename Costs::Real);
 
 template <class Rule, class Costs, bool BANDED, Keeping KEEPING>
 __global__ void __launch_bounds__(WARP) pipeline_out(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
     using State = typename Rule::State;
-    using Seams = Relay<State, OUT, chunk_for(ROW_BYTES<Costs>)>;
+    using Seams = Relay<State, OUT, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
+    constexpr bool GOES_BACK = KEEPING == TAPE || KEEPING == CHECKPOINTS;
     const Group group(WARP);
     const Rule rule(job.parameters());
 
     for_each_strip<OUT>(job, [&](const Pair& pair, int strip) {
         const int strips = Sweep::grid_of(job, group, pair).strips();
         if (strip == 0 && strips == 0 && group.is_first())
-            pair.report<typename Costs::Real>(job, rule.value(rule.border(-1, -1)));
+            pair.report<typename Costs::Real>(job, rule, rule.border(-1, -1));
         // The last strip has the longest wait ahead of it.
-        if (KEEPING != NOTHING && strip == job.strips - 1) pair.clear_padded_gradients<typename Costs::Real>(job, group);
+        if (GOES_BACK && strip == job.strips - 1) pair.clear_padded_gradients<typename Costs::Real>(job, group);
         if (strip >= strips) return;
 
         Sweep sweep(job, rule, group, pair, strip);
         const Kept<State, Costs::COLUMNS> kept(job, pair, strip);
         const auto tape = [&] {
-            if constexpr (KEEPING != TAPE) return NoTape{};
+            if constexpr (KEEPING != TAPE) return recorder_for<KEEPING, typename Costs::Real>(job, pair);
             else return Tape<typename Rule::Record, Costs::COLUMNS>(job.tape, kept.task, job.tape_steps);
         }();
         typename Sweep::template Front<Seams, decltype(tape)> front(
@@ -72,7 +71,9 @@ __global__ void __launch_bounds__(WARP) pipeline_out(const SweepArguments job) {
             sweep.run(front, 0, steps);
         }
         const State last = front.last_cell();
-        if (sweep.is_last() && group.is_first()) pair.report<typename Costs::Real>(job, rule.value(last));
+        if (!sweep.is_last() || !group.is_first()) return;
+        pair.report<typename Costs::Real>(job, rule, last);
+        if (GOES_BACK && Rule::SCALES_SEED) job.slopes[pair.slot(job)] = rule.slope(last);
     });
 }
 
@@ -97,7 +98,7 @@ __global__ void __launch_bounds__(WARP) pipeline_back(const SweepArguments job) 
         typename Sweep::template Back<Seams, Tape, Sink> back(
             sweep, Seams(job.back_seams, pair.slot(job), job.most_rows, strip),
             Tape(job.tape, KEEPING == TAPE ? kept.task : blockIdx.x, job.tape_steps), sink,
-            pair.seed<typename Costs::Real>(job));
+            pair.seed<typename Costs::Real>(job, Rule::SCALES_SEED ? job.slopes[pair.slot(job)] : 1));
         const int steps = sweep.template steps<LONGEST_CHUNK>();
         if constexpr (KEEPING == CHECKPOINTS) {
             const Stretches stretches(job.tape_steps, strip, sweep.strip.rows.first, steps);

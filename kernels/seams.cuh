@@ -5,10 +5,8 @@
 // neighbour lacks, and `pass.leaves(row, value)` hears, in one lane, of each row that reaches the far side.
 // What `take` returns counts in the receiving lane only.
 #pragma once
-#include "band.cuh"
+#include "grid.cuh"
 #include "lookahead.cuh"
-
-enum Direction { BACK = -1, OUT = 1 };
 
 template <Direction DIRECTION> __device__ inline bool receives(const Group& group) {
     return DIRECTION == OUT ? group.is_first() : group.is_last();

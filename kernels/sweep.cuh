@@ -4,9 +4,10 @@
 // one row behind its left neighbour, so a single shuffle per step passes the edge on.
 //
 // A Rule gives  State, unreachable(), border(i, j), step(up, left, diag, cost) and value(state);
-// for gradients Record, Mass, step(up, left, diag, cost, record), split(record, mass) and gamma_slope(record).
-// A Costs gives Real, Cost, COLUMNS, extent(job, length), a constructor per strip, the ROW_VALUES addresses
-// source(row, v) that a row reads, and fill(row, values, costs); for gradients a Gradient type as well.
+// for gradients Record, Flow, step(up, left, diag, cost, record) and split(record, from below, from the right).
+// A Costs gives Real, Cost, COLUMNS, extent(job, length, of_x), a constructor per strip, the ROW_VALUES addresses
+// source(row, v) that a row reads, reach(group, row, direction), which the whole warp calls before each step,
+// and fill(row, values, costs); for gradients a Gradient type as well.
 #pragma once
 #include "grid.cuh"
 #include "seams.cuh"
@@ -24,7 +25,7 @@ public:
     Costs costs;
 
     __device__ static Grid<BANDED, SEAMS> grid_of(const SweepArguments& job, const Group& group, const Pair& pair) {
-        return {job, Costs::extent(job, pair.x_length), Costs::extent(job, pair.y_length), group.lanes * K};
+        return {job, Costs::extent(job, pair.x_length, true), Costs::extent(job, pair.y_length, false), group.lanes * K};
     }
 
     __device__ __forceinline__ Sweep(const SweepArguments& job, const Rule& rule, const Group& group, const Pair& pair,
@@ -78,6 +79,7 @@ public:
         template <bool GUARDED> __device__ __forceinline__ void advance(int chunk, int place) {
             State left = sweep.group.from_left(latest.row[K - 1]);
             const int i = sweep.row_at(chunk + place);
+            sweep.costs.reach(sweep.group, i, DIRECTION);
             if (GUARDED && !sweep.strip.rows.contain(i)) return;
             __builtin_assume(i >= 0);
             const State edge = seams.take(place, i, *this);
@@ -99,18 +101,14 @@ public:
                 latest.row[k] = left;
             }
             tape.write(chunk + place, records);
+            tape.see(sweep.rule, i, sweep.strip.column, latest.row);
             seams.give(sweep.group, place, i, left, *this);
         }
 
         // Of the whole grid, if this is its last strip. Columns past its end feed only cells further right.
         __device__ __forceinline__ State last_cell() const {
-            const int m = sweep.grid.m, place = (m - 1) % K;
-            State last = latest.row[0];
-#pragma unroll
-            for (int k = 1; k < K; ++k) {
-                if (k <= place) last = latest.row[k];
-            }
-            last = sweep.group.from_lane(last, (m - 1) / K & (sweep.group.lanes - 1));
+            const int m = sweep.grid.m;
+            const State last = sweep.group.from_lane(pick(latest.row, (m - 1) % K), (m - 1) / K & (sweep.group.lanes - 1));
             const Rows rows = sweep.strip.rows;
             return rows.count > 0 && rows.last() == sweep.grid.n - 1 ? last : sweep.rule.unreachable();
         }
@@ -119,7 +117,7 @@ public:
     // The way back. It moves mass from the last cell, which gets `seed`, along the recorded steps,
     // and hands each cell's derivative in its cost to the sink.
     template <class Seams, class Recorder, class Sink> struct Back {
-        using Mass = typename Rule::Mass;
+        using Mass = decltype(Rule::Flow::up);
         using Carry = typename Sink::Carry;
         static constexpr Direction DIRECTION = BACK;
         static constexpr int CHUNK = Seams::CHUNK;
@@ -129,17 +127,18 @@ public:
         Recorder tape;
         Sink& sink;
         const Rows continued;  // in the strip to the left
-        Mass below[K], to_corner{};
+        Mass below[K];
+        Real to_corner = 0;
         Carry carry{};
 
-        __device__ __forceinline__ Back(Sweep& sweep, Seams given, Recorder tape, Sink& sink, Mass seed)
+        __device__ __forceinline__ Back(Sweep& sweep, Seams given, Recorder tape, Sink& sink, Real seed)
             : sweep(sweep), seams(given), tape(tape), sink(sink),
               continued(sweep.grid.rows_of(sweep.strip.number - 1)) {
             const Strip& strip = sweep.strip;
             seams.open(sweep.group, strip.rows, sweep.grid.rows_of(strip.number + 1), strip.number > 0,
                        strip.rows.last(), *this);
 #pragma unroll
-            for (int k = 0; k < K; ++k) below[k] = k == sweep.grid.m - 1 - strip.column ? seed : Mass{};
+            for (int k = 0; k < K; ++k) below[k] = Mass{k == sweep.grid.m - 1 - strip.column ? seed : 0};
         }
 
         __device__ Carry outside(int) const { return {}; }
@@ -155,6 +154,7 @@ public:
         template <bool GUARDED> __device__ __forceinline__ void advance(int chunk, int place) {
             const Carry from_right = sweep.group.from_right(carry);
             const int i = sweep.row_at(chunk + place);
+            sweep.costs.reach(sweep.group, i, DIRECTION);
             if (GUARDED && !sweep.strip.rows.contain(i)) return;
             const Carry edge = seams.take(place, i, *this);
             carry = from_right;
@@ -163,11 +163,17 @@ public:
             typename Rule::Record records[K];
             tape.template read<CHUNK>(chunk, place, records);
             Real values[Costs::ROW_VALUES] = {}, derivatives[K];
-            Mass diag{};
+            Real diag = 0, cost[K];
+            if constexpr (Rule::SPLITS_BY_COST) {
+                sweep.template read_row<CHUNK>(chunk, place, values);
+                sweep.costs.fill(i, values, cost);
+            }
             below[K - 1] = below[K - 1] + carry.diag;
 #pragma unroll
             for (int k = K - 1; k >= 0; --k) {
-                const auto flow = sweep.rule.split(records[k], below[k] + carry.left);
+                typename Rule::Flow flow;
+                if constexpr (Rule::SPLITS_BY_COST) flow = sweep.rule.split(records[k], below[k], carry.left, cost[k]);
+                else flow = sweep.rule.split(records[k], below[k], carry.left);
                 sink.see(sweep.rule, records[k], flow);
                 below[k] = k == K - 1 ? flow.up : flow.up + diag;
                 carry.left = flow.left;
@@ -176,7 +182,7 @@ public:
             }
             carry.diag = to_corner;
             to_corner = diag;
-            if constexpr (Sink::READS_ROWS) sweep.template read_row<CHUNK>(chunk, place, values);
+            if constexpr (Sink::READS_ROWS && !Rule::SPLITS_BY_COST) sweep.template read_row<CHUNK>(chunk, place, values);
             sink.add(i, values, derivatives, carry);
             seams.give(sweep.group, place, i, carry, *this);
         }
@@ -227,7 +233,7 @@ private:
         pass.seams.receive(group, chunk, pass);
         // Several steps at a time let a row's states alternate between two sets of registers, which saves a move
         // for each cell, and let the next step's costs be computed while this one waits.
-        constexpr int TOGETHER = GUARDED ? 1 : K <= 4 && CHUNK >= 4 ? 4 : 2;
+        constexpr int TOGETHER = GUARDED || sizeof(State) > 32 ? 1 : K <= 4 && CHUNK >= 4 ? 4 : 2;
 #pragma unroll TOGETHER
         for (int turn = 0; turn < CHUNK; ++turn)
             pass.template advance<GUARDED>(chunk, Pass::DIRECTION == OUT ? turn : CHUNK - 1 - turn);

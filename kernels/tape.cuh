@@ -1,10 +1,10 @@
 // What the way out leaves for the way back: every cell's record, or checkpoints from which to record them again.
 #pragma once
-#include "arithmetic.cuh"
 #include "lookahead.cuh"
+#include "recorders.cuh"
 
 // One strip's records by step, cut into pieces so that a warp's accesses coalesce.
-template <class Recorded, int COLUMNS> struct Tape {
+template <class Recorded, int COLUMNS> struct Tape : NoTape {
     using Record = Recorded;
     static constexpr bool RECORDS = true;
     static constexpr int BYTES = sizeof(Record) * COLUMNS, PIECE_BYTES = BYTES < 4 ? 4 : BYTES < 16 ? BYTES : 16;
@@ -44,14 +44,8 @@ private:
     }
 };
 
-struct NoTape {
-    using Record = char;
-    static constexpr bool RECORDS = false;
-    __device__ void write(int, const Record*) const {}
-};
-
 // A lane's part of the wavefront: the states of its latest row, and of the cell to their left.
-// With the seam, that is all it takes to go on from there, if the cost source keeps no state.
+// With the seam, that is all it takes to go on from there: the cost source of a gradient keeps no state.
 template <class State, int COLUMNS> struct Checkpoint {
     State row[COLUMNS], corner;
 

@@ -1,5 +1,6 @@
 // Wide series: their costs, and the gradient that follows from the derivatives in those costs, a tile of
 // 32 x 32 for each warp. Both work on differences of points, as the sweep does, so a large offset costs no digits.
+// A signature kernel needs only the second: see costs/point_tiles.cuh.
 #include "costs/matrices.cuh"
 #include "costs/terms.cuh"
 #include "hardware.cuh"
@@ -52,26 +53,27 @@ struct BlockNumber {
     __device__ Pair pair(const SweepArguments& job) const { return Pair(job, job.first_pair + rest); }
 };
 
-// A tile's points of one series. Padding is never read: points past the end repeat the last one.
-template <class Real> struct Window {
+// What the Term takes from a tile's points of one series. Padding is never read: points past the end repeat the last one.
+template <class Term, class Real> struct Window {
     const Run run;
     const int channels;
     const Real* const points;
 
     __device__ Window(const SweepArguments& job, const Pair& pair, bool of_x, int first)
-        : run(first, of_x ? pair.x_length : pair.y_length), channels(job.channels),
+        : run(first, (of_x ? pair.x_length : pair.y_length) - Term::REACH), channels(job.channels),
           points(static_cast<const Real*>(of_x ? job.x.points : job.y.points) +
                  ((of_x ? job.x.start(pair.x) : job.y.start(pair.y)) + run.first) * channels) {}
     __device__ Real at(int point, int channel) const {
-        return channel < channels ? __ldg(points + unsigned(run.offset(point) * channels + channel)) : 0;
+        const Real* value = points + unsigned(run.offset(point) * channels + channel);
+        return channel < channels ? Term::of(__ldg(value), __ldg(value + Term::REACH * channels)) : 0;
     }
 };
 
 // How many must fit on a multiprocessor, which limits the registers of each.
 template <class Real> constexpr int TILE_WARPS = 48 / sizeof(Real);
 
-template <bool BANDED> __device__ inline Grid<BANDED> stored_grid(const SweepArguments& job, const Pair& pair) {
-    return {job, points_extent(job, pair.x_length), points_extent(job, pair.y_length), int(job.width)};
+template <class Term, bool BANDED> __device__ inline Grid<BANDED> stored_grid(const SweepArguments& job, const Pair& pair) {
+    return {job, points_extent(job, pair.x_length - Term::REACH), points_extent(job, pair.y_length - Term::REACH), int(job.store.width)};
 }
 
 // Fills the panel's strips to their full width. A block for each tile.
@@ -80,13 +82,13 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_costs(const Swee
     constexpr int SLICE = 16;
     using Factors = Factors<Real, SLICE>;
     BlockNumber block;
-    const int left = block.next_tile(job.width), top = block.next_tile(job.height);
-    const int strip = job.first_strip + block.next(job.panel_strips);
+    const int left = block.next_tile(job.store.width), top = block.next_tile(job.store.height);
+    const int strip = job.store.first_strip + block.next(job.store.panel_strips);
     const Pair pair = block.pair(job);
-    const Rows rows = stored_grid<BANDED>(job, pair).rows_of(strip);
+    const Rows rows = stored_grid<Term, BANDED>(job, pair).rows_of(strip);
     if (top >= rows.count) return;
-    const int first_row = rows.first + top, first_column = strip * job.width + left;
-    const Window<Real> x(job, pair, true, first_row), y(job, pair, false, first_column);
+    const int first_row = rows.first + top, first_column = strip * job.store.width + left;
+    const Window<Term, Real> x(job, pair, true, first_row), y(job, pair, false, first_column);
 
     Factors& factors = block_memory<Factors>();
     Real totals[TILE_ROWS][TILE_COLUMNS] = {}, parts[TILE_ROWS][TILE_COLUMNS] = {};
@@ -119,14 +121,14 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_costs(const Swee
                 first_row + row >= pair.x_length || first_column + Factors::first_column() + c >= pair.y_length;
             costs.values[c] = is_tail ? 0 : Term::finish(totals[r][c]);
         }
-        if (top + row < rows.count) *reinterpret_cast<typename Factors::Quad*>(cells + (top + row) * job.width) = costs;
+        if (top + row < rows.count) *reinterpret_cast<typename Factors::Quad*>(cells + (top + row) * job.store.width) = costs;
     }
 }
 
 // The last strip of the panel that starts no lower than this row, or else the panel's first.
 template <bool BANDED>
 __device__ inline int last_strip_above(const SweepArguments& job, const Grid<BANDED>& grid, int row) {
-    int low = job.first_strip, high = min(int(job.first_strip + job.panel_strips), grid.strips()) - 1;
+    int low = job.store.first_strip, high = min(int(job.store.first_strip + job.store.panel_strips), grid.strips()) - 1;
     while (BANDED && low < high) {
         const int middle = (low + high + 1) / 2;
         if (grid.rows_of(middle).first <= row) low = middle;
@@ -142,13 +144,14 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
     using Factors = Factors<Real, TILE>;
     BlockNumber block;
     const int first_channel = block.next_tile(job.channels), lane = threadIdx.x;
-    const int first_point = OF_X ? block.next_tile(job.most_rows)
-                                 : job.first_strip * job.width + block.next_tile(job.panel_strips * job.width);
+    const int first_point = OF_X ? block.next_tile(job.store.most_rows)
+                                 : job.store.first_strip * job.store.width + block.next_tile(job.store.panel_strips * job.store.width);
     const Pair pair = block.pair(job);
-    const int length = OF_X ? pair.x_length : pair.y_length;
+    const int x_count = pair.x_length - Term::REACH, y_count = pair.y_length - Term::REACH;
+    const int length = OF_X ? x_count : y_count;
     if (first_point >= length || !is_finite(pair.reported<Real>(job))) return;
-    const Window<Real> own(job, pair, OF_X, first_point);
-    const Grid<BANDED> grid = stored_grid<BANDED>(job, pair);
+    const Window<Term, Real> own(job, pair, OF_X, first_point);
+    const Grid<BANDED> grid = stored_grid<Term, BANDED>(job, pair);
 
     const int point = first_point + Factors::first_row(), channel = first_channel + Factors::first_column();
     Real* const gradient = (OF_X ? job.x : job.y).template gradient_of<Real>(pair.place, point, job.channels) + channel;
@@ -166,14 +169,14 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
         bool has_mass = false;
 #pragma unroll 16
         for (int r = 0; r < TILE; ++r) {
-            const bool counts = rows.contain(top + r) && top + r < pair.x_length && left + lane < pair.y_length;
+            const bool counts = rows.contain(top + r) && top + r < x_count && left + lane < y_count;
             const Real weight = counts ? __ldg(cells + r * grid.width) : 0;
             (OF_X ? Factors::in(factors.tall[TILE - 1 - lane], r) : Factors::in(factors.tall[r], lane)) = weight;
             has_mass |= weight != 0;
         }
         // Most of a grid is so far from the likely paths that its mass is exactly 0.
         if (!Group(WARP).any(has_mass)) return;
-        const Window<Real> other(job, pair, !OF_X, OF_X ? left : top);
+        const Window<Term, Real> other(job, pair, !OF_X, OF_X ? left : top);
 #pragma unroll 16
         for (int r = 0; r < TILE; ++r)
             Factors::in(factors.wide[r], lane) = other.at(OF_X ? TILE - 1 - r : r, first_channel + lane);
@@ -184,7 +187,7 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
 
     if constexpr (OF_X) {
 #pragma unroll 1
-        for (int strip = last_strip_above(job, grid, first_point + TILE - 1); strip >= job.first_strip; --strip) {
+        for (int strip = last_strip_above(job, grid, first_point + TILE - 1); strip >= job.store.first_strip; --strip) {
             const Rows rows = grid.rows_of(strip);
             if (rows.last() < first_point) break;
 #pragma unroll 1

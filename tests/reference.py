@@ -167,41 +167,5 @@ def log_gak(x, y, sigma=1.0, normalize=True, **band):
     return -_recursion(banded(exponents + np.log(2 - np.exp(-exponents)), **band), 1.0)[0]
 
 
-def transformed(path, lead_lag=False, add_time=False, end_time=1.0, basepoint=False):
-    path = table(path)
-    if lead_lag:
-        twice = np.repeat(path, 2, axis=0)
-        path = np.hstack([twice[:-1], twice[1:]])
-    if add_time:
-        path = np.column_stack([path, np.linspace(0, end_time, len(path))])
-    return np.vstack([np.zeros(path.shape[1]), path]) if basepoint else path
-
-
-@numba.njit
-def _goursat(increments, parts):
-    above = np.ones(increments.shape[1] * parts + 1)
-    for i in range(increments.shape[0] * parts):
-        row = np.ones_like(above)
-        for j in range(len(above) - 1):
-            z = increments[i // parts, j // parts] / parts**2
-            row[j + 1] = (1 + z / 2 + z * z / 12) * (row[j] + above[j + 1]) - (1 - z * z / 12) * above[j]
-        above = row
-    return above[-1]
-
-
-def signature_kernel(x, y, static_kernel="linear", rbf_scale=1.0, dyadic_order=0, normalize=False, **transforms):
-    x, y = transformed(x, **transforms), transformed(y, **transforms)
-    if normalize:
-        xy, xx, yy = (
-            signature_kernel(a, b, static_kernel, rbf_scale, dyadic_order) for a, b in ((x, y), (x, x), (y, y))
-        )
-        return xy / (np.sqrt(xx) * np.sqrt(yy))
-    if static_kernel == "linear":
-        increments = np.diff(x, axis=0) @ np.diff(y, axis=0).T
-    else:
-        increments = np.diff(np.diff(np.exp(-squared_distances(x, y) / rbf_scale), axis=1), axis=0)
-    return _goursat(np.ascontiguousarray(increments), 2**dyadic_order)
-
-
 def all_pairs(function, X, Y, *args, **options):
     return np.array([[function(x, y, *args, **options) for y in Y] for x in X])

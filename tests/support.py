@@ -86,9 +86,36 @@ def loss_options(case):
     return options | {"cost": "l1", "sakoe_chiba_radius": params.get("band")}
 
 
+_SIGNATURE_NAMES = {
+    "static": "static_kernel",
+    "sigma": "rbf_scale",
+    "static2": "outer_static_kernel",
+    "sigma2": "outer_rbf_scale",
+    "dyadic_order2": "outer_dyadic_order",
+    "time_step2": "time_step",
+    "lambda": "regularization",
+}
+_SOLVERS = {
+    "fd": {},
+    "poly": {"solver": "polynomial"},
+    "truncated": {"solver": "truncated"},
+    "exact": {"solver": "polynomial", "degree": 16},
+}
+
+
 def signature_options(case):
-    names = {"static": "static_kernel", "sigma": "rbf_scale"}
-    return {names.get(key, key): value for key, value in case["params"].items() if key not in ("solver", "stencil")}
+    options = {_SIGNATURE_NAMES.get(key, key): value for key, value in case["params"].items() if key != "solver"}
+    return options | _SOLVERS[case["params"].get("solver", "fd")]
+
+
+def signature_inputs(case):
+    return [case["inputs"].get(name) and [np.array(path) for path in case["inputs"][name]] for name in "XY"]
+
+
+def assert_all_close(actual, expected, tolerance=1e-9):
+    """Of lists of arrays of different shapes."""
+    for part, right in zip(actual, expected, strict=True):
+        assert_close(part, right, tolerance)
 
 
 def dataset(name):

@@ -34,7 +34,7 @@ JOBS = {
     "double soft": (Measure(SOFT, SQUARES), "f8", MANY, 256, 1, False),
     "wide gak": (Measure(GlobalAlignment(1.0), SQUARES), "f4", MANY, 256, 64, False),
     "signature": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 4, False),
-    "refined rbf": (Measure(Goursat(), RbfIncrements(dyadic_order=2)), "f4", MANY, 129, 13, False),
+    "refined rbf": (Measure(Goursat(), RbfIncrements(row_order=2, column_order=2)), "f4", MANY, 129, 13, False),
     "long wide signature": (Measure(Goursat(), LinearIncrements()), "f4", 1, 9000, 30, False),
     "long double signature": (Measure(Goursat(), LinearIncrements()), "f8", 1, 9000, 16, False),
     "gradient": (Measure(SOFT, SQUARES), "f4", MANY, 256, 2, True),
@@ -62,7 +62,7 @@ def test_sweeps(name, architecture, tmp_path):
     sizes = f"static_assert(sizeof({rule.name}::State) == {rule.state_bytes});"
     if gradients:
         sizes += f"static_assert(sizeof({rule.name}::Record) == {rule.record_bytes});"
-    for kernel in chosen.kernels + chosen.tiled_kernels[: 1 + 2 * gradients]:
+    for kernel in filter(None, (*chosen.kernels, chosen.cost_kernel, *chosen.gradient_kernels)):
         cubin, report = compile_kernel(kernel, architecture, sizes)
         assert cubin.startswith(b"\x7fELF") and "warning" not in report
         if disassembler() is not None:

@@ -6,7 +6,7 @@ import pytest
 import cudtw
 from cudtw._cuda import plan
 
-from . import reference
+from . import reference, signature_reference
 from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
 
 # More pairs than a warp or a vector holds, with lengths on both sides of the strips' edges.
@@ -59,7 +59,7 @@ def test_refined_paths_of_any_width(device):
     """The channels decide how wide a strip is, and it must not end inside a segment."""
     for channels in range(30, 66):
         x, y = walks(channels, (5, 70), channels)
-        assert_close(cudtw.signature_kernel(x, y, dyadic_order=1), reference.signature_kernel(x, y, dyadic_order=1))
+        assert_close(cudtw.signature_kernel(x, y, dyadic_order=1), signature_reference.kernel(x, y, dyadic_order=1))
 
 
 def test_only_one_triangle_is_computed(emulated):
@@ -74,7 +74,7 @@ def test_channels(backend, channels):
     assert_close(cudtw.cdist_dtw(X, Y), reference.all_pairs(reference.dtw, X, Y))
     assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, divergence=True), X, Y, divergence=True)
     for static_kernel in ("linear", "rbf"):
-        expected = reference.all_pairs(reference.signature_kernel, X, Y, static_kernel, 2.0, 1)
+        expected = reference.all_pairs(signature_reference.kernel, X, Y, static_kernel, 2.0, 1)
         assert_close(cudtw.signature_gram(X, Y, static_kernel=static_kernel, rbf_scale=2.0, dyadic_order=1), expected)
 
 
@@ -92,7 +92,7 @@ def test_channels(backend, channels):
 def test_signature_options_on_ragged_paths(backend, static_kernel, options):
     X = walks(7, (1, 2, 19, 8))
     gram = cudtw.signature_gram(padded(X), static_kernel=static_kernel, **options)
-    assert_close(gram, reference.all_pairs(reference.signature_kernel, X, X, static_kernel, **options))
+    assert_close(gram, reference.all_pairs(signature_reference.kernel, X, X, static_kernel, **options))
     assert_same(gram, gram.T)
     assert_close(cudtw.signature_kernel(X[2], X, static_kernel=static_kernel, **options), gram[2])
 
@@ -101,7 +101,7 @@ def test_signature_options_on_ragged_paths(backend, static_kernel, options):
 def test_any_length(backend, lengths):
     x, y = walks(8, lengths)
     assert_close(cudtw.dtw(x, y), reference.dtw(x, y))
-    assert_close(cudtw.signature_kernel(x, y), reference.signature_kernel(x, y))
+    assert_close(cudtw.signature_kernel(x, y), signature_reference.kernel(x, y))
     assert_gradients_match(cudtw.soft_dtw_value_and_grad([x], [y]), [x], [y])
 
 
@@ -135,14 +135,14 @@ def test_values_in_every_shape(force_shape, columns):
             walks(10, (width - 1, width, 2 * width + 1), 1, np.float32),
         )
         assert_close(cudtw.cdist_soft_dtw(X, Y), reference.all_pairs(reference.soft_dtw, X, Y), 1e-5)
-        expected = reference.all_pairs(reference.signature_kernel, X, Y, "rbf", dyadic_order=2)
+        expected = reference.all_pairs(signature_reference.kernel, X, Y, "rbf", dyadic_order=2)
         assert_close(cudtw.signature_gram(X, Y, static_kernel="rbf", dyadic_order=2), expected, 1e-5)
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
 def test_refinement_where_an_odd_shape_would_pad_least(backend, order):
     X, Y = np.stack(walks(9, [3] * 10)), np.stack(walks(10, [(80 >> order) + 1] * 10))
-    expected = reference.all_pairs(reference.signature_kernel, X, Y, dyadic_order=order)
+    expected = reference.all_pairs(signature_reference.kernel, X, Y, dyadic_order=order)
     assert_close(cudtw.signature_gram(X, Y, dyadic_order=order), expected)
 
 
@@ -153,7 +153,7 @@ def test_float32(backend):
         (cudtw.cdist_dtw(X, Y), reference.dtw, {}),
         (cudtw.cdist_soft_dtw(X, Y, sakoe_chiba_radius=3), reference.soft_dtw, {"sakoe_chiba_radius": 3}),
         (cudtw.cdist_gak(X, Y, 3, log=True), reference.log_gak, {"sigma": 3}),
-        (cudtw.signature_gram(X, Y), reference.signature_kernel, {}),
+        (cudtw.signature_gram(X, Y), signature_reference.kernel, {}),
     ]:
         assert actual.dtype == np.float32
         assert_close(actual, reference.all_pairs(function, X, Y, **options), 1e-5)

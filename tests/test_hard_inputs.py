@@ -6,7 +6,7 @@ from numpy import cos, linspace, sin
 
 import cudtw
 
-from . import reference
+from . import reference, signature_reference
 from .support import assert_close, assert_same, walks
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -85,7 +85,7 @@ def test_signature_kernel_beyond_float32():
     x, y = f(linspace(0, 60, 500)), f(linspace(0, 59, 500))
     normalized = cudtw.signature_kernel(x, y, normalize=True)
     assert normalized.dtype == f
-    assert_close(normalized, reference.signature_kernel(x, y, normalize=True), 1e-5)
+    assert_close(normalized, signature_reference.kernel(x, y, normalize=True), 1e-5)
     assert np.isnan(cudtw.signature_kernel(x, y / 100, normalize=True, check_finite=False))
 
 
@@ -94,7 +94,7 @@ def test_signature_kernel_of_tiny_steps_and_at_an_offset():
     line = linspace(0, 1, 5)
     assert_close(cudtw.signature_kernel(line + 1e8, line + 1e8), 2.280842, 1e-6)
     rbf = cudtw.signature_kernel(line + 1e8, line + 1e8, static_kernel="rbf")
-    assert_close(rbf, reference.signature_kernel(line, line, "rbf"))
+    assert_close(rbf, signature_reference.kernel(line, line, "rbf"))
 
 
 def test_an_overflow_is_an_error():

@@ -5,7 +5,7 @@ import pytest
 
 import cudtw
 
-from . import reference
+from . import reference, signature_reference
 from .support import BANDS, assert_close, assert_gradients_match, walks
 from .test_memory import least_budget
 
@@ -32,7 +32,7 @@ def test_every_rule(force_shape, channels):
     X = walks(3, (1, 2, 70, 133), channels)
     assert_close(cudtw.cdist_gak(X, log=True), reference.all_pairs(reference.log_gak, X, X))
     for kernel in ("linear", "rbf"):
-        expected = reference.all_pairs(reference.signature_kernel, X, X, kernel, dyadic_order=1)
+        expected = reference.all_pairs(signature_reference.kernel, X, X, kernel, dyadic_order=1)
         assert_close(cudtw.signature_gram(X, static_kernel=kernel, dyadic_order=1), expected)
     assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, X[::-1], 0), X, X[::-1], 0)
     single = [series.astype(np.float32) for series in X]

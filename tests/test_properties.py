@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import cudtw
 
-from . import reference
+from . import reference, signature_reference
 from .support import assert_close, assert_gradients_match, padded, walks
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -63,5 +63,5 @@ def test_gradients_match_finite_differences(seed, n, m, gamma, divergence):
 def test_a_path_that_rests_keeps_its_signature(seed, n, m, static_kernel):
     x, y = walks(seed, (n, m), 2)
     resting = np.vstack([x[:1], x, x[-1:], x[-1:]])
-    expected = reference.signature_kernel(x, y, static_kernel)
+    expected = signature_reference.kernel(x, y, static_kernel)
     assert_close(cudtw.signature_kernel([x, resting], y, static_kernel=static_kernel), [expected, expected])

@@ -1,11 +1,23 @@
 """The independent reference, against the stored cases and against adding up every path."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from . import reference
-from .support import COSTS, assert_close, cases, loss_options, signature_options, walks, walks_for
+from . import reference, signature_reference
+from .support import (
+    COSTS,
+    assert_all_close,
+    assert_close,
+    cases,
+    loss_options,
+    signature_inputs,
+    signature_options,
+    walks,
+    walks_for,
+)
 
 
 @cases("timeseries", "dtw", "soft_dtw", "soft_dtw_divergence", "soft_dtw_grad", "gak")
@@ -22,11 +34,35 @@ def test_stored_time_series_cases(case):
         assert_close(reference.soft_dtw_value_and_grad(x, y, **params)[1], expected["grad_x"])
 
 
-@cases("signature", "paired", "gram", where=lambda case: case["params"]["solver"] == "fd")
+@cases("signature", "paired", "gram", "mmd2", "score", "higher_gram", "higher_mmd2")
 def test_stored_signature_cases(case):
-    X = case["inputs"]["X"]
-    gram = reference.all_pairs(reference.signature_kernel, X, case["inputs"].get("Y", X), **signature_options(case))
-    assert_close(gram if case["op"] == "gram" else gram.diagonal(), case["expected"], 1e-10)
+    function = {
+        "paired": lambda X, Y, **options: signature_reference.gram(X, Y, **options).diagonal(),
+        "higher_gram": signature_reference.higher_order_gram,
+        "higher_mmd2": partial(signature_reference.mmd2, gram=signature_reference.higher_order_gram),
+    }.get(case["op"]) or getattr(signature_reference, case["op"])
+    assert_close(function(*signature_inputs(case), **signature_options(case)), case["expected"], 1e-10)
+
+
+@cases("signature", "paired_grad", "gram_grad")
+def test_stored_signature_gradients(case):
+    X, Y = signature_inputs(case)
+    weights = np.array(case["inputs"].get("W", np.eye(len(X))))
+    grad_X, grad_Y, _ = signature_reference.gram_vjp(X, Y, weights, **signature_options(case))
+    assert_all_close((grad_X, grad_Y), (case["expected"]["dX"], case["expected"]["dY"]), 1e-10)
+
+
+@pytest.mark.parametrize("stencil", signature_reference.STENCILS)
+@pytest.mark.parametrize("static_kernel", ["linear", "rbf"])
+def test_signature_derivatives_against_finite_differences(static_kernel, stencil):
+    (x, y), (dx, dy) = walks(0, (5, 7), 3), walks(1, (5, 7), 3)
+    options = dict.fromkeys(("normalize", "lead_lag", "add_time", "basepoint"), True)
+    options |= {"stencil": stencil, "dyadic_order": (1, 2)}
+    _, grad_x, grad_y, in_scale = signature_reference.derivatives(x, y, static_kernel, 0.7, **options)
+    ahead, behind = (
+        signature_reference.kernel(x + h * dx, y + h * dy, static_kernel, 0.7 + h, **options) for h in (1e-6, -1e-6)
+    )
+    assert_close((ahead - behind) / 2e-6, np.vdot(grad_x, dx) + np.vdot(grad_y, dy) + in_scale, 1e-7)
 
 
 @cases("alignment", "warp_sdtw")

@@ -4,7 +4,7 @@ from sklearn.svm import SVC
 
 from cudtw import SignatureGram, SignatureKernelSVC
 
-from . import reference
+from . import reference, signature_reference
 from .support import assert_close, assert_same, dataset, padded, walks
 
 
@@ -20,7 +20,7 @@ def reference_gram(X, training, scale):
     points = np.vstack(training)
     X, training = ([(path - points.mean(axis=0)) / points.std(axis=0) for path in paths] for paths in (X, training))
     options = {"normalize": True, "add_time": True, "end_time": np.sqrt(12), "basepoint": True}
-    return reference.all_pairs(reference.signature_kernel, X, training, "rbf", scale, **options)
+    return reference.all_pairs(signature_reference.kernel, X, training, "rbf", scale, **options)
 
 
 def test_gram_matrices_and_the_automatic_scale(backend):

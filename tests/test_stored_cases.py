@@ -5,10 +5,10 @@ import pytest
 
 import cudtw
 from cudtw._batch import Batch
-from cudtw._transforms import as_transform
+from cudtw._signature.transforms import as_transform
 
 from . import reference
-from .support import assert_close, cases, loss_options, signature_options
+from .support import assert_all_close, assert_close, cases, loss_options, signature_inputs, signature_options
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -87,11 +87,31 @@ def test_barycenter(case):
     assert objective(by_default) <= expected["objective_default_stop"] + slack
 
 
-@cases("signature", "paired", "gram", where=lambda case: case["params"]["solver"] == "fd")
-def test_signature_kernel(case):
-    X, Y = (case["inputs"].get(name) and [np.array(path) for path in case["inputs"][name]] for name in "XY")
-    function = cudtw.signature_gram if case["op"] == "gram" else cudtw.signature_kernel
-    assert_close(function(X, Y, **signature_options(case)), case["expected"], 1e-10)
+SIGNATURE_FUNCTIONS = {
+    "paired": cudtw.signature_kernel,
+    "gram": cudtw.signature_gram,
+    "mmd2": cudtw.signature_mmd2,
+    "score": cudtw.signature_score,
+    "higher_gram": cudtw.higher_order_signature_gram,
+    "higher_mmd2": cudtw.higher_order_signature_mmd2,
+}
+
+
+@cases("signature", *SIGNATURE_FUNCTIONS)
+def test_signature_values(case):
+    function = SIGNATURE_FUNCTIONS[case["op"]]
+    assert_close(function(*signature_inputs(case), **signature_options(case)), case["expected"], 1e-10)
+
+
+@cases("signature", "paired_grad", "gram_grad")
+def test_signature_gradients(case):
+    (X, Y), options, expected = signature_inputs(case), signature_options(case), case["expected"]
+    if case["op"] == "paired_grad":
+        value, grad_X, grad_Y = cudtw.signature_kernel_value_and_grad(X, Y, **options)
+    else:
+        value = cudtw.signature_gram(X, Y, **options)
+        grad_X, grad_Y = cudtw.signature_gram_vjp(X, Y, case["inputs"]["W"], **options)
+    assert_all_close((value, grad_X, grad_Y), (expected["value"], expected["dX"], expected["dY"]), 1e-10)
 
 
 @cases("signature", "paired", where=lambda case: case["params"]["solver"] == "exact")

@@ -63,7 +63,9 @@ def test_opcheck(torch_device, operator):
             (x.detach(), y.detach(), None, None, lengths, None, *options, x.detach()[:, 0], True, False, True),
         ),
     }[operator]
-    assert set(torch.library.opcheck(getattr(torch.ops.cudtw, name).default, arguments).values()) == {"SUCCESS"}
+    assert set(torch.library.opcheck(getattr(torch.ops.cudtw, f"soft_dtw_{name}").default, arguments).values()) == {
+        "SUCCESS"
+    }
 
 
 @LOSSES

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
-from .._job import Extents, Job, Layout, Target, Targets, takes_double_costs
+from .._job import Extents, Job, Layout, Output, Target, Targets, takes_double_costs
 from . import plan as planning
 from .blocks import Block, blocks
 
@@ -30,12 +30,12 @@ class CpuEngine:
         return to_host(array)
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
-        rooms, lengths, finds_padding, widths, first = extents
+        rooms, lengths, finds_padding, widths, first, allows_infinity = extents
         if first is None:
             rooms = np.full(len(points) // rooms, rooms, np.int64) if isinstance(rooms, int) else rooms
             first = running_starts(rooms)[:-1]
         lengths = rooms if lengths is None else lengths
-        finite = np.isfinite(points) if widths is None else points > -np.inf
+        finite = points > -np.inf if allows_infinity else np.isfinite(points)
         if finite.all():
             return first, lengths
         if widths is not None:
@@ -46,6 +46,12 @@ class CpuEngine:
         bad_before = running_starts(~finite.all(axis=1))
         return first, np.where(bad_before[first + np.maximum(lengths, 0)] == bad_before[first], lengths, -1)
 
+    def longest_steps(self, batch: Batch) -> Array:
+        steps = np.diff(batch.points, axis=0)
+        squares = np.append(np.einsum("pc,pc->p", steps, steps, dtype=np.float64), 0)
+        runs = np.stack([batch.starts, batch.starts + np.maximum(batch.lengths - 1, 0)], axis=1).ravel()
+        return np.where(batch.lengths > 1, np.maximum.reduceat(squares, runs)[::2], 0)
+
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums = np.zeros((len(limits) - 1, rows.shape[1]))
         for run in np.flatnonzero(np.diff(limits)):
@@ -55,13 +61,20 @@ class CpuEngine:
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         from .schedules import sweep_values
+        from .sweep import Parts
 
-        values, inputs = np.empty(job.shape, dtype), (job.x.channels, _input(job.x), _input(job.y))
+        values, inputs = np.empty(job.shape + job.parts, dtype), (job.x.channels, _input(job.x), _input(job.y))
         measure = _compiled_measure(job)
 
         def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
-            results = np.empty(len(in_x))
-            sweep_values(*measure, *_lanes(job, plan, dtype == np.float64), plan.width, *inputs, in_x, in_y, results)
+            results, parts = np.empty(len(in_x)), None
+            if job.parts:
+                # As for a path of one point.
+                parts = Parts(np.eye(1, job.parts[0]).repeat(len(in_x), axis=0), job.measure.output is Output.LEVELS)
+            lanes = _lanes(job, plan, dtype == np.float64)
+            sweep_values(*measure, *lanes, plan.width, *inputs, in_x, in_y, results, parts)
+            if parts is not None:
+                results = np.where(np.isnan(results)[:, None], np.nan, parts.values)
             with np.errstate(over="ignore"):
                 values[in_x if job.layout is Layout.PAIRED else (in_x, in_y)] = results
                 if job.layout is Layout.TRIANGLE:
@@ -89,6 +102,8 @@ class CpuEngine:
             results, shape = np.empty(len(places)), (*_lanes(job, plan, True), plan.width, plan.recompute)
             sweep_gradients(*measure, *shape, *inputs, in_x, in_y, places, weights, results, *outputs)
             values.flat[places] = results
+            if job.layout is Layout.TRIANGLE:
+                values[in_y, in_x] = results
 
         for block in blocks(job):
             _run(task, block, planning.plan_gradients(block.job, self._threads(), budget))

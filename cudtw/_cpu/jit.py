@@ -30,6 +30,7 @@ def entry_point(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], wide_lanes: tuple[Any, ...], *rest: Any) -> None:
         variant = "_".join(type(each).__name__ for each in (rule, cost, lanes[0], wide_lanes[0])) + f"x{len(lanes)}"
+        variant += "".join(f"_{len(each)}" for each in rule if isinstance(each, tuple)) + f"_{type(rest[-1]).__name__}"
         _compiled(function, variant)(rule, cost, band, lanes, wide_lanes, *rest)
 
     return call

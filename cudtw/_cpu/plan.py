@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._job import GlobalAlignment, Job, SoftMin
+from .._job import Goursat, HardMin, Job, PowerSeries, Rule, Solver, Truncated
 
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
@@ -43,7 +43,8 @@ def least_workspace(job: Job) -> int:
 
 def _plan(job: Job, lanes: int, width: int, threads: int) -> Plan:
     tiles = -(-job.pair_count // lanes)
-    tile_cells = job.strip_height(width) * job.most_columns * job.cell_channels * _full_lanes(job)
+    tile_cells = job.strip_height(width) * job.most_columns * _full_lanes(job)
+    tile_cells *= job.cell_channels + _state_size(job.measure.rule) ** 2 // 8
     threads = max(min(threads, tiles, int(tiles * tile_cells / _CELLS_WORTH_A_THREAD)), 1)
     # Several tasks for each thread even out ragged work.
     task_tiles = min(tiles // (4 * threads) if threads > 1 else tiles, int(_CELLS_IN_A_TASK / tile_cells))
@@ -59,20 +60,27 @@ def _register_bytes() -> int:
 
 def _full_lanes(job: Job) -> int:
     # Each cell waits for its left neighbour, and a vector of several registers fills that wait. Long rules need fewer.
-    registers = 2 if isinstance(job.measure.rule, SoftMin | GlobalAlignment) else 4
+    rule = job.measure.rule
+    is_short = isinstance(rule, HardMin) or (isinstance(rule, Goursat) and not rule.rescaled)
+    registers = 4 if is_short else 1 if isinstance(rule, PowerSeries | Truncated) else 2
     return registers * _register_bytes() // job.x.dtype.itemsize
+
+
+def _state_size(rule: Rule) -> int:
+    return rule.state_size if isinstance(rule, Solver) else 2
 
 
 def _value_width(job: Job) -> int:
     """A whole number of the paths' segments, if they are refined."""
     columns = min(_ROW_BYTES, _POINT_BYTES // job.cell_channels) // (_full_lanes(job) * job.x.dtype.itemsize)
-    order = job.measure.cost.dyadic_order
+    columns, order = columns * 2 // _state_size(job.measure.rule), job.measure.cost.column_order
     return min(max(columns >> order, 16) << order, job.most_columns)
 
 
 def _gradient_width(job: Job) -> int:
     """At the square root of the columns, one strip's tape and all the seams take about equal memory."""
-    return max(_value_width(job), math.isqrt(job.most_columns))
+    order = job.measure.cost.column_order
+    return max(_value_width(job), math.isqrt(job.most_columns) >> order << order)
 
 
 def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
@@ -82,8 +90,10 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
     n = job.most_rows
     if lanes > 1 and band.limits_cells and (job.x.shortest < job.x.longest or job.y.shortest < job.y.longest):
         height = min(2 * height, n) if band.slope == 0 else n  # a tile spans the bands of all its lanes
-    tape = (1 if recompute else strips) * width * 2 * size
-    points = 2 * (n + job.most_columns + 2) * job.cell_channels * size
-    rows = (width + 1) * (16 + 4 * size)
+    rule = job.measure.rule
+    record, state, mass = (3 + 4 * rule.rescaled, 3 * size, 4) if isinstance(rule, Goursat) else (2, 8 + size, 1)
+    tape = (1 if recompute else strips) * width * record * size
+    points = 2 * (job.x.longest + job.y.longest + 4) * job.cell_channels * size
+    rows = (width + 1) * (16 + 9 * size)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
-    return lanes * (height * (tape + strips * (8 + size) + 2 * size) + points + rows) + tables
+    return lanes * (height * (tape + strips * state + 2 * mass * size) + points + rows) + tables

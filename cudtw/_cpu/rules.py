@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._job import GlobalAlignment, Goursat, HardMin, Rule, SoftMin, is_penalised
+from .._job import GlobalAlignment, HardMin, Rule, SoftMin, Solver, is_penalised
+from . import solvers
 from .arithmetic import exp2_near_zero, integer_shift, mantissa_and_exponent, negligible, power_of_two
-from .jit import inlined, method
+from .jit import inlined, inner, method
 from .vectors import Vector, converted, full_like, lane_of, maximum, minimum, rounded_product, where
 
 
@@ -25,6 +26,34 @@ class Constants(NamedTuple):
     diagonal_first: bool = True
 
 
+class _Minimum(Constants):
+    @staticmethod
+    def no_mass(rule: Any, like: Vector) -> Vector:
+        """The last of its fields takes the seed."""
+        return full_like(like, 0.0)
+
+    @staticmethod
+    def slope(rule: Any, last: Vector, lane: int) -> float:
+        """Of the value in the last cell's state: the seed of the way back."""
+        return 1.0
+
+    @staticmethod
+    def add_parameter_slopes(rule: Any, record: Vector, mass: Vector, sinks: Any) -> None:
+        _add_entropy_and_turns(split(rule, record, full_like(mass, 1.0)), mass, sinks)
+
+
+@inner
+def _add_entropy_and_turns(steps: Vector, mass: Vector, sinks: Any) -> None:
+    """A cell's soft minimum has the sum of p log p over its steps as its derivative in gamma."""
+    for lane, place in enumerate(sinks.places):
+        if lane_of(mass, lane) > 0:
+            up, left = np.float64(lane_of(steps[0], lane)), np.float64(lane_of(steps[1], lane))
+            diag, share = np.float64(lane_of(steps[2], lane)), np.float64(lane_of(mass, lane)) * sinks.weights[lane]
+            for odds in (up, left, diag):
+                sinks.parameters[place, 0] += share * odds * math.log(odds / (up + left + diag)) if odds > 0 else 0
+            sinks.parameters[place, 1] += share * (up + left)
+
+
 @inlined
 def _add_least(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
     best = minimum(minimum(up, diag), left)
@@ -32,7 +61,7 @@ def _add_least(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) 
     return cost + best, where(diag == best, listed * (0.0 if rule.diagonal_first else 1.0), listed)
 
 
-class _HardMin(Constants):
+class _HardMin(_Minimum):
     @staticmethod
     def unreachable(rule: Any, like: Vector, wide: Vector) -> Vector:
         return full_like(like, np.inf)
@@ -96,7 +125,7 @@ def _size_or_zero(value: Vector) -> Vector:
     return where(size < 2 * negligible(value), 0.0, size)
 
 
-class _SoftMin(Constants):
+class _SoftMin(_Minimum):
     """The state is (depth, mantissa)."""
 
     @staticmethod
@@ -144,33 +173,9 @@ class _GlobalAlignment(_SoftMin):
         return _add_paths(rule, up, left, diag, whole, factor / (2.0 - factor * power_of_two(whole, -1 / rule.unit)))
 
 
-class _Goursat(Constants):
-    """The state is (kernel, rise)."""
-
-    @staticmethod
-    def unreachable(rule: Any, like: Vector, wide: Vector) -> Vector:
-        return full_like(like, 0.0), full_like(like, 0.0)
-
-    @staticmethod
-    def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
-        return full_like(like, 1.0), full_like(like, 0.0)
-
-    @staticmethod
-    def step(rule: Any, up: Vector, left: Vector, diag: Vector, sixth: Vector) -> tuple[Vector, None]:
-        # More operations than on the GPU, but fewer of them wait for `left`.
-        half = 3.0 * sixth
-        square = half * sixth
-        rise = (half + square) * (up[0] + left[0]) + (square * diag[0] + left[1])
-        return (up[0] + rise, rise), None
-
-    @staticmethod
-    def value(rule: Any, last: Vector, lane: int) -> float:
-        return lane_of(last[0], lane)
-
-
-def constants_of(rule: Rule, dtype: np.dtype) -> Constants:
-    if isinstance(rule, Goursat):
-        return _Goursat()
+def constants_of(rule: Rule, dtype: np.dtype) -> Constants | solvers.Constants:
+    if isinstance(rule, Solver):
+        return solvers.constants_of(rule)
     if isinstance(rule, HardMin):
         kind = _PenalisedHardMin if is_penalised(rule) else _HardMin
         return kind(surcharge=rule.penalty, diagonal_first=rule.diagonal_first)
@@ -183,11 +188,15 @@ def constants_of(rule: Rule, dtype: np.dtype) -> Constants:
     return _PenalisedSoftMin(unit, depth_per_cost, depth + rest, 2 ** (rest / unit))
 
 
-_RULES: dict[type, type] = {
-    kind: kind for kind in (_HardMin, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment, _Goursat)
+_RULES: dict[type, type] = solvers.SOLVERS | {
+    kind: kind for kind in (_HardMin, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment)
 }
 unreachable = method(_RULES, "unreachable")
 border = method(_RULES, "border")
 step = method(_RULES, "step")
 split = method(_RULES, "split")
 value = method(_RULES, "value")
+slope = method(_RULES, "slope")
+level = method(_RULES, "level")
+no_mass = method(_RULES, "no_mass")
+add_parameter_slopes = method(_RULES, "add_parameter_slopes")

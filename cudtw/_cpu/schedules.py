@@ -11,9 +11,11 @@ import numpy as np
 from .._band import Band
 from . import rules
 from .jit import entry_point, inner
-from .sweep import RowBuffers, Sinks, backward, forward, strip_of
+from .sweep import Parts, RowBuffers, Sinks, backward, forward, strip_of
 from .tiles import Tile, aligned_bytes, load_tile, scatter, zeros
 from .vectors import size_of, zero_vector
+
+_MASS_FIELDS = 4  # at most
 
 
 @inner
@@ -21,7 +23,14 @@ def _row_buffers(points: np.ndarray, width: int, wide_lanes: Any, state_size: in
     count = (width + 1) * len(wide_lanes)
     front = aligned_bytes((width + 1) * state_size)
     costs = zeros(count, np.full(1, wide_lanes[0]))
-    return RowBuffers(front, zeros(count, points), costs, zeros(count, points), zeros(count, points))
+    return RowBuffers(
+        front,
+        zeros(_MASS_FIELDS * count, points),
+        costs,
+        zeros(count, points),
+        zeros(2 * count, points),
+        np.empty(len(wide_lanes)),
+    )
 
 
 @inner
@@ -61,6 +70,7 @@ def sweep_values(
     x_series: np.ndarray,
     y_series: np.ndarray,
     values: np.ndarray,
+    parts: Parts | None,
 ) -> None:
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
@@ -74,7 +84,11 @@ def sweep_values(
         for number in range(-(-tile.m // width)):
             previous, strip = strip_of(tile, number - 1, width), strip_of(tile, number, width)
             seam_in, seam_out = _slot(seams, number - 1, 2), _slot(seams, number, 2)
-            forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results)
+            if parts is None:
+                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results, None)
+            else:
+                own = Parts(parts.values[first:stop], parts.are_levels)
+                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results, own)
 
 
 @entry_point
@@ -113,7 +127,7 @@ def sweep_gradients(
         strips, height = -(-tile.m // width), _highest_strip(tile, width)
         taped = 1 if recompute else strips
         seams = aligned_bytes(strips * height * size_of(origin))
-        mass_seams = aligned_bytes(2 * height * size_of(like))
+        mass_seams = aligned_bytes(2 * height * size_of(rules.no_mass(rule, like)))
         tapes = aligned_bytes(taped * height * width * size_of(record))
         grad_x, grad_y = zeros(len(tile.x) * wants_gradient, tile.x), zeros(len(tile.y) * wants_gradient, tile.y)
         sinks = Sinks(grad_x, grad_y, alignment, parameters, places[first:stop], weights[first:stop])
@@ -124,15 +138,15 @@ def sweep_gradients(
             if visit < strips or recompute:
                 previous = strip_of(tile, number - 1, width)
                 seam_in, seam_out = _slot(seams, number - 1, strips), _slot(seams, number, strips)
-                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, tape, results)
+                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, tape, results, None)
+            for lane in range(len(results) if visit == strips - 1 else 0):
+                if not abs(results[lane]) < np.inf:
+                    sinks.weights[lane] = 0
             if visit >= strips - 1:
                 following = strip_of(tile, number + 1, width)
                 mass_in, mass_out = _slot(mass_seams, number + 1, 2), _slot(mass_seams, number, 2)
                 backward(
                     rule, cost, tile, like, record, following, strip, buffers, mass_in, mass_out, tape, results, sinks
                 )
-        for lane in range(len(results)):
-            if not abs(results[lane]) < np.inf:
-                sinks.weights[lane] = 0
-        scatter(grad_x, x_target, sinks.places, sinks.weights, tile.rows, cost.free_tail, channels)
-        scatter(grad_y, y_target, sinks.places, sinks.weights, tile.columns, cost.free_tail, channels)
+        scatter(grad_x, x_target, sinks.places, sinks.weights, tile.x_lengths, channels)
+        scatter(grad_y, y_target, sinks.places, sinks.weights, tile.y_lengths, channels)

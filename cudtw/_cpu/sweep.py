@@ -3,7 +3,6 @@
 Strips keep a row in the first-level cache, and their seams are the checkpoints of a gradient, as on the GPU.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from . import costs, rules
 from .jit import inlined, inner
 from .tiles import Tile
-from .vectors import Vector, as_double, full_like, lane_of, load, store, where
+from .vectors import Vector, added, as_double, full_like, load, size_of, store, where
 
 
 class Strip(NamedTuple):
@@ -26,7 +25,15 @@ class RowBuffers(NamedTuple):
     below: np.ndarray  # the same for mass on the way back
     costs: np.ndarray
     derivatives: np.ndarray  # in the costs
-    kept: np.ndarray  # the cost source's own
+    kept: np.ndarray  # the cost source's own: two rows, which are zero at the start of the way back
+    seeds: np.ndarray  # one for each lane
+
+
+class Parts(NamedTuple):
+    """What pairs report besides their values."""
+
+    values: np.ndarray  # (pair, level or prefix)
+    are_levels: bool
 
 
 class Sinks(NamedTuple):
@@ -85,16 +92,20 @@ def _clear_tail(tile: Tile, i: int, begin: int, end: int, row: np.ndarray) -> No
 
 
 @inner
-def _add_parameter_slopes(rule: Any, record: Vector, mass: Vector, sinks: Sinks) -> None:
-    """A cell's soft minimum has the sum of p log p over its steps as its derivative in gamma."""
-    steps = rules.split(rule, record, full_like(mass, 1.0))
-    for lane, place in enumerate(sinks.places):
-        if lane_of(mass, lane) > 0:
-            up, left = np.float64(lane_of(steps[0], lane)), np.float64(lane_of(steps[1], lane))
-            diag, share = np.float64(lane_of(steps[2], lane)), np.float64(lane_of(mass, lane)) * sinks.weights[lane]
-            for odds in (up, left, diag):
-                sinks.parameters[place, 0] += share * odds * math.log(odds / (up + left + diag)) if odds > 0 else 0
-            sinks.parameters[place, 1] += share * (up + left)
+def _report_parts(
+    rule: Any, cost: Any, tile: Tile, strip: Strip, i: int, front: Any, like: Vector, parts: Parts
+) -> None:
+    """After the row `i`. `like` is a state."""
+    segments = (i + 1) >> cost.row_order
+    end = segments << cost.column_order if segments << cost.row_order == i + 1 else 0
+    for lane in range(len(parts.values)):
+        if parts.are_levels:
+            if _ends_here(tile, lane, i, strip.begin, strip.end):
+                last = load(front, tile.columns[lane] - strip.begin, like)
+                for level in range(parts.values.shape[1]):
+                    parts.values[lane, level] = rules.level(rule, last, lane, level)
+        elif strip.begin < end <= strip.end:
+            parts.values[lane, segments] = rules.value(rule, load(front, end - strip.begin, like), lane)
 
 
 @inner
@@ -111,9 +122,10 @@ def forward(
     seam_out: np.ndarray,
     tape: np.ndarray | None,
     values: np.ndarray,
+    parts: Parts | None,
 ) -> None:
     """Sets the values of the lanes whose grids end in this strip."""
-    front, row_costs, order = buffers.front, buffers.costs, cost.dyadic_order
+    front, row_costs, row_order, order = buffers.front, buffers.costs, cost.row_order, cost.column_order
     width, nowhere, ending = (
         strip.end - strip.begin,
         rules.unreachable(rule, like, wide),
@@ -124,8 +136,8 @@ def forward(
 
     for i in range(strip.first, strip.stop):
         begin, end = _columns_in_row(tile, strip, i)
-        if i >> order << order == i:
-            costs.fill(cost, tile, like, wide, i >> order, begin >> order, end >> order, row_costs, buffers.kept)
+        if i >> row_order << row_order == i:
+            costs.fill(cost, tile, like, wide, i >> row_order, begin >> order, end >> order, row_costs, buffers.kept)
         if cost.free_tail:
             _clear_tail(tile, i, begin, end, row_costs)
         if len(tile.lane_limits) > 0:
@@ -157,7 +169,12 @@ def forward(
 
         for lane in range(len(values) if i >= ending else 0):
             if _ends_here(tile, lane, i, begin, end):
-                values[lane] = rules.value(rule, load(front, tile.columns[lane] - strip.begin, nowhere), lane)
+                last = load(front, tile.columns[lane] - strip.begin, nowhere)
+                values[lane] = rules.value(rule, last, lane)
+                if tape is not None:
+                    buffers.seeds[lane] = rules.slope(rule, last, lane)
+        if parts is not None:
+            _report_parts(rule, cost, tile, strip, i, front, nowhere, parts)
 
 
 @inner
@@ -178,38 +195,35 @@ def backward(
 ) -> None:
     """Moves mass from each lane's last cell back along the recorded steps."""
     below, derivatives, lanes = buffers.below, buffers.derivatives, len(tile.rows)
-    width, zero, ending = strip.end - strip.begin, full_like(like, 0.0), _first_ending_row(tile, strip)
+    width, zero, ending = strip.end - strip.begin, rules.no_mass(rule, like), _first_ending_row(tile, strip)
     for k in range(width + 1):
         store(below, k, zero)
+        store(buffers.kept, k, (full_like(like, 0.0), full_like(like, 0.0)))
 
     for i in range(strip.stop - 1, strip.first - 1, -1):
         begin, end = _columns_in_row(tile, strip, i)
         for lane in range(len(values) if i >= ending else 0):
             if _ends_here(tile, lane, i, begin, end) and abs(values[lane]) < np.inf:
-                below[(tile.columns[lane] - strip.begin) * lanes + lane] = 1
+                column, fields = tile.columns[lane] - strip.begin, size_of(zero) // size_of(like)
+                below[((column + 1) * fields - 1) * lanes + lane] = buffers.seeds[lane]
 
         right, diag, offset = zero, zero, begin - strip.begin
         if end == strip.end and following.first <= i < following.stop:
             right = load(seam_in, i - following.first, zero)
         for k in range(end - begin - 1, -1, -1):
             record = load(tape, (i - strip.first) * width + offset + k, record_like)
-            up, right, next_diag, derivative = rules.split(rule, record, load(below, offset + k + 1, zero) + right)
-            store(below, offset + k + 1, up + diag)
+            up, right, next_diag, derivative = rules.split(
+                rule, record, added(load(below, offset + k + 1, zero), right)
+            )
+            store(below, offset + k + 1, added(up, diag))
             store(derivatives, k, derivative)
             diag = next_diag
-        store(seam_out, i - strip.first, load(below, 0, zero) + right if offset == 0 else zero)
+        store(seam_out, i - strip.first, added(load(below, 0, zero), right) if offset == 0 else zero)
         store(below, offset, diag)
 
         for k in range(end - begin if len(sinks.parameters) > 0 else 0):
             record = load(tape, (i - strip.first) * width + offset + k, record_like)
-            _add_parameter_slopes(rule, record, load(derivatives, k, like), sinks)
+            rules.add_parameter_slopes(rule, record, load(derivatives, k, like), sinks)
         if cost.free_tail:
             _clear_tail(tile, i, begin, end, derivatives)
-        for lane in range(len(values) if len(sinks.alignment) > 0 else 0):
-            own_end = tile.columns[lane] - cost.free_tail if i < tile.rows[lane] - cost.free_tail else 0
-            for j in range(begin, min(end, own_end)):
-                sinks.alignment[sinks.places[lane], i, j] = (
-                    sinks.weights[lane] * derivatives[(j - begin) * lanes + lane]
-                )
-        if len(sinks.grad_x) > 0:
-            costs.pull_back(cost, tile, like, i, begin, end, derivatives, sinks.grad_x, sinks.grad_y)
+        costs.pull_back(cost, tile, like, i, begin, end, derivatives, buffers.kept, sinks)

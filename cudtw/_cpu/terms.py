@@ -5,7 +5,15 @@ cost = finish(sum of term(x, y)), and its derivative in a channel is weight(1, t
 
 from typing import Any
 
-from .._job import Euclidean, HalfSquaredEuclidean, Manhattan, NegativeDot, RbfIncrements, SquaredEuclidean
+from .._job import (
+    Euclidean,
+    HalfSquaredEuclidean,
+    LinearIncrements,
+    Manhattan,
+    NegativeDot,
+    RbfIncrements,
+    SquaredEuclidean,
+)
 from .jit import method
 from .vectors import Vector, full_like, maximum, square_root, where
 
@@ -85,6 +93,16 @@ class _NegativeDot(_Sum):
         return 0.0 - y, 0.0 - x
 
 
+class _Product:
+    @staticmethod
+    def term(cost: Any, x: Vector, y: Vector) -> Vector:
+        return x * y
+
+    @staticmethod
+    def slopes(cost: Any, x: Vector, y: Vector) -> tuple[Vector, Vector]:
+        return y, x
+
+
 POINTWISE: dict[type, type] = {
     SquaredEuclidean: _SquaredEuclidean,
     HalfSquaredEuclidean: _HalfSquaredEuclidean,
@@ -92,8 +110,9 @@ POINTWISE: dict[type, type] = {
     Manhattan: _Manhattan,
     NegativeDot: _NegativeDot,
 }
-term = method(POINTWISE | {RbfIncrements: _Squares}, "term")
+_TERMS = POINTWISE | {LinearIncrements: _Product, RbfIncrements: _Squares}
+term = method(_TERMS, "term")
 finish = method(POINTWISE, "finish")
 weighs_by_sum = method(POINTWISE, "weighs_by_sum")
 weight = method(POINTWISE, "weight")
-slopes = method(POINTWISE, "slopes")
+slopes = method(_TERMS, "slopes")

@@ -13,12 +13,14 @@ register_jitable(row_limits)
 
 
 class Tile(NamedTuple):
-    x: np.ndarray  # (point, channel, lane), zero beyond a lane's own length
+    x: np.ndarray  # (point, channel, lane), as the cost source prepares them; finite beyond a lane's own length
     y: np.ndarray
     x_table: np.ndarray  # the batch's own points, flat
     x_starts: np.ndarray  # of each lane's series in it
+    x_lengths: np.ndarray  # 0 where there is nothing to sweep
+    y_lengths: np.ndarray
     channels: int
-    rows: np.ndarray  # of each lane's grid; 0 where there is nothing to sweep
+    rows: np.ndarray  # of each lane's grid, likewise
     columns: np.ndarray
     n: int  # of the whole tile
     m: int
@@ -66,15 +68,14 @@ def scatter(
     target: Any,
     places: np.ndarray,
     weights: np.ndarray,
-    extents: np.ndarray,
-    tail: int,
+    lengths: np.ndarray,
     channels: int,
 ) -> None:
     """The reverse of interleaving, with a weight for each lane. `target` is (flat points, starts)."""
-    (values, starts), lanes = target, len(extents)
+    (values, starts), lanes = target, len(lengths)
     for lane, place in enumerate(places if len(values) > 0 else places[:0]):
         first, weight = starts[place] * channels, weights[lane]
-        for at in range((extents[lane] - tail) * channels if weight != 0 else 0):
+        for at in range(lengths[lane] * channels if weight != 0 else 0):
             values[np.uintp(first + at)] = weight * interleaved[np.uintp(at * lanes + lane)]
 
 
@@ -116,16 +117,17 @@ def load_tile(
 ) -> Tile:
     """`x` and `y` are (flat points, starts, lengths)."""
     rows, columns, x_starts = np.empty(lanes, np.int64), np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    n = m = 0
+    x_lengths, y_lengths, n, m = np.empty(lanes, np.int64), np.empty(lanes, np.int64), 0, 0
     for lane in range(lanes):
-        own_n = costs.extent(cost, x[2][x_series[lane]]) if lane < len(x_series) else 0
-        own_m = costs.extent(cost, y[2][y_series[lane]]) if lane < len(x_series) else 0
+        lengths = (x[2][x_series[lane]], y[2][y_series[lane]]) if lane < len(x_series) else (0, 0)
+        own_n, own_m = costs.extent(cost, lengths[0], cost.row_order), costs.extent(cost, lengths[1], cost.column_order)
         rows[lane], columns[lane] = (own_n, own_m) if own_n > 0 and own_m > 0 else (0, 0)
+        x_lengths[lane], y_lengths[lane] = lengths if rows[lane] > 0 else (0, 0)
         x_starts[lane] = x[1][x_series[lane]] if lane < len(x_series) else 0
         n, m = max(n, rows[lane]), max(m, columns[lane])
     held = costs.interleaved_channels(cost, channels)
     x_points, y_points = _interleave(x, x_series, held, lanes), _interleave(y, y_series, held, lanes)
-    costs.prepare(cost, x_points, channels * lanes)
-    costs.prepare(cost, y_points, channels * lanes)
+    costs.prepare(cost, x_points, x_lengths, held)
+    costs.prepare(cost, y_points, y_lengths, held)
     tables = _band_tables(band, rows, columns, n, m)
-    return Tile(x_points, y_points, x[0], x_starts, channels, rows, columns, n, m, *tables)
+    return Tile(x_points, y_points, x[0], x_starts, x_lengths, y_lengths, channels, rows, columns, n, m, *tables)

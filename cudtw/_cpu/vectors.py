@@ -80,10 +80,10 @@ def rounded_product(a: Vector, b: Vector) -> Vector:
     """Never fused into a following sum, so its bits do not depend on how a loop is unrolled."""
 
 
-_FUSABLE = ("contract",)  # and nothing more: the rules rely on the order of their sums
-_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
-_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSABLE))
-_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSABLE))
+FUSABLE = ("contract",)  # and nothing more: the rules rely on the order of their sums
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=FUSABLE))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=FUSABLE))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=FUSABLE))
 _define(rounded_product, lambda builder, a, b: builder.fmul(a, b))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), gives_mask=True)
@@ -178,6 +178,31 @@ def _fields(item: Any) -> list[VectorType]:
 
 def _size(item: Any) -> int:
     return sum(field.size for field in _fields(item))
+
+
+@intrinsic
+def added(_: Any, a: Any, b: Any) -> Any:
+    """Two items of one type, field by field."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        if isinstance(a, VectorType):
+            return builder.fadd(*args, flags=FUSABLE)
+        fields = zip(*(cgutils.unpack_tuple(builder, item) for item in args), strict=True)
+        return context.make_tuple(builder, a, [builder.fadd(*pair, flags=FUSABLE) for pair in fields])
+
+    return a(a, b), emit
+
+
+@intrinsic
+def full_item(_: Any, like: Any, values: Any) -> Any:
+    """A tuple of vectors, from one of numbers."""
+    kind = types.UniTuple(like, len(values))
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        numbers = cgutils.unpack_tuple(builder, args[1])
+        return context.make_tuple(builder, kind, [_as_vector(context, builder, n, values.dtype, like) for n in numbers])
+
+    return kind(like, values), emit
 
 
 def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:

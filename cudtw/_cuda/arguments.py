@@ -6,15 +6,20 @@ from ctypes import Structure, c_double, c_int64, c_void_p
 class BatchArguments(Structure):
     _fields_ = (
         ("points", c_void_p),
+        ("packed", c_void_p),
         ("starts", c_void_p),
         ("lengths", c_void_p),
         ("room", c_int64),
         ("order", c_void_p),
         ("series_count", c_int64),
-        ("point_count", c_int64),
+        ("packed_points", c_int64),
         ("gradient", c_void_p),
         ("gradient_starts", c_void_p),
     )
+
+
+class StoreArguments(Structure):
+    _fields_ = tuple((name, c_int64) for name in ("width", "height", "most_rows", "first_strip", "panel_strips"))
 
 
 class SweepArguments(Structure):
@@ -28,9 +33,11 @@ class SweepArguments(Structure):
         ("given_penalty", c_double),
         ("gamma", c_void_p),
         ("penalty", c_void_p),
-        ("cost_scale", c_double),
+        ("given_cost_scale", c_double),
         ("cost_gain", c_double),
-        ("dyadic_order", c_int64),
+        ("cost_scale", c_void_p),
+        ("row_order", c_int64),
+        ("column_order", c_int64),
         ("free_tail", c_int64),
         ("radius", c_int64),
         ("slope", c_double),
@@ -44,6 +51,7 @@ class SweepArguments(Structure):
         ("first_pair", c_int64),
         ("first_strip", c_int64),
         ("panel_strips", c_int64),
+        ("store", StoreArguments),
         ("tickets", c_void_p),
         ("seams", c_void_p),
         ("back_seams", c_void_p),
@@ -51,7 +59,10 @@ class SweepArguments(Structure):
         ("kept_seams", c_void_p),
         ("checkpoints", c_void_p),
         ("stored_costs", c_void_p),
+        ("slopes", c_void_p),
         ("values", c_void_p),
+        ("value_count", c_int64),
+        ("reports_levels", c_int64),
         ("values_are_double", c_int64),
         ("poison", c_void_p),
         ("weights", c_void_p),
@@ -70,9 +81,20 @@ class MeasureArguments(Structure):
         ("stated", c_void_p),
         ("finds_padding", c_int64),
         ("widths", c_void_p),
+        ("allows_infinity", c_int64),
         ("channels", c_int64),
         ("parts", c_int64),
         ("lengths", c_void_p),
+    )
+
+
+class StepArguments(Structure):
+    _fields_ = (
+        ("points", c_void_p),
+        ("starts", c_void_p),
+        ("lengths", c_void_p),
+        ("channels", c_int64),
+        ("squares", c_void_p),
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._job import (
-    Cost,
+    GivenIncrements,
     GivenMatrix,
     GlobalAlignment,
     Goursat,
@@ -15,13 +15,18 @@ from .._job import (
     Measure,
     NegativeDot,
     Pointwise,
+    PowerSeries,
     RbfIncrements,
+    Solver,
     is_penalised,
 )
 
 MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the way back holds each several times
-_STREAMED = 0
+_MOST_HELD_PATH_CHANNELS = 8
+_IN_TILES = 0
+_TERMS: dict[type, str] = {LinearIncrements: "ProductOfSteps", RbfIncrements: "SquaredEuclidean"}
+MOST_TILE_ROWS = 16  # as in kernels/costs/point_tiles.cuh
 _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
 
 
@@ -39,13 +44,16 @@ class CudaRule(NamedTuple):
     record_bytes: int
     registers: int  # for each column that a lane holds, with its share of the temporaries
     slots: int  # issue slots for each cell, roughly
+    flow_words: int = 2  # of the mass that a row hands on along the way back
+    is_heavy: bool = False  # whether a state is so large that a lane holds few, and passing it on counts
+    scales_seed: bool = False
 
 
 def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, path_length: int) -> CudaRule:
     """Without `exact`, a rule that cannot record, and counts in the job's own type, will do."""
     rule, real, size, words = measure.rule, real_name(dtype), dtype.itemsize, dtype.itemsize // 4
-    if isinstance(rule, Goursat):
-        return CudaRule(f"Goursat<{real}>", 2 * size, 0, words, 5 * words)
+    if isinstance(rule, Solver):
+        return _solver_rule(rule, dtype)
     if isinstance(rule, GlobalAlignment):
         return CudaRule(f"PathSum<{real}, {real}, true>", 2 * size, 0, 4 * words, 35 * words**2)
     if isinstance(rule, HardMin):
@@ -60,9 +68,20 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, path_length: int) 
     return plain._replace(name=f"Penalised<{plain.name}>") if is_penalised(rule) else plain
 
 
-def streams_channels(cost: Cost, channels: int) -> bool:
-    """Whether the sweep reads the points from a transposed copy."""
-    return isinstance(cost, Increments) and channels > MOST_HELD_CHANNELS
+def _solver_rule(rule: Solver, dtype: np.dtype) -> CudaRule:
+    real, size, words = real_name(dtype), dtype.itemsize, dtype.itemsize // 4
+    if isinstance(rule, Goursat):
+        name = f"Goursat<{real}, {rule.stencil.upper()}>"
+        if rule.rescaled:
+            return CudaRule(f"Rescaled<{name}>", 4 * size, 2 * size, 4 * words, 30 * words, 3, scales_seed=True)
+        return CudaRule(name, 2 * size, size, words, 5 * words, 3)
+    if isinstance(rule, PowerSeries):
+        name, count = f"PowerSeries<{real}, {rule.degree}>", rule.state_size + rule.rescaled
+        name, slots = f"Rescaled<{name}>" if rule.rescaled else name, 3 * (rule.degree + 1) ** 2
+    else:
+        name, count = f"Truncated<{real}, {rule.depth}, {rule.order}>", rule.state_size
+        slots = count + 3 * sum(min(level, rule.order) ** 2 for level in range(1, rule.depth + 1))
+    return CudaRule(name, count * size, 0, count * words, slots * words, is_heavy=True)
 
 
 class CudaCost(NamedTuple):
@@ -71,54 +90,95 @@ class CudaCost(NamedTuple):
     kind: type
     dtype: np.dtype
     channels: int  # of a cell
-    dyadic_order: int
+    row_order: int
+    column_order: int
     free_tail: bool
     gradients: bool
     is_double: bool  # whether it sums the channels in double whatever their type
 
     @property
-    def is_tiled(self) -> bool:
+    def is_stored(self) -> bool:
         """Whether its costs are stored by kernels/tiles.cu, and not computed in the sweep."""
         most = _MOST_HELD_GRADIENT_BYTES // self.dtype.itemsize if self.gradients else MOST_HELD_CHANNELS
         return issubclass(self.kind, Pointwise) and self.channels > most
 
     @property
+    def is_packed(self) -> bool:
+        """Whether the sweep computes them a tile at a time, as in kernels/costs/point_tiles.cuh."""
+        return issubclass(self.kind, Increments) and self.channels > _MOST_HELD_PATH_CHANNELS
+
+    @property
+    def needs_store(self) -> bool:
+        return self.is_stored or (self.is_packed and self.gradients)
+
+    @property
+    def term(self) -> str:
+        """What is summed over the channels."""
+        return _TERMS.get(self.kind, self.kind.__name__)
+
+    @property
+    def lead(self) -> int:
+        """The segments of no length that each path starts with."""
+        return int(self.gradients and self._is_static)
+
+    @property
     def summed_channels(self) -> int:
         """Those whose gradient is summed in the sweep."""
-        return 0 if self.is_tiled or self.kind is GivenMatrix else self.channels
+        return 0 if self.needs_store or self.kind in (GivenMatrix, GivenIncrements) else self.channels
+
+    @property
+    def summed_words(self) -> int:
+        """What a row hands on for them along the way back."""
+        return self.summed_channels + 2 * issubclass(self.kind, Increments)
+
+    def segments(self, columns: int) -> int:
+        return columns // self._shared(columns)
 
     def suits(self, columns: int) -> bool:
         """A lane must hold whole segments of a refined path, or lie within one. Stored costs are read in vectors."""
-        if self.is_tiled:
+        if self.is_stored:
             return columns <= 8
-        return max(2**self.dyadic_order, columns) % self._shared(columns) == 0
+        if self.is_packed and self.segments(columns) > 32 // self.dtype.itemsize:
+            return False
+        return max(2**self.column_order, columns) % self._shared(columns) == 0
 
     def name(self, columns: int) -> str:
         kind, shape = self.kind.__name__, f"{real_name(self.dtype)}, {columns}"
         if self.kind is GivenMatrix:
             return f"{kind}<{shape}>"
-        if self.is_tiled:
+        if self.is_stored:
             return f"StoredCosts<{kind}, {shape}>"
         if issubclass(self.kind, Pointwise):
             total = "double" if self.is_double else real_name(self.dtype)
             return f"Pointwise<{kind}, {shape}, {self.channels}, {flag_name(self.free_tail)}, {total}>"
-        return f"{kind}<{shape}, {self._held}, {self._shared(columns)}>"
+        is_refined = flag_name(self.row_order + self.column_order > 0)
+        cells = f"Refinement<{shape}, {self._shared(columns)}, {is_refined}, {self.lead}>"
+        if self.kind is GivenIncrements:
+            return f"{kind}<{cells}>"
+        return f"{kind}<{cells}, {_IN_TILES if self.is_packed else self.channels}>"
 
     def registers(self, columns: int) -> int:
-        per_point = (1 if self.is_tiled else self._held or 6) + (self.kind is RbfIncrements)
-        return self._points(columns) * per_point * self._words
+        if self.is_packed:
+            return min(MOST_TILE_ROWS * self._points(columns) * self._words, 64) + 4 * self._points(columns)
+        return self._points(columns) * ((1 if self.is_stored else self.channels) + self._is_static) * self._words
 
     def slots(self, columns: int) -> int:
         """Issue slots for each row, roughly."""
-        if self.is_tiled or self.kind is GivenMatrix:
+        if self.is_stored or self.kind is GivenMatrix:
             return 4 * columns
-        per_channel = (1 if self.kind is LinearIncrements else 2) + (0 if self._held else 8)
-        per_point = self.channels * per_channel + 6 * (self.kind is RbfIncrements)
-        return (self._points(columns) * per_point + 2 * self.channels) * self._words
+        points, per_channel = self._points(columns), 1 if self.kind is LinearIncrements else 2
+        if self.is_packed:
+            # A load takes about as long as four sums.
+            tile_rows = min(64 // (points * self._words), MOST_TILE_ROWS)
+            summing = self.channels * (points * per_channel + (1 + 4 * points / tile_rows) * self._words)
+            slots = int(summing) // 2**self.row_order + 4 * points + 8
+        else:
+            slots = self.channels * (points * per_channel + 2)
+        return (slots + 6 * points * self._is_static) * self._words
 
     @property
-    def _held(self) -> int:
-        return self.channels if self.channels <= MOST_HELD_CHANNELS else _STREAMED
+    def _is_static(self) -> bool:
+        return self.kind in (RbfIncrements, GivenIncrements)
 
     @property
     def _words(self) -> int:
@@ -126,7 +186,7 @@ class CudaCost(NamedTuple):
 
     def _shared(self, columns: int) -> int:
         """How many neighbouring columns lie in one segment."""
-        return min(2**self.dyadic_order, columns)
+        return min(2**self.column_order, columns)
 
     def _points(self, columns: int) -> int:
-        return columns // self._shared(columns) + (self.kind is RbfIncrements)
+        return self.segments(columns) + self._is_static

@@ -1,17 +1,19 @@
 """Runs jobs on a GPU: allocates what the plan needs, fills in the arguments and launches."""
 
 from contextlib import AbstractContextManager
+from ctypes import Structure
 
 import numpy as np
 
 from .._arrays import Array, running_starts
 from .._batch import Batch
-from .._job import Extents, Job, Layout, Target, Targets
+from .._job import Extents, Job, Layout, LinearIncrements, Output, Target, Targets
 from . import plan as planning
-from .arguments import BatchArguments, MeasureArguments, SumArguments
-from .catalogue import real_name, streams_channels
+from .arguments import BatchArguments, MeasureArguments, StepArguments, SumArguments
+from .catalogue import real_name
 from .memory import Memory
 from .outline import Plan
+from .packing import packed
 from .runtime import WARP, Gpu
 from .sweep import Sweep
 
@@ -30,7 +32,7 @@ class CudaEngine:
         return self.xp.asarray(array)
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
-        (rooms, stated, finds_padding, widths, starts), memory = extents, Memory(self._device)
+        (rooms, stated, finds_padding, widths, starts, allows_infinity), memory = extents, Memory(self._device)
         if starts is not None:
             room, count = -1, len(starts)
         elif isinstance(rooms, int):
@@ -44,11 +46,19 @@ class CudaEngine:
         parts = 1 if finds_padding else max(points.size // max(count, 1) // _VALUES_MEASURED_BY_A_WARP, 1)
         lengths = self.xp.empty(count, np.int64) if parts == 1 else self.xp.full(count, len(points), np.int64)
         arguments = MeasureArguments(
-            memory(points), memory(starts), room, memory(stated), finds_padding, memory(widths), points.shape[1], parts,
-            memory(lengths),
+            memory(points), memory(starts), room, memory(stated), finds_padding, memory(widths), allows_infinity,
+            points.shape[1], parts, memory(lengths),
         )  # fmt: skip
         self._launch(f"measure_series<{real_name(points.dtype)}>", count * parts, arguments)
         return starts, lengths
+
+    def longest_steps(self, batch: Batch) -> Array:
+        squares, memory = self.xp.empty(batch.size), Memory(self._device)
+        arguments = StepArguments(
+            *map(memory, (batch.points, batch.starts, batch.lengths)), batch.channels, memory(squares)
+        )
+        self._launch(f"longest_steps<{real_name(batch.dtype)}>", batch.size, arguments)
+        return squares
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums, memory = self.xp.empty((len(limits) - 1, rows.shape[1])), Memory(self._device)
@@ -58,7 +68,10 @@ class CudaEngine:
         return sums
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
-        values = self.xp.empty(job.shape, dtype)
+        values = self.xp.empty(job.shape + job.parts, dtype)
+        if job.measure.output is Output.PREFIXES:
+            values.fill(np.nan)
+            values[..., 0] = 1
         if job.pair_count > 0:
             plan = planning.plan_values(job, self._device.multiprocessors, dtype == np.float64, budget)
             self._sweep(job, plan, values, Targets())
@@ -86,10 +99,15 @@ class CudaEngine:
         arguments, is_same = sweep.arguments, job.y is job.x and targets.y is targets.x
         arguments.x = self._batch_arguments(job, job.x, targets.x, memory)
         arguments.y = arguments.x if is_same else self._batch_arguments(job, job.y, targets.y, memory)
+        if plan.packing:
+            for side, batch, stride in ((arguments.x, job.x, 1), (arguments.y, job.y, plan.packing)):
+                pieces = packed(batch.points, isinstance(job.measure.cost, LinearIncrements), stride)
+                side.packed, side.packed_points = memory(pieces), pieces.shape[1]
         arguments.values, arguments.values_are_double = memory(values), values.dtype == np.float64
         arguments.weights = memory(targets.weights)
-        for name in ("gamma", "penalty"):
-            if not isinstance(parameter := getattr(job.measure.rule, name, 0.0), float):
+        parameters = {name: getattr(job.measure.rule, name, 0.0) for name in ("gamma", "penalty")}
+        for name, parameter in (*parameters.items(), ("cost_scale", job.measure.cost.scale)):
+            if not isinstance(parameter, float):
                 setattr(arguments, name, memory(parameter))
         if targets.alignment is not None:
             arguments.alignment = memory(targets.alignment)
@@ -101,10 +119,8 @@ class CudaEngine:
             by_strip.sum(axis=-2, out=targets.parameters)
 
     def _batch_arguments(self, job: Job, batch: Batch, target: Target | None, memory: Memory) -> BatchArguments:
-        is_streamed = streams_channels(job.measure.cost, batch.channels)
-        points = self.xp.ascontiguousarray(batch.points.T) if is_streamed else batch.points
-        arguments = BatchArguments(memory(points), memory(batch.starts), memory(batch.lengths))
-        arguments.series_count, arguments.point_count = batch.size, len(batch.points)
+        arguments = BatchArguments(memory(batch.points), None, memory(batch.starts), memory(batch.lengths))
+        arguments.series_count = batch.size
         if job.layout is not Layout.PAIRED and batch.exact and batch.shortest < batch.longest:
             # A warp takes as long as its longest pair, so like lengths go together.
             arguments.order = memory(self.put(np.argsort(-batch.bounds, kind="stable")))
@@ -112,6 +128,6 @@ class CudaEngine:
             arguments.gradient, arguments.gradient_starts = memory(target.points), memory(target.starts)
         return arguments
 
-    def _launch(self, kernel: str, warps: int, arguments: MeasureArguments | SumArguments) -> None:
+    def _launch(self, kernel: str, warps: int, arguments: Structure) -> None:
         if warps > 0:
             self._device.launch(kernel, warps, arguments)

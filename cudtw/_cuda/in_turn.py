@@ -13,13 +13,13 @@ from .runtime import WARP, Launcher
 _MOST_BLOCKS = 2**31 - 1
 _LIGHT_REGISTERS = 84  # up to here, the inner loop still fits when a fourth warp for each scheduler is demanded
 _SEAM_SLOTS, _GUARD_SLOTS = 24, 2
-_GRADIENT_WARPS = 3  # for each scheduler
+_GRADIENT_WARPS, _TILING_WARPS = 3, 3  # for each scheduler
 # For each issue slot of a warp: with its scheduler to itself, and with a tape, by the warps that share it.
 _CYCLES_ALONE, _TAPED_CYCLES, _CYCLES_PER_TAPING_WARP = 3.0, 2.2, 1.15
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
-    if job.cost.is_tiled:
+    if job.cost.needs_store:
         return
     width, groups = lanes * columns, WARP // lanes
     height, strips, steps = job.height(width), job.strips(width), job.tape_steps(lanes, columns)
@@ -40,18 +40,19 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
         time = cycles * max(longest, mean * -(-wanted // running))
     else:
         time = max(mean * wanted / job.schedulers, _CYCLES_ALONE * max(longest, mean * wanted / warps))
-    yield Plan(
-        time, sum(per_warp), (_kernel(job, columns, strips),), lanes, width, height, strips, steps, warps, per_warp
-    )
+    kernels, shape = (_kernel(job, columns, strips),), (lanes, width, height, strips, steps)
+    yield Plan(time, sum(per_warp), kernels, *shape, warps, per_warp, job.most_rows, job.packing(columns))
 
 
 def _kernel(job: Outline, columns: int, strips: int) -> str:
     types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}"
     is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS
     warps = (_GRADIENT_WARPS if job.gradients else 4) * SCHEDULERS if is_light else 1
+    if job.cost.is_packed and not job.rule.is_heavy:
+        warps = _TILING_WARPS * SCHEDULERS
     if job.gradients:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
-    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {warps}>"
+    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}>"
 
 
 def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:

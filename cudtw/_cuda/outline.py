@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._job import Job, extent, takes_double_costs
+from .._job import Increments, Job, Output, extent, takes_double_costs
 from .catalogue import CudaCost, CudaRule, cuda_rule
 from .runtime import WARP
 
@@ -18,7 +18,8 @@ _BAND_SLOTS, _BACK_SLOTS = 4, 4
 class Outline(NamedTuple):
     rule: CudaRule
     cost: CudaCost
-    extras: bool  # whether the alignment or the parameters' gradients are wanted
+    extras: bool  # whether the alignment or the parameters' gradients are wanted, and the cost does not give them
+    keeping: str  # what a sweep for values keeps
     pairs: int
     most_rows: int
     mean_rows: int
@@ -31,14 +32,17 @@ class Outline(NamedTuple):
         cls, job: Job, multiprocessors: int, widths: Iterable[int], gradients: bool, exact: bool, extras: bool
     ) -> "Outline":
         cost, dtype, is_double = job.measure.cost, job.x.dtype, takes_double_costs(job.measure.rule, exact)
+        orders = cost.row_order, cost.column_order
+        source = CudaCost(type(cost), dtype, job.cell_channels, *orders, cost.free_tail, gradients, is_double)
         return cls(
             cuda_rule(job.measure, dtype, exact, job.most_rows + job.most_columns),
-            CudaCost(type(cost), dtype, job.cell_channels, cost.dyadic_order, cost.free_tail, gradients, is_double),
-            extras,
+            source,
+            extras and not isinstance(cost, Increments),
+            "PREFIXES" if job.measure.output is Output.PREFIXES else "NOTHING",
             job.pair_count,
-            job.most_rows,
-            extent(cost, job.x.summary.total // max(job.x.size, 1)),
-            tuple(extent(cost, length) for length in job.y.summary.typical),
+            extent(cost, job.x.longest + source.lead, cost.row_order),
+            extent(cost, job.x.summary.total // max(job.x.size, 1) + source.lead, cost.row_order),
+            tuple(extent(cost, length + source.lead, cost.column_order) for length in job.y.summary.typical),
             tuple((width, job.strip_height(width)) for width in widths) if job.measure.band.limits_cells else (),
             multiprocessors * SCHEDULERS,
         )
@@ -54,7 +58,10 @@ class Outline(NamedTuple):
     @property
     def carry_bytes(self) -> int:
         """What a row hands on along the way back."""
-        return (2 + self.cost.summed_channels) * self.cost.dtype.itemsize if self.gradients else 0
+        return (self.rule.flow_words + self.cost.summed_words) * self.cost.dtype.itemsize if self.gradients else 0
+
+    def packing(self, columns: int) -> int:
+        return self.cost.segments(columns) if self.cost.is_packed else 0
 
     def height(self, width: int) -> int:
         return dict(self.band_heights).get(width, self.most_rows)
@@ -74,13 +81,19 @@ class Outline(NamedTuple):
     def registers(self, columns: int) -> int:
         """Those that grow with the columns of a lane."""
         out = columns * (self.rule.registers + 2 * self.is_banded) + self.cost.registers(columns)
+        out += 2 * self.rule.registers * self.rule.is_heavy
         # The way back holds its points of y, their sums, the mass and a row of records.
         channels, words = self.cost.summed_channels, self.cost.dtype.itemsize // 4
-        return max(out, (columns * (2 * channels + 5) + 3 * channels) * words) if self.gradients else out
+        return (
+            max(out, (self.cost.segments(columns) * 2 * channels + 5 * columns + 3 * channels) * words)
+            if self.gradients
+            else out
+        )
 
     def step_slots(self, columns: int) -> int:
         """The issue slots of one step, there and, for a gradient, back."""
         slots = _ROW_SLOTS + columns * (self.rule.slots + self.is_banded * _BAND_SLOTS) + self.cost.slots(columns)
+        slots += self.rule.state_bytes * self.rule.is_heavy
         if self.gradients:
             slots += _BACK_ROW_SLOTS + columns * _BACK_SLOTS + (3 * columns + 4) * self.cost.summed_channels
         return slots
@@ -95,6 +108,16 @@ class Workspace(NamedTuple):
     kept_seams: int = 0
     checkpoints: int = 0
     stored_costs: int = 0
+    slopes: int = 0
+
+
+class Store(NamedTuple):
+    """The strips in which kernels/tiles.cu finds a grid."""
+
+    width: int = 0
+    height: int = 0
+    most_rows: int = 0
+    span: int = 1  # the strips of the sweep that lie in one
 
 
 class Plan(NamedTuple):
@@ -108,9 +131,13 @@ class Plan(NamedTuple):
     tape_steps: int
     warps: int  # at most
     per_warp: Workspace
+    most_rows: int
+    packing: int  # the stride of the points of y in their packed copy, or 0 if there is none
     # For a pipeline:
     launch_pairs: int = 0
     panel_strips: int = 0
     per_pair: Workspace = Workspace()
     strip_checkpoints: int = 0
-    tiled_kernels: tuple[str, ...] = ()  # for the costs, and the gradients in x and y
+    store: Store = Store()
+    cost_kernel: str | None = None  # that fills the store
+    gradient_kernels: tuple[str, ...] = ()  # that take the gradients in x and y from it

@@ -7,10 +7,10 @@ the costs of wide series for one panel of strips at a time.
 import math
 from collections.abc import Iterator
 
-from .arguments import SweepArguments
+from .arguments import StoreArguments, SweepArguments
 from .catalogue import flag_name, real_name
 from .memory import Memory
-from .outline import LONGEST_CHUNK, Outline, Plan, Workspace
+from .outline import LONGEST_CHUNK, Outline, Plan, Store, Workspace
 from .runtime import WARP, Launcher
 
 _TILE = 32
@@ -27,7 +27,7 @@ _STORED_BYTES_FOR_VALUES = 2**28  # likewise
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
     if lanes == WARP and columns <= _MOST_COLUMNS:
-        yield _plan(job, columns, budget, "TAPE" if job.gradients else "NOTHING")
+        yield _plan(job, columns, budget, "TAPE" if job.gradients else job.keeping)
         if job.gradients:
             yield _plan(job, columns, budget, "CHECKPOINTS")
 
@@ -36,7 +36,8 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     width, state, steps = WARP * columns, job.rule.state_bytes, job.tape_steps(WARP, columns)
     height, strips, step_bytes = job.height(width), job.strips(width), job.step_tape_bytes(columns)
     relayed_rows = 2 * job.most_rows if strips > 1 else 0  # each word travels with a tag
-    per_pair, per_warp = Workspace(relayed_rows * state, relayed_rows * job.carry_bytes), Workspace()
+    per_pair = Workspace(relayed_rows * state, relayed_rows * job.carry_bytes, slopes=8 * job.rule.scales_seed)
+    per_warp = Workspace()
     tape_steps, checkpoints = steps, 0
     if keeping == "CHECKPOINTS":
         # At this length, a strip's checkpoints take as much memory as the tape of one stretch.
@@ -47,22 +48,24 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
         per_warp = Workspace(tape=tape_steps * step_bytes)
     else:
         per_pair = per_pair._replace(tape=strips * steps * step_bytes)
-    stored = height * width * job.cost.dtype.itemsize if job.cost.is_tiled else 0
+    store = _store(job, width) if job.cost.needs_store else Store()
+    stored, stored_strips = store.height * store.width * job.cost.dtype.itemsize, -(-strips // store.span)
     fixed = sum(per_pair) + 2 * _TICKET_BYTES
 
     # In a band, only so many of a pair's strips overlap in time.
     abreast = min(strips, height // _LAG_STEPS + 2)
-    pairs = budget // (fixed + strips * stored + abreast * per_warp.tape)
+    pairs = budget // (fixed + stored_strips * stored + abreast * per_warp.tape)
     pairs = max(min(pairs, job.pairs, job.schedulers * _STRIPS_TO_FILL_A_SCHEDULER // abreast), 1)
     if stored and not job.gradients:
-        pairs = max(min(pairs, _STORED_BYTES_FOR_VALUES // (strips * stored)), 1)
+        pairs = max(min(pairs, _STORED_BYTES_FOR_VALUES // (stored_strips * stored)), 1)
     spare = budget - pairs * fixed
-    panel = strips
-    if stored and pairs * (strips * stored + abreast * per_warp.tape) > spare:
-        panel = min(max(spare // (stored + per_warp.tape), 1), strips)
+    stored_panel = stored_strips
+    if stored and pairs * (stored_strips * stored + abreast * per_warp.tape) > spare:
+        stored_panel = min(max(spare // (stored + store.span * per_warp.tape), 1), stored_strips)
+    panel = min(stored_panel * store.span, strips)
     warps = pairs * min(abreast, panel)
     if per_warp.tape:
-        warps = max(min(warps, (spare - pairs * panel * stored) // per_warp.tape), 1)
+        warps = max(min(warps, (spare - pairs * stored_panel * stored) // per_warp.tape), 1)
 
     step_slots: float = job.step_slots(columns) + _RELAY_SLOTS * (1 + job.gradients)
     step_slots *= _RECORDING_AGAIN if keeping == "CHECKPOINTS" else 1
@@ -82,12 +85,22 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
         tape_steps,
         warps,
         per_warp,
+        job.most_rows,
+        job.packing(columns),
         pairs,
         panel,
-        per_pair._replace(stored_costs=panel * stored),
+        per_pair._replace(stored_costs=stored_panel * stored),
         checkpoints,
-        _tiled_kernels(job) if stored else (),
+        store,
+        *(_tiled_kernels(job) if stored else (None, ())),
     )
+
+
+def _store(job: Outline, width: int) -> Store:
+    row_order, column_order = job.cost.row_order, job.cost.column_order
+    own_width = max(width >> column_order, _TILE)
+    height, most_rows = (max(rows >> row_order, 1) for rows in (job.height(width), job.most_rows))
+    return Store(own_width, height, most_rows, (own_width << column_order) // width)
 
 
 def _kernels(job: Outline, columns: int, keeping: str) -> tuple[str, ...]:
@@ -95,9 +108,10 @@ def _kernels(job: Outline, columns: int, keeping: str) -> tuple[str, ...]:
     return (f"pipeline_out<{types}>", f"pipeline_back<{types}, {flag_name(job.extras)}>")[: 1 + job.gradients]
 
 
-def _tiled_kernels(job: Outline) -> tuple[str, ...]:
-    types = f"{job.cost.kind.__name__}, {real_name(job.cost.dtype)}, {flag_name(job.is_banded)}"
-    return f"tiled_costs<{types}>", f"tiled_gradient<{types}, true>", f"tiled_gradient<{types}, false>"
+def _tiled_kernels(job: Outline) -> tuple[str | None, tuple[str, ...]]:
+    types = f"{job.cost.term}, {real_name(job.cost.dtype)}, {flag_name(job.is_banded)}"
+    gradients = (f"tiled_gradient<{types}, true>", f"tiled_gradient<{types}, false>") if job.gradients else ()
+    return f"tiled_costs<{types}>" if job.cost.is_stored else None, gradients
 
 
 def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
@@ -110,6 +124,7 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
     arguments.seams = tickets + 2 * _TICKET_BYTES
     arguments.back_seams = arguments.seams + sizes.seams
     arguments.strip_checkpoints, arguments.panel_strips = plan.strip_checkpoints, plan.panel_strips
+    arguments.store = StoreArguments(*plan.store[:3], panel_strips=-(-plan.panel_strips // plan.store.span))
     panels, pair_count = range(0, plan.strips, plan.panel_strips), arguments.pair_count
 
     for first_pair in range(0, pair_count, plan.launch_pairs):
@@ -118,13 +133,13 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
         for way, kernel in enumerate(plan.kernels):
             arguments.tickets = tickets + way * _TICKET_BYTES
             for turn, first_strip in enumerate(reversed(panels) if way else panels):
-                arguments.first_strip = first_strip
+                arguments.first_strip, arguments.store.first_strip = first_strip, first_strip // plan.store.span
                 if turn > 0:
                     device.clear(zeroed, 2 * _TICKET_BYTES)
-                if plan.tiled_kernels and (way == 0 or turn > 0):
-                    _launch_costs(device, plan, arguments)
+                if plan.cost_kernel and (way == 0 or turn > 0):
+                    _launch_costs(device, plan.cost_kernel, arguments)
                 device.launch(kernel, warps[way], arguments)
-                if plan.tiled_kernels and way == 1:
+                if plan.gradient_kernels and way == 1:
                     _launch_gradients(device, plan, arguments)
 
 
@@ -132,14 +147,14 @@ def _tiles(extent: int) -> int:
     return -(-extent // _TILE)
 
 
-def _launch_costs(device: Launcher, plan: Plan, arguments: SweepArguments) -> None:
-    strips = (arguments.pair_count - arguments.first_pair) * plan.panel_strips
-    device.launch(plan.tiled_kernels[0], strips * _tiles(plan.height) * _tiles(plan.width), arguments)
+def _launch_costs(device: Launcher, kernel: str, arguments: SweepArguments) -> None:
+    store, pairs = arguments.store, arguments.pair_count - arguments.first_pair
+    device.launch(kernel, pairs * store.panel_strips * _tiles(store.height) * _tiles(store.width), arguments)
 
 
 def _launch_gradients(device: Launcher, plan: Plan, arguments: SweepArguments) -> None:
-    per_point_tile = (arguments.pair_count - arguments.first_pair) * _tiles(arguments.channels)
+    store, per_point_tile = arguments.store, (arguments.pair_count - arguments.first_pair) * _tiles(arguments.channels)
     if arguments.x.gradient:
-        device.launch(plan.tiled_kernels[1], per_point_tile * _tiles(arguments.most_rows), arguments)
+        device.launch(plan.gradient_kernels[0], per_point_tile * _tiles(store.most_rows), arguments)
     if arguments.y.gradient:
-        device.launch(plan.tiled_kernels[2], per_point_tile * _tiles(plan.panel_strips * plan.width), arguments)
+        device.launch(plan.gradient_kernels[1], per_point_tile * _tiles(store.panel_strips * store.width), arguments)

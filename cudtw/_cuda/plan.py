@@ -16,6 +16,7 @@ LANES = (4, 8, 16, 32)
 # Few shapes, so that few kernels get compiled. The lanes are chosen at run time.
 VALUE_COLUMNS = (2, 4, 8, 12, 16, 20, 24, 32)
 GRADIENT_COLUMNS = (2, 4, 8)
+HEAVY_COLUMNS = (1, 2, 4)
 
 _COLUMN_REGISTERS = 104  # with the fixed ones, this leaves three warps to each scheduler
 _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
@@ -52,7 +53,8 @@ def _least_bytes(job: Outline) -> int:
 
 
 def _plans(job: Outline, budget: int) -> Iterator[Plan]:
-    choices = [count for count in (GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS) if job.cost.suits(count)]
+    counts = HEAVY_COLUMNS if job.rule.is_heavy else GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
+    choices = [count for count in counts if job.cost.suits(count)]
     fitting = [count for count in choices if job.registers(count) <= _COLUMN_REGISTERS] or choices[:1]
     for columns, lanes, schedule in itertools.product(choices, LANES, SCHEDULES):
         for plan in schedule(job, lanes, columns, budget):

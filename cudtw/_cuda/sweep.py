@@ -1,8 +1,9 @@
 """A planned job, which needs only the addresses of its arrays."""
 
+import math
 from typing import NamedTuple
 
-from .._job import Job
+from .._job import Job, Output
 from . import in_turn, pipeline
 from .arguments import SweepArguments
 from .memory import Memory
@@ -16,7 +17,7 @@ class Sweep(NamedTuple):
 
     @classmethod
     def of(cls, job: Job, plan: Plan) -> "Sweep":
-        rule, cost, band, _ = job.measure
+        rule, cost, band, _, output = job.measure
         gamma, penalty = getattr(rule, "gamma", 0.0), getattr(rule, "penalty", 0.0)
         arguments = SweepArguments(
             channels=job.x.channels,
@@ -24,18 +25,21 @@ class Sweep(NamedTuple):
             pair_count=job.pair_count,
             given_gamma=gamma if isinstance(gamma, float) else 0,
             given_penalty=penalty if isinstance(penalty, float) else 0,
-            cost_scale=cost.scale,
+            given_cost_scale=cost.scale if isinstance(cost.scale, float) else 0,
             cost_gain=cost.gain,
-            dyadic_order=cost.dyadic_order,
+            row_order=cost.row_order,
+            column_order=cost.column_order,
             free_tail=cost.free_tail,
             radius=band.radius,
             slope=band.slope,
             lanes=plan.lanes,
             width=plan.width,
-            most_rows=job.most_rows,
+            most_rows=plan.most_rows,
             height=plan.height,
             strips=plan.strips,
             tape_steps=plan.tape_steps,
+            value_count=math.prod(job.parts),
+            reports_levels=output is Output.LEVELS,
         )
         return cls(plan, arguments)
 

@@ -9,11 +9,11 @@ import numpy as np
 from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
 from .._call import Call, Caller, opened
-from .._checks import flag, one_of
-from .._job import Layout
+from .._checks import flag, one_of, picked
+from .._job import Layout, RbfIncrements
 from .._reading import Given
-from .._signature import SignatureKernel, as_signature_kernel
-from .._transforms import Transform, as_transform
+from .._signature.kernel import KernelOptions, SignatureKernel
+from .._signature.values import kernel_values, quickly_normalized
 from ._base import SeriesEstimator
 
 _SAMPLE_SIZE = 32
@@ -26,9 +26,12 @@ class SignatureEstimator(SeriesEstimator):
     static_kernel: str
     rbf_scale: float | str
     solver: str
-    dyadic_order: int
+    dyadic_order: int | tuple[int, int]
     stencil: str
-    normalize: bool
+    degree: int | None
+    depth: int | None
+    order: int | None
+    normalize: bool | str
     standardize: bool
     add_time: bool
     end_time: float
@@ -40,17 +43,16 @@ class SignatureEstimator(SeriesEstimator):
         """Fits the scales, and gives the raw series that are used, against themselves."""
         is_auto = isinstance(self.rbf_scale, str) and one_of(self.rbf_scale, "rbf_scale", "auto") == "auto"
         kernel = self._kernel(1.0 if is_auto else self.rbf_scale)
-        self._transform()  # refuses a bad option now, rather than at the first use
-        with opened(given, given, Layout.TRIANGLE, self._options(), kernel.cells_per_point) as (call, caller):
+        with opened(given, given, Layout.TRIANGLE, self._options(), kernel.work_per_point) as (call, caller):
             call = call.mapped(lambda batch: (batch if used is None else batch.take(used)).compacted())
             self.mean_, self.scale_ = np.zeros(call.x.channels), np.ones(call.x.channels)
             if flag(self.standardize, "standardize"):
                 self.mean_, self.scale_ = _moments(call.x.points)
-            self.rbf_scale_ = kernel.rbf_scale
-            if is_auto and kernel.rbf_scale is not None:
+            self.rbf_scale_ = kernel.rbf_scale if kernel.cost is RbfIncrements else None
+            if is_auto and self.rbf_scale_ is not None:
                 sample = np.linspace(0, call.x.size - 1, min(call.x.size, _SAMPLE_SIZE)).round().astype(int)
                 wide = call.mapped(lambda batch: batch.take(sample).compacted().astype(np.float64))
-                self.rbf_scale_ = _scale_for_wanted_median(self._paths(wide), kernel)
+                self.rbf_scale_ = _scale_for_wanted_median(self._paths(wide, kernel), kernel)
             yield call, caller
 
     def _keep(self, series: Batch) -> None:
@@ -59,27 +61,24 @@ class SignatureEstimator(SeriesEstimator):
 
     def _gram_against_kept(self, given: Given) -> Array:
         kept = Given("the training data", np.split(self._kept_points, running_starts(self._kept_lengths)[1:-1]))
-        with opened(given, kept, Layout.ALL_PAIRS, self._options(), self._kernel(1.0).cells_per_point) as (
+        with opened(given, kept, Layout.ALL_PAIRS, self._options(), self._kernel(1.0).work_per_point) as (
             call,
             caller,
         ):
             return caller.array(self._gram(call))
 
     def _gram(self, call: Call) -> Array:
-        return self._kernel(self.rbf_scale_ or 1.0).values(self._paths(call))
+        kernel = self._kernel(self.rbf_scale_ or 1.0)
+        return kernel_values(self._paths(call, kernel), kernel, warns=False)
 
     def _kernel(self, scale: float | str) -> SignatureKernel:
-        return as_signature_kernel(
-            self.static_kernel, scale, self.solver, self.dyadic_order, self.stencil, self.normalize
-        )
+        # A grid search may set the options of one solver while it tries another.
+        options = picked(KernelOptions, vars(self))
+        return options._replace(rbf_scale=scale, **options.foreign()).checked()
 
-    def _transform(self) -> Transform:
-        return as_transform(self.lead_lag, self.add_time, self.end_time, self.basepoint)
-
-    def _paths(self, call: Call) -> Call:
-        transform = self._transform()
+    def _paths(self, call: Call, kernel: SignatureKernel) -> Call:
         mean, scale = (call.engine.put(moment.astype(call.dtype)) for moment in (self.mean_, self.scale_))
-        return call.mapped(lambda batch: transform.apply(batch._replace(points=(batch.points - mean) / scale)))
+        return kernel.paths(call.mapped(lambda batch: batch._replace(points=(batch.points - mean) / scale)))
 
 
 def _moments(points: Array) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +98,9 @@ def _scale_for_wanted_median(paths: Call, kernel: SignatureKernel) -> float:
     low, high = (math.log2(spread) + octaves for octaves in _OCTAVES)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        kernels = to_host(kernel._replace(rbf_scale=2**middle, normalize=True).values(unchecked))[off_diagonal]
+        kernels = to_host(quickly_normalized(unchecked, kernel._replace(rbf_scale=2**middle, by_level=False)))[
+            off_diagonal
+        ]
         # Too small a scale makes every path unlike the others, and can overflow.
         is_large_enough = np.isfinite(kernels).all() and np.median(kernels) >= _WANTED_MEDIAN
         low, high = (low, middle) if is_large_enough else (middle, high)

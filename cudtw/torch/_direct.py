@@ -19,7 +19,7 @@ from .._gradients import require_budget
 from .._job import Layout
 from .._loss import as_loss
 from . import _bridge
-from ._inputs import Options
+from ._soft_dtw_options import Options
 
 _PLAIN_OPTIONS = frozenset({float, int, bool, str, type(None)})
 
@@ -45,7 +45,7 @@ def find(
 def run(
     recording: Recording, x: Tensor, y: Tensor, x_lengths: Any, y_lengths: Any, wants_x: bool, wants_y: bool
 ) -> tuple[Tensor | None, ...]:
-    """As `_running.paired`."""
+    """As `Inputs.paired_results`."""
     x, y, count = x.contiguous(), y.contiguous(), x.shape[0]
     workspace = x.new_empty(recording.workspace_bytes, dtype=torch.uint8)
     value, poison = x.new_empty(count), x.new_empty(count)

@@ -1,14 +1,20 @@
 """The losses as modules."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._checks import one_of
+from .._checks import flag, one_of, picked
 from .._docs import documented
-from ._functions import soft_dtw
-from ._inputs import Options, loss_of
-from ._reading import Lengths, read_number, read_options
+from .._signature.kernel import KernelOptions
+from . import _signature, _signature_operators
+from ._reading import Lengths, read_number
+from ._soft_dtw import soft_dtw
+from ._soft_dtw_options import Options, loss_of, read_options
+
+_KERNEL_OPTIONS = KernelOptions._fields
 
 
 @documented
@@ -56,13 +62,7 @@ class SoftDTW(nn.Module):
     ) -> None:
         super().__init__()
         # Plain Python values, which the compiler can trace, and a mistake shows here and not at the first step.
-        numbers = []
-        for name, value in (("gamma", gamma), ("warp_penalty", warp_penalty)):
-            numbers.append(0.0 if isinstance(value, Tensor) else read_number(value, name))
-            if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
-                self.register_buffer(name, value)
-            else:
-                setattr(self, name, value if isinstance(value, Tensor) else numbers[-1])
+        numbers = _hold(self, "gamma", gamma), _hold(self, "warp_penalty", warp_penalty)
         given = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget
         options = Options._make((*numbers, *read_options(*given)))
         loss_of(options, np.dtype(np.float64))
@@ -91,12 +91,146 @@ class SoftDTW(nn.Module):
             y_lengths=y_lengths,
             dtype=self.dtype,
         )
-        reduction = _checked_reduction(self.reduction)
-        return values if reduction == "none" else values.mean() if reduction == "mean" else values.sum()
+        return _reduced(values, self.reduction)
 
     def extra_repr(self) -> str:
         gamma = "tensor" if isinstance(self.gamma, Tensor) else self.gamma
         return f"gamma={gamma}, cost={self.cost!r}, divergence={self.divergence}, reduction={self.reduction!r}"
+
+
+class _SignatureLoss(nn.Module):
+    rbf_scale: float | Tensor
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        super().__init__()
+        options = _signature_operators.read_options(picked(KernelOptions, arguments), arguments["memory_budget"])
+        _signature_operators.checked(options)
+        _hold(self, "rbf_scale", arguments["rbf_scale"])
+        for name, value in _signature_operators.as_given(options)._asdict().items():
+            if name != "rbf_scale":
+                setattr(self, name, value)
+        self.memory_budget, self.dtype = options.memory_budget, arguments["dtype"]
+
+    def extra_repr(self) -> str:
+        given = zip(KernelOptions._fields, self._given(), KernelOptions(), strict=True)
+        return ", ".join(
+            f"{name}={value!r}" for name, value, default in given if not isinstance(value, Tensor) and value != default
+        )
+
+    def _given(self) -> KernelOptions:
+        return KernelOptions(*[getattr(self, name) for name in _KERNEL_OPTIONS])
+
+
+@documented
+class SignatureMMD(_SignatureLoss):
+    """`signature_mmd2` as a loss. Call it with ``(X, Y)``, and for ragged samples ``x_lengths`` and ``y_lengths``.
+
+    Give ``rbf_scale`` as a `torch.nn.Parameter` to learn it. Any other tensor becomes a buffer.
+
+    Parameters
+    ----------
+    $unbiased
+    $signature
+    $memory_budget
+    $tensor_dtype
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import SignatureMMD
+    >>> paths = torch.randn(8, 30, 2).cumsum(1) / 10
+    >>> bool(SignatureMMD(unbiased=False, static_kernel="rbf")(paths, paths).abs() < 1e-5)
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        unbiased: bool = True,
+        static_kernel: str = "linear",
+        rbf_scale: float | Tensor = 1.0,
+        solver: str = "finite_difference",
+        dyadic_order: int | tuple[int, int] = 0,
+        stencil: str = "second",
+        degree: int | None = None,
+        depth: int | None = None,
+        order: int | None = None,
+        normalize: bool | str = False,
+        add_time: bool = False,
+        end_time: float = 1.0,
+        lead_lag: bool = False,
+        basepoint: bool = False,
+        memory_budget: int | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        super().__init__(locals())
+        self.unbiased = flag(unbiased, "unbiased")
+
+    def forward(self, X: Tensor, Y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
+        return _signature.mmd2(X, Y, x_lengths, y_lengths, self.dtype, self._given(), self.memory_budget, self.unbiased)
+
+
+@documented
+class SignatureScore(_SignatureLoss):
+    """`signature_score` as a loss. Call it with the generated sample and the real one, as `SignatureMMD`.
+
+    Parameters
+    ----------
+    reduction : {"mean", "sum", "none"}, default="mean"
+        Over the real paths.
+    $signature
+    $memory_budget
+    $tensor_dtype
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import SignatureScore
+    >>> SignatureScore()(torch.zeros(4, 10, 2), torch.zeros(3, 12, 2))
+    tensor(-1.)
+    """
+
+    def __init__(
+        self,
+        *,
+        reduction: str = "mean",
+        static_kernel: str = "linear",
+        rbf_scale: float | Tensor = 1.0,
+        solver: str = "finite_difference",
+        dyadic_order: int | tuple[int, int] = 0,
+        stencil: str = "second",
+        degree: int | None = None,
+        depth: int | None = None,
+        order: int | None = None,
+        normalize: bool | str = False,
+        add_time: bool = False,
+        end_time: float = 1.0,
+        lead_lag: bool = False,
+        basepoint: bool = False,
+        memory_budget: int | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        super().__init__(locals())
+        self.reduction = _checked_reduction(reduction)
+
+    def forward(self, X: Tensor, Y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
+        values = _signature.scores(X, Y, x_lengths, y_lengths, self.dtype, self._given(), self.memory_budget)
+        return _reduced(values, self.reduction)
+
+
+def _hold(module: nn.Module, name: str, value: float | Tensor) -> float:
+    """As a number, a parameter or a buffer. Returns the number, or 0."""
+    number = 0.0 if isinstance(value, Tensor) else read_number(value, name)
+    if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
+        module.register_buffer(name, value)
+    else:
+        setattr(module, name, value if isinstance(value, Tensor) else number)
+    return number
+
+
+def _reduced(values: Tensor, reduction: str) -> Tensor:
+    reduction = _checked_reduction(reduction)
+    return values if reduction == "none" else values.mean() if reduction == "mean" else values.sum()
 
 
 def _checked_reduction(reduction: str) -> str:

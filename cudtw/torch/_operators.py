@@ -6,29 +6,127 @@ product. All pairs would need a gradient for each pair, so they sweep again once
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_type_hints
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._gradients import Wanted
-from . import _direct, _running
-from ._inputs import FLAT, TENSORS, Inputs
+from ._inputs import TENSORS, Inputs
 
-_INPUTS = (
-    "Tensor x, Tensor? y, Tensor? gamma_tensor, Tensor? penalty_tensor, Tensor? x_lengths, Tensor? y_lengths, "
-    "float gamma, float warp_penalty, bool divergence, str cost, bool free_tail, str? divide_by, SymInt? radius, "
-    "float? slope, SymInt? memory_budget"
-)
+_TENSORS = "Tensor x, Tensor? y, Tensor? smoothing, Tensor? penalty, Tensor? x_lengths, Tensor? y_lengths"
 _WANTED = "bool wants_x, bool wants_y, bool wants_parameters"
+_TYPES: dict[Any, str] = {float: "float", bool: "bool", str: "str", int: "SymInt"}
+_TYPES |= {kind | None: f"{name}?" for kind, name in _TYPES.items()}
 _DIFFERENTIABLE = 4
 _PLAIN = frozenset({Tensor, torch.nn.Parameter, type(None)})
 
+Results = tuple[Tensor | None, ...]
 
-def _operator(name: str, more: str, results: int) -> Any:
-    schema = f"({_INPUTS}{more}) -> ({', '.join(['Tensor'] * results)})"
-    return torch.library.custom_op(f"cudtw::{name}", mutates_args=(), schema=schema)
+
+class Operators:
+    """Those of one family, from its options' named tuple and what each does on real tensors.
+
+    `paired` gives `Inputs.paired_results`. Without y, its x is a batch of matrices, and that of the others is
+    compared with itself.
+    """
+
+    def __init__(
+        self,
+        family: str,
+        options: Any,
+        paired: Callable[[Inputs, Wanted], Results],
+        all_pairs: Callable[[Inputs], Tensor],
+        all_pairs_vjp: Callable[[Inputs, Tensor, Wanted], Results],
+    ) -> None:
+        self._run_paired, flat = paired, TENSORS + len(options._fields)
+        inputs = ", ".join([_TENSORS, *(f"{_TYPES[kind]} {name}" for name, kind in get_type_hints(options).items())])
+
+        def define(name: str, more: str, results: int, run: Any, fake: Any) -> Any:
+            """`run` and `fake` take the inputs, and then the arguments that follow those."""
+
+            def unflattened(function: Any) -> Any:
+                def call(*arguments: Any) -> Any:
+                    given = Inputs._make((*arguments[:TENSORS], options._make(arguments[TENSORS:flat])))
+                    return function(given, *arguments[flat:])
+
+                return call
+
+            schema = f"({inputs}{more}) -> ({', '.join(['Tensor'] * results)})"
+            operator = torch.library.custom_op(
+                f"cudtw::{family}_{name}", unflattened(run), mutates_args=(), schema=schema
+            )
+            operator.register_fake(unflattened(fake))
+            return operator
+
+        def run_paired(inputs: Inputs, *wanted: bool) -> tuple[Tensor, ...]:
+            return _filled(paired(inputs, Wanted(*wanted)), inputs.x)
+
+        def run_vjp(inputs: Inputs, cotangent: Tensor, *wanted: bool) -> tuple[Tensor, ...]:
+            return _filled(all_pairs_vjp(inputs, cotangent, Wanted(*wanted)), inputs.x)
+
+        self.paired_operator = define("paired", f", {_WANTED}", 5, run_paired, _fake_paired)
+        self.all_pairs_operator = define("all_pairs", "", 1, all_pairs, _fake_all_pairs)
+        self.vjp_operator = define("all_pairs_vjp", f", Tensor cotangent, {_WANTED}", 3, run_vjp, _fake_vjp)
+        self.paired_operator.register_autograd(_paired_backward, setup_context=self._save_paired)
+        self.all_pairs_operator.register_autograd(self._all_pairs_backward, setup_context=_save_all_pairs)
+        self.vjp_operator.register_autograd(_refuse_second_derivative)
+
+    def paired(self, inputs: Inputs) -> Any:
+        """Each pair's value."""
+        wanted = wanted_by(inputs)
+        if is_watched(inputs[:TENSORS]) or inputs.x.is_meta:
+            return self.paired_operator(*inputs[:TENSORS], *inputs.options, *wanted)[0]
+        return Paired.apply(*inputs[:_DIFFERENTIABLE], partial(self._run_paired, inputs, wanted))
+
+    def all_pairs(self, inputs: Inputs) -> Any:
+        return self.all_pairs_operator(*inputs[:TENSORS], *inputs.options)
+
+    def _save_paired(self, ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+        ctx.mark_non_differentiable(*output[1:])
+        ctx.set_materialize_grads(False)
+        # Under vmap, or in an exported program, the caller could not see which gradients would be needed.
+        (x, y, smoothing, penalty), flat = ctx.needs_input_grad[:_DIFFERENTIABLE], -len(Wanted._fields)
+        needs = x, y, smoothing or penalty
+        if any(needed and not stored for needed, stored in zip(needs, inputs[flat:], strict=True)):
+            with torch.no_grad():
+                output = self.paired_operator(*inputs[:flat], *needs)
+        ctx.save_for_backward(*output[1:], *inputs[:_DIFFERENTIABLE])
+        ctx.constants = len(inputs) - _DIFFERENTIABLE
+
+    def _all_pairs_backward(self, ctx: Any, cotangent: Tensor) -> Results:
+        inputs, (needs_x, needs_y, needs_smoothing, needs_penalty) = (
+            ctx.saved_tensors,
+            ctx.needs_input_grad[:_DIFFERENTIABLE],
+        )
+        is_square = inputs[1] is None
+        wanted = Wanted(needs_x, needs_x if is_square else needs_y, needs_smoothing or needs_penalty)
+        in_x, in_y, in_parameters = self.vjp_operator(*inputs, *ctx.options, _guarded(cotangent), *wanted)
+        return (
+            (in_x + in_y if is_square else in_x) if needs_x else None,
+            in_y if needs_y else None,
+            in_parameters[0] if needs_smoothing else None,
+            in_parameters[1] if needs_penalty else None,
+            *[None] * (TENSORS + len(ctx.options) - _DIFFERENTIABLE),
+        )
+
+
+def wanted_by(inputs: Inputs) -> Wanted:
+    tensors: tuple[Any, ...] = inputs[:_DIFFERENTIABLE]
+    x, y, smoothing, penalty = [torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors]
+    return Wanted(x, y, smoothing or penalty)
+
+
+def is_watched(tensors: tuple[Any, ...]) -> bool:
+    """Whether a compiler, a tracer, a transform or a subclass must see the operator."""
+    return (
+        torch.compiler.is_compiling()
+        or not _PLAIN.issuperset(map(type, tensors))
+        or torch.jit.is_tracing()
+        or is_in_torch_dispatch_mode()
+        or torch._C._are_functorch_transforms_active()
+    )
 
 
 def _refuse_second_derivative(*_: Any) -> Any:
@@ -55,21 +153,23 @@ def _filled(results: tuple[Tensor | None, ...], like: Tensor) -> tuple[Tensor, .
     return tuple(like.new_empty(0) if result is None else result for result in results)
 
 
-def _fake_gradients(arguments: tuple[Any, ...], parameters: tuple[int, ...]) -> tuple[Tensor, ...]:
-    x, shapes = arguments[0], _running.gradient_shapes(Inputs.of(arguments), parameters)
-    kinds = zip(shapes, (x.dtype, x.dtype, torch.float64), arguments[-len(Wanted._fields) :], strict=True)
+def _fake_gradients(inputs: Inputs, parameters: tuple[int, ...], wanted: tuple[bool, ...]) -> tuple[Tensor, ...]:
+    x = inputs.x
+    kinds = zip(inputs.gradient_shapes(parameters), (x.dtype, x.dtype, torch.float64), wanted, strict=True)
     return _filled(tuple(x.new_empty(shape, dtype=dtype) if wants else None for shape, dtype, wants in kinds), x)
 
 
-@_operator("paired", f", {_WANTED}", 5)
-def _paired(*arguments: Any) -> tuple[Tensor, ...]:
-    return _filled(_running.paired(Inputs.of(arguments), Wanted(*arguments[FLAT:])), arguments[0])
+def _fake_paired(inputs: Inputs, *wanted: bool) -> tuple[Tensor, ...]:
+    x, count = inputs.x, inputs.x.shape[0]
+    return x.new_empty(count), x.new_empty(count), *_fake_gradients(inputs, (count, 2), wanted)
 
 
-@_paired.register_fake
-def _(*arguments: Any) -> tuple[Tensor, ...]:
-    x, count = arguments[0], arguments[0].shape[0]
-    return x.new_empty(count), x.new_empty(count), *_fake_gradients(arguments, (count, 2))
+def _fake_all_pairs(inputs: Inputs) -> Tensor:
+    return inputs.x.new_empty((inputs.x.shape[0], (inputs.x if inputs.y is None else inputs.y).shape[0]))
+
+
+def _fake_vjp(inputs: Inputs, cotangent: Tensor, *wanted: bool) -> tuple[Tensor, ...]:
+    return _fake_gradients(inputs, (2,), wanted)
 
 
 class _Constant(torch.autograd.Function):
@@ -82,17 +182,6 @@ class _Constant(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *_: Tensor) -> Any:
         _refuse_second_derivative()
-
-
-def _save_paired(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    ctx.mark_non_differentiable(*output[1:])
-    ctx.set_materialize_grads(False)
-    # Under vmap, or in an exported program, the caller could not see which gradients would be needed.
-    x, y, gamma, penalty = ctx.needs_input_grad[:_DIFFERENTIABLE]
-    if any(needed and not stored for needed, stored in zip((x, y, gamma or penalty), inputs[FLAT:], strict=True)):
-        with torch.no_grad():
-            output = _paired(*inputs[:FLAT], x, y, gamma or penalty)
-    ctx.save_for_backward(*output[1:], *inputs[:_DIFFERENTIABLE])
 
 
 def _weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
@@ -113,20 +202,17 @@ def _weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
     return results
 
 
-def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
-    return *_weighted(ctx, _guarded(upstream)), *[None] * (FLAT + len(Wanted._fields) - _DIFFERENTIABLE)
+def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> Results:
+    return *_weighted(ctx, _guarded(upstream)), *[None] * ctx.constants
 
 
-_paired.register_autograd(_paired_backward, setup_context=_save_paired)
-
-
-class _Paired(torch.autograd.Function):
-    """The same without the dispatcher, which takes longer over this many arguments than a small batch does."""
+class Paired(torch.autograd.Function):
+    """A paired operator without the dispatcher, which takes longer over its arguments than a small batch does."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, y: Any, gamma: Any, penalty: Any, run: Callable[[], Any]) -> Any:
+    def forward(ctx: Any, x: Tensor, y: Any, smoothing: Any, penalty: Any, run: Callable[[], Any]) -> Any:
         value, *kept = run()
-        ctx.save_for_backward(*kept, x, y, gamma, penalty)
+        ctx.save_for_backward(*kept, x, y, smoothing, penalty)
         return value
 
     @staticmethod
@@ -134,77 +220,6 @@ class _Paired(torch.autograd.Function):
         return *_weighted(ctx, upstream[0]), None
 
 
-def paired(inputs: Inputs) -> Any:
-    """Each pair's value. Without y, x is a batch of cost matrices."""
-    tensors: tuple[Any, ...] = inputs[:_DIFFERENTIABLE]
-    x, y, gamma, penalty = [torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors]
-    wanted = Wanted(x, y, gamma or penalty)
-    if _is_watched(inputs[:TENSORS]) or inputs.x.is_meta:
-        return _paired(*inputs[:TENSORS], *inputs.options, *wanted)[0]
-    return _Paired.apply(*tensors, partial(_running.paired, inputs, wanted))
-
-
-def repeated(x: Any, y: Any, x_lengths: Any, y_lengths: Any, options: tuple[Any, ...]) -> Tensor | None:
-    """`paired` on arguments that have not been read, if a recording shows that they need no reading."""
-    if _is_watched((x, y, x_lengths, y_lengths)) or x is None or y is None:
-        return None
-    enabled = torch.is_grad_enabled()
-    tensors = x, y, x_lengths, y_lengths, enabled and x.requires_grad, enabled and y.requires_grad
-    recording = _direct.find(*tensors, options)
-    return None if recording is None else _Paired.apply(x, y, None, None, partial(_direct.run, recording, *tensors))
-
-
-def _is_watched(tensors: tuple[Any, ...]) -> bool:
-    """Whether a compiler, a tracer, a transform or a subclass must see the operator."""
-    return (
-        torch.compiler.is_compiling()
-        or not _PLAIN.issuperset(map(type, tensors))
-        or torch.jit.is_tracing()
-        or is_in_torch_dispatch_mode()
-        or torch._C._are_functorch_transforms_active()
-    )
-
-
-# Without y, x is compared with itself.
-@_operator("all_pairs", "", 1)
-def all_pairs(*arguments: Any) -> Tensor:
-    return _running.all_pairs(Inputs.of(arguments))
-
-
-@all_pairs.register_fake
-def _(x: Tensor, y: Tensor | None, *_: Any) -> Tensor:
-    return x.new_empty((x.shape[0], (x if y is None else y).shape[0]))
-
-
-@_operator("all_pairs_vjp", f", Tensor cotangent, {_WANTED}", 3)
-def all_pairs_vjp(*arguments: Any) -> tuple[Tensor, ...]:
-    results = _running.all_pairs_vjp(Inputs.of(arguments), arguments[FLAT], Wanted(*arguments[FLAT + 1 :]))
-    return _filled(results, arguments[0])
-
-
-@all_pairs_vjp.register_fake
-def _(*arguments: Any) -> tuple[Tensor, ...]:
-    return _fake_gradients(arguments, (2,))
-
-
 def _save_all_pairs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(*inputs[:TENSORS])
     ctx.options = inputs[TENSORS:]
-
-
-def _all_pairs_backward(ctx: Any, cotangent: Tensor) -> tuple[Tensor | None, ...]:
-    inputs, (needs_x, needs_y, needs_gamma, needs_penalty) = ctx.saved_tensors, ctx.needs_input_grad[:_DIFFERENTIABLE]
-    is_square = inputs[1] is None
-    wanted = Wanted(needs_x, needs_x if is_square else needs_y, needs_gamma or needs_penalty)
-    in_x, in_y, in_parameters = all_pairs_vjp(*inputs, *ctx.options, _guarded(cotangent), *wanted)
-    return (
-        (in_x + in_y if is_square else in_x) if needs_x else None,
-        in_y if needs_y else None,
-        in_parameters[0] if needs_gamma else None,
-        in_parameters[1] if needs_penalty else None,
-        *[None] * (FLAT - _DIFFERENTIABLE),
-    )
-
-
-all_pairs.register_autograd(_all_pairs_backward, setup_context=_save_all_pairs)
-all_pairs_vjp.register_autograd(_refuse_second_derivative)

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from .._call import require_same_channels
 from .._checks import flag, real_number, whole_number
 
 Lengths: TypeAlias = Tensor | Sequence[int] | None
+_SERIES_AXES = "(batch, time, channels)"
 
 
 def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[Any]:
@@ -65,22 +67,45 @@ def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
     return lengths.to(like.device if lengths.is_cuda else "cpu", torch.int64)
 
 
-def read_options(
-    divergence: Any, cost: Any, free_tail: Any, divide_by: Any, radius: Any, slope: Any, memory_budget: Any
-) -> tuple[Any, ...]:
-    """In the types of the operators' schema. Their values are checked when an operator runs."""
-    if not isinstance(cost, str) or not (divide_by is None or isinstance(divide_by, str)):
-        name, value = ("divide_by", divide_by) if isinstance(cost, str) else ("cost", cost)
+def read_pairs(x: Any, y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, all_pairs: str) -> tuple[Any, ...]:
+    """`all_pairs` names the function to use in place of this one."""
+    x, y = read_tensors(dtype, _SERIES_AXES, x=x, y=y)
+    if x.shape[0] != y.shape[0]:
+        raise ValueError(
+            f"x and y are paired in order, but x has {x.shape[0]} series and y has {y.shape[0]}. "
+            f"To compare every pair, use {all_pairs}; to repeat one series, use expand."
+        )
+    require_same_channels("x", x.shape[2], "y", y.shape[2])
+    return x, y, read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
+
+
+def read_collections(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any) -> tuple[Any, ...]:
+    if Y is not None:
+        X, Y = read_tensors(dtype, _SERIES_AXES, X=X, Y=Y)
+        require_same_channels("X", X.shape[2], "Y", Y.shape[2])
+    elif y_lengths is None:
+        (X,) = read_tensors(dtype, _SERIES_AXES, X=X)
+    else:
+        raise ValueError("y_lengths was given without Y.")
+    return X, Y, read_lengths(x_lengths, "x_lengths", X), read_lengths(y_lengths, "y_lengths", X)
+
+
+def read_matrices(matrix: Any, name: str, lengths: Any, dtype: Any) -> tuple[Any, ...]:
+    """As a batch, in the form of `read_pairs`."""
+    is_single = isinstance(matrix, Tensor) and matrix.ndim == 2
+    (batch,) = read_tensors(dtype, "(n, m) or (batch, n, m)", **{name: matrix[None] if is_single else matrix})
+    sizes = read_lengths(lengths, "lengths", batch)
+    return batch, None, sizes[None] if is_single and sizes is not None and sizes.ndim == 1 else sizes, None
+
+
+def read_flag(value: Any, name: str) -> bool:
+    return value if type(value) is bool else flag(value, name)
+
+
+def read_text(value: Any, name: str) -> str:
+    if not isinstance(value, str):
         raise ValueError(f"{name} must be a string, not {value!r}.")
-    return (
-        divergence if type(divergence) is bool else flag(divergence, "divergence"),
-        str(cost),
-        free_tail if type(free_tail) is bool else flag(free_tail, "free_tail"),
-        divide_by,
-        _optional_integer(radius, "sakoe_chiba_radius"),
-        None if slope is None else read_number(slope, "itakura_max_slope"),
-        _optional_integer(memory_budget, "memory_budget"),
-    )
+    return str(value)
 
 
 def read_number(value: Any, name: str) -> float:
@@ -88,7 +113,7 @@ def read_number(value: Any, name: str) -> float:
     return float(value) if type(value) in (int, float) else real_number(value, name)
 
 
-def _optional_integer(value: Any, name: str) -> int | None:
+def read_integer(value: Any, name: str) -> int | None:
     return None if value is None else min(value if type(value) is int else whole_number(value, name), 2**62)
 
 

@@ -1,50 +1,51 @@
 // Costs that are read from memory: a user's matrix, or what tiles.cu has computed for wide series.
 #pragma once
-#include "../grid.cuh"
-#include "../group.cuh"
+#include "source.cuh"
 
 template <class Number, int K> struct ReadCosts {
     using Real = Number;
     using Cost = Real;
     static constexpr int COLUMNS = K, ROW_VALUES = K;
 
-    __device__ static int extent(const SweepArguments& job, int length) { return points_extent(job, length); }
+    __device__ static int extent(const SweepArguments& job, int length, bool) { return points_extent(job, length); }
     __device__ __forceinline__ static void fill(int, const Real (&values)[K], Real (&costs)[K]) {
 #pragma unroll
         for (int k = 0; k < K; ++k) costs[k] = values[k];
     }
 
-    // Nothing is summed in the sweep.
-    struct Gradient {
+    struct Gradient : NoRowSums {
         static constexpr bool READS_ROWS = false;
-        struct RowSums {};
         template <class... Ignored> __device__ Gradient(const Ignored&...) {}
         __device__ void add(int, const Real (&)[K], const Real (&)[K], RowSums&) const {}
-        __device__ void end_row(int, const RowSums&) const {}
-        __device__ void finish() const {}
     };
 };
 
-// The matrix's rows are the points of x, and y gives the number of columns. Its gradient is the alignment.
-template <class Real, int K> struct GivenMatrix : ReadCosts<Real, K> {
+// The matrix's rows are the points of x, and y gives the number of columns.
+template <class Real> struct MatrixRows : RowByRow {
     const Run columns;
     const int stride;
     const Real* const cells;
 
-    __device__ GivenMatrix(const SweepArguments& job, const Pair& pair, const Strip& strip)
-        : columns(strip.column, pair.y_length), stride(job.channels),
+    __device__ MatrixRows(const SweepArguments& job, const Pair& pair, int first)
+        : columns(first, pair.y_length), stride(job.channels),
           cells(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * job.channels + columns.first) {}
     __device__ const Real* source(int row, int k) const { return cells + Index(row) * stride + columns.offset(k); }
 };
 
-// A strip of the panel has job.height x job.width cells from its own first row on, so memory follows the band.
+// Its gradient is the alignment.
+template <class Real, int K> struct GivenMatrix : ReadCosts<Real, K>, MatrixRows<Real> {
+    __device__ GivenMatrix(const SweepArguments& job, const Pair& pair, const Strip& strip)
+        : MatrixRows<Real>(job, pair, strip.column) {}
+};
+
+// A strip of the panel has height x width cells from its own first row on, so memory follows the band.
 template <class Real> __device__ inline Real* stored_strip(const SweepArguments& job, const Pair& pair, int strip) {
-    const Index number = pair.slot(job) * job.panel_strips + strip - job.first_strip;
-    return static_cast<Real*>(job.stored_costs) + number * job.height * job.width;
+    const Index number = pair.slot(job) * job.store.panel_strips + strip - job.store.first_strip;
+    return static_cast<Real*>(job.stored_costs) + number * job.store.height * job.store.width;
 }
 
 // The way back replaces each cost with the weight that the tiled gradient needs.
-template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K> {
+template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K>, RowByRow {
     Real* const cells;
 
     __device__ StoredCosts(const SweepArguments& job, const Pair& pair, const Strip& strip)

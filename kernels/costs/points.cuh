@@ -1,20 +1,18 @@
-// A lane's COUNT points of y, compared with one point of x at a time.
-// Few channels stay in registers. CHANNELS = STREAMED reads any number from memory for each row.
+// A lane's COUNT points of y in registers, compared with one point of x at a time.
 #pragma once
 #include "../hardware.cuh"
-#include "../job.cuh"
+#include "source.cuh"
 #include "terms.cuh"
 
-constexpr int STREAMED = 0;
-
 // What is taken from y is multiplied by `gain`.
-template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
+template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowByRow {
     static constexpr int ROW_VALUES = (1 + Term::REACH) * CHANNELS;
     const Real* x;
+    const Real gain;
     Real y[COUNT][CHANNELS];
 
     __device__ __forceinline__ Points(const SweepArguments& job, const Pair& pair, int first, Real gain = 1)
-        : x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * CHANNELS) {
+        : x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * CHANNELS), gain(gain) {
         const Run run(first, pair.y_length);
         const Real* points = static_cast<const Real*>(job.y.points) + (job.y.start(pair.y) + run.first) * CHANNELS;
 #pragma unroll
@@ -27,12 +25,14 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
     }
 
     __device__ const Real* source(int row, int v) const { return x + Index(row) * CHANNELS + v; }
+    __device__ static Real of_x(const Real* values, int c) {
+        return Term::of(values[c], values[Term::REACH * CHANNELS + c]);
+    }
 
-    template <class Sum>
-    __device__ __forceinline__ void compare(int, const Real (&values)[ROW_VALUES], Sum (&sums)[COUNT]) const {
+    template <class Sum> __device__ __forceinline__ void compare(int, const Real* values, Sum (&sums)[COUNT]) const {
 #pragma unroll
         for (int c = 0; c < CHANNELS; ++c) {
-            const Sum value = converted<Sum>(Term::of(values[c], values[Term::REACH * CHANNELS + c]));
+            const Sum value = converted<Sum>(of_x(values, c));
 #pragma unroll
             for (int k = 0; k < COUNT; ++k) {
                 const Sum other = converted<Sum>(y[k][c]);
@@ -40,33 +40,50 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points {
             }
         }
     }
-};
 
-// The batches are transposed, so that the lanes of a group read neighbouring addresses.
-template <class Real, class Term, int COUNT> struct Points<Real, Term, COUNT, STREAMED> {
-    static constexpr int ROW_VALUES = 1;  // unused
-    const SweepArguments& job;
-    const Run run;
-    const Real *x, *y, gain;
+    // From the derivatives in the sums for the last OWN points, of which the first has the number `first`.
+    // Sums over rows stay in registers. Sums over columns travel leftward with the mass.
+    template <int OWN> struct Gradient {
+        struct RowSums {
+            Real sums[CHANNELS];
+        };
+        const Points& points;
+        Real *const x_gradient, *const y_gradient;
+        const int points_left;
+        Real column_sums[OWN][CHANNELS] = {};
 
-    __device__ __forceinline__ Points(const SweepArguments& job, const Pair& pair, int first, Real gain = 1)
-        : job(job), run(first, pair.y_length), x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x)),
-          y(static_cast<const Real*>(job.y.points) + job.y.start(pair.y) + run.first), gain(gain) {}
+        __device__ __forceinline__ Gradient(const SweepArguments& job, const Pair& pair, const Points& points, int first)
+            : points(points), x_gradient(job.x.gradient_of<Real>(pair.place, 0, CHANNELS)),
+              y_gradient(job.y.gradient_of<Real>(pair.place, first, CHANNELS)),
+              points_left(pair.y_length - Term::REACH - first) {}
 
-    __device__ const Real* source(int row, int) const { return x + row; }
-
-    __device__ __forceinline__ void compare(int row, const Real (&)[ROW_VALUES], Real (&sums)[COUNT]) const {
+        __device__ __forceinline__ void add(int, const Real* values, const Real (&weights)[OWN], RowSums& of_row) {
 #pragma unroll
-        for (int k = 0; k < COUNT; ++k) sums[k] = 0;
-        const Real *in_x = x + row, *in_y = y;
-#pragma unroll 4
-        for (int c = 0; c < int(job.channels); ++c, in_x += job.x.point_count, in_y += job.y.point_count) {
-            const Real value = Term::of(__ldg(in_x), __ldg(in_x + Term::REACH));
+            for (int k = OWN - 1; k >= 0; --k) {
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k) {
-                const Real other = Term::of(__ldg(in_y + run.offset(k)), __ldg(in_y + run.offset(k + Term::REACH)));
-                sums[k] = Term::add(sums[k], value, gain * other);
+                for (int c = 0; c < CHANNELS; ++c) {
+                    const Slopes<Real> slopes = Term::slopes(of_x(values, c), points.y[COUNT - OWN + k][c]);
+                    of_row.sums[c] = fma(weights[k], slopes.in_x, of_row.sums[c]);
+                    column_sums[k][c] = fma(weights[k], slopes.in_y, column_sums[k][c]);
+                }
             }
         }
-    }
+
+        __device__ __forceinline__ void end_row(int row, const RowSums& of_row) const {
+            if (!x_gradient) return;
+#pragma unroll
+            for (int c = 0; c < CHANNELS; ++c) x_gradient[Index(row) * CHANNELS + c] = Term::FACTOR * of_row.sums[c];
+        }
+
+        __device__ __forceinline__ void finish() const {
+            if (!y_gradient) return;
+#pragma unroll
+            for (int k = 0; k < OWN; ++k) {
+#pragma unroll
+                for (int c = 0; c < CHANNELS; ++c) {
+                    if (k < points_left) y_gradient[k * CHANNELS + c] = Term::FACTOR * points.gain * column_sums[k][c];
+                }
+            }
+        }
+    };
 };

@@ -56,8 +56,9 @@ struct NegativeDot : SumOfTerms {
 };
 
 struct ProductOfSteps {
-    static constexpr int REACH = 1;
+    static constexpr int REACH = 1, FACTOR = 1;
     template <class Real> __device__ static Real of(Real point, Real next) { return next - point; }
     template <class Real> __device__ static Real first(Real x, Real y) { return x * y; }
     template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(x, y, sum); }
+    template <class Real> __device__ static Slopes<Real> slopes(Real x, Real y) { return {y, x}; }
 };

@@ -1,14 +1,35 @@
-// The signature kernel's second-order stencil, with K = 1 on both axes and z the cell's increment:
-// K(i,j) = (1 + z/2 + z^2/12) * (up + left) - (1 - z^2/12) * diag.
+// The signature kernel's finite differences, with K = 1 on both axes and z the cell's increment:
+// K(i,j) = (1 + alpha) * (up + left) - (1 - beta) * diag, where (alpha, beta) is
+// SECOND: (z/2 + z^2/12, z^2/12),  NAIVE: (0, z),  MIDPOINT: (z/2, 0).
 // Written so, float32 rounds a small z away. The state carries the rise K(i,j) - up along the row instead.
 // Taking z/6 as the cost and carrying a third of the rise leaves five instructions.
 #pragma once
-#include "../job.cuh"
+#include "rule.cuh"
 
-template <class Real> struct Goursat {
+enum Stencil { SECOND, NAIVE, MIDPOINT };
+
+template <class Number, Stencil STENCIL> struct Goursat : RuleDefaults {
+    using Real = Number;
     struct alignas(2 * sizeof(Real)) State {
         Real kernel, third_of_rise;
     };
+    using Record = Real;  // the derivative of the cell's third of the rise in its cost
+    static constexpr bool SPLITS_BY_COST = true;
+
+    // The way back sums small terms up each column, and those sums along each row. Terms of unlike size stay apart
+    // until they are needed: the seed would swallow the last column's, and a column's sum those in z^2.
+    struct FromBelow {
+        Real seed, of_column, fresh;
+
+        __device__ FromBelow times(Real factor) const { return {seed * factor, of_column * factor, fresh * factor}; }
+        __device__ FromBelow operator+(Real diag) const { return {seed, of_column, fresh + diag}; }
+    };
+    struct FromRight {
+        Real of_row, fresh;
+
+        __device__ FromRight times(Real factor) const { return {of_row * factor, fresh * factor}; }
+    };
+    using Flow = Flows<Real, FromBelow, FromRight>;
 
     __device__ explicit Goursat(Parameters) {}
     __device__ State unreachable() const { return {0, 0}; }
@@ -16,8 +37,29 @@ template <class Real> struct Goursat {
     __device__ double value(State last) const { return last.kernel; }
 
     __device__ State step(State up, State left, State diag, Real sixth) const {
-        const Real sides = up.kernel + left.kernel;
-        const Real third = fma(sixth, fma(sixth, sides + diag.kernel, sides), left.third_of_rise);
+        Record unused;
+        return step(up, left, diag, sixth, unused);
+    }
+
+    __device__ State step(State up, State left, State diag, Real sixth, Record& record) const {
+        const Real sides = up.kernel + left.kernel, all = sides + diag.kernel;
+        const Real factor = STENCIL == SECOND ? fma(sixth, all, sides) : STENCIL == NAIVE ? 2 * diag.kernel : sides;
+        record = STENCIL == SECOND ? fma(sixth, all, factor) : factor;
+        const Real third = fma(sixth, factor, left.third_of_rise);
         return {fma(Real(3), third, up.kernel), third};
+    }
+
+    __device__ Flow split(Record record, FromBelow below, FromRight right, Real sixth) const {
+        const Real of_column = below.of_column + (below.fresh + right.fresh);
+        const Real third = fma(Real(3), of_column + below.seed, right.of_row);
+        const Real once = rounded_product(third, sixth), twice = rounded_product(once, sixth);
+        const Real side = STENCIL == SECOND ? once + twice : STENCIL == NAIVE ? 0 : once;
+        const Real diag = STENCIL == SECOND ? twice : STENCIL == NAIVE ? 2 * once : 0;
+        return {{below.seed, of_column, side}, {third, side}, diag, rounded_product(third, record)};
+    }
+
+    __device__ static Real size(State state) { return fabs(state.kernel); }
+    __device__ static State times(State state, Real factor) {
+        return {state.kernel * factor, state.third_of_rise * factor};
     }
 };

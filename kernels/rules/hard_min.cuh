@@ -1,12 +1,11 @@
 // DTW: D(i,j) = cost + min(up, left, diag). Needs cost >= 0 unless SIGNED. +inf means no path.
 // Ties go up before left, and to the diagonal either first or last.
 #pragma once
-#include "../job.cuh"
-#include "flow.cuh"
+#include "rule.cuh"
 
-template <class Real, bool SIGNED, bool DIAGONAL_FIRST> struct HardMin {
+template <class Real, bool SIGNED, bool DIAGONAL_FIRST> struct HardMin : RuleDefaults {
     using State = Real;
-    using Mass = Real;
+    using Flow = Flows<Real>;
     using Surcharge = Real;
     enum Record : unsigned char { DIAG, UP, LEFT };
 
@@ -23,7 +22,8 @@ template <class Real, bool SIGNED, bool DIAGONAL_FIRST> struct HardMin {
         return cost + best;
     }
 
-    __device__ Flow<Mass> split(Record record, Mass mass) const {
+    __device__ Flow split(Record record, Real below, Real right) const {
+        const Real mass = below + right;
         return {record == UP ? mass : 0, record == LEFT ? mass : 0, record == DIAG ? mass : 0, mass};
     }
     __device__ Real gamma_slope(Record) const { return 0; }

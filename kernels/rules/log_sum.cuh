@@ -2,10 +2,10 @@
 // Three special functions a cell. R keeps the cost's own units, so no gamma makes it overflow.
 // Its rounding grows with R, which only a short pair's value can bear: see PathSum.
 #pragma once
-#include "../job.cuh"
+#include "rule.cuh"
 #include "smoothing.cuh"
 
-struct LogSum {
+struct LogSum : RuleDefaults {
     using State = float;
     using Surcharge = float;
     const float cost_per_bit, bits_per_cost;

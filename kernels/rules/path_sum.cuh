@@ -7,8 +7,7 @@
 // any float does. Gradients therefore take a double. An infinite depth means no path.
 #pragma once
 #include "../hardware.cuh"
-#include "../job.cuh"
-#include "flow.cuh"
+#include "rule.cuh"
 #include "smoothing.cuh"
 
 template <class Real, class Depth> struct alignas(2 * sizeof(Real)) ScaledSum {
@@ -24,14 +23,14 @@ template <> struct ScaledSum<float, double> {
 };
 #pragma pack(pop)
 
-template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
+template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum : RuleDefaults {
     using State = ScaledSum<Real, Depth>;
     // The probabilities of the steps up and left. A likely step is left out and recovered as the rest,
     // so mass is conserved and a forbidden step gets exactly 0. Minus the diagonal's takes its place.
     struct alignas(2 * sizeof(Real)) Record {
         Real up, left;
     };
-    using Mass = Real;
+    using Flow = Flows<Real>;
     using Surcharge = State;
 
     const Real unit, per_unit, depth_per_cost;
@@ -67,7 +66,8 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum {
         return {least + converted<Depth>(fma(exponent_of<Cost>(total), -own_unit, whole)), mantissa_of(total)};
     }
 
-    __device__ Flow<Mass> split(Record record, Mass mass) const {
+    __device__ Flow split(Record record, Real below, Real right) const {
+        const Real mass = below + right;
         const Real first = fabs(record.up), second = fabs(record.left), rest = 1 - (first + second);
         const bool omit_up = sign_bit(record.up), omit_left = sign_bit(record.left);
         return {rounded_product(mass, omit_up ? rest : first), rounded_product(mass, omit_left ? rest : second),

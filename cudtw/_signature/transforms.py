@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, namespace, running_starts
-from ._batch import Batch, number_points
-from ._checks import flag, real_number
+from .._arrays import Array, namespace
+from .._batch import Batch, local_starts, number_points
+from .._checks import flag, real_number
 
 
 class Transform(NamedTuple):
@@ -16,8 +16,12 @@ class Transform(NamedTuple):
     end_time: float | None  # None for no time channel
     basepoint: bool
 
+    @property
+    def is_identity(self) -> bool:
+        return not (self.lead_lag or self.basepoint) and self.end_time is None
+
     def apply(self, batch: Batch) -> Batch:
-        if not (self.lead_lag or self.basepoint) and self.end_time is None:
+        if self.is_identity:
             return batch
         xp = namespace(batch.points)
         bounds = self._timed_points(batch.bounds) + self.basepoint
@@ -31,11 +35,29 @@ class Transform(NamedTuple):
             time = step * self.end_time / xp.maximum(timed - 1, 1)[series]
             channels.append(time.astype(batch.dtype)[:, None])
         points = xp.concatenate(channels, axis=1)
-        starts = xp.asarray(running_starts(bounds)[:-1])
+        starts = local_starts(points, bounds)
         if self.basepoint:
             points[starts] = 0
         lengths = xp.where(batch.lengths > 0, timed + self.basepoint, 0)
         return Batch.of(xp.ascontiguousarray(points), starts, lengths, bounds, batch.exact)
+
+    def pull_back(self, batch: Batch, transformed: Batch, gradient: Array) -> Array:
+        """From a gradient in the transformed points to one in the batch's own, whose series must not overlap."""
+        if self.is_identity:
+            return gradient
+        xp, channels = namespace(gradient), batch.channels
+        series, position = number_points(gradient, batch.bounds)
+        at = transformed.starts[series] + self.basepoint + position * (1 + self.lead_lag)
+        total = gradient[at, :channels]
+        if self.lead_lag:
+            # A point also leads one step before, and lags one step after.
+            lagging, leading = gradient[:, :channels], gradient[:, channels : 2 * channels]
+            has_next = position + 1 < batch.lengths[series]
+            total += leading[at] + xp.where((position > 0)[:, None], leading[xp.maximum(at - 1, 0)], 0)
+            total += xp.where(has_next[:, None], lagging[at + has_next], 0)
+        result = xp.zeros(batch.points.shape, gradient.dtype)
+        result[batch.starts[series] + position] = total
+        return result
 
     def _timed_points(self, lengths: Array | np.ndarray) -> Array:
         return 2 * lengths - 1 if self.lead_lag else lengths

@@ -1,17 +1,15 @@
-"""The differentiable functions."""
+"""Soft-DTW as differentiable functions."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._call import require_same_channels
 from .._docs import documented
-from . import _operators
-from ._inputs import Inputs, Options
-from ._reading import Lengths, read_lengths, read_options, read_parameter, read_tensors
-
-_SERIES_AXES = "(batch, time, channels)"
+from ._inputs import Inputs
+from ._reading import Lengths, read_collections, read_matrices, read_pairs, read_parameter
+from ._soft_dtw_operators import OPERATORS, repeated
+from ._soft_dtw_options import Options, read_options
 
 
 @documented
@@ -60,18 +58,11 @@ def soft_dtw(
     [0, 0, -4]
     """
     given = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget
-    values = _operators.repeated(x, y, x_lengths, y_lengths, (gamma, warp_penalty, *given)) if dtype is None else None
+    values = repeated(x, y, x_lengths, y_lengths, (gamma, warp_penalty, *given)) if dtype is None else None
     if values is not None:
         return values
-    x, y = read_tensors(dtype, _SERIES_AXES, x=x, y=y)
-    if x.shape[0] != y.shape[0]:
-        raise ValueError(
-            f"x and y are paired in order, but x has {x.shape[0]} series and y has {y.shape[0]}. "
-            "To compare every pair, use cdist_soft_dtw; to repeat one series, use expand."
-        )
-    require_same_channels("x", x.shape[2], "y", y.shape[2])
-    lengths = read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
-    return _operators.paired(_inputs(x, y, gamma, warp_penalty, lengths, read_options(*given)))
+    tensors = read_pairs(x, y, x_lengths, y_lengths, dtype, "cdist_soft_dtw")
+    return OPERATORS.paired(_inputs(tensors, gamma, warp_penalty, read_options(*given)))
 
 
 @documented
@@ -119,17 +110,9 @@ def cdist_soft_dtw(
     >>> logits.shape, batch.grad.shape
     (torch.Size([4, 16]), torch.Size([4, 10, 3]))
     """
-    if Y is not None:
-        X, Y = read_tensors(dtype, _SERIES_AXES, X=X, Y=Y)
-        require_same_channels("X", X.shape[2], "Y", Y.shape[2])
-    elif y_lengths is None:
-        (X,) = read_tensors(dtype, _SERIES_AXES, X=X)
-    else:
-        raise ValueError("y_lengths was given without Y.")
-    lengths = read_lengths(x_lengths, "x_lengths", X), read_lengths(y_lengths, "y_lengths", X)
+    tensors = read_collections(X, Y, x_lengths, y_lengths, dtype)
     options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    inputs = _inputs(X, Y, gamma, warp_penalty, lengths, options)
-    return _operators.all_pairs(*inputs[:-1], *inputs.options)
+    return OPERATORS.all_pairs(_inputs(tensors, gamma, warp_penalty, options))
 
 
 @documented
@@ -172,19 +155,14 @@ def align(
     tensor([[1.0000, 0.3333],
             [0.3333, 1.0000]])
     """
-    is_single = isinstance(cost_matrix, Tensor) and cost_matrix.ndim == 2
-    (costs,) = read_tensors(
-        dtype, "(n, m) or (batch, n, m)", cost_matrix=cost_matrix[None] if is_single else cost_matrix
-    )
-    sizes = read_lengths(lengths, "lengths", costs)
-    if is_single and sizes is not None and sizes.ndim == 1:
-        sizes = sizes[None]
+    tensors = read_matrices(cost_matrix, "cost_matrix", lengths, dtype)
     options = read_options(False, "", False, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    values = _operators.paired(_inputs(costs, None, gamma, 0.0, (sizes, None), options))
-    return values[0] if is_single else values
+    values = OPERATORS.paired(_inputs(tensors, gamma, 0.0, options))
+    return values[0] if cost_matrix.ndim == 2 else values
 
 
-def _inputs(x: Tensor, y: Any, gamma: Any, penalty: Any, lengths: tuple[Any, Any], options: tuple[Any, ...]) -> Inputs:
+def _inputs(tensors: tuple[Any, ...], gamma: Any, penalty: Any, options: tuple[Any, ...]) -> Inputs:
+    x, y, x_lengths, y_lengths = tensors
     gamma_tensor, gamma = read_parameter(gamma, "gamma", x)
     penalty_tensor, penalty = read_parameter(penalty, "warp_penalty", x)
-    return Inputs(x, y, gamma_tensor, penalty_tensor, *lengths, Options(gamma, penalty, *options))
+    return Inputs(x, y, gamma_tensor, penalty_tensor, x_lengths, y_lengths, Options(gamma, penalty, *options))

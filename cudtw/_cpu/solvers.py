@@ -1,0 +1,228 @@
+"""The signature kernel's rules on the CPU. Their twins in kernels/rules/ state each recurrence."""
+
+import functools
+import math
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._job import Goursat, PowerSeries, Solver
+from .arithmetic import mantissa_and_exponent, power_of_two
+from .jit import inlined, method
+from .unrolling import Symbol, unrolled
+from .vectors import Vector, full_item, full_like, lane_of, maximum, minimum, rounded_product
+
+# Of a sixth of the increment: alpha is (a + c * sixth) * sixth, and beta is (b + c * sixth) * sixth.
+_STENCILS = {"second": (3.0, 0.0, 3.0), "naive": (0.0, 6.0, 0.0), "midpoint": (3.0, 0.0, 0.0)}
+
+
+class Constants(NamedTuple):
+    """Each solver is a subclass. Compiled code is chosen by that type, and by the lengths of the tuples."""
+
+    edge: tuple[float, ...]  # the state on both axes
+    weights: tuple[float, ...]  # of its fields in the kernel
+    coefficients: tuple[float, ...] = (0.0,)
+    depth: tuple[int, ...] = (0,)
+    order: tuple[int, ...] = (0,)
+
+
+@inlined
+def _kernel(rule: Any, state: Vector, lane: int) -> float:
+    total = 0.0
+    for field in range(len(rule.weights)):
+        if rule.weights[field] != 0:
+            total += rule.weights[field] * lane_of(state[field], lane)
+    return total
+
+
+class _Solver(Constants):
+    @staticmethod
+    def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
+        return full_item(like, rule.edge)
+
+    @staticmethod
+    def unreachable(rule: Any, like: Vector, wide: Vector) -> Vector:
+        return full_item(like, rule.edge)  # without a band no cell is
+
+    @staticmethod
+    def value(rule: Any, last: Vector, lane: int) -> float:
+        return _kernel(rule, last, lane)
+
+    @staticmethod
+    def slope(rule: Any, last: Vector, lane: int) -> float:
+        return 1.0
+
+    @staticmethod
+    def level(rule: Any, last: Vector, lane: int, level: int) -> float:
+        return np.nan
+
+    @staticmethod
+    def add_parameter_slopes(rule: Any, record: Vector, mass: Vector, sinks: Any) -> None:
+        """It has no parameters."""
+
+
+@inlined
+def _stencil_split(record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+    (fresh, from_below, from_right, seed), zero = mass, full_like(record[0], 0.0)
+    kernel = from_below + fresh
+    rise = (kernel + seed) + from_right
+    side, diag = rounded_product(record[0], rise), rounded_product(record[1], rise)
+    return (side, kernel, zero, seed), (side, zero, rise, zero), (diag, zero, zero, zero), rounded_product(record[2], rise)
+
+
+class _Goursat(_Solver):
+    """The state is (kernel, rise). Mass is (small terms, sum up the column, sum along the row, seed)."""
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, sixth: Vector) -> tuple[Vector, Vector]:
+        # More operations than on the GPU, but fewer of them wait for `left`.
+        a, b, c = rule.coefficients
+        of_sides, of_diag, sides = sixth * c + a, sixth * c + b, up[0] + left[0]
+        alpha, beta = of_sides * sixth, of_diag * sixth
+        # Added to the rise on its own, beta's term would be rounded away.
+        rise = (alpha * left[0] + (alpha * up[0] + beta * diag[0])) + left[1]
+        return (up[0] + rise, rise), (alpha, beta, (sixth * c + of_sides) * sides + (sixth * c + of_diag) * diag[0])
+
+    plain_step = step
+
+    @staticmethod
+    def no_mass(rule: Any, like: Vector) -> Vector:
+        return full_item(like, (0.0, 0.0, 0.0, 0.0))
+
+    @staticmethod
+    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+        return _stencil_split(record, mass)
+
+
+def _integral(edge: list[Symbol], a: int) -> Symbol:
+    total = edge[-1]
+    for k in reversed(range(len(edge) - 1)):
+        total = total * (1 / (a + k + 1)) + edge[k]
+    return total
+
+
+@unrolled
+def _series_step(up: list[Symbol], left: list[Symbol], r: Symbol) -> list[Symbol]:
+    count, result = len(up) // 2, []
+    powers: list[Any] = [1.0]
+    for a in range(1, count):
+        powers.append(r * (1 / a) * powers[-1])
+    for opposite, adjacent in ((left[:count], up[count:]), (up[count:], left[:count])):
+        for a in range(count):
+            terms = (opposite[k] * powers[a - k] for k in range(1, a + 1))
+            result.append(functools.reduce(add, terms, _integral(adjacent, a) * powers[a]))
+    return result
+
+
+class _PowerSeries(_Solver):
+    """The state is the derivatives along the right edge, and then along the lower one."""
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, r: Vector) -> tuple[Vector, Vector]:
+        return _series_step((up, left, r)), (r,)
+
+    plain_step = step
+
+
+@unrolled
+def _truncated_step(
+    up: list[Symbol], left: list[Symbol], diag: list[Symbol], r: Symbol, depth: int, order: int
+) -> list[Symbol]:
+    totals: list[Symbol] = []
+    sums: list[Symbol] = []
+    terms, at = [[r]], 2 * depth
+    for level in range(depth):
+        of_rows, of_columns = (
+            [functools.reduce(add, line) for line in lines] for lines in (terms, zip(*terms, strict=True))
+        )
+        rise = left[2 * level + 1] + functools.reduce(add, of_rows)
+        totals += [up[2 * level] + rise, rise]
+        if level == depth - 1:
+            break
+        kept = min(level + 1, order - 1)
+        to_left, above = left[at : at + 2 * kept : 2], up[at + 1 : at + 2 * kept : 2]
+        for a in range(kept):
+            sums += [to_left[a] + of_rows[a], above[a] + of_columns[a]]
+        before = [[diag[2 * level], *above], *([to_left[a], *terms[a][:kept]] for a in range(kept))]
+        terms = [[r * (1 / (a * b)) * term for b, term in enumerate(row, 1)] for a, row in enumerate(before, 1)]
+        at += 2 * kept
+    return totals + sums
+
+
+class _Truncated(_Solver):
+    """The state is each level's total and rise, and then the sums along the row and the column by turns."""
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, r: Vector) -> tuple[Vector, None]:
+        return _truncated_step((up, left, diag, r, rule.depth, rule.order)), None
+
+    @staticmethod
+    def value(rule: Any, last: Vector, lane: int) -> float:
+        return 1 + _kernel(rule, last, lane)
+
+    @staticmethod
+    def level(rule: Any, last: Vector, lane: int, level: int) -> float:
+        return np.float64(lane_of(last[2 * level - 2], lane)) if level > 0 else 1.0
+
+
+@unrolled
+def _times(item: list[Symbol], factor: Symbol) -> list[Symbol]:
+    return [field * factor for field in item]
+
+
+class _Rescaled:
+    """The state is a linear rule's, whose first field is a value of the kernel, and then their exponent."""
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        common = maximum(up[-1], left[-1])
+        of_up, of_left = power_of_two(up[-1] - common, 1.0), power_of_two(left[-1] - common, 1.0)
+        of_diag = power_of_two(diag[-1] - common, 1.0)
+        state, record = _plain_step(
+            rule, _times((up[:-1], of_up)), _times((left[:-1], of_left)), _times((diag[:-1], of_diag)), cost
+        )
+        shift = minimum(mantissa_and_exponent(maximum(maximum(state[0], 0.0 - state[0]), 1.0))[1], 100.0)
+        shrink = power_of_two(shift, -1.0)
+        return _times((state, shrink)) + (common + shift,), record + (shrink, of_up, of_left, of_diag)  # noqa: RUF005
+
+    @staticmethod
+    def value(rule: Any, last: Vector, lane: int) -> float:
+        mantissa, exponent = _kernel(rule, last, lane), np.float64(lane_of(last[-1], lane))
+        if not exponent < 2**23:
+            return np.nan
+        if abs(kernel := np.ldexp(mantissa, np.int32(exponent))) < np.inf:
+            return math.asinh(kernel)
+        return math.copysign(math.log(2 * abs(mantissa)) + exponent * math.log(2), mantissa)
+
+    @staticmethod
+    def slope(rule: Any, last: Vector, lane: int) -> float:
+        return 1 / math.hypot(2.0 ** -np.float64(lane_of(last[-1], lane)), _kernel(rule, last, lane))
+
+
+class _RescaledGoursat(_Rescaled, _Goursat):
+    @staticmethod
+    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+        up, left, diag, derivative = _stencil_split(record, _times((mass, record[3])))
+        return _times((up, record[4])), _times((left, record[5])), _times((diag, record[6])), derivative
+
+
+class _RescaledPowerSeries(_Rescaled, _PowerSeries): ...
+
+
+def constants_of(rule: Solver) -> Constants:
+    if isinstance(rule, Goursat):
+        kind = _RescaledGoursat if rule.rescaled else _Goursat
+        return kind((1.0, 0.0) + (0.0,) * rule.rescaled, (1.0,), _STENCILS[rule.stencil])
+    if isinstance(rule, PowerSeries):
+        edge, weights = (1.0,) + (0.0,) * rule.degree, tuple(0.5 / math.factorial(k) for k in range(rule.degree + 1))
+        return (_RescaledPowerSeries if rule.rescaled else _PowerSeries)(2 * edge + (0.0,) * rule.rescaled, 2 * weights)
+    return _Truncated(
+        (0.0,) * rule.state_size, (1.0, 0.0) * rule.depth, depth=(0,) * rule.depth, order=(0,) * rule.order
+    )
+
+
+SOLVERS: dict[type, type] = {
+    kind: kind for kind in (_Goursat, _RescaledGoursat, _PowerSeries, _RescaledPowerSeries, _Truncated)
+}
+_plain_step = method(SOLVERS, "plain_step")

@@ -1,0 +1,58 @@
+"""Rules whose state has a size that the user chooses, written as plain Python on lists of vectors.
+
+Such a function runs once, while the sweep is compiled, and each operation that it does becomes one instruction.
+So its loops are unrolled, which Numba cannot do for tuples.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .vectors import FUSABLE, VectorType
+
+
+class Symbol:
+    """A vector that is being compiled."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder, self.value = builder, value
+
+    def __add__(self, other: "Symbol | float") -> "Symbol":
+        return self._with(self.builder.fadd, other)
+
+    def __mul__(self, other: "Symbol | float") -> "Symbol":
+        return self._with(self.builder.fmul, other)
+
+    def _with(self, operation: Callable[..., Any], other: "Symbol | float") -> "Symbol":
+        kind = self.value.type
+        operand = other.value if isinstance(other, Symbol) else ir.Constant(kind, [float(other)] * kind.count)
+        return Symbol(self.builder, operation(self.value, operand, flags=FUSABLE))
+
+
+def unrolled(function: Callable[..., list[Symbol]]) -> Any:
+    """Compiled code calls the result with one tuple of the arguments, and gets an item like the first.
+
+    `function` sees an item as a list, a vector as a symbol, and a tuple of numbers as its length.
+    """
+
+    def symbolic(builder: Any, value: Any, kind: Any) -> Any:
+        if isinstance(kind, VectorType):
+            return Symbol(builder, value)
+        if isinstance(kind.dtype, types.Number):
+            return len(kind)
+        return [Symbol(builder, field) for field in cgutils.unpack_tuple(builder, value)]
+
+    @intrinsic
+    def call(_: Any, arguments: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            given = zip(cgutils.unpack_tuple(builder, args[0]), arguments, strict=True)
+            result = function(*(symbolic(builder, value, kind) for value, kind in given))
+            return context.make_tuple(builder, arguments[0], [symbol.value for symbol in result])
+
+        return arguments[0](arguments), emit
+
+    return call

@@ -1,0 +1,54 @@
+"""The named results of the public functions."""
+
+from typing import NamedTuple
+
+from ._arrays import Array
+
+
+class ValueAndGrad(NamedTuple):
+    """A value and its gradients, each shaped like its argument."""
+
+    value: Array
+    grad_x: Array
+    grad_y: Array
+
+
+class AllPairsGrad(NamedTuple):
+    """Gradients in two collections, each shaped like its argument."""
+
+    grad_X: Array
+    grad_Y: Array | None
+
+
+class AlignmentAndValue(NamedTuple):
+    """The probability that a path visits each cell, and the value."""
+
+    alignment: Array
+    value: Array
+
+
+class MatrixValueAndGrad(NamedTuple):
+    """A value, its gradient in the matrix, and its gradients in the parameters that were asked for, by name."""
+
+    value: Array
+    grad: Array
+    parameter_grads: dict[str, Array]
+
+
+class KernelValueAndGrad(ValueAndGrad):
+    """Unpacks as `ValueAndGrad` does. ``parameter_grads`` has the gradients that ``wrt`` asked for, by name."""
+
+    parameter_grads: dict[str, Array]
+
+
+class KernelGramGrad(AllPairsGrad):
+    """Unpacks as `AllPairsGrad` does. ``parameter_grads`` has the gradients that ``wrt`` asked for, by name."""
+
+    parameter_grads: dict[str, Array]
+
+
+class TwoSampleResult(NamedTuple):
+    """A test's statistic, and the chance of one as large if both samples come from one distribution."""
+
+    statistic: float
+    pvalue: float

@@ -1,0 +1,204 @@
+"""The signature kernel's gradients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._arrays import Series
+from .._call import Options, all_pairs, matrices, paired
+from .._checks import names_in_wrt, picked
+from .._docs import documented
+from .._gradients import Wanted, spoil, spoil_matrices
+from .._reading import read_array
+from .._results import KernelGramGrad, KernelValueAndGrad, MatrixValueAndGrad
+from .gradients import kernel_gradients, static_gram_gradients
+from .kernel import KernelOptions
+
+_SWEEPS = 3  # a gradient's work, in values
+
+
+@documented
+def signature_kernel_value_and_grad(
+    x: Series,
+    y: Series,
+    *,
+    wrt: Sequence[str] = (),
+    static_kernel: str = "linear",
+    rbf_scale: float = 1.0,
+    solver: str = "finite_difference",
+    dyadic_order: int | tuple[int, int] = 0,
+    stencil: str = "second",
+    degree: int | None = None,
+    depth: int | None = None,
+    order: int | None = None,
+    normalize: bool | str = False,
+    add_time: bool = False,
+    end_time: float = 1.0,
+    lead_lag: bool = False,
+    basepoint: bool = False,
+    memory_budget: int | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> KernelValueAndGrad:
+    """`signature_kernel` and its gradients, which are exact for the finite-difference kernel at any dyadic order.
+
+    Parameters
+    ----------
+    $pair
+    wrt : sequence of str, default=()
+        The parameters to differentiate in as well. There is one: "rbf_scale".
+    $signature
+    $memory_budget
+    $options
+
+    Returns
+    -------
+    value : scalar, or array of shape (B,) if either argument is a batch
+    grad_x, grad_y : shaped like ``x`` and ``y``
+        One path against a batch gets the sum over its pairs. The result's attribute ``parameter_grads`` has,
+        for each name in ``wrt``, the gradient of each value.
+
+    Examples
+    --------
+    >>> from cudtw import signature_kernel_value_and_grad
+    >>> value, grad_x, grad_y = signature_kernel_value_and_grad([0, 0.5], [0, 1])  # 1 + z + z^2 / 4
+    >>> float(value), grad_x.tolist()
+    (1.5625, [-1.25, 1.25])
+    """
+    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
+    names = names_in_wrt(wrt, "rbf_scale")
+    with paired(x, y, options, _SWEEPS * kernel.work_per_point) as (given, caller):
+        count = given.y.size if given.x.size == 1 else given.x.size
+        call = given.mapped(lambda batch: batch if batch.size == count else batch.repeated(count))
+        values, in_x, in_y, parameters = kernel_gradients(call, kernel, None, Wanted(parameters=bool(names)))
+        gradients, spoilt = [], ~np.isfinite(values)
+        for own, batch, gradient in ((given.x, call.x, in_x), (given.y, call.y, in_y)):
+            if not call.checks:
+                spoil(batch, gradient, spoilt)
+            copies = None if batch is own else gradient.reshape(count, *own.points.shape)
+            gradients.append(gradient if copies is None else copies.sum(axis=0, dtype=np.float64))
+        result = KernelValueAndGrad(caller.per_pair(values), *caller.gradients(*gradients))
+        where = call.engine.xp.where
+        result.parameter_grads = {name: caller.per_pair(where(spoilt, np.nan, parameters[:, 0])) for name in names}
+        return result
+
+
+@documented
+def signature_gram_vjp(
+    X: Series,
+    Y: Series | None,
+    cotangent: ArrayLike,
+    *,
+    wrt: Sequence[str] = (),
+    static_kernel: str = "linear",
+    rbf_scale: float = 1.0,
+    solver: str = "finite_difference",
+    dyadic_order: int | tuple[int, int] = 0,
+    stencil: str = "second",
+    degree: int | None = None,
+    depth: int | None = None,
+    order: int | None = None,
+    normalize: bool | str = False,
+    add_time: bool = False,
+    end_time: float = 1.0,
+    lead_lag: bool = False,
+    basepoint: bool = False,
+    memory_budget: int | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> KernelGramGrad:
+    """The gradients of ``sum(cotangent * signature_gram(X, Y))``, without one for each pair in memory.
+
+    Parameters
+    ----------
+    $collection
+    Y : array-like, list of series, or None
+        The paths to compare with. None is ``X`` itself, which then gets the gradient in both its places.
+    cotangent : array-like of shape (len(X), len(Y))
+        The weight of each pair.
+    wrt : sequence of str, default=()
+        The parameters to differentiate in as well. There is one: "rbf_scale".
+    $signature
+    $memory_budget
+    $options
+
+    Returns
+    -------
+    grad_X, grad_Y : shaped like ``X`` and ``Y``
+        ``grad_Y`` is None if ``Y`` is. The result's attribute ``parameter_grads`` has the gradient for each name
+        in ``wrt``.
+
+    Examples
+    --------
+    >>> from cudtw import signature_gram_vjp
+    >>> signature_gram_vjp([[0, 0.5]], [[0, 1], [0, -1]], [[1, 2]]).grad_X
+    array([[ 0.25, -0.25]])
+    """
+    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
+    names, weights = names_in_wrt(wrt, "rbf_scale"), read_array(cotangent, "cotangent")
+    with all_pairs(X, Y, options, _SWEEPS * kernel.work_per_point) as (call, caller):
+        _, in_x, in_y, parameters = kernel_gradients(
+            call, kernel, call.cotangent(weights), Wanted(parameters=bool(names))
+        )
+        result = KernelGramGrad(*caller.gradients(in_x, in_y))
+        result.parameter_grads = {name: caller.array(parameters)[0] for name in names}
+        return result
+
+
+@documented
+def signature_kernel_from_gram_value_and_grad(
+    static_gram: ArrayLike,
+    *,
+    solver: str = "finite_difference",
+    dyadic_order: int | tuple[int, int] = 0,
+    stencil: str = "second",
+    degree: int | None = None,
+    depth: int | None = None,
+    order: int | None = None,
+    lengths: ArrayLike | None = None,
+    memory_budget: int | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> MatrixValueAndGrad:
+    """`signature_kernel_from_gram` and its exact gradient in the static kernel's values.
+
+    Parameters
+    ----------
+    $static_gram
+    $solver
+    $matrix_lengths
+    $memory_budget
+    $where
+    $check_finite
+
+    Returns
+    -------
+    value : scalar, or array of shape (B,) for a batch
+    grad : array shaped like ``static_gram``
+    parameter_grads : dict
+        Empty: there are no parameters.
+
+    Examples
+    --------
+    >>> from cudtw import signature_kernel_from_gram_value_and_grad
+    >>> signature_kernel_from_gram_value_and_grad([[0, 0], [0, 0.5]]).grad
+    array([[ 1.25, -1.25],
+           [-1.25,  1.25]])
+    """
+    kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
+    with matrices(static_gram, lengths, options, False, _SWEEPS * kernel.work_per_point) as (call, caller):
+        values, grad, _, _ = static_gram_gradients(call, kernel, caller.x.shape[1:])
+        if not call.checks:
+            spoil_matrices(grad, values * 0)
+        return MatrixValueAndGrad(caller.per_pair(values), caller.per_pair(grad), {})

@@ -1,0 +1,207 @@
+"""The higher-order kernel: a signature kernel on the conditional mean embeddings of two samples' prefixes.
+
+All of it is in float64, since the regularised solves magnify the rounding of the first kernel.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arrays import Array, namespace
+from .._batch import Batch
+from .._call import Call
+from .._checks import flag, one_of, positive_number, real_number
+from .._job import Layout, Measure, Output
+from . import statistics
+from .coarseness import advise, increments_of, warn_if_coarse
+from .kernel import SignatureKernel, as_orders
+from .values import WIDE, fill_by_blocks, normalizer, require_positive, symmetrised
+
+_PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
+_BLOCK_COPIES = 4  # of a block of the outer static kernel
+_MOST_BLOCK_BYTES = 2**28
+
+
+class OuterOptions(NamedTuple):
+    """As the caller gave them."""
+
+    regularization: Any = 1e-3
+    centered: Any = False
+    time_step: Any = 0.0
+    outer_static_kernel: Any = "rbf"
+    outer_rbf_scale: Any = 1.0
+    outer_dyadic_order: Any = 0
+
+    def checked(self, kernel: SignatureKernel) -> "HigherOrder":
+        scale = positive_number(self.outer_rbf_scale, "outer_rbf_scale")
+        return HigherOrder(
+            kernel._replace(normalize=False, by_level=False),
+            kernel.on_matrices()._replace(orders=as_orders(self.outer_dyadic_order, "outer_dyadic_order")),
+            positive_number(self.regularization, "regularization"),
+            flag(self.centered, "centered"),
+            real_number(self.time_step, "time_step", least=0),
+            scale if one_of(self.outer_static_kernel, "outer_static_kernel", "linear", "rbf") == "rbf" else None,
+        )
+
+
+class HigherOrder(NamedTuple):
+    inner: SignatureKernel
+    outer: SignatureKernel
+    regularization: float
+    centered: bool
+    time_step: float
+    outer_scale: float | None  # None for the linear outer static kernel
+
+
+class Embedding(NamedTuple):
+    """Each path's prefixes as weighted sums of the whole paths of its sample."""
+
+    weights: Array  # (path, point, whole path)
+    gram: Array  # of the whole paths
+    squares: Array  # (path, point): the squared norm of that sum
+    times: Array  # (point,)
+
+
+class Computation:
+    """The steps of one call, which end with `finish`."""
+
+    def __init__(self, call: Call, kernel: HigherOrder, pools: bool = False) -> None:
+        self.kernel, self.xp = kernel, call.engine.xp
+        self.paths = kernel.inner.paths(call.mapped(lambda batch: batch.astype(WIDE)))._replace(checks=False)
+        self._checks, self._dtype, self._outer_increment = call.checks, call.dtype, self.xp.zeros(())
+        x, y = self.paths.x, self.paths.y
+        longest = max(x.longest, y.longest)
+        kernel.inner.require_length(longest, longest)
+        kernel.outer.require_length(longest, longest, "outer_dyadic_order")
+        if pools:
+            held = (_PREFIX_COPIES * (x.size**2 + y.size**2) + (x.size + y.size) ** 2) * longest
+        else:
+            held = (
+                _PREFIX_COPIES * (x.size**2 * x.longest + (y is not x) * y.size**2 * y.longest)
+                + x.size * y.size * x.longest
+            )
+        needed = WIDE.itemsize * (held + _BLOCK_COPIES * longest**2)
+        if needed > call.budget:
+            raise MemoryError(
+                f"The higher-order kernel of these samples needs {needed:,} bytes ({needed / 2**20:,.1f} MiB) of "
+                f"working memory, but memory_budget is {call.budget:,}. Raise memory_budget."
+            )
+        spare = min((call.budget - WIDE.itemsize * held) // _BLOCK_COPIES, _MOST_BLOCK_BYTES)
+        self._block_pairs = max(spare // (WIDE.itemsize * longest**2), 1)
+
+    def prefix_kernels(self, batch: Batch) -> Array:
+        """(path, path, point). A path that ends early rests at its last point."""
+        measure = self.kernel.inner.measure(WIDE)._replace(output=Output.PREFIXES)
+        return self._finite(self.paths.square(batch.resting()).values(measure), "first")
+
+    def cross_kernels(self) -> Array:
+        return self._finite(self.paths.values(self.kernel.inner.measure(WIDE)), "first")
+
+    def embedded(self, batch: Batch, prefixes: Array | None = None) -> Embedding:
+        xp, prefixes = self.xp, self.prefix_kernels(batch) if prefixes is None else prefixes
+        prefixes = self._centered(xp.ascontiguousarray(prefixes.transpose(2, 0, 1)))
+        try:
+            weights = xp.linalg.solve(prefixes + self.kernel.regularization * xp.eye(batch.size), prefixes)
+        except np.linalg.LinAlgError as error:
+            raise ValueError(
+                f"regularization={self.kernel.regularization:g} is too small beside the kernels of these paths."
+            ) from error
+        weights, gram = xp.ascontiguousarray(weights.transpose(2, 0, 1)), prefixes[-1].copy()
+        times = self.kernel.time_step * xp.minimum(xp.arange(len(prefixes)), batch.lengths.max() - 1)
+        return Embedding(weights, gram, (_times(weights, gram) * weights).sum(axis=2), times)
+
+    def gram(self, x: Embedding, y: Embedding | None = None, cross: Array | None = None) -> Array:
+        """`cross` is the first kernel between the two samples. Without y, x is compared with itself."""
+        outer, is_square = self.kernel.outer, y is None
+        y, left = y or x, _times(x.weights, x.gram if cross is None else self._centered(cross))
+        measure = outer.measure(WIDE, rescaled=outer.normalize)
+        if outer.normalize:
+            of_x, of_y = self._own_kernels(x, measure), self._own_kernels(y, measure)
+            if self._checks and not outer.by_level:
+                require_positive(of_x, of_y, "outer_dyadic_order")
+
+        def block(rows: slice, columns: slice) -> Array:
+            first, second = left[rows], y.weights[columns]
+            products = first.reshape(-1, first.shape[2]) @ second.reshape(-1, first.shape[2]).T
+            products = products.reshape(*first.shape[:2], *second.shape[:2]).transpose(0, 2, 1, 3).copy()
+            values = self._outer_kernels(products, x.squares[rows, None], y.squares[columns], x.times, y.times, measure)
+            return normalizer(outer)(values, of_x[rows, None], of_y[columns]) if outer.normalize else values
+
+        mirrored = is_square and measure.is_symmetric and self.kernel.inner.orders[0] == self.kernel.inner.orders[1]
+        gram = fill_by_blocks(self.xp.empty((len(left), len(y.weights))), block, self._block_pairs, mirrored)
+        return symmetrised(gram) if is_square else gram
+
+    def mmd2(self, x: Embedding, y: Embedding, cross: Array, unbiased: bool) -> tuple[Array, Array]:
+        """And the largest kernel in it."""
+        grams = self.gram(x), self.gram(y), self.gram(x, y, cross)
+        return statistics.mmd2(self.xp, grams, unbiased), abs(grams[2]).max()
+
+    def finish(self, result: Array) -> Array:
+        if self._checks:
+            warn_if_coarse(self.paths, self.kernel.inner, any_two=True)
+            advise(self.kernel.outer, float(self._outer_increment), "outer_dyadic_order")
+        return self._finite(result, "outer", self._dtype)
+
+    def _own_kernels(self, sample: Embedding, measure: Measure) -> Array:
+        parts = []
+        for first in range(0, len(sample.weights), self._block_pairs):
+            weights, squares = (each[first : first + self._block_pairs] for each in (sample.weights, sample.squares))
+            products = _times(weights, sample.gram) @ weights.transpose(0, 2, 1)
+            parts.append(self._outer_kernels(products, squares, squares, sample.times, sample.times, measure))
+        return self.xp.concatenate(parts)
+
+    def _outer_kernels(
+        self, static: Array, of_x: Array, of_y: Array, x_times: Array, y_times: Array, measure: Measure
+    ) -> Array:
+        """From the inner products of embeddings, (..., point, point), which it overwrites, and their squared norms."""
+        xp, scale, (n, m) = self.xp, self.kernel.outer_scale, static.shape[-2:]
+        if scale is None:
+            static += x_times[:, None] * y_times
+        else:
+            static *= 2
+            for term in (of_x[..., :, None], of_y[..., None, :], (x_times[:, None] - y_times) ** 2):
+                static -= term
+            static /= scale
+            xp.exp(static, out=static)
+        if self._checks and min(n, m) > 1:
+            self._outer_increment = xp.fmax(self._outer_increment, abs(increments_of(static)).max())
+        rows = Batch.stacked(static.reshape(-1, n, m))
+        columns = Batch.of(rows.points, rows.starts, xp.full(rows.size, m, np.int64), np.full(rows.size, m))
+        values = self.paths._replace(x=rows, y=columns, layout=Layout.PAIRED).values(measure)
+        return values.reshape(*static.shape[:-2], *values.shape[1:])
+
+    def _centered(self, grams: Array) -> Array:
+        if not self.kernel.centered:
+            return grams
+        grams = grams - grams.mean(axis=-1, keepdims=True)
+        grams -= grams.mean(axis=-2, keepdims=True)
+        return grams
+
+    def _finite(self, values: Array, which: str, dtype: np.dtype = WIDE) -> Array:
+        if self._checks and not np.isfinite(values.astype(dtype, copy=False)).all():
+            remedy = "Scale the paths down" + (", or pass normalize=True." if which == "outer" else ".")
+            raise OverflowError(f"The {which} signature kernel overflows {dtype}. {remedy}")
+        return values
+
+
+def permuted_mmd2(call: Call, kernel: HigherOrder, splits: Iterable[np.ndarray], unbiased: bool) -> tuple[Array, Array]:
+    """The statistic of each split of the pooled paths, and the largest kernel of the first."""
+    work, put, results = Computation(call, kernel, pools=True), call.engine.put, []
+    pooled = work.paths.x.joined(work.paths.y)
+    prefixes = work.prefix_kernels(pooled)
+    for marks in (row for block in splits for row in block):
+        members = np.flatnonzero(marks), np.flatnonzero(~marks)
+        batches, places = [pooled.take(own) for own in members], [put(own) for own in members]
+        x, y = (
+            work.embedded(batch, prefixes[own[:, None], own, : batch.longest])
+            for batch, own in zip(batches, places, strict=True)
+        )
+        results.append(work.mmd2(x, y, prefixes[places[0][:, None], places[1], -1], unbiased))
+    values, largest = (work.xp.stack(column) for column in zip(*results, strict=True))
+    return work.finish(values), largest[0]
+
+
+def _times(weights: Array, gram: Array) -> Array:
+    """As one matrix product."""
+    return namespace(weights).dot(weights.reshape(-1, len(gram)), gram).reshape(*weights.shape[:2], gram.shape[1])

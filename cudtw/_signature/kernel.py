@@ -1,0 +1,166 @@
+"""Which signature kernel is meant: its options, checked, and the measure that an engine gets for them."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arrays import namespace
+from .._batch import MAX_LENGTH
+from .._call import Call
+from .._checks import flag, one_of, positive_number, whole_number
+from .._job import (
+    GivenIncrements,
+    Goursat,
+    Increments,
+    LinearIncrements,
+    Measure,
+    Output,
+    Parameter,
+    PowerSeries,
+    RbfIncrements,
+    Solver,
+    Truncated,
+)
+from .transforms import Transform, as_transform
+
+MAX_DYADIC_ORDER = 12
+MAX_DEGREE = MAX_DEPTH = 32
+MAX_DEPTH_TIMES_ORDER = 144
+SOLVER_OPTIONS = {"finite_difference": ("stencil",), "polynomial": ("degree",), "truncated": ("depth", "order")}
+_DEFAULT_DEGREE, _DEFAULT_DEPTH = 6, 4
+_COSTS = {"linear": LinearIncrements, "rbf": RbfIncrements}
+
+
+class KernelOptions(NamedTuple):
+    """As the caller gave them. A function that lacks one gets this default."""
+
+    static_kernel: Any = "linear"
+    rbf_scale: Any = 1.0
+    solver: Any = "finite_difference"
+    dyadic_order: Any = 0
+    stencil: Any = "second"
+    degree: Any = None
+    depth: Any = None
+    order: Any = None
+    normalize: Any = False
+    add_time: Any = False
+    end_time: Any = 1.0
+    lead_lag: Any = False
+    basepoint: Any = False
+
+    def checked(self) -> "SignatureKernel":
+        rule, scale = self._rule(), positive_number(self.rbf_scale, "rbf_scale")
+        by_level = isinstance(self.normalize, str) and one_of(self.normalize, "normalize", "levels") == "levels"
+        if by_level and not isinstance(rule, Truncated):
+            raise ValueError(f'normalize="levels" needs solver="truncated", but solver is {self.solver!r}.')
+        return SignatureKernel(
+            rule,
+            _COSTS[one_of(self.static_kernel, "static_kernel", *_COSTS)],
+            scale,
+            as_orders(self.dyadic_order, "dyadic_order"),
+            by_level or flag(self.normalize, "normalize"),
+            by_level,
+            as_transform(self.lead_lag, self.add_time, self.end_time, self.basepoint),
+        )
+
+    def foreign(self) -> dict[str, Any]:
+        """The options that belong to other solvers, with their defaults."""
+        own = SOLVER_OPTIONS[one_of(self.solver, "solver", *SOLVER_OPTIONS)]
+        return {
+            name: self._field_defaults[name] for names in SOLVER_OPTIONS.values() for name in names if name not in own
+        }
+
+    def _rule(self) -> Solver:
+        stencil = one_of(self.stencil, "stencil", "second", "naive", "midpoint")
+        for name, default in self.foreign().items():
+            if (stencil != default) if name == "stencil" else (getattr(self, name) is not None):
+                owner = next(solver for solver, names in SOLVER_OPTIONS.items() if name in names)
+                raise ValueError(f"{name} is an option of solver={owner!r}, but solver is {self.solver!r}.")
+        if self.solver == "finite_difference":
+            return Goursat(stencil)
+        if self.solver == "polynomial":
+            return PowerSeries(_size(self.degree, "degree", _DEFAULT_DEGREE, MAX_DEGREE))
+        depth = _size(self.depth, "depth", _DEFAULT_DEPTH, MAX_DEPTH)
+        order = min(_size(self.order, "order", depth, math.inf), depth)
+        if depth * order > MAX_DEPTH_TIMES_ORDER:
+            raise ValueError(
+                f"depth times order must be at most {MAX_DEPTH_TIMES_ORDER}, but is {depth} times {order}. "
+                'Give a lower order, or use solver="polynomial" for all levels.'
+            )
+        return Truncated(depth, order)
+
+
+def no_gradient(solver: str) -> str:
+    return f'solver="{solver}" has no gradient. Use solver="finite_difference"'
+
+
+def _size(value: Any, name: str, default: int, most: float) -> int:
+    return default if value is None else whole_number(value, name, least=1, most=most)
+
+
+def as_orders(value: Any, name: str) -> tuple[int, int]:
+    is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+    if is_sequence and len(value) != 2:
+        raise ValueError(f"{name} must be one whole number, or one for each of the two paths, not {value!r}.")
+    first, second = (
+        whole_number(each, name, least=0, most=MAX_DYADIC_ORDER) for each in (value if is_sequence else [value] * 2)
+    )
+    return first, second
+
+
+class SignatureKernel(NamedTuple):
+    rule: Solver
+    cost: type[Increments]
+    rbf_scale: Parameter
+    orders: tuple[int, int]  # of dyadic refinement
+    normalize: bool
+    by_level: bool
+    transform: Transform
+
+    @property
+    def cells_per_point(self) -> int:
+        return 2 ** sum(self.orders)
+
+    @property
+    def work_per_point(self) -> int:
+        """In cells of a finite-difference grid, roughly."""
+        return self.cells_per_point * max(self.rule.state_size**2 // 8, 1)
+
+    def on_matrices(self) -> "SignatureKernel":
+        return self._replace(cost=GivenIncrements)
+
+    def paths(self, call: Call) -> Call:
+        """The transformed paths, which all else here takes."""
+        paths = call.mapped(self.transform.apply)
+        self.require_length(paths.x.longest, paths.y.longest)
+        return paths
+
+    def require_length(self, n: int, m: int, name: str = "dyadic_order") -> None:
+        # To normalise, each path takes both places.
+        for length, order in (
+            ((max(n, m), max(self.orders)),) if self.normalize else zip((n, m), self.orders, strict=True)
+        ):
+            if (length - 1) << order > MAX_LENGTH:
+                raise ValueError(
+                    f"{name}={order} refines a path of {length:,} points past the limit of {MAX_LENGTH:,} steps."
+                )
+
+    def require_gradient(self) -> None:
+        if not isinstance(self.rule, Goursat):
+            raise ValueError(no_gradient("polynomial" if isinstance(self.rule, PowerSeries) else "truncated") + ".")
+
+    def measure(self, dtype: np.dtype, rescaled: bool = False) -> Measure:
+        """A truncated kernel is never rescaled: it grows as a power only, so float64 holds it."""
+        rule = self.rule if isinstance(self.rule, Truncated) else self.rule._replace(rescaled=rescaled)
+        gain = 1 / self.cells_per_point / (6 if isinstance(rule, Goursat) else 1)
+        cost = self.cost(gain, self.exponent_scale(dtype), *self.orders)
+        return Measure(rule, cost, output=Output.LEVELS if self.by_level else Output.VALUE)
+
+    def exponent_scale(self, dtype: np.dtype) -> Parameter:
+        """The RBF kernel is 2 ** (-this * |a - b|^2). A scale on a GPU has not been checked: a bad one gives NaN."""
+        scale, most = self.rbf_scale, float(np.finfo(dtype).max) / 2**10
+        if isinstance(scale, float):
+            return min(math.log2(math.e) / scale, most)
+        xp = namespace(scale)
+        return xp.where((scale > 0) & (scale < np.inf), xp.minimum(math.log2(math.e) / scale, most), np.nan)

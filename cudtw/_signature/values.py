@@ -1,0 +1,124 @@
+"""The kernel's values on transformed paths, raw or normalised."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._arrays import Array, namespace
+from .._call import Call
+from .._job import GivenIncrements, Layout, Truncated
+from .coarseness import warn_if_coarse
+from .kernel import SignatureKernel
+
+WIDE = np.dtype(np.float64)
+_BLOCK_VALUES = 2**23
+
+
+def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> Array:
+    """In the call's type, or in float64. Each path against each other gives an exactly symmetric matrix."""
+    unchecked = paths._replace(checks=False)
+    if not kernel.normalize:
+        values = unchecked.values(kernel.measure(paths.dtype))
+    else:
+        # The quick way needs a look at its result.
+        values = quickly_normalized(unchecked, kernel) if paths.checks and not kernel.by_level else None
+        if values is None or not np.isfinite(values).all():
+            values = _safely_normalized(unchecked, kernel)
+    if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
+        values = symmetrised(values)
+    if paths.checks:
+        if warns:
+            warn_if_coarse(paths, kernel)
+        require_finite(paths, kernel, values)
+    return values
+
+
+def symmetrised(square: Array) -> Array:
+    return square / 2 + square.T / 2
+
+
+def quickly_normalized(paths: Call, kernel: SignatureKernel) -> Array:
+    """Not finite wherever a raw kernel is not."""
+    return paths.against_self_values(kernel.measure(paths.dtype), _ratio, WIDE)
+
+
+def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
+    if isinstance(kernel.rule, Truncated):
+        paths = paths.mapped(lambda batch: batch.astype(WIDE))
+    measure = kernel.measure(paths.dtype, rescaled=True)
+    if not kernel.by_level:
+        return paths.against_self_values(measure, normalizer(kernel), WIDE)
+    of_x, of_y = (paths.with_itself(batch).values(measure) for batch in (paths.x, paths.y))
+    if paths.layout is Layout.PAIRED:
+        return _mean_ratio(paths.values(measure), of_x, of_y)
+    mirrored = paths.layout is Layout.TRIANGLE and measure.is_symmetric
+
+    def block(rows: slice, columns: slice) -> Array:
+        layout = Layout.TRIANGLE if mirrored and rows == columns else Layout.ALL_PAIRS
+        levels = paths._replace(x=paths.x.take(rows), y=paths.y.take(columns), layout=layout).values(measure)
+        return _mean_ratio(levels, of_x[rows, None], of_y[columns])
+
+    result = paths.engine.xp.empty((paths.x.size, paths.y.size))
+    return fill_by_blocks(result, block, _BLOCK_VALUES // of_x.shape[1], mirrored)
+
+
+def fill_by_blocks(matrix: Array, block: Callable[[slice, slice], Array], entries: int, mirrored: bool) -> Array:
+    """With at most so many entries in a block. If `mirrored`, those above the diagonal are not computed."""
+    side = max(math.isqrt(entries), 1)
+    for row in range(0, matrix.shape[0], side):
+        for column in range(0, row + 1 if mirrored else matrix.shape[1], side):
+            rows, columns = slice(row, row + side), slice(column, column + side)
+            matrix[rows, columns] = block(rows, columns)
+            if mirrored and column < row:
+                matrix[columns, rows] = matrix[rows, columns].T
+    return matrix
+
+
+def normalizer(kernel: SignatureKernel) -> Callable[[Array, Array, Array], Array]:
+    """Of what the rescaled measure gives for (x, y), (x, x) and (y, y)."""
+    if isinstance(kernel.rule, Truncated):
+        return _mean_ratio if kernel.by_level else _ratio
+    return rescaled_ratio
+
+
+def _ratio(cross: Array, of_x: Array, of_y: Array) -> Array:
+    norms = np.sqrt(of_x) * np.sqrt(of_y)
+    # An overflowed norm must not pass for a kernel of 0.
+    return namespace(cross).where(np.isinf(norms), np.nan, cross / norms)
+
+
+def _mean_ratio(cross: Array, of_x: Array, of_y: Array) -> Array:
+    """A level at which a path's signature vanishes counts as 0. Near that, rounding could put a ratio past 1."""
+    vanishes = ((of_x <= 0) | (of_y <= 0)) & np.isfinite(cross)
+    return namespace(cross).where(vanishes, 0, _ratio(cross, of_x, of_y).clip(-1, 1)).mean(axis=-1)
+
+
+def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) -> Array:
+    """sinh(cross) / sqrt(sinh(of_x) sinh(of_y)), or its derivative in `cross`, though each factor may overflow."""
+    size = abs(cross)
+    top = 1 + np.exp(-2 * size) if slope else np.copysign(np.expm1(-2 * size), cross)
+    return np.exp(size - (of_x + of_y) / 2) * top / (np.sqrt(-np.expm1(-2 * of_x)) * np.sqrt(-np.expm1(-2 * of_y)))
+
+
+def require_finite(paths: Call, kernel: SignatureKernel, values: Array) -> None:
+    finite = np.isfinite(values.astype(paths.dtype, copy=False))
+    if finite.all():
+        return
+    if kernel.normalize and not isinstance(kernel.rule, Truncated):
+        unchecked, measure = paths._replace(checks=False), kernel.measure(paths.dtype, rescaled=True)
+        require_positive(*(unchecked.with_itself(batch).values(measure, WIDE) for batch in (paths.x, paths.y)))
+    is_given = kernel.cost is GivenIncrements
+    remedies = [f"Scale the {'static kernel' if is_given else 'paths'} down"]
+    remedies += ["pass normalize=True"] * (not (kernel.normalize or is_given))
+    remedies += ['pass dtype="float64"'] * (paths.dtype != WIDE)
+    where = list(map(int, np.unravel_index(int(finite.argmin()), finite.shape)))
+    raise OverflowError(f"The signature kernel at {where} overflows {paths.dtype}. {', or '.join(remedies)}.")
+
+
+def require_positive(of_x: Array, of_y: Array, name: str = "dyadic_order") -> None:
+    if (of_x <= 0).any() or (of_y <= 0).any():
+        raise FloatingPointError(
+            "A path's kernel with itself is not positive, so it cannot be normalised: the grid is too "
+            f"coarse for its increments. Raise {name}, or scale the paths down."
+        )

@@ -1,0 +1,117 @@
+"""The signature kernel's options in the types of its operators, and what those do on real tensors."""
+
+import functools
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from .._checks import picked
+from .._gradients import Wanted
+from .._job import Layout
+from .._signature.gradients import kernel_gradients, static_gram_gradients
+from .._signature.kernel import KernelOptions, SignatureKernel
+from .._signature.values import kernel_values
+from ._bridge import as_array
+from ._inputs import Inputs
+from ._operators import Operators
+from ._reading import read_flag, read_integer, read_number, read_parameter, read_text
+
+
+class Options(NamedTuple):
+    static_kernel: str
+    rbf_scale: float
+    solver: str
+    row_order: int
+    column_order: int
+    stencil: str
+    degree: int | None
+    depth: int | None
+    order: int | None
+    normalize: bool
+    normalize_by: str | None
+    add_time: bool
+    end_time: float
+    lead_lag: bool
+    basepoint: bool
+    memory_budget: int | None
+
+
+def read_options(given: KernelOptions, memory_budget: Any) -> Options:
+    """Their values are checked when an operator runs."""
+    orders = given.dyadic_order if isinstance(given.dyadic_order, (list, tuple)) else (given.dyadic_order,) * 2
+    if len(orders) != 2 or orders[0] is None or orders[1] is None:
+        raise ValueError(f"dyadic_order must be one whole number, or one for each path, not {given.dyadic_order!r}.")
+    row_order, column_order = [read_integer(order, "dyadic_order") or 0 for order in orders]
+    is_named = isinstance(given.normalize, str)
+    return Options(
+        read_text(given.static_kernel, "static_kernel"),
+        1.0 if isinstance(given.rbf_scale, Tensor) else read_number(given.rbf_scale, "rbf_scale"),
+        read_text(given.solver, "solver"),
+        row_order,
+        column_order,
+        read_text(given.stencil, "stencil"),
+        read_integer(given.degree, "degree"),
+        read_integer(given.depth, "depth"),
+        read_integer(given.order, "order"),
+        is_named or read_flag(given.normalize, "normalize"),
+        given.normalize if is_named else None,
+        read_flag(given.add_time, "add_time"),
+        read_number(given.end_time, "end_time"),
+        read_flag(given.lead_lag, "lead_lag"),
+        read_flag(given.basepoint, "basepoint"),
+        read_integer(memory_budget, "memory_budget"),
+    )
+
+
+def read_inputs(tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any) -> Inputs:
+    x, y, x_lengths, y_lengths = tensors
+    scale, _ = read_parameter(given.rbf_scale, "rbf_scale", x)
+    return Inputs(x, y, scale, None, x_lengths, y_lengths, read_options(given, memory_budget))
+
+
+def as_given(options: Options) -> KernelOptions:
+    first, second = options.row_order, options.column_order
+    return picked(KernelOptions, options._asdict())._replace(
+        dyadic_order=first if first == second else (first, second),
+        normalize=options.normalize if options.normalize_by is None else options.normalize_by,
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def checked(options: Options) -> SignatureKernel:
+    return as_given(options).checked()
+
+
+def kernel_of(inputs: Inputs, may_wait: bool = False) -> SignatureKernel:
+    if inputs.smoothing is None:
+        return checked(inputs.options)
+    if inputs.x.is_cuda and not may_wait:
+        return checked(inputs.options)._replace(rbf_scale=as_array(inputs.smoothing))
+    return checked(inputs.options._replace(rbf_scale=float(inputs.smoothing)))
+
+
+def _paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
+    with inputs.opened(Layout.PAIRED, are_costs=False) as call:
+        kernel = kernel_of(inputs).on_matrices() if inputs.y is None else kernel_of(inputs)
+        if not any(wanted):
+            values, gradients = kernel_values(kernel.paths(call), kernel), [None] * 3
+        elif inputs.y is None:
+            values, *gradients = static_gram_gradients(call, kernel, inputs.x.shape[1:])
+        else:
+            values, *gradients = kernel_gradients(call, kernel, None, wanted)
+        return inputs.paired_results(values, gradients)
+
+
+def _all_pairs(inputs: Inputs) -> Tensor:
+    with inputs.opened(inputs.all_pairs_layout) as call:
+        kernel = kernel_of(inputs)
+        return inputs.matrix(kernel_values(kernel.paths(call), kernel))
+
+
+def _all_pairs_vjp(inputs: Inputs, cotangent: Tensor, wanted: Wanted) -> tuple[Tensor | None, ...]:
+    with inputs.opened(inputs.all_pairs_layout) as call:
+        _, *gradients = kernel_gradients(call, kernel_of(inputs), as_array(cotangent), wanted)
+        return inputs.gradient_tensors(gradients, (2,))
+
+
+OPERATORS = Operators("signature", Options, _paired, _all_pairs, _all_pairs_vjp)

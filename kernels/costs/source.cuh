@@ -1,0 +1,22 @@
+// What cost sources have in common. The top of sweep.cuh says what each must add.
+#pragma once
+#include "../grid.cuh"
+
+// For a source that has all it needs in a row's values.
+struct RowByRow {
+    __device__ void reach(const Group&, int, Direction) const {}
+    __device__ void reach(const Group&, int, int, Direction) const {}
+};
+
+// For a gradient that sums nothing in the sweep.
+struct NoRowSums {
+    struct RowSums {};
+    __device__ void end_row(int, const RowSums&) const {}
+    template <class... Ignored> __device__ void finish(const Ignored&...) const {}
+};
+
+// A strip's two, or null.
+__device__ inline double* parameter_sums_of(const SweepArguments& job, const Pair& pair, const Strip& strip) {
+    if (!job.parameter_sums || strip.rows.count == 0) return nullptr;
+    return job.parameter_sums + 2 * (pair.place * job.strips + strip.number);
+}

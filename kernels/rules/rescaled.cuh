@@ -1,0 +1,63 @@
+// A linear rule that cannot overflow: each cell holds its state as a mantissa and a power of two.
+// The exponent never falls, since a kernel that has shrunk by cancellation has no digits down there to keep.
+// The value is asinh(K), which a double can hold, with K's sign and nearly all of its digits.
+#pragma once
+#include "../hardware.cuh"
+#include "rule.cuh"
+
+template <class Rule> struct Rescaled : Rule {
+    using Real = typename Rule::Real;
+    using Mantissa = typename Rule::State;
+    struct State {
+        Mantissa mantissa;
+        Real exponent;
+    };
+    struct alignas(2 * sizeof(Real)) Record {
+        Real own;
+        unsigned factors;  // a byte for each neighbour: the exponent of the float that it was scaled by
+    };
+    static constexpr bool SCALES_SEED = true;
+
+    __device__ explicit Rescaled(Parameters parameters) : Rule(parameters) {}
+    __device__ State unreachable() const { return {Rule::unreachable(), 0}; }
+    __device__ State border(int i, int j) const { return {Rule::border(i, j), 0}; }
+
+    __device__ __forceinline__ double value(const State& last) const {
+        if (!(last.exponent < INTEGER_SHIFT<float>)) return not_a_number<double>();
+        const double mantissa = Rule::value(last.mantissa), kernel = ldexp(mantissa, int(last.exponent));
+        return is_finite(kernel) ? asinh(kernel) : copysign(log(2 * fabs(mantissa)) + last.exponent * LN2, mantissa);
+    }
+    // Of the value in the mantissa.
+    __device__ double slope(const State& last) const {
+        return 1 / hypot(exp2(-double(last.exponent)), Rule::value(last.mantissa));
+    }
+
+    template <class... Recording>
+    __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real cost,
+                                          Recording&... record) const {
+        const Real common = up.exponent > left.exponent ? up.exponent : left.exponent;
+        const Real of_up = scale(up.exponent - common), of_left = scale(left.exponent - common);
+        const Real of_diag = scale(diag.exponent - common);
+        const Mantissa next = Rule::step(Rule::times(up.mantissa, of_up), Rule::times(left.mantissa, of_left),
+                                         Rule::times(diag.mantissa, of_diag), cost, record.own...);
+        // The limit keeps the factor a normal number. Inf and NaN stay as they are.
+        const Real excess = exponent_of<Real>(Rule::size(next)), shift = excess < 0 ? 0 : excess < 100 ? excess : 100;
+        const Real shrink = scale(-shift);
+        ((record = {record.own * shrink, byte(of_up * shrink) | byte(of_left * shrink) << 8 | byte(of_diag * shrink) << 16}),
+         ...);
+        return {Rule::times(next, shrink), common + shift};
+    }
+
+    template <class Below, class Right> __device__ auto split(Record record, Below below, Right right, Real cost) const {
+        auto flow = Rule::split(record.own, below, right, cost);
+        flow.up = flow.up.times(factor(record.factors));
+        flow.left = flow.left.times(factor(record.factors >> 8));
+        flow.diag = flow.diag * factor(record.factors >> 16);
+        return flow;
+    }
+
+private:
+    __device__ static Real scale(Real exponent) { return power_of_two(exponent, Real(1)); }
+    __device__ static unsigned byte(Real factor) { return __float_as_uint(converted<float>(factor)) >> 23; }
+    __device__ static Real factor(unsigned byte) { return converted<Real>(__uint_as_float((byte & 0xff) << 23)); }
+};

@@ -1,0 +1,19 @@
+// What rules have in common. The top of sweep.cuh says what each must add.
+#pragma once
+#include "../job.cuh"
+
+// Where a cell's mass goes on the way back, and the derivative in that cell's cost.
+template <class Real, class Up = Real, class Left = Real> struct Flows {
+    Up up;
+    Left left;
+    Real diag, cost;
+};
+
+struct RuleDefaults {
+    static constexpr bool SPLITS_BY_COST = false;  // whether `split` takes the cell's cost as well
+    static constexpr bool SCALES_SEED = false;     // whether `slope` is other than 1
+    static constexpr int LEVELS = 0;               // terms of the value that `level(last, l)` can report
+
+    // Of the value in the last cell's state. The way back starts from it.
+    template <class State> __device__ double slope(const State&) const { return 1; }
+};
