@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from cudtw._cuda import runtime
 
-from . import cpu_cases, gpu_cases, loss_cases
+from . import cpu_cases, gpu_cases, loss_cases, signature_cases
 from .harness import Row
 
 
@@ -30,12 +30,17 @@ def line(row: Row) -> str:
         peer, ratio = f"{row.peer[0]} {row.peer[1]}", f"{row.peer[1].seconds / row.ours.seconds:.3g}x"
     ours = f"{row.ours} ({row.note})" if row.note else row.ours
     verdict = {True: "yes", False: "no", None: "no peer installed"}[None if row.is_met is None else bool(row.is_met)]
-    return f"| {row.name} | {ours} | {peer} | {ratio} | {row.target} | {verdict} |"
+    return f"| {row.name} | {ours} | {peer} | {ratio} | {row.target} | {verdict if row.target else ''} |"
 
 
 def main() -> None:
-    cases = gpu_cases.CASES | loss_cases.CASES | cpu_cases.CASES
-    groups = {"gpu": list(gpu_cases.CASES), "loss": list(loss_cases.CASES), "cpu": list(cpu_cases.CASES)}
+    groups = {
+        "gpu": gpu_cases.CASES,
+        "signature": signature_cases.CASES,
+        "loss": loss_cases.CASES,
+        "cpu": cpu_cases.CASES,
+    }
+    cases = {name: case for group in groups.values() for name, case in group.items()}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join([*groups, *cases])}; by default all that can run")
     asked = parser.parse_args().names or (list(groups) if runtime.has_gpu() else ["cpu"])

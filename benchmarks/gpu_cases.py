@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import reference, signature_reference
+from tests import reference
 
-from .harness import MIB, Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks, worst_error
+from .harness import MIB, Figure, Row, check_entries, require_close, timed, walks
 
 
 def on_gpu(function: Any, *arrays: np.ndarray, warm_ups: int = 10, repeats: int = 101) -> tuple[float, Any, float]:
@@ -72,31 +72,6 @@ def soft_gram_f64() -> Iterator[Row]:
     yield rate_row("soft_gram_f64", gram("soft_dtw", dtype=np.float64), 250)
 
 
-def signature(
-    name: str, count: int, channels: int, target_ms: float, target_mib: float, **options: Any
-) -> Iterator[Row]:
-    X, Y = brownian(count, 129, channels), brownian(count, 129, channels, seed=1)
-    seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y)
-    check_entries(matrix, signature_reference.kernel, X, Y, **options)
-
-    peer, note = None, f"{mib:.1f} MiB"
-    if (pysiglib := peer_module("pysiglib")) and peer_module("pysiglib_cuda"):
-        import torch
-
-        static = pysiglib.RBFKernel(1.0) if options.get("static_kernel") == "rbf" else None
-        gram_of = partial(pysiglib.sig_kernel_gram, dyadic_order=options.get("dyadic_order", 0), static_kernel=static)
-        first, second = (torch.as_tensor(paths, device="cuda") for paths in (X, Y))
-        peer_seconds, theirs = timed(partial(gram_of, first, second), 10, 11, torch.cuda.synchronize)
-        # Its float32 results lose digits, so its float64 ones are the check, for both libraries.
-        exact = torch.cat([gram_of(rows.double(), second.double()) for rows in first.split(32)]).cpu().numpy()
-        require_close(matrix, exact)
-        peer = f"pySigLib (off by {worst_error(theirs.cpu().numpy(), exact):.0e})", Figure(peer_seconds)
-        note += f", off by {worst_error(matrix, exact):.0e}"
-        torch.cuda.empty_cache()
-    target = f"{target_ms} ms" + (f", {target_mib} MiB" if target_mib < np.inf else "")
-    yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, note)
-
-
 def kmeans() -> Iterator[Row]:
     X = walks(100_000, 256)
     model = cudtw.SoftDTWKMeans(16, max_iter=10, max_iter_barycenter=10, tol=0, random_state=0)
@@ -109,9 +84,5 @@ def kmeans() -> Iterator[Row]:
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
     **{case.__name__: case for case in (dtw_gram, dtw_band, soft_gram, soft_gram_odd, soft_gram_f64)},
-    "sig_gram": partial(signature, "sig_gram", 256, 4, 0.85, 16),
-    "sig_gram_rbf": partial(signature, "sig_gram_rbf", 256, 4, 1.5, 16, static_kernel="rbf"),
-    "sig_gram_dyadic": partial(signature, "sig_gram_dyadic", 128, 4, 1.8, np.inf, dyadic_order=2),
-    "sig_gram_wide": partial(signature, "sig_gram_wide", 256, 32, 4, 512),
     "kmeans": kmeans,
 }

@@ -171,10 +171,13 @@ struct Pair {
     __device__ Index slot(const SweepArguments& job) const { return number - job.first_pair; }
 
 private:
-    // Neighbouring pairs share x, whose rows are then read once for the whole warp.
+    // Neighbouring pairs share the series that is read again and again: x, or for tiles of points, y.
     __device__ void locate(const SweepArguments& job) {
         x = y = number;
-        if (job.layout == ALL_PAIRS) {
+        if (job.layout == ALL_PAIRS && job.y.packed) {
+            y = number / job.x.series_count;
+            x = number - y * job.x.series_count;
+        } else if (job.layout == ALL_PAIRS) {
             x = number / job.y.series_count;
             y = number - x * job.y.series_count;
         } else if (job.layout == TRIANGLE) {

@@ -9,6 +9,7 @@ from cudtw._cuda import plan
 from cudtw._cuda.catalogue import cuda_rule
 from cudtw._job import (
     Euclidean,
+    GivenIncrements,
     GivenMatrix,
     GlobalAlignment,
     Goursat,
@@ -17,9 +18,12 @@ from cudtw._job import (
     LinearIncrements,
     Manhattan,
     Measure,
+    Output,
+    PowerSeries,
     RbfIncrements,
     SoftMin,
     SquaredEuclidean,
+    Truncated,
 )
 
 from .compiling import compile_kernel, disassembler, inner_loops
@@ -37,6 +41,11 @@ JOBS = {
     "refined rbf": (Measure(Goursat(), RbfIncrements(row_order=2, column_order=2)), "f4", MANY, 129, 13, False),
     "long wide signature": (Measure(Goursat(), LinearIncrements()), "f4", 1, 9000, 30, False),
     "long double signature": (Measure(Goursat(), LinearIncrements()), "f8", 1, 9000, 16, False),
+    "wide signature": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 32, False),
+    "power series": (Measure(PowerSeries(6, rescaled=True), GivenIncrements()), "f4", MANY, 129, 129, False),
+    "truncated": (Measure(Truncated(4, 4), LinearIncrements(), output=Output.PREFIXES), "f4", MANY, 129, 4, False),
+    "signature gradient": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 4, True),
+    "long normalised gradient": (Measure(Goursat(rescaled=True), RbfIncrements()), "f8", 1, 90_000, 8, True),
     "gradient": (Measure(SOFT, SQUARES), "f4", MANY, 256, 2, True),
     "wide double gradient": (Measure(SOFT, Euclidean(), Band(slope=2.0)), "f8", MANY, 256, 40, True),
     "wide gradient": (Measure(SOFT, SQUARES), "f4", 32, 512, 64, True),
@@ -83,6 +92,6 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
     assert planned(Measure(SOFT, SQUARES), "f4", 1, 102_400, channels, True).least_bytes < 2**31
 
 
-@pytest.mark.parametrize("kernel", ["measure_series<float>", "sum_rows<double>"])
+@pytest.mark.parametrize("kernel", ["measure_series<float>", "longest_steps<float>", "sum_rows<double>"])
 def test_small_kernels(kernel):
     assert " 0 bytes stack frame" in compile_kernel(kernel, "sm_75")[1]

@@ -1,3 +1,4 @@
+import importlib
 import re
 import subprocess
 import sys
@@ -24,3 +25,19 @@ def test_the_forecaster(tmp_path):
     plain, soft = (list(map(float, found)) for found in re.findall(r"error (\S+), mean DTW (\S+)", shown))
     assert plain[0] < soft[0] and soft[1] < 0.75 * plain[1]
     assert imread(tmp_path / "forecasts.png").std() > 0.05
+
+
+def printed_numbers(example, capsys, pattern):
+    importlib.import_module(f"examples.{example}").main()
+    return list(map(float, re.findall(pattern, capsys.readouterr().out)))
+
+
+@pytest.mark.filterwarnings("error::cudtw.CoarseGridWarning")
+def test_the_signature_examples(capsys):
+    signature, linear = printed_numbers("kernel_ridge", capsys, r"R\^2 (\S+)")
+    assert signature > 0.6 > 0.1 > linear
+    plain, higher, *alike = printed_numbers("filtrations", capsys, r"(\S+) with")
+    assert higher <= 0.01 and min(plain, *alike) > 0.1
+    pytest.importorskip("torch")
+    before, after = printed_numbers("generator", capsys, r"MMD\^2 (\S+),")
+    assert before > 1 and after < 0.05

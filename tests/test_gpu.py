@@ -1,15 +1,19 @@
 """What only a real GPU can show: device arrays, streams, and the same bits under load."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
 import cudtw
 
-from . import reference
-from .support import COSTS, assert_close, assert_same, padded, relative_error, walks, walks_for
+from . import reference, signature_reference
+from .support import COSTS, assert_all_close, assert_close, assert_same, padded, relative_error, walks, walks_for
 from .test_inputs import ALL_PAIRS, PAIRED, OnlyDLPack
+
+# An input that is written only at the end of a long kernel, so work on any other stream would read zeros.
+LATE_COPY = "T source", "T copy", "for (long long start = clock64(); clock64() - start < 1000000000;) {} copy = source;"
 
 
 def parts(result):
@@ -75,10 +79,7 @@ def test_bad_device_data(cupy):
 @pytest.mark.parametrize("function", PAIRED + ALL_PAIRS)
 def test_unchecked_work_joins_the_callers_stream_and_does_not_wait(cupy, function):
     X = cupy.asarray(np.stack(walks(3, [50] * 4)))
-    # The input is written only at the end of a long kernel, so work on any other stream would read zeros.
-    late_copy = cupy.ElementwiseKernel(
-        "T source", "T copy", "for (long long start = clock64(); clock64() - start < 1000000000;) {} copy = source;"
-    )
+    late_copy = cupy.ElementwiseKernel(*LATE_COPY)
     expected = parts(function(X, X[::-1], check_finite=False))
     late = cupy.zeros_like(X)
     cupy.cuda.Device().synchronize()
@@ -160,6 +161,65 @@ def test_each_channel_count_is_compiled_correctly(cupy, channels, dtype, toleran
         on_gpu, on_cpu = (parts(function(padded(X), padded(Y), device=device)) for device in ("cuda", "cpu"))
         for part, right in zip(on_gpu, on_cpu, strict=True):
             assert_close(part, right, tolerance)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 6, 7, 8, 9, 70])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-9)])
+@pytest.mark.parametrize(("count", "length"), [(60, 40), (2, 400)])
+@pytest.mark.parametrize("options", [{}, {"static_kernel": "rbf", "dyadic_order": 1, "normalize": True}], ids=str)
+def test_each_signature_gradient_is_compiled_correctly(cupy, channels, dtype, tolerance, count, length, options):
+    X, Y = (padded(walks(seed, length - np.arange(count) % 9, channels, dtype)) for seed in (6, 7))
+    cotangent = np.random.default_rng(0).standard_normal((count, count)) / count
+    for function in (cudtw.signature_gram, partial(cudtw.signature_gram_vjp, cotangent=cotangent)):
+        on_gpu, on_cpu = (parts(function(X, Y, device=device, **options)) for device in ("cuda", "cpu"))
+        assert_all_close(on_gpu, on_cpu, tolerance)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"solver": "polynomial", "degree": degree} for degree in (1, 6, 32)]
+    + [{"solver": "truncated", "depth": depth, "order": order} for depth, order in ((1, 1), (12, 12), (32, 4))],
+    ids=str,
+)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-5), (np.float64, 1e-10)])
+@pytest.mark.parametrize(("count", "length", "channels"), [(40, 12, 20), (1, 300, 3)])
+def test_the_smallest_and_largest_solvers(cupy, options, dtype, tolerance, count, length, channels):
+    X, Y = (walks(seed, [length] * count, channels, dtype) for seed in (6, 7))
+    gram = cudtw.signature_gram(X, Y, device="cuda", **options)
+    assert_close(gram[-1:, :3], signature_reference.gram(X[-1:], Y[:3], **options), tolerance)
+
+
+@pytest.mark.parametrize("channels", [3, 40])
+def test_signature_gradients_give_the_same_bits_on_a_busy_gpu(cupy, channels):
+    X, Y = (np.stack(walks(seed, [1500] * 12, channels, np.float32)) for seed in (8, 9))
+
+    def work(turn):
+        with cupy.cuda.Stream(non_blocking=True):
+            options = {"memory_budget": 2 ** (31, 25, 22)[turn % 3], "normalize": True, "dyadic_order": 1}
+            return cudtw.signature_kernel_value_and_grad(X, Y, static_kernel="rbf", device="cuda", **options)
+
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(work, range(18))
+    for other in others:
+        for part, right in zip(other, first, strict=True):
+            assert_same(part, right)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [cudtw.signature_mmd2, cudtw.signature_score, cudtw.higher_order_signature_gram, cudtw.higher_order_signature_mmd2],
+)
+def test_statistics_stay_on_the_device_and_unchecked_do_not_wait(cupy, function):
+    X, Y = padded(walks(0, (20, 9, 15), 2)), padded(walks(1, (13, 10, 1, 7), 2))
+    options = {"time_step": 0.1, "regularization": 0.1} if "higher" in function.__name__ else {}
+    samples, expected = [cupy.asarray(each) for each in (X, Y)], function(X, Y, device="cpu", **options)
+    assert_close(function(*samples, **options).get(), expected)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        function(*samples, check_finite=False, **options)
+        cupy.ElementwiseKernel(*LATE_COPY)(samples[0], late := cupy.zeros_like(samples[0]))
+        result = function(late, samples[1], check_finite=False, **options)
+        assert not stream.done
+        assert_close(result.get(), expected)
 
 
 def test_estimators_take_device_data(cupy):

@@ -86,7 +86,8 @@ def test_signature_kernel_beyond_float32():
     normalized = cudtw.signature_kernel(x, y, normalize=True)
     assert normalized.dtype == f
     assert_close(normalized, signature_reference.kernel(x, y, normalize=True), 1e-5)
-    assert np.isnan(cudtw.signature_kernel(x, y / 100, normalize=True, check_finite=False))
+    unchecked = cudtw.signature_kernel(x, y / 100, normalize=True, check_finite=False)
+    assert_close(unchecked / signature_reference.kernel(x, y / 100, normalize=True), 1, 1e-4)
 
 
 def test_signature_kernel_of_tiny_steps_and_at_an_offset():

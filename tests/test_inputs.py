@@ -23,6 +23,7 @@ PAIRED = [
     cudtw.soft_dtw_alignment,
     cudtw.gak,
     cudtw.signature_kernel,
+    cudtw.signature_kernel_value_and_grad,
 ]
 ALL_PAIRS = [cudtw.cdist_dtw, cudtw.cdist_soft_dtw, cudtw.cdist_gak, cudtw.signature_gram]
 

@@ -27,7 +27,15 @@ def matrices(x, y, gamma, lengths):
     return ct.align(x @ y.mT, gamma, lengths=torch.stack([lengths, lengths], dim=1)).sum()
 
 
-LOSSES = pytest.mark.parametrize("loss", [paired, all_pairs, matrices])
+def signatures(x, y, scale, lengths):
+    x, y, kernel = x / 2, y / 2, {"static_kernel": "rbf", "rbf_scale": scale}
+    total = ct.signature_kernel(x, y, dyadic_order=(1, 0)).sum() + ct.signature_kernel_from_gram(x @ y.mT).sum()
+    total = total + ct.signature_score(y, x, y_lengths=lengths, **kernel).sum() + MMD(x, y, lengths)
+    return total + ct.signature_mmd2(x, y, x_lengths=lengths, normalize=True, lead_lag=True, add_time=True, **kernel)
+
+
+MMD = ct.SignatureMMD(basepoint=True)
+LOSSES = pytest.mark.parametrize("loss", [paired, all_pairs, matrices, signatures])
 
 
 def inputs_on(device, seed=0, length=9, channels=3, dtype=torch.float64):
@@ -64,6 +72,18 @@ def test_opcheck(torch_device, operator):
         ),
     }[operator]
     assert set(torch.library.opcheck(getattr(torch.ops.cudtw, f"soft_dtw_{name}").default, arguments).values()) == {
+        "SUCCESS"
+    }
+
+
+@pytest.mark.parametrize("name", ["paired", "all_pairs", "all_pairs_vjp"])
+def test_opcheck_of_signatures(torch_device, name):
+    inputs = inputs_on(torch_device)
+    x, y, scale, lengths = [tensor.detach() for tensor in inputs] if name == "all_pairs_vjp" else inputs
+    options = ("rbf", 1.0, "finite_difference", 1, 0, "second", *[None] * 3, True, None, True, 1.0, False, True, None)
+    more = {"paired": (True,) * 3, "all_pairs": (), "all_pairs_vjp": (x[:, 0], True, False, True)}[name]
+    operator = getattr(torch.ops.cudtw, f"signature_{name}").default
+    assert set(torch.library.opcheck(operator, (x, y, scale, None, lengths, None, *options, *more)).values()) == {
         "SUCCESS"
     }
 

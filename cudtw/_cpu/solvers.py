@@ -68,7 +68,12 @@ def _stencil_split(record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector
     kernel = from_below + fresh
     rise = (kernel + seed) + from_right
     side, diag = rounded_product(record[0], rise), rounded_product(record[1], rise)
-    return (side, kernel, zero, seed), (side, zero, rise, zero), (diag, zero, zero, zero), rounded_product(record[2], rise)
+    return (
+        (side, kernel, zero, seed),
+        (side, zero, rise, zero),
+        (diag, zero, zero, zero),
+        rounded_product(record[2], rise),
+    )
 
 
 class _Goursat(_Solver):
@@ -191,7 +196,8 @@ class _Rescaled:
         mantissa, exponent = _kernel(rule, last, lane), np.float64(lane_of(last[-1], lane))
         if not exponent < 2**23:
             return np.nan
-        if abs(kernel := np.ldexp(mantissa, np.int32(exponent))) < np.inf:
+        kernel = math.ldexp(mantissa, int(exponent))
+        if abs(kernel) < np.inf:
             return math.asinh(kernel)
         return math.copysign(math.log(2 * abs(mantissa)) + exponent * math.log(2), mantissa)
 

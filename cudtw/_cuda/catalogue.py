@@ -23,7 +23,7 @@ from .._job import (
 
 MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the way back holds each several times
-_MOST_HELD_PATH_CHANNELS = 8
+_MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
 _IN_TILES = 0
 _TERMS: dict[type, str] = {LinearIncrements: "ProductOfSteps", RbfIncrements: "SquaredEuclidean"}
 MOST_TILE_ROWS = 16  # as in kernels/costs/point_tiles.cuh
@@ -105,7 +105,7 @@ class CudaCost(NamedTuple):
     @property
     def is_packed(self) -> bool:
         """Whether the sweep computes them a tile at a time, as in kernels/costs/point_tiles.cuh."""
-        return issubclass(self.kind, Increments) and self.channels > _MOST_HELD_PATH_CHANNELS
+        return issubclass(self.kind, Increments) and self.channels > _MOST_HELD_PATH_CHANNELS[self.dtype.itemsize]
 
     @property
     def needs_store(self) -> bool:
@@ -168,9 +168,9 @@ class CudaCost(NamedTuple):
             return 4 * columns
         points, per_channel = self._points(columns), 1 if self.kind is LinearIncrements else 2
         if self.is_packed:
-            # A load takes about as long as four sums.
+            # Loads count twice.
             tile_rows = min(64 // (points * self._words), MOST_TILE_ROWS)
-            summing = self.channels * (points * per_channel + (1 + 4 * points / tile_rows) * self._words)
+            summing = self.channels * (points * per_channel + (2 + 2 * points / tile_rows) * self._words)
             slots = int(summing) // 2**self.row_order + 4 * points + 8
         else:
             slots = self.channels * (points * per_channel + 2)

@@ -13,7 +13,7 @@ from .runtime import WARP, Launcher
 _MOST_BLOCKS = 2**31 - 1
 _LIGHT_REGISTERS = 84  # up to here, the inner loop still fits when a fourth warp for each scheduler is demanded
 _SEAM_SLOTS, _GUARD_SLOTS = 24, 2
-_GRADIENT_WARPS, _TILING_WARPS = 3, 3  # for each scheduler
+_GRADIENT_WARPS = 3  # for each scheduler
 # For each issue slot of a warp: with its scheduler to itself, and with a tape, by the warps that share it.
 _CYCLES_ALONE, _TAPED_CYCLES, _CYCLES_PER_TAPING_WARP = 3.0, 2.2, 1.15
 
@@ -31,7 +31,8 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
 
     # The model weighs padding and each row's fixed work against having enough warps.
     # Loading a strip's columns takes about as long as three rows.
-    step_slots, ramps = job.step_slots(columns) + (strips > 1) * _SEAM_SLOTS, 2 * width * _GUARD_SLOTS
+    step_slots = job.step_slots(columns) + (strips > 1) * _SEAM_SLOTS + groups * _group_slots(job, strips)
+    ramps = 2 * width * _GUARD_SLOTS
     mean = job.mean_strips(width) * ((min(job.mean_rows, height) + lanes + 2) * step_slots + ramps)
     longest = strips * ((height + lanes + 2) * step_slots + ramps)
     if job.gradients:
@@ -44,12 +45,16 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
     yield Plan(time, sum(per_warp), kernels, *shape, warps, per_warp, job.most_rows, job.packing(columns))
 
 
+def _group_slots(job: Outline, strips: int) -> float:
+    """Each group's own accesses to memory, where those count: its seam, and the points of its tiles."""
+    seam = 1.5 * job.rule.state_bytes if job.rule.is_heavy else (job.rule.state_bytes + job.carry_bytes) / 3
+    return (strips > 1) * job.favours_columns * seam + job.cost.is_packed * job.cost.channels / 4
+
+
 def _kernel(job: Outline, columns: int, strips: int) -> str:
     types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}"
-    is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS
+    is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS and not job.cost.is_packed
     warps = (_GRADIENT_WARPS if job.gradients else 4) * SCHEDULERS if is_light else 1
-    if job.cost.is_packed and not job.rule.is_heavy:
-        warps = _TILING_WARPS * SCHEDULERS
     if job.gradients:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
     return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}>"

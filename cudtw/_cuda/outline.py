@@ -82,6 +82,7 @@ class Outline(NamedTuple):
         """Those that grow with the columns of a lane."""
         out = columns * (self.rule.registers + 2 * self.is_banded) + self.cost.registers(columns)
         out += 2 * self.rule.registers * self.rule.is_heavy
+        out += 8 * columns * (self.gradients and self.cost.is_packed)
         # The way back holds its points of y, their sums, the mass and a row of records.
         channels, words = self.cost.summed_channels, self.cost.dtype.itemsize // 4
         return (
@@ -89,6 +90,11 @@ class Outline(NamedTuple):
             if self.gradients
             else out
         )
+
+    @property
+    def favours_columns(self) -> bool:
+        """Whether a lane loads or passes on so much in each step that more columns are worth fewer warps."""
+        return self.rule.is_heavy or self.cost.is_packed or (self.gradients and issubclass(self.cost.kind, Increments))
 
     def step_slots(self, columns: int) -> int:
         """The issue slots of one step, there and, for a gradient, back."""

@@ -19,6 +19,7 @@ GRADIENT_COLUMNS = (2, 4, 8)
 HEAVY_COLUMNS = (1, 2, 4)
 
 _COLUMN_REGISTERS = 104  # with the fixed ones, this leaves three warps to each scheduler
+_WIDE_COLUMN_REGISTERS = 160  # and this two
 _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
 _SPILLING = 3  # times as slow
 
@@ -55,7 +56,8 @@ def _least_bytes(job: Outline) -> int:
 def _plans(job: Outline, budget: int) -> Iterator[Plan]:
     counts = HEAVY_COLUMNS if job.rule.is_heavy else GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
     choices = [count for count in counts if job.cost.suits(count)]
-    fitting = [count for count in choices if job.registers(count) <= _COLUMN_REGISTERS] or choices[:1]
+    registers = _WIDE_COLUMN_REGISTERS if job.favours_columns else _COLUMN_REGISTERS
+    fitting = [count for count in choices if job.registers(count) <= registers] or choices[:1]
     for columns, lanes, schedule in itertools.product(choices, LANES, SCHEDULES):
         for plan in schedule(job, lanes, columns, budget):
             if columns in fitting:

@@ -9,13 +9,14 @@ import numpy as np
 from .._arrays import Array, namespace, to_host
 from .._batch import Batch
 from .._call import Call
-from .._job import GivenIncrements, Goursat, Layout, PowerSeries, RbfIncrements
+from .._job import GivenIncrements, Goursat, Layout, PowerSeries, RbfIncrements, Solver, Truncated
 from .kernel import MAX_DYADIC_ORDER, SignatureKernel
 
-# For finite differences, the increments of a cell that get a warning, and that its advice aims at.
-_COARSE, _FINE = 0.5, 1 / 16
-# For a power series, the same of the first term that it leaves out.
-_COARSE_TERM, _FINE_TERM = 1e-2, 1e-4
+# A grid is too coarse if a cell's increment z can exceed the first, or side * z^1.5 the second, where the grid has
+# side^2 cells: errors add up along it. Up to there, Brownian paths stay within a few percent of the true kernel.
+_LARGEST_INCREMENT, _LARGEST_DRIFT = 0.5, 16
+_LARGEST_TERM = 0.1  # for a power series: side times the first term that it leaves out of exp(sqrt(z))
+_MARGIN = 8  # by which the advice stays below those
 _BLOCK_VALUES = 2**22
 
 
@@ -25,27 +26,31 @@ class CoarseGridWarning(UserWarning):
 
 def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> int | tuple[int, int]:
     """Returns the dyadic order to use. With `any_two`, it covers each path with itself too."""
-    if not isinstance(kernel.rule, Goursat | PowerSeries):
-        return advise(kernel, 0.0)
-    if kernel.cost is GivenIncrements:
-        return advise(kernel, _largest_given_increment(paths.x, paths.y))
-    return advise(kernel, _increment_bound(paths, kernel, any_two or kernel.normalize))
+    any_two = any_two or kernel.normalize
+    if isinstance(kernel.rule, Truncated):
+        increment = 0.0
+    elif kernel.cost is GivenIncrements:
+        increment = _largest_given_increment(paths.x, paths.y)
+    else:
+        increment = _increment_bound(paths, kernel, any_two)
+    lengths = [
+        batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y)
+    ]
+    n, m = [max(lengths)] * 2 if any_two else lengths
+    return advise(kernel, increment, n, m)
 
 
 def _increment_bound(paths: Call, kernel: SignatureKernel, any_two: bool) -> float:
     """An increment is the inner product of two steps in the static kernel's feature space."""
-    on_device = [
-        paths.engine.longest_steps(batch) for batch in ((paths.x,) if paths.y is paths.x else (paths.x, paths.y))
-    ]
-    squares = [to_host(each) for each in on_device]
+    xp, batches = paths.engine.xp, (paths.x,) if paths.y is paths.x else (paths.x, paths.y)
+    squares = to_host(xp.concatenate([paths.engine.longest_steps(batch) for batch in batches]))
     if kernel.cost is RbfIncrements:
-        squares = [-2 * np.expm1(-each / kernel.rbf_scale) for each in squares]
-    of_x, of_y = np.sqrt(squares[0]), np.sqrt(squares[-1])
-    if any_two:
-        return float(max(of_x.max(initial=0), of_y.max(initial=0)) ** 2)
-    if paths.layout is Layout.PAIRED:
-        return float(np.nan_to_num(of_x * of_y).max(initial=0))
-    return float(np.nan_to_num(of_x.max(initial=0) * of_y.max(initial=0)))
+        squares = -2 * np.expm1(-squares / kernel.rbf_scale)
+    if any_two or len(batches) == 1:
+        return float(squares.max(initial=0))
+    of_x, of_y = squares[: paths.x.size], squares[paths.x.size :]
+    products = of_x * of_y if paths.layout is Layout.PAIRED else of_x.max(initial=0) * of_y
+    return math.sqrt(np.fmax.reduce(products, initial=0))
 
 
 def increments_of(static: Array) -> Array:
@@ -65,28 +70,40 @@ def _largest_given_increment(rows: Batch, columns: Batch) -> float:
     return largest
 
 
-def advise(kernel: SignatureKernel, increment: float, name: str = "dyadic_order") -> int | tuple[int, int]:
-    """Warns if cells with this increment are too coarse. Returns the dyadic order to use."""
-    rule, (first, second), in_cell = kernel.rule, kernel.orders, increment / kernel.cells_per_point
-    coarse, fine = (_COARSE, _FINE) if isinstance(rule, Goursat) else (math.inf, math.inf)
-    if isinstance(rule, PowerSeries):
-        power = rule.degree + 1
-        coarse, fine = ((term * math.factorial(power) ** 2) ** (1 / power) for term in (_COARSE_TERM, _FINE_TERM))
-    if not in_cell > coarse:
-        return first if first == second else (first, second)
-    more = math.ceil(math.log2(min(in_cell / fine, 1e300)) / 2)
-    advised = first + more if first == second else (first + more, second + more)
-    degree = ", or a higher degree" if isinstance(rule, PowerSeries) else ""
-    remedy = f"Use {name}={advised}{degree}, or scale the paths down."
-    if max(first, second) + more > MAX_DYADIC_ORDER:
-        remedy = f"It would take {name}={advised}, and the limit is {MAX_DYADIC_ORDER}: scale the paths down."
-    warnings.warn(
-        f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
-        f"kernel may be far off. {remedy}",
-        CoarseGridWarning,
-        stacklevel=_levels_to_caller(),
+def advise(
+    kernel: SignatureKernel, increment: float, n: int, m: int, name: str = "dyadic_order"
+) -> int | tuple[int, int]:
+    """Warns if paths of these lengths with this increment need a finer grid. Returns the dyadic order to use."""
+    in_cell, side = (
+        min(increment / kernel.cells_per_point, 1e100),
+        math.sqrt((n - 1) * (m - 1) * kernel.cells_per_point),
     )
+    more = 0
+    while _excess(kernel.rule, in_cell / 4**more, side * 2**more) > (1 / _MARGIN if more else 1):
+        more += 1
+    first, second = (order + more for order in kernel.orders)
+    advised = first if first == second else (first, second)
+    if more > 0:
+        degree = ", or a higher degree" if isinstance(kernel.rule, PowerSeries) else ""
+        remedy = f"Use {name}={advised}{degree}, or scale the paths down."
+        if max(first, second) > MAX_DYADIC_ORDER:
+            remedy = f"It would take {name}={advised}, and the limit is {MAX_DYADIC_ORDER}: scale the paths down."
+        warnings.warn(
+            f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
+            f"kernel may be far off. {remedy}",
+            CoarseGridWarning,
+            stacklevel=_levels_to_caller(),
+        )
     return advised
+
+
+def _excess(rule: Solver, increment: float, side: float) -> float:
+    """Above 1 if the grid is too coarse."""
+    if isinstance(rule, PowerSeries):
+        return side * math.prod(math.sqrt(increment) / power for power in range(1, rule.degree + 2)) / _LARGEST_TERM
+    return (
+        max(increment / _LARGEST_INCREMENT, side * increment**1.5 / _LARGEST_DRIFT) if isinstance(rule, Goursat) else 0
+    )
 
 
 def _levels_to_caller() -> int:

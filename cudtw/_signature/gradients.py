@@ -6,9 +6,8 @@ from .._arrays import Array, namespace
 from .._call import Call
 from .._gradients import Gradients, Wanted, alignments, all_pairs_gradients, paired_gradients, spoil_all_pairs
 from .._job import Layout, LinearIncrements, Measure
-from .coarseness import warn_if_coarse
 from .kernel import SignatureKernel
-from .values import WIDE, require_finite, rescaled_ratio, symmetrised
+from .values import WIDE, check, rescaled_ratio, symmetrised
 
 
 def kernel_gradients(call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted) -> Gradients:
@@ -88,8 +87,7 @@ def _from_steps(gradient: Array | None) -> Array | None:
 
 
 def _check(paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
-    warn_if_coarse(paths, kernel)
-    require_finite(paths, kernel, result.values)
+    check(paths, kernel, result.values)
     for gradient in result[1:]:
         if gradient is not None and not namespace(gradient).isfinite(gradient.astype(paths.dtype, copy=False)).all():
             remedy = "" if paths.dtype == WIDE else ', or pass dtype="float64"'

@@ -70,7 +70,7 @@ class Computation:
         self.kernel, self.xp = kernel, call.engine.xp
         self.paths = kernel.inner.paths(call.mapped(lambda batch: batch.astype(WIDE)))._replace(checks=False)
         self._checks, self._dtype, self._outer_increment = call.checks, call.dtype, self.xp.zeros(())
-        x, y = self.paths.x, self.paths.y
+        x, y, self._is_solved = self.paths.x, self.paths.y, True
         longest = max(x.longest, y.longest)
         kernel.inner.require_length(longest, longest)
         kernel.outer.require_length(longest, longest, "outer_dyadic_order")
@@ -103,10 +103,10 @@ class Computation:
         prefixes = self._centered(xp.ascontiguousarray(prefixes.transpose(2, 0, 1)))
         try:
             weights = xp.linalg.solve(prefixes + self.kernel.regularization * xp.eye(batch.size), prefixes)
-        except np.linalg.LinAlgError as error:
-            raise ValueError(
-                f"regularization={self.kernel.regularization:g} is too small beside the kernels of these paths."
-            ) from error
+        except np.linalg.LinAlgError:
+            weights = prefixes * np.nan  # as on a GPU
+        if self._checks:
+            self._is_solved = self._is_solved & xp.isfinite(weights).all()
         weights, gram = xp.ascontiguousarray(weights.transpose(2, 0, 1)), prefixes[-1].copy()
         times = self.kernel.time_step * xp.minimum(xp.arange(len(prefixes)), batch.lengths.max() - 1)
         return Embedding(weights, gram, (_times(weights, gram) * weights).sum(axis=2), times)
@@ -140,7 +140,17 @@ class Computation:
     def finish(self, result: Array) -> Array:
         if self._checks:
             warn_if_coarse(self.paths, self.kernel.inner, any_two=True)
-            advise(self.kernel.outer, float(self._outer_increment), "outer_dyadic_order")
+            if not self._is_solved:
+                raise ValueError(
+                    f"regularization={self.kernel.regularization:g} is too small beside the kernels of these paths."
+                )
+            advise(
+                self.kernel.outer,
+                float(self._outer_increment),
+                self.paths.x.longest,
+                self.paths.y.longest,
+                "outer_dyadic_order",
+            )
         return self._finite(result, "outer", self._dtype)
 
     def _own_kernels(self, sample: Embedding, measure: Measure) -> Array:

@@ -28,9 +28,7 @@ def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> A
     if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         values = symmetrised(values)
     if paths.checks:
-        if warns:
-            warn_if_coarse(paths, kernel)
-        require_finite(paths, kernel, values)
+        check(paths, kernel, values, warns)
     return values
 
 
@@ -101,9 +99,12 @@ def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) 
     return np.exp(size - (of_x + of_y) / 2) * top / (np.sqrt(-np.expm1(-2 * of_x)) * np.sqrt(-np.expm1(-2 * of_y)))
 
 
-def require_finite(paths: Call, kernel: SignatureKernel, values: Array) -> None:
+def check(paths: Call, kernel: SignatureKernel, values: Array, warns: bool = True) -> None:
     finite = np.isfinite(values.astype(paths.dtype, copy=False))
-    if finite.all():
+    all_finite = finite.all()  # queued behind the sweep before the host waits for it
+    if warns:
+        warn_if_coarse(paths, kernel)
+    if all_finite:
         return
     if kernel.normalize and not isinstance(kernel.rule, Truncated):
         unchecked, measure = paths._replace(checks=False), kernel.measure(paths.dtype, rescaled=True)

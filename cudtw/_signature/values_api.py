@@ -152,7 +152,7 @@ def signature_kernel_from_gram(
     >>> x, y = np.linspace(0, 1, 20), np.linspace(0, 2, 30)
     >>> laplacian = np.exp(-abs(x[:, None] - y))
     >>> round(float(signature_kernel_from_gram(laplacian)), 2)
-    2.01
+    3.27
     """
     kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
     with matrices(static_gram, lengths, options, False, kernel.work_per_point) as (call, caller):

@@ -1,0 +1,117 @@
+"""Signature kernels on a GPU, beside pySigLib if it is installed. Targets are for an H100."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import cudtw
+from tests import signature_reference
+from tests.support import relative_error
+
+from .gpu_cases import on_gpu
+from .harness import MIB, Figure, Row, brownian, check_entries, peer_module, require_close, timed, worst_error
+
+
+def gpu_peer() -> Any:
+    return peer_module("pysiglib_cuda") and peer_module("pysiglib")
+
+
+def signature(
+    name: str, count: int, channels: int, target_ms: float, target_mib: float, **options: Any
+) -> Iterator[Row]:
+    X, Y = brownian(count, 129, channels), brownian(count, 129, channels, seed=1)
+    seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y)
+    check_entries(matrix, signature_reference.kernel, X, Y, **options)
+
+    peer, note = None, f"{mib:.1f} MiB"
+    if pysiglib := gpu_peer():
+        import torch
+
+        static = pysiglib.RBFKernel(1.0) if options.get("static_kernel") == "rbf" else None
+        gram_of = partial(pysiglib.sig_kernel_gram, dyadic_order=options.get("dyadic_order", 0), static_kernel=static)
+        first, second = (torch.as_tensor(paths, device="cuda") for paths in (X, Y))
+        peer_seconds, theirs = timed(partial(gram_of, first, second), 10, 11, torch.cuda.synchronize)
+        # Its float32 results lose digits, so its float64 ones are the check, for both libraries.
+        exact = torch.cat([gram_of(rows.double(), second.double()) for rows in first.split(32)]).cpu().numpy()
+        require_close(matrix, exact)
+        peer = f"pySigLib (off by {worst_error(theirs.cpu().numpy(), exact):.0e})", Figure(peer_seconds)
+        note += f", off by {worst_error(matrix, exact):.0e}"
+        torch.cuda.empty_cache()
+    target = f"{target_ms} ms" + (f", {target_mib} MiB" if target_mib < np.inf else "")
+    yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, note)
+
+
+def sig_gram_grad() -> Iterator[Row]:
+    """Forward and backward in torch, with a weight for each pair and the gradients in both samples."""
+    import torch
+
+    from cudtw.torch import signature_gram
+
+    X, Y, weights = brownian(256, 129, 4), brownian(256, 129, 4, seed=1), brownian(256, 256, 1, seed=2)[..., 0]
+    x, y, w = (torch.as_tensor(array, device="cuda") for array in (X, Y, weights))
+    leaves = x.requires_grad_(), y.requires_grad_()
+    expected = (
+        signature_reference.gram_vjp(X[-1:], Y, weights[-1:])[0][0],
+        signature_reference.gram_vjp(X, Y[-1:], weights[:, -1:])[1][0],
+    )
+
+    def measured(gram_of: Any, repeats: int) -> tuple[float, float, float]:
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        seconds, gradients = timed(
+            lambda: torch.autograd.grad(gram_of(x, y), leaves, w), 10, repeats, torch.cuda.synchronize
+        )
+        require_close([bool(gradient.isfinite().all()) for gradient in gradients], 1)
+        errors = [relative_error(part[-1].cpu(), right) for part, right in zip(gradients, expected, strict=True)]
+        return seconds, (torch.cuda.max_memory_allocated() - before) / MIB, max(errors)
+
+    (seconds, mib, error), peer = measured(signature_gram, 51), None
+    require_close(error, 0, 1e-5)
+    if gpu_peer():
+        from pysiglib.torch_api import sig_kernel_gram
+
+        peer_seconds, peer_mib, peer_error = measured(partial(sig_kernel_gram, dyadic_order=0), 5)
+        require_close(peer_error, 0, 0.1)
+        peer = f"pySigLib ({peer_mib:,.0f} MiB, off by {peer_error:.0e})", Figure(peer_seconds)
+        torch.cuda.empty_cache()
+    note = f"{mib:,.0f} MiB, off by {error:.0e}"
+    yield Row("sig_gram_grad", Figure(seconds), "8 ms, 1,024 MiB", seconds <= 8e-3 and mib <= 1024, peer, note)
+
+
+def sig_options() -> Iterator[Row]:
+    """What the options cost. These have no targets."""
+    X, Y = brownian(256, 129, 4), brownian(256, 129, 4, seed=1)
+    for name, options in {
+        "normalised": {"normalize": True},
+        "normalised, unchecked": {"normalize": True, "check_finite": False},
+        "polynomial": {"solver": "polynomial"},
+        "truncated": {"solver": "truncated"},
+    }.items():
+        seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y, repeats=21)
+        options.pop("check_finite", None)
+        check_entries(matrix, signature_reference.kernel, X, Y, **options)
+        yield Row(f"sig_options, {name}", Figure(seconds), "", None, note=f"{mib:.1f} MiB")
+
+    weights = np.ones((256, 256), np.float32)
+    for name, options in {"RBF": {"static_kernel": "rbf"}, "normalised": {"normalize": True}}.items():
+        seconds, result, mib = on_gpu(partial(cudtw.signature_gram_vjp, **options), X, Y, weights, repeats=21)
+        expected = signature_reference.gram_vjp(X[:1], Y, weights[:1], **options)[0][0]
+        require_close(relative_error(result.grad_X[0].get(), expected), 0)
+        yield Row(f"sig_options, {name} vjp", Figure(seconds), "", None, note=f"{mib:,.0f} MiB")
+
+    X, Y = X[:64, :32], Y[:64, :32]
+    seconds, matrix, mib = on_gpu(cudtw.higher_order_signature_gram, X, Y, repeats=21)
+    require_close(matrix, signature_reference.higher_order_gram(X, Y))
+    yield Row("sig_options, higher order", Figure(seconds), "", None, note=f"{mib:,.0f} MiB")
+
+
+CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    "sig_gram": partial(signature, "sig_gram", 256, 4, 0.85, 16),
+    "sig_gram_rbf": partial(signature, "sig_gram_rbf", 256, 4, 1.5, 16, static_kernel="rbf"),
+    "sig_gram_dyadic": partial(signature, "sig_gram_dyadic", 128, 4, 1.8, np.inf, dyadic_order=2),
+    "sig_gram_wide": partial(signature, "sig_gram_wide", 256, 32, 4, 512),
+    "sig_gram_grad": sig_gram_grad,
+    "sig_options": sig_options,
+}

@@ -1,0 +1,133 @@
+"""MMD, the score, the permutation test and the higher-order kernel."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import cudtw
+
+from . import signature_reference as reference
+from .support import assert_close, assert_same, padded, walks
+from .test_signature import EVERY_TRANSFORM, RBF, least_budget
+
+X, Y = walks(1, (6, 3, 9, 1, 7), 2), walks(2, (4, 8, 5), 2)
+HIGHER = [
+    {"regularization": 0.05},
+    {"regularization": 0.05, "centered": True, "time_step": 0.2, "outer_static_kernel": "linear", **EVERY_TRANSFORM},
+    {"regularization": 0.1, "dyadic_order": (2, 1), "outer_dyadic_order": (0, 1), "normalize": True, **RBF},
+    {"regularization": 0.1, "solver": "truncated", "normalize": "levels", "time_step": 0.3, "outer_rbf_scale": 2},
+]
+
+
+def brownian(random, count, volatility=1.0, length=12):
+    return volatility * random.standard_normal((count, length, 2)).cumsum(axis=1) / np.sqrt(4 * length)
+
+
+@pytest.mark.parametrize("unbiased", [False, True])
+def test_statistics_of_ragged_samples(backend, unbiased):
+    options = {"normalize": True, "add_time": True, **RBF}
+    expected = reference.mmd2(X, Y, unbiased, **options)
+    assert_close(cudtw.signature_mmd2(padded(X), Y, unbiased=unbiased, **options), expected)
+    assert_close(cudtw.signature_two_sample_test(X, Y, unbiased=unbiased, **options).statistic, expected)
+    assert_close(cudtw.signature_score(X, Y, **options), reference.score(X, Y, **options))
+
+
+def test_a_huge_diagonal_costs_the_unbiased_statistic_no_digits():
+    lines = [np.linspace(0, 30, 500)[:, None] * direction for direction in np.eye(4)]
+    assert cudtw.signature_mmd2(lines[:2], lines[2:]) == 0
+    assert cudtw.signature_two_sample_test(lines[:2], lines[2:]).statistic == 0
+
+
+@pytest.mark.parametrize("higher_order", [False, True])
+def test_the_p_value_is_that_of_all_splits(higher_order):
+    pooled, options = X[:3] + Y, {"higher_order": True, "regularization": 0.1, "time_step": 0.2} if higher_order else {}
+    gram = reference.higher_order_gram if higher_order else reference.gram
+    kernel = {name: value for name, value in options.items() if name != "higher_order"}
+    splits = [
+        reference.mmd2([pooled[i] for i in first], [pooled[i] for i in range(6) if i not in first], gram=gram, **kernel)
+        for first in itertools.combinations(range(6), 3)
+    ]
+    result = cudtw.signature_two_sample_test(X[:3], Y, n_permutations=600, random_state=0, **options)
+    assert_close(result.statistic, splits[0])
+    assert_close(result.pvalue, np.mean(np.array(splits) >= splits[0] - 1e-9), 0.06)
+
+
+def test_the_test_keeps_its_level_and_has_power(device):
+    random = np.random.default_rng(0)
+
+    def pvalue(volatility, count=20):
+        samples = brownian(random, count), brownian(random, count + 10, volatility)
+        return cudtw.signature_two_sample_test(*samples, n_permutations=99, random_state=random, **RBF).pvalue
+
+    same = np.array([pvalue(1) for _ in range(400)])
+    # Each bound is three standard errors.
+    assert abs(np.mean(same <= 0.05) - 0.05) < 0.033 and abs(np.mean(same <= 0.5) - 0.5) < 0.075
+    assert np.mean([pvalue(2, 80) <= 0.05 for _ in range(20)]) >= 0.9
+
+
+def test_the_higher_order_test_keeps_its_level():
+    random, options = np.random.default_rng(1), {"higher_order": True, "n_permutations": 9, "regularization": 0.1}
+    samples = ((brownian(random, 5, length=4), brownian(random, 7, length=4)) for _ in range(100))
+    pvalues = np.array([cudtw.signature_two_sample_test(*pair, random_state=random, **options)[1] for pair in samples])
+    assert abs(np.mean(pvalues <= 0.2) - 0.2) < 0.12 and abs(pvalues.mean() - 0.55) < 0.087
+
+
+def test_the_gram_matrix_is_computed_once(emulated):
+    first, second = (cudtw.signature_two_sample_test(X, Y, random_state=seed) for seed in (3, np.random.default_rng(3)))
+    assert first == second
+    assert [arguments.pair_count for name, arguments in emulated.launches if "Goursat" in name] == [36, 36]
+
+
+def test_equal_paths_give_a_p_value_of_1():
+    assert cudtw.signature_two_sample_test([X[0]] * 7, [X[0]] * 4).pvalue == 1
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("options", HIGHER, ids=str)
+def test_the_higher_order_kernel_on_ragged_samples(backend, options):
+    assert_close(
+        cudtw.higher_order_signature_gram(X, padded(Y), **options), reference.higher_order_gram(X, Y, **options)
+    )
+    square = cudtw.higher_order_signature_gram(X, **options)
+    assert_close(square, reference.higher_order_gram(X, **options))
+    assert_same(square, square.T)
+    least = least_budget(cudtw.higher_order_signature_mmd2, X, Y, **options)
+    expected = reference.mmd2(X, Y, gram=reference.higher_order_gram, **options)
+    assert_close(cudtw.higher_order_signature_mmd2(X, Y, memory_budget=least, **options), expected)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("lanes", "schedule"), [(4, "in_turn"), (32, "pipeline")])
+def test_prefixes_across_strips(force_shape, lanes, schedule):
+    force_shape(lanes, 4, schedule)
+    paths, options = walks(3, (40, 37), 2), {"regularization": 0.1, "dyadic_order": (1, 2)}
+    assert_close(cudtw.higher_order_signature_gram(paths, **options), reference.higher_order_gram(paths, **options))
+
+
+def test_float32_samples_give_a_float32_higher_order_kernel():
+    single = [path.astype(np.float32) for path in X]
+    gram = cudtw.higher_order_signature_gram(single)
+    assert gram.dtype == np.float32
+    assert_close(gram, reference.higher_order_gram(single), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "options", "message"),
+    [
+        (cudtw.signature_mmd2, (X, Y[:1]), {}, "Y has 1 path, but an unbiased estimate needs at least 2"),
+        (cudtw.signature_mmd2, (np.zeros((0, 3, 2)), Y), {"unbiased": False}, "X has 0 paths"),
+        (cudtw.signature_mmd2, (X, None), {}, "Y must be a second sample"),
+        (cudtw.signature_score, (X[:1], Y), {}, "X has 1 path"),
+        (cudtw.signature_two_sample_test, (X, Y), {"n_permutations": 0}, "n_permutations must be at least 1"),
+        (cudtw.signature_two_sample_test, (X, Y), {"random_state": "a"}, "random_state"),
+        (cudtw.signature_two_sample_test, (X, Y), {"centered": True}, "pass higher_order=True"),
+        (cudtw.higher_order_signature_gram, (X,), {"regularization": 0}, "regularization must be positive"),
+        (cudtw.higher_order_signature_gram, (X,), {"regularization": 1e-30}, "regularization=1e-30 is too small"),
+        (cudtw.higher_order_signature_gram, (X,), {"outer_dyadic_order": 13}, "outer_dyadic_order must be at most"),
+        (cudtw.higher_order_signature_mmd2, (X, Y), {"outer_static_kernel": "poly"}, "outer_static_kernel must be"),
+    ],
+)
+def test_bad_arguments(device, function, arguments, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        function(*arguments, **options)

@@ -1,0 +1,143 @@
+"""The signature kernel's torch functions: their values and derivatives. test_training.py has their manners."""
+
+import numpy as np
+import pytest
+
+from . import signature_reference as reference
+from .support import assert_all_close, assert_close, cases, padded, signature_options, walks
+from .test_signature import GRADIENTS, RBF
+from .test_torch import host, leaves
+
+torch = pytest.importorskip("torch")
+ct = pytest.importorskip("cudtw.torch")
+X_LENGTHS, Y_LENGTHS = [5, 1, 4], [3, 4, 2]
+
+
+def samples(device, fill=0.0):
+    X, Y = walks(1, X_LENGTHS, 2), walks(2, Y_LENGTHS, 2)
+    return X, Y, *leaves(device, padded(X, fill), padded(Y, fill))
+
+
+@cases("signature", "paired_grad", "gram_grad")
+def test_stored_cases(torch_backend, case):
+    (X, Y), expected = leaves(torch_backend, case["inputs"]["X"], case["inputs"]["Y"]), case["expected"]
+    value = (ct.signature_gram if "W" in case["inputs"] else ct.signature_kernel)(X, Y, **signature_options(case))
+    (value * value.new_tensor(case["inputs"].get("W", 1))).sum().backward()
+    assert_all_close(map(host, (value, X.grad, Y.grad)), (expected["value"], expected["dX"], expected["dY"]), 1e-10)
+
+
+@pytest.mark.parametrize("function", [ct.signature_kernel, ct.signature_gram, ct.signature_mmd2, ct.signature_score])
+@pytest.mark.parametrize("options", GRADIENTS[:4], ids=str)
+def test_gradcheck(torch_device, function, options):
+    *_, x, y = samples(torch_device)
+    lengths, (scale,) = {"x_lengths": X_LENGTHS, "y_lengths": Y_LENGTHS}, leaves(torch_device, 0.7)
+    assert torch.autograd.gradcheck(
+        lambda x, y, s: function(x, y, **options | {"rbf_scale": s}, **lengths), (x, y, scale)
+    )
+
+
+def test_gradcheck_in_a_static_kernel(torch_device):
+    (gram,) = leaves(torch_device, np.random.default_rng(0).uniform(size=(2, 4, 5)))
+    options = {"lengths": [(4, 5), (3, 2)], "dyadic_order": (1, 2)}
+    assert torch.autograd.gradcheck(lambda gram: ct.signature_kernel_from_gram(gram, **options), (gram,))
+    assert_close(host(ct.signature_kernel_from_gram(gram[0])), reference.from_gram(host(gram[0])))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("options", GRADIENTS[1:4], ids=str)
+def test_losses_on_padding_that_holds_nan(torch_backend, options):
+    X, Y, x, y = samples(torch_backend, np.nan)
+    lengths = [torch.tensor(each, device=torch_backend) for each in (X_LENGTHS, Y_LENGTHS)]
+    mmd2, score = (module(**options)(x, y, *lengths) for module in (ct.SignatureMMD, ct.SignatureScore))
+    assert_all_close(
+        map(host, (mmd2, score)), (reference.mmd2(X, Y, **options), reference.score(X, Y, **options).mean())
+    )
+    within = reference.gram_vjp(X, None, (1 - np.eye(3)) / 6, **options)[0]
+    across = reference.gram_vjp(X, Y, np.full((3, 3), -2 / 9), **options)[0]
+    for loss in (mmd2, score):
+        assert_close(host(torch.autograd.grad(loss, x)[0]), padded(within, 0) + padded(across, 0))
+
+
+@pytest.mark.parametrize("options", [{}, GRADIENTS[3]], ids=str)
+def test_nan_and_overflow_stay_in_their_own_pair(torch_backend, options):
+    X, Y = np.stack(walks(1, [30] * 3, 2)), np.stack(walks(2, [30] * 3, 2))
+    X[1, 2, 0], X[2], Y[2] = np.nan, X[2] * 1e99, Y[2] * 1e99
+    x, y = leaves(torch_backend, X, Y)
+    values = ct.signature_kernel(x, y, **options)
+    assert values.isnan().tolist() == [False, True, not options]
+    (kept,) = torch.autograd.grad(values[0], x, retain_graph=True)
+    assert_close(host(kept), [reference.derivatives(X[0], Y[0], **options)[1], 0 * Y[1], 0 * Y[2]])
+    assert torch.autograd.grad(values.sum(), x)[0][1].isnan().all()
+
+
+def test_a_normalised_loss_beyond_float32(torch_backend):
+    line = np.linspace(0, 1, 200)[:, None]
+    X = np.stack([np.hstack([60 * line, np.sin(size * line)]) for size in (9, 9.1)]).astype(np.float32)
+    (x,) = leaves(torch_backend, X, dtype=torch.float32)
+    value = ct.signature_gram(x, normalize=True)[0, 1]
+    value.backward()
+    expected, *gradients, _ = reference.derivatives(*X, normalize=True)
+    assert_all_close(map(host, (value, x.grad)), (expected, gradients), 1e-3)
+    assert ct.signature_gram(x).isnan().all()
+
+
+@pytest.mark.parametrize("options", [{"solver": "polynomial", "degree": 3}, {"solver": "truncated"}], ids=str)
+def test_other_solvers_give_values_only(torch_device, options):
+    X, Y, x, y = samples(torch_device)
+    for function in (ct.signature_kernel, ct.signature_gram, ct.signature_mmd2):
+        with pytest.raises(ValueError, match=r"has no gradient.*no_grad"):
+            function(x, y, **options)
+    with torch.no_grad():
+        gram = ct.signature_gram(x, y, x_lengths=X_LENGTHS, y_lengths=Y_LENGTHS, **options)
+    assert_close(host(gram), reference.gram(X, Y, **options))
+
+
+@pytest.mark.filterwarnings("error::cudtw.CoarseGridWarning")
+def test_only_the_check_warns(torch_device):
+    x, scale = leaves(torch_device, [[[0], [0.1], [5.1]]], 1e4)
+    ct.signature_kernel(x, -x)
+    with pytest.warns(UserWarning, match="dyadic_order=5") as caught:
+        assert ct.check_signature_grid(x) == 5
+    assert caught[0].filename == __file__
+    assert ct.check_signature_grid(x, x, dyadic_order=(5, 4)) == (5, 4)
+    assert ct.check_signature_grid(x, x_lengths=torch.tensor([2], device=torch_device)) == 0
+    assert ct.check_signature_grid(x, static_kernel="rbf", rbf_scale=scale) == 0
+
+
+def test_modules(torch_device):
+    *_, x, y = samples(torch_device)
+    module = ct.SignatureMMD(static_kernel="rbf", rbf_scale=torch.nn.Parameter(torch.tensor(0.7)), unbiased=False)
+    module.to(torch_device)(x, y).backward()
+    assert module.rbf_scale.grad != 0 and list(module.state_dict()) == ["rbf_scale"]
+    module.dyadic_order = 2
+    assert "dyadic_order=2" in repr(module)
+    assert_close(host(module(x, y)), reference.mmd2(host(x), host(y), False, dyadic_order=2, **RBF), 1e-7)
+    assert ct.SignatureScore(reduction="none")(x, y[:2]).shape == (2,)
+    with pytest.raises(ValueError, match="stencil must be"):
+        ct.SignatureScore(stencil="third")
+
+
+def test_a_bad_scale(torch_device):
+    *_, x, y = samples(torch_device)
+    options = {"static_kernel": "rbf", "rbf_scale": -torch.ones((), device=torch_device)}
+    if torch_device == "cuda":
+        assert ct.signature_kernel(x, y, **options).isnan().all()
+    else:
+        with pytest.raises(ValueError, match="rbf_scale must be positive"):
+            ct.signature_kernel(x, y, **options)
+
+
+@pytest.mark.parametrize("function", [ct.signature_kernel, ct.signature_gram])
+def test_second_derivatives_raise(function):
+    *_, x, y = samples("cpu")
+    (gradient,) = torch.autograd.grad(function(x, y).sum(), x, create_graph=True)
+    with pytest.raises(RuntimeError, match="no second derivatives"):
+        gradient.sum().backward()
+
+
+@pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
+@pytest.mark.parametrize("function", [ct.signature_kernel, ct.signature_mmd2])
+def test_every_sweep_keeps_to_the_budget(torch_backend, emulated, function):
+    x, y = leaves("cpu", walks(1, [200] * 3, 2), walks(2, [200] * 3, 2))
+    function(x, y, memory_budget=200_000).sum().backward()
+    assert 0 < emulated.peak_workspace <= 200_000
