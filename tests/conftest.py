@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -26,6 +27,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.pop("CUDTW_DEVICE", None)
+    gc.set_threshold(100_000)  # Numba makes so many objects that collecting them often slows it
     if config.getoption("--gpu-only") and not runtime.has_gpu():
         raise pytest.UsageError("--gpu-only was given, but there is no GPU or no CuPy.")
     if config.getoption("--no-pool"):

@@ -25,20 +25,42 @@ GUARD = 4096
 POISON = 0xFF  # NaN as a float of either width
 
 
+# Fortified longjmp refuses to change stacks.
+FLAGS = ["-std=c++17", "-O1", "-march=native", "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-fPIC"]
+
+
+def build(target, *arguments, source=""):
+    """Other processes may be building the same."""
+    if not target.exists():
+        partial = target.with_suffix(f".{os.getpid()}")
+        subprocess.run(["g++", *FLAGS, *arguments, "-o", partial], input=source.encode(), check=True)
+        partial.rename(target)
+    return target
+
+
+@functools.cache
+def header():
+    """All the source, precompiled: parsing it would take a third of each kernel's time."""
+    source = "\n".join([Path(__file__).with_name("warp.h").read_text(), joined_source()])
+    path = CACHE / digest(source + str(FLAGS)) / "kernels.h"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (partial := path.with_suffix(f".h{os.getpid()}")).write_text(source)
+    partial.rename(path)
+    build(path.with_suffix(".h.gch"), "-x", "c++-header", path)
+    return path
+
+
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
 @functools.cache
 def compiled(name):
     entry = (
         f'extern "C" int launch(unsigned n, const void* a, size_t s) {{ return emulator::launch<{name}>(n, a, s); }}'
     )
-    source = "\n".join([Path(__file__).with_name("warp.h").read_text(), joined_source(), entry])
-    library = CACHE / f"{hashlib.sha256(source.encode()).hexdigest()[:20]}.so"
-    if not library.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        partial = library.with_suffix(f".{os.getpid()}")
-        # Fortified longjmp refuses to change stacks.
-        flags = ["-std=c++17", "-O1", "-march=native", "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-shared", "-fPIC"]
-        subprocess.run(["g++", *flags, "-x", "c++", "-", "-o", partial], input=source.encode(), check=True)
-        partial.rename(library)
+    library = header().with_name(f"{digest(name)}.so")
+    build(library, "-shared", "-include", header(), "-x", "c++", "-", source=entry)
     launch = ctypes.PyDLL(str(library)).launch  # holds the GIL: the fibres are not shared between threads
     launch.argtypes = (ctypes.c_uint, ctypes.c_void_p, ctypes.c_size_t)
     return launch
