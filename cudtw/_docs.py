@@ -94,8 +94,8 @@ _SHARED = {
     "solver": """
         solver : {"finite_difference", "polynomial", "truncated"}, default="finite_difference"
             Finite differences are the fastest, and alone have gradients. A power series in each cell reaches many
-            more digits without refinement. The truncated kernel takes the first ``depth`` levels of the signatures,
-            and alone is sure to be positive semidefinite.
+            more digits without refinement. The truncated kernel takes the first ``depth`` levels of the signatures.
+            It and the naive stencil are positive semidefinite; the others are only as nearly as they are accurate.
         dyadic_order : int or pair of int, default=0
             Split each segment into ``2**dyadic_order`` parts, at most 12; a pair is for the first path and the
             second. Each order takes four times the work, and cuts the default solver's error about fourfold.

@@ -9,6 +9,7 @@ import cudtw
 
 from . import reference, signature_reference
 from .support import assert_close, assert_gradients_match, padded, walks
+from .test_signature import RBF, assert_derivatives_match
 
 pytestmark = pytest.mark.usefixtures("backend")
 seeds, lengths, gammas = st.integers(0, 2**32), st.integers(1, 80), st.floats(0.01, 10)
@@ -65,3 +66,15 @@ def test_a_path_that_rests_keeps_its_signature(seed, n, m, static_kernel):
     resting = np.vstack([x[:1], x, x[-1:], x[-1:]])
     expected = signature_reference.kernel(x, y, static_kernel)
     assert_close(cudtw.signature_kernel([x, resting], y, static_kernel=static_kernel), [expected, expected])
+
+
+@given(seeds, st.lists(st.tuples(lengths, lengths), min_size=1, max_size=5), st.booleans(), st.booleans())
+def test_any_ragged_batch_has_the_references_signature_gradients(seed, shapes, is_rbf, basepoint):
+    X, Y = walks(seed, [n for n, _ in shapes], 2), walks(seed + 1, [m for _, m in shapes], 2)
+    assert_derivatives_match(X, Y, basepoint=basepoint, **RBF if is_rbf else {})
+
+
+@given(seeds, st.floats(0.1, 10), st.sampled_from([{"solver": "truncated"}, {"stencil": "naive"}]))
+def test_two_solvers_are_positive_semidefinite_on_any_grid(seed, size, options):
+    X = [size * path for path in walks(seed, (2, 3, 4, 5) * 3, 2)]
+    assert np.linalg.eigvalsh(cudtw.signature_gram(X, normalize=True, **options)).min() > -1e-9

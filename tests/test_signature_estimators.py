@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from cudtw import SignatureGram, SignatureKernelSVC
 
 from . import reference, signature_reference
 from .support import assert_close, assert_same, dataset, padded, walks
+from .test_signature import EVERY_TRANSFORM, SOLVERS
 
 
 def labelled(seed, count):
@@ -105,3 +107,25 @@ def test_bad_input():
         SignatureGram().fit([1e160 * path for path in X])
     with pytest.raises(ValueError, match="X has 1 channels, but SignatureGram was fitted on 2"):
         SignatureGram().fit(X).transform([[1, 2, 3]])
+
+
+@pytest.mark.parametrize("options", [SOLVERS[1], SOLVERS[3], SOLVERS[6]], ids=str)
+def test_every_solver_and_transform(device, options):
+    X, y = labelled(0, 8)
+    options = {"normalize": True, **options, **EVERY_TRANSFORM}
+    transformer = SignatureGram(standardize=False, **options).fit(X)
+    assert_close(transformer.transform(X[:3]), signature_reference.gram(X[:3], X, **options))
+    model = SignatureKernelSVC(standardize=False, **options).fit(X, y)
+    machine = SVC(kernel="precomputed", C=10).fit(signature_reference.gram(X, **options), y)
+    expected = machine.decision_function(signature_reference.gram(X[:3], X, **options))
+    assert_close(model.decision_function(X[:3]), expected, 1e-6)
+
+
+def test_one_search_over_all_solvers():
+    X, y, X_test, y_test = dataset("BasicMotions")
+    model = SignatureKernelSVC(degree=8, order=2, dtype="float64")
+    search = GridSearchCV(
+        model, {"solver": ["finite_difference", "polynomial", "truncated"]}, cv=2, error_score="raise"
+    )
+    assert search.fit(X[:, ::3], y).score(X_test[:, ::3], y_test) >= 0.9
+    assert search.cv_results_["mean_test_score"].min() > 0.7
