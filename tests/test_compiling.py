@@ -45,7 +45,7 @@ JOBS = {
     "power series": (Measure(PowerSeries(6, rescaled=True), GivenIncrements()), "f4", MANY, 129, 129, False),
     "truncated": (Measure(Truncated(4, 4), LinearIncrements(), output=Output.PREFIXES), "f4", MANY, 129, 4, False),
     "signature gradient": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 4, True),
-    "long normalised gradient": (Measure(Goursat(rescaled=True), RbfIncrements()), "f8", 1, 90_000, 8, True),
+    "long normalised gradient": (Measure(Goursat(rescaled=True), RbfIncrements()), "f4", 1, 90_000, 12, True),
     "gradient": (Measure(SOFT, SQUARES), "f4", MANY, 256, 2, True),
     "wide double gradient": (Measure(SOFT, Euclidean(), Band(slope=2.0)), "f8", MANY, 256, 40, True),
     "wide gradient": (Measure(SOFT, SQUARES), "f4", 32, 512, 64, True),

@@ -138,7 +138,7 @@ class CudaCost(NamedTuple):
         """A lane must hold whole segments of a refined path, or lie within one. Stored costs are read in vectors."""
         if self.is_stored:
             return columns <= 8
-        if self.is_packed and self.segments(columns) > 32 // self.dtype.itemsize:
+        if self.is_packed and max(self.segments(columns), columns // 2) > 32 // self.dtype.itemsize:
             return False
         return max(2**self.column_order, columns) % self._shared(columns) == 0
 
