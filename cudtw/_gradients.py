@@ -1,6 +1,7 @@
 """Gradients of one measure within a budget: of each pair, or summed over the pairs that share a series."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -50,6 +51,14 @@ def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> i
     return needed
 
 
+def require_budget_for_all(calls: Sequence[Call], measure: Measure, wanted: Wanted) -> None:
+    """Before the first of several gradients starts, and with the size that the largest needs."""
+    engine, jobs = calls[0].engine, [call.job(measure) for call in calls]
+    needs = [(job, 0 if job.layout is Layout.PAIRED else _pair_bytes(job, wanted)) for job in jobs]
+    job, besides = max(needs, key=lambda need: engine.least_workspace(need[0]) + need[1])
+    require_budget(engine, job, calls[0].budget, besides)
+
+
 def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
     """For two batches of one size."""
     engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
@@ -69,8 +78,7 @@ def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wa
     In a triangle, each pair stands for its mirror image too, so only the sum of `x` and `y` has a meaning.
     """
     engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
-    point_bytes = job.x.channels * call.dtype.itemsize
-    pair_bytes = _PAIR_BYTES + (wanted.x * job.x.longest + wanted.y * job.y.longest) * point_bytes
+    pair_bytes = _pair_bytes(job, wanted)
     # Adding up a block can take several times its size, once the sweep's workspace is free again.
     block_pairs = 1 + (budget - require_budget(engine, job, budget, pair_bytes)) // 8 // pair_bytes
     block_columns = max(min(job.y.size, block_pairs), 1)
@@ -163,6 +171,11 @@ def spoil_all_pairs(call: Call, result: Gradients, cotangent: Array) -> Gradient
     if result.parameters is None:
         return result
     return result._replace(parameters=call.engine.xp.where(spoilt.any(), np.nan, result.parameters))
+
+
+def _pair_bytes(job: Job, wanted: Wanted) -> int:
+    points = wanted.x * job.x.longest + wanted.y * job.y.longest
+    return _PAIR_BYTES + points * job.x.channels * job.x.dtype.itemsize
 
 
 def _one_for_each_pair(job: Job, like: Batch) -> Target:

@@ -268,8 +268,8 @@ class Engine(Protocol):
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
         """Starts and lengths. A length is -1 if NaN or inf lies inside the series."""
 
-    def longest_steps(self, batch: Batch) -> Array:
-        """The square of each series' longest step, in float64."""
+    def longest_steps(self, x: Batch, y: Batch) -> Array:
+        """The square of each series' longest step, in float64: those of x, and then those of y."""
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         """Each pair's value, in an array of the job's shape and parts. In float64 it is as exact as `gradients`'.

@@ -1,6 +1,5 @@
 // Small kernels on whole batches. cudtw/_cuda/arguments.py mirrors their arguments.
-#include "arithmetic.cuh"
-#include "group.cuh"
+#include "job.cuh"
 
 struct MeasureArguments {
     const void* points;
@@ -34,7 +33,8 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     for (Index at = part * WARP + threadIdx.x; at < size; at += stride) {
         const Real value = values[at];
         if (value == value) end = at + 1;
-        if (!is_finite(value) && !(job.allows_infinity && value > 0) && column < width && at < first_bad) first_bad = at;
+        if (!is_finite(value) && !(job.allows_infinity && value > 0) && column < width && at < first_bad)
+            first_bad = at;
         column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }
     const Group lane(1);
@@ -48,17 +48,19 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
 }
 
 struct StepArguments {
-    const void* points;
-    const Index *starts, *lengths;
+    BatchArguments x, y;
     Index channels;
-    double* squares;         // of each series' longest step
+    double* squares;         // of each series' longest step: those of x, and then those of y
 };
 
 template <class Real>
 __global__ void __launch_bounds__(WARP) longest_steps(const StepArguments job) {
-    const Real* points = static_cast<const Real*>(job.points) + job.starts[blockIdx.x] * job.channels;
+    const bool of_x = blockIdx.x < job.x.series_count;
+    const BatchArguments batch = of_x ? job.x : job.y;
+    const Index series = blockIdx.x - (of_x ? 0 : job.x.series_count), steps = batch.length(series) - 1;
+    const Real* points = static_cast<const Real*>(batch.points) + batch.start(series) * job.channels;
     double longest = 0;
-    for (Index step = threadIdx.x; step < job.lengths[blockIdx.x] - 1; step += WARP) {
+    for (Index step = threadIdx.x; step < steps; step += WARP) {
         double square = 0;
 #pragma unroll 8
         for (Index at = step * job.channels; at < (step + 1) * job.channels; ++at) {

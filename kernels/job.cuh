@@ -117,7 +117,8 @@ struct Pair {
     }
 
     template <class Real, class Rule>
-    __device__ __forceinline__ void report(const SweepArguments& job, const Rule& rule, const typename Rule::State& last) const {
+    __device__ __forceinline__ void report(const SweepArguments& job, const Rule& rule,
+                                           const typename Rule::State& last) const {
         if constexpr (Rule::LEVELS > 0) {
             if (job.reports_levels && number < job.pair_count) {
 #pragma unroll
@@ -135,7 +136,8 @@ struct Pair {
     }
 
     template <class Real, int COUNT>
-    __device__ __forceinline__ void store_alignment(const SweepArguments& job, int row, int column, const Real (&derivatives)[COUNT]) const {
+    __device__ __forceinline__ void store_alignment(const SweepArguments& job, int row, int column,
+                                                    const Real (&derivatives)[COUNT]) const {
         if (!job.alignment || row >= x_length) return;
         Real* cells = static_cast<Real*>(job.alignment) + (place * job.alignment_rows + row) * job.alignment_columns;
 #pragma unroll

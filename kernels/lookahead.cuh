@@ -8,7 +8,9 @@ constexpr int CHUNKS_AHEAD = 2;
 constexpr int LONGEST_CHUNK = 8;  // every chunk divides it
 
 // As many steps as keep a warp's shared memory near 18 KiB, for a lane that reads `bytes` in each.
-__device__ constexpr int chunk_for(int bytes) { return bytes <= 24 ? LONGEST_CHUNK : bytes <= 64 ? 4 : bytes <= 160 ? 2 : 1; }
+__device__ constexpr int chunk_for(int bytes) {
+    return bytes <= 24 ? LONGEST_CHUNK : bytes <= 64 ? 4 : bytes <= 160 ? 2 : 1;
+}
 
 // A lane reads PIECES pieces in each step. Chunks are named by their first step.
 template <class Piece, int PIECES, int CHUNK> struct Lookahead {

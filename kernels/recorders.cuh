@@ -19,7 +19,8 @@ template <class Real> struct Prefixes : NoTape {
     __device__ Prefixes(const SweepArguments& job, const Pair& pair) : job(job), pair(pair) {}
 
     template <class Rule, int K>
-    __device__ __forceinline__ void see(const Rule& rule, int i, int column, const typename Rule::State (&row)[K]) const {
+    __device__ __forceinline__ void see(const Rule& rule, int i, int column,
+                                        const typename Rule::State (&row)[K]) const {
         const int segments = (i + 1) >> job.row_order, wanted = (segments << job.column_order) - 1 - column;
         if (segments << job.row_order != i + 1 || wanted < 0 || wanted >= K) return;
         pair.report_part<Real>(job, segments, rule.value(pick(row, wanted)));

@@ -25,7 +25,8 @@ public:
     Costs costs;
 
     __device__ static Grid<BANDED, SEAMS> grid_of(const SweepArguments& job, const Group& group, const Pair& pair) {
-        return {job, Costs::extent(job, pair.x_length, true), Costs::extent(job, pair.y_length, false), group.lanes * K};
+        return {job, Costs::extent(job, pair.x_length, true), Costs::extent(job, pair.y_length, false),
+                group.lanes * K};
     }
 
     __device__ __forceinline__ Sweep(const SweepArguments& job, const Rule& rule, const Group& group, const Pair& pair,
@@ -108,7 +109,8 @@ public:
         // Of the whole grid, if this is its last strip. Columns past its end feed only cells further right.
         __device__ __forceinline__ State last_cell() const {
             const int m = sweep.grid.m;
-            const State last = sweep.group.from_lane(pick(latest.row, (m - 1) % K), (m - 1) / K & (sweep.group.lanes - 1));
+            const State last =
+                sweep.group.from_lane(pick(latest.row, (m - 1) % K), (m - 1) / K & (sweep.group.lanes - 1));
             const Rows rows = sweep.strip.rows;
             return rows.count > 0 && rows.last() == sweep.grid.n - 1 ? last : sweep.rule.unreachable();
         }
@@ -182,7 +184,8 @@ public:
             }
             carry.diag = to_corner;
             to_corner = diag;
-            if constexpr (Sink::READS_ROWS && !Rule::SPLITS_BY_COST) sweep.template read_row<CHUNK>(chunk, place, values);
+            if constexpr (Sink::READS_ROWS && !Rule::SPLITS_BY_COST)
+                sweep.template read_row<CHUNK>(chunk, place, values);
             sink.add(i, values, derivatives, carry);
             seams.give(sweep.group, place, i, carry, *this);
         }

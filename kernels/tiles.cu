@@ -53,7 +53,8 @@ struct BlockNumber {
     __device__ Pair pair(const SweepArguments& job) const { return Pair(job, job.first_pair + rest); }
 };
 
-// What the Term takes from a tile's points of one series. Padding is never read: points past the end repeat the last one.
+// What the Term takes from a tile's points of one series. Padding is never read: points past the end repeat the last
+// one.
 template <class Term, class Real> struct Window {
     const Run run;
     const int channels;
@@ -72,8 +73,10 @@ template <class Term, class Real> struct Window {
 // How many must fit on a multiprocessor, which limits the registers of each.
 template <class Real> constexpr int TILE_WARPS = 48 / sizeof(Real);
 
-template <class Term, bool BANDED> __device__ inline Grid<BANDED> stored_grid(const SweepArguments& job, const Pair& pair) {
-    return {job, points_extent(job, pair.x_length - Term::REACH), points_extent(job, pair.y_length - Term::REACH), int(job.store.width)};
+template <class Term, bool BANDED> __device__ inline Grid<BANDED> stored_grid(const SweepArguments& job,
+                                                                              const Pair& pair) {
+    return {job, points_extent(job, pair.x_length - Term::REACH), points_extent(job, pair.y_length - Term::REACH),
+            int(job.store.width)};
 }
 
 // Fills the panel's strips to their full width. A block for each tile.
@@ -121,7 +124,8 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_costs(const Swee
                 first_row + row >= pair.x_length || first_column + Factors::first_column() + c >= pair.y_length;
             costs.values[c] = is_tail ? 0 : Term::finish(totals[r][c]);
         }
-        if (top + row < rows.count) *reinterpret_cast<typename Factors::Quad*>(cells + (top + row) * job.store.width) = costs;
+        if (top + row < rows.count)
+            *reinterpret_cast<typename Factors::Quad*>(cells + (top + row) * job.store.width) = costs;
     }
 }
 
@@ -144,8 +148,9 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
     using Factors = Factors<Real, TILE>;
     BlockNumber block;
     const int first_channel = block.next_tile(job.channels), lane = threadIdx.x;
-    const int first_point = OF_X ? block.next_tile(job.store.most_rows)
-                                 : job.store.first_strip * job.store.width + block.next_tile(job.store.panel_strips * job.store.width);
+    const int first_point =
+        OF_X ? block.next_tile(job.store.most_rows)
+             : job.store.first_strip * job.store.width + block.next_tile(job.store.panel_strips * job.store.width);
     const Pair pair = block.pair(job);
     const int x_count = pair.x_length - Term::REACH, y_count = pair.y_length - Term::REACH;
     const int length = OF_X ? x_count : y_count;

@@ -111,8 +111,8 @@ def test_gradients_in_every_shape_and_any_budget(force_shape, lanes, columns, sc
     shrink = 8 if options["dyadic_order"] in ((1, 5), (2, 7)) else 1
     X, Y = walks(5, (150 // shrink, 3, 1, 40 // shrink), channels), walks(6, (140 // shrink, 2, 5, 1), channels)
     ample = assert_derivatives_match(X, Y, **options)
-    budget = least_budget(cudtw.signature_kernel_value_and_grad, X, Y, **options | {"normalize": False})
-    tight = assert_derivatives_match(X, Y, memory_budget=budget * (1 + 2 * ("normalize" in options)), **options)
+    budget = least_budget(cudtw.signature_kernel_value_and_grad, X, Y, **options)
+    tight = assert_derivatives_match(X, Y, memory_budget=budget, **options)
     assert_all_close([*tight.grad_x, *tight.grad_y], [*ample.grad_x, *ample.grad_y], 0)
 
 
@@ -124,7 +124,7 @@ def test_all_pairs_gradients(backend, options, is_square):
     cotangent = np.random.default_rng(0).standard_normal((5, len(Y or X)))
     grad_X, grad_Y, in_scale = reference.gram_vjp(X, Y, cotangent, **options)
     least = least_budget(cudtw.signature_gram_vjp, X, Y, cotangent, **options)
-    for budget in (None, 2 * least + 40_000):
+    for budget in (None, least, least + 40_000):
         result = cudtw.signature_gram_vjp(padded(X), Y, cotangent, wrt=["rbf_scale"], memory_budget=budget, **options)
         assert_close(result.grad_X, padded(grad_X, 0))
         assert_all_close(result.grad_Y or [], grad_Y or [])

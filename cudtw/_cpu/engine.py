@@ -46,11 +46,8 @@ class CpuEngine:
         bad_before = running_starts(~finite.all(axis=1))
         return first, np.where(bad_before[first + np.maximum(lengths, 0)] == bad_before[first], lengths, -1)
 
-    def longest_steps(self, batch: Batch) -> Array:
-        steps = np.diff(batch.points, axis=0)
-        squares = np.append(np.einsum("pc,pc->p", steps, steps, dtype=np.float64), 0)
-        runs = np.stack([batch.starts, batch.starts + np.maximum(batch.lengths - 1, 0)], axis=1).ravel()
-        return np.where(batch.lengths > 1, np.maximum.reduceat(squares, runs)[::2], 0)
+    def longest_steps(self, x: Batch, y: Batch) -> Array:
+        return np.concatenate([_longest_steps(x), _longest_steps(y)])
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums = np.zeros((len(limits) - 1, rows.shape[1]))
@@ -114,6 +111,13 @@ class CpuEngine:
 
         # joblib lowers this setting in its workers, so that nested parallel work does not oversubscribe.
         return self._n_jobs if self._n_jobs > 0 else max(config.NUMBA_NUM_THREADS + 1 + self._n_jobs, 1)
+
+
+def _longest_steps(batch: Batch) -> np.ndarray:
+    steps = np.diff(batch.points, axis=0)
+    squares = np.append(np.einsum("pc,pc->p", steps, steps, dtype=np.float64), 0)
+    runs = np.stack([batch.starts, batch.starts + np.maximum(batch.lengths - 1, 0)], axis=1).ravel()
+    return np.where(batch.lengths > 1, np.maximum.reduceat(squares, runs)[::2], 0)
 
 
 def _compiled_measure(job: Job) -> tuple[Any, ...]:

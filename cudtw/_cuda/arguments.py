@@ -90,9 +90,8 @@ class MeasureArguments(Structure):
 
 class StepArguments(Structure):
     _fields_ = (
-        ("points", c_void_p),
-        ("starts", c_void_p),
-        ("lengths", c_void_p),
+        ("x", BatchArguments),
+        ("y", BatchArguments),
         ("channels", c_int64),
         ("squares", c_void_p),
     )

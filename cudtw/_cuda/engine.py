@@ -52,12 +52,10 @@ class CudaEngine:
         self._launch(f"measure_series<{real_name(points.dtype)}>", count * parts, arguments)
         return starts, lengths
 
-    def longest_steps(self, batch: Batch) -> Array:
-        squares, memory = self.xp.empty(batch.size), Memory(self._device)
-        arguments = StepArguments(
-            *map(memory, (batch.points, batch.starts, batch.lengths)), batch.channels, memory(squares)
-        )
-        self._launch(f"longest_steps<{real_name(batch.dtype)}>", batch.size, arguments)
+    def longest_steps(self, x: Batch, y: Batch) -> Array:
+        squares, memory = self.xp.empty(x.size + y.size), Memory(self._device)
+        arguments = StepArguments(_series(x, memory), _series(y, memory), x.channels, memory(squares))
+        self._launch(f"longest_steps<{real_name(x.dtype)}>", len(squares), arguments)
         return squares
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
@@ -119,8 +117,7 @@ class CudaEngine:
             by_strip.sum(axis=-2, out=targets.parameters)
 
     def _batch_arguments(self, job: Job, batch: Batch, target: Target | None, memory: Memory) -> BatchArguments:
-        arguments = BatchArguments(memory(batch.points), None, memory(batch.starts), memory(batch.lengths))
-        arguments.series_count = batch.size
+        arguments = _series(batch, memory)
         if job.layout is not Layout.PAIRED and batch.exact and batch.shortest < batch.longest:
             # A warp takes as long as its longest pair, so like lengths go together.
             arguments.order = memory(self.put(np.argsort(-batch.bounds, kind="stable")))
@@ -131,3 +128,7 @@ class CudaEngine:
     def _launch(self, kernel: str, warps: int, arguments: Structure) -> None:
         if warps > 0:
             self._device.launch(kernel, warps, arguments)
+
+
+def _series(batch: Batch, memory: Memory) -> BatchArguments:
+    return BatchArguments(memory(batch.points), None, memory(batch.starts), memory(batch.lengths), 0, None, batch.size)

@@ -3,6 +3,8 @@
 import inspect
 import math
 import warnings
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -26,27 +28,29 @@ class CoarseGridWarning(UserWarning):
 
 def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> int | tuple[int, int]:
     """Returns the dyadic order to use. With `any_two`, it covers each path with itself too."""
-    any_two = any_two or kernel.normalize
+    return prepared_warning(paths, kernel, any_two)()
+
+
+def prepared_warning(
+    paths: Call, kernel: SignatureKernel, any_two: bool = False
+) -> Callable[[], int | tuple[int, int]]:
+    """`warn_if_coarse` in two parts. The second needs no GPU, so it can run while that sweeps."""
+    n, m = (batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y))
+    if any_two := any_two or kernel.normalize:
+        n = m = max(n, m)
     if isinstance(kernel.rule, Truncated):
-        increment = 0.0
-    elif kernel.cost is GivenIncrements:
-        increment = _largest_given_increment(paths.x, paths.y)
-    else:
-        increment = _increment_bound(paths, kernel, any_two)
-    lengths = [
-        batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y)
-    ]
-    n, m = [max(lengths)] * 2 if any_two else lengths
-    return advise(kernel, increment, n, m)
+        return partial(advise, kernel, 0.0, n, m)
+    if kernel.cost is GivenIncrements:
+        return partial(advise, kernel, _largest_given_increment(paths.x, paths.y), n, m)
+    squares = to_host(paths.engine.longest_steps(paths.x, paths.y))
+    return lambda: advise(kernel, _increment_bound(paths, kernel, squares, any_two), n, m)
 
 
-def _increment_bound(paths: Call, kernel: SignatureKernel, any_two: bool) -> float:
+def _increment_bound(paths: Call, kernel: SignatureKernel, squares: np.ndarray, any_two: bool) -> float:
     """An increment is the inner product of two steps in the static kernel's feature space."""
-    xp, batches = paths.engine.xp, (paths.x,) if paths.y is paths.x else (paths.x, paths.y)
-    squares = to_host(xp.concatenate([paths.engine.longest_steps(batch) for batch in batches]))
     if kernel.cost is RbfIncrements:
         squares = -2 * np.expm1(-squares / kernel.rbf_scale)
-    if any_two or len(batches) == 1:
+    if any_two:
         return float(squares.max(initial=0))
     of_x, of_y = squares[: paths.x.size], squares[paths.x.size :]
     products = of_x * of_y if paths.layout is Layout.PAIRED else of_x.max(initial=0) * of_y

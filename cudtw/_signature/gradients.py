@@ -4,10 +4,19 @@ import numpy as np
 
 from .._arrays import Array, namespace
 from .._call import Call
-from .._gradients import Gradients, Wanted, alignments, all_pairs_gradients, paired_gradients, spoil_all_pairs
+from .._gradients import (
+    Gradients,
+    Wanted,
+    alignments,
+    all_pairs_gradients,
+    paired_gradients,
+    require_budget_for_all,
+    spoil_all_pairs,
+)
 from .._job import Layout, LinearIncrements, Measure
+from .coarseness import warn_if_coarse
 from .kernel import SignatureKernel
-from .values import WIDE, check, rescaled_ratio, symmetrised
+from .values import WIDE, require_finite, rescaled_ratio, symmetrised
 
 
 def kernel_gradients(call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted) -> Gradients:
@@ -56,6 +65,8 @@ def _normalized(paths: Call, measure: Measure, cotangent: Array | None, wanted: 
     """The three rescaled values of each pair come first, and give the weights of their own gradients."""
     xp, is_paired = paths.engine.xp, paths.layout is Layout.PAIRED
     own = [paths.with_itself(batch) for batch in (paths.x, paths.y)]
+    differentiated = [each for each, wants in zip(own, wanted[:2], strict=True) if wants or wanted.parameters]
+    require_budget_for_all([paths, *differentiated], measure, wanted)
     cross, of_x, of_y = (each.values(measure, WIDE) for each in (paths, *own))
     logs = cross, of_x if is_paired else of_x[:, None], of_y
     values, weights = rescaled_ratio(*logs), 1.0 if cotangent is None else cotangent
@@ -87,7 +98,8 @@ def _from_steps(gradient: Array | None) -> Array | None:
 
 
 def _check(paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
-    check(paths, kernel, result.values)
+    warn_if_coarse(paths, kernel)
+    require_finite(paths, kernel, result.values)
     for gradient in result[1:]:
         if gradient is not None and not namespace(gradient).isfinite(gradient.astype(paths.dtype, copy=False)).all():
             remedy = "" if paths.dtype == WIDE else ', or pass dtype="float64"'

@@ -8,7 +8,7 @@ import numpy as np
 from .._arrays import Array, namespace
 from .._call import Call
 from .._job import GivenIncrements, Layout, Truncated
-from .coarseness import warn_if_coarse
+from .coarseness import prepared_warning
 from .kernel import SignatureKernel
 
 WIDE = np.dtype(np.float64)
@@ -17,7 +17,7 @@ _BLOCK_VALUES = 2**23
 
 def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> Array:
     """In the call's type, or in float64. Each path against each other gives an exactly symmetric matrix."""
-    unchecked = paths._replace(checks=False)
+    unchecked, warn = paths._replace(checks=False), prepared_warning(paths, kernel) if paths.checks and warns else None
     if not kernel.normalize:
         values = unchecked.values(kernel.measure(paths.dtype))
     else:
@@ -27,8 +27,10 @@ def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> A
             values = _safely_normalized(unchecked, kernel)
     if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         values = symmetrised(values)
+    if warn is not None:
+        warn()
     if paths.checks:
-        check(paths, kernel, values, warns)
+        require_finite(paths, kernel, values)
     return values
 
 
@@ -99,12 +101,9 @@ def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) 
     return np.exp(size - (of_x + of_y) / 2) * top / (np.sqrt(-np.expm1(-2 * of_x)) * np.sqrt(-np.expm1(-2 * of_y)))
 
 
-def check(paths: Call, kernel: SignatureKernel, values: Array, warns: bool = True) -> None:
+def require_finite(paths: Call, kernel: SignatureKernel, values: Array) -> None:
     finite = np.isfinite(values.astype(paths.dtype, copy=False))
-    all_finite = finite.all()  # queued behind the sweep before the host waits for it
-    if warns:
-        warn_if_coarse(paths, kernel)
-    if all_finite:
+    if finite.all():
         return
     if kernel.normalize and not isinstance(kernel.rule, Truncated):
         unchecked, measure = paths._replace(checks=False), kernel.measure(paths.dtype, rescaled=True)

@@ -129,7 +129,8 @@ template <class Cells, class Kernel> struct StaticIncrements : Cells {
             Real weights[SEGMENTS];
 #pragma unroll
             for (int k = SEGMENTS - 1; k >= 0; --k) {
-                const Real own = point > 0 && costs.first_segment + k > 0 ? gathered.sums[k] : 0, change = own - below[k];
+                const Real own = point > 0 && costs.first_segment + k > 0 ? gathered.sums[k] : 0,
+                           change = own - below[k];
                 weights[k] = costs.gain * (change - of_row.change);
                 below[k] = own;
                 of_row.change = change;

@@ -12,7 +12,8 @@ constexpr int MOST_TILE_ROWS = 16;  // so many points must follow the last one o
 
 template <class Real, class Term, int COUNT, int STRIDE> struct PointTiles {
     static constexpr int ROW_VALUES = 1;  // unused
-    static constexpr int FITTING = 256 / sizeof(Real) / COUNT, ROWS = FITTING < MOST_TILE_ROWS ? FITTING : MOST_TILE_ROWS;
+    static constexpr int FITTING = 256 / sizeof(Real) / COUNT,
+                         ROWS = FITTING < MOST_TILE_ROWS ? FITTING : MOST_TILE_ROWS;
     static constexpr int PIECE = 16 / sizeof(Real);
     using Piece = Aligned<Real, PIECE>;
     struct Tile {
@@ -69,7 +70,8 @@ private:
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) {
             const unsigned long long point = y_start + run.offset(k);
-            y[k] = static_cast<const Piece*>(job.y.packed) + point % STRIDE * (job.y.packed_points / STRIDE) + point / STRIDE;
+            y[k] = static_cast<const Piece*>(job.y.packed) + point % STRIDE * (job.y.packed_points / STRIDE) +
+                   point / STRIDE;
         }
         Real sums[ROWS][COUNT] = {};
 #pragma unroll 1
@@ -83,7 +85,8 @@ private:
 #pragma unroll
                 for (int c = 0; c < PIECE; ++c) {
 #pragma unroll
-                    for (int k = 0; k < COUNT; ++k) sums[r][k] = Term::add(sums[r][k], of_x.values[c], of_y[k].values[c]);
+                    for (int k = 0; k < COUNT; ++k)
+                        sums[r][k] = Term::add(sums[r][k], of_x.values[c], of_y[k].values[c]);
                 }
             }
         }
@@ -92,7 +95,8 @@ private:
             // Past the end of y there are no steps, and its last point repeats.
             const bool exists = !Term::REACH || k < points_left;
 #pragma unroll
-            for (int r = 0; r < ROWS; ++r) block_memory<Tile>().sums[r][k][threadIdx.x] = exists ? gain * sums[r][k] : 0;
+            for (int r = 0; r < ROWS; ++r)
+                block_memory<Tile>().sums[r][k][threadIdx.x] = exists ? gain * sums[r][k] : 0;
         }
     }
 };

@@ -52,7 +52,8 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowBy
         const int points_left;
         Real column_sums[OWN][CHANNELS] = {};
 
-        __device__ __forceinline__ Gradient(const SweepArguments& job, const Pair& pair, const Points& points, int first)
+        __device__ __forceinline__ Gradient(const SweepArguments& job, const Pair& pair, const Points& points,
+                                            int first)
             : points(points), x_gradient(job.x.gradient_of<Real>(pair.place, 0, CHANNELS)),
               y_gradient(job.y.gradient_of<Real>(pair.place, first, CHANNELS)),
               points_left(pair.y_length - Term::REACH - first) {}

@@ -43,7 +43,8 @@ template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum> s
             Real weights[K];
             costs.fill(row, x, weights);
 #pragma unroll
-            for (int k = 0; k < K; ++k) weights[k] = costs.is_tail(row, k) ? 0 : Term::weight(derivatives[k], weights[k]);
+            for (int k = 0; k < K; ++k)
+                weights[k] = costs.is_tail(row, k) ? 0 : Term::weight(derivatives[k], weights[k]);
             Sums::add(row, x, weights, of_row);
         }
         __device__ __forceinline__ void end_row(int row, const RowSums& of_row) const {

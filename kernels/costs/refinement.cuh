@@ -32,7 +32,8 @@ template <class Number, int K, int SHARED, bool REFINED, int LEADING> struct Ref
         Real sums[SEGMENTS] = {};
 
         // True if the sums are now whole, and this lane's to pass on. `partial` travels leftward within a segment.
-        __device__ __forceinline__ bool add(const Refinement& cells, int row, const Real (&derivatives)[K], Real& partial) {
+        __device__ __forceinline__ bool add(const Refinement& cells, int row, const Real (&derivatives)[K],
+                                            Real& partial) {
 #pragma unroll
             for (int s = 0; s < SEGMENTS; ++s) {
                 Real sum = derivatives[s * SHARED + SHARED - 1];

@@ -5,7 +5,8 @@
 #include "matrices.cuh"
 
 // 2^(-cost_scale * |a - b|^2).
-template <class Cells, int CHANNELS> struct RbfKernel : PointsFor<Cells, SquaredEuclidean, Cells::SEGMENTS + 1, CHANNELS>::Type {
+template <class Cells, int CHANNELS> struct RbfKernel
+    : PointsFor<Cells, SquaredEuclidean, Cells::SEGMENTS + 1, CHANNELS>::Type {
     using Real = typename Cells::Real;
     static constexpr int SEGMENTS = Cells::SEGMENTS;
     using Points = typename PointsFor<Cells, SquaredEuclidean, SEGMENTS + 1, CHANNELS>::Type;
@@ -57,7 +58,8 @@ template <class Cells> struct GivenKernel : MatrixRows<typename Cells::Real> {
     using Real = typename Cells::Real;
     static constexpr int SEGMENTS = Cells::SEGMENTS, ROW_VALUES = SEGMENTS + 1;
 
-    __device__ GivenKernel(const SweepArguments& job, const Pair& pair, int first) : MatrixRows<Real>(job, pair, first) {}
+    __device__ GivenKernel(const SweepArguments& job, const Pair& pair, int first)
+        : MatrixRows<Real>(job, pair, first) {}
 
     __device__ __forceinline__ static void fill(int, const Real* values, Real (&kernel)[ROW_VALUES]) {
 #pragma unroll

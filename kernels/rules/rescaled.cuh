@@ -43,12 +43,14 @@ template <class Rule> struct Rescaled : Rule {
         // The limit keeps the factor a normal number. Inf and NaN stay as they are.
         const Real excess = exponent_of<Real>(Rule::size(next)), shift = excess < 0 ? 0 : excess < 100 ? excess : 100;
         const Real shrink = scale(-shift);
-        ((record = {record.own * shrink, byte(of_up * shrink) | byte(of_left * shrink) << 8 | byte(of_diag * shrink) << 16}),
+        ((record = {record.own * shrink,
+                    byte(of_up * shrink) | byte(of_left * shrink) << 8 | byte(of_diag * shrink) << 16}),
          ...);
         return {Rule::times(next, shrink), common + shift};
     }
 
-    template <class Below, class Right> __device__ auto split(Record record, Below below, Right right, Real cost) const {
+    template <class Below, class Right> __device__ auto split(Record record, Below below, Right right,
+                                                              Real cost) const {
         auto flow = Rule::split(record.own, below, right, cost);
         flow.up = flow.up.times(factor(record.factors));
         flow.left = flow.left.times(factor(record.factors >> 8));
