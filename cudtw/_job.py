@@ -49,7 +49,7 @@ class PowerSeries(NamedTuple):
 
     @property
     def state_size(self) -> int:
-        return 2 * self.degree + 2
+        return 2 * self.degree + 4
 
 
 class Truncated(NamedTuple):
@@ -268,8 +268,11 @@ class Engine(Protocol):
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
         """Starts and lengths. A length is -1 if NaN or inf lies inside the series."""
 
-    def longest_steps(self, x: Batch, y: Batch) -> Array:
-        """The square of each series' longest step, in float64: those of x, and then those of y."""
+    def longest_steps(self, x: Batch, y: Batch, from_start: bool = False) -> Array:
+        """The square of each series' longest step, in float64: those of x, and then those of y.
+
+        With `from_start`, a step goes from the first point to any other.
+        """
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         """Each pair's value, in an array of the job's shape and parts. In float64 it is as exact as `gradients`'.

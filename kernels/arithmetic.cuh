@@ -32,6 +32,13 @@ template <class Real> __device__ inline bool sign_bit(Real value) {
 __device__ inline float rounded_product(float a, float b) { return __fmul_rn(a, b); }
 __device__ inline double rounded_product(double a, double b) { return __dmul_rn(a, b); }
 
+// A running sum that also keeps what rounding has taken from it, and gives that back with the next term.
+template <class Real> __device__ inline Real compensated_sum(Real sum, Real term_and_lost, Real& lost) {
+    const Real next = sum + term_and_lost;
+    lost = term_and_lost - (next - sum);
+    return next;
+}
+
 // Values that are read or written in as few accesses as possible.
 template <class Real, int COUNT> struct alignas(COUNT * sizeof(Real) < 16 ? COUNT * sizeof(Real) : 16) Aligned {
     Real values[COUNT];

@@ -50,6 +50,7 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
 struct StepArguments {
     BatchArguments x, y;
     Index channels;
+    Index from_start;        // whether each step starts at the first point, and not at the one before
     double* squares;         // of each series' longest step: those of x, and then those of y
 };
 
@@ -61,10 +62,12 @@ __global__ void __launch_bounds__(WARP) longest_steps(const StepArguments job) {
     const Real* points = static_cast<const Real*>(batch.points) + batch.start(series) * job.channels;
     double longest = 0;
     for (Index step = threadIdx.x; step < steps; step += WARP) {
+        const Real* from = points + (job.from_start ? 0 : step * job.channels);
+        const Real* to = points + (step + 1) * job.channels;
         double square = 0;
 #pragma unroll 8
-        for (Index at = step * job.channels; at < (step + 1) * job.channels; ++at) {
-            const double change = double(points[at + job.channels]) - points[at];
+        for (Index c = 0; c < job.channels; ++c) {
+            const double change = double(to[c]) - from[c];
             square = fma(change, change, square);
         }
         if (square > longest) longest = square;

@@ -24,6 +24,7 @@ from cudtw._job import (
     SoftMin,
     SquaredEuclidean,
     Truncated,
+    extent,
 )
 
 from .compiling import compile_kernel, disassembler, inner_loops
@@ -45,7 +46,7 @@ JOBS = {
     "power series": (Measure(PowerSeries(6, rescaled=True), GivenIncrements()), "f4", MANY, 129, 129, False),
     "truncated": (Measure(Truncated(4, 4), LinearIncrements(), output=Output.PREFIXES), "f4", MANY, 129, 4, False),
     "signature gradient": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 4, True),
-    "long normalised gradient": (Measure(Goursat(rescaled=True), RbfIncrements()), "f4", 1, 90_000, 12, True),
+    "long normalised gradient": (Measure(Goursat(rescaled=True), RbfIncrements()), "f4", 1, 30_000, 12, True),
     "gradient": (Measure(SOFT, SQUARES), "f4", MANY, 256, 2, True),
     "wide double gradient": (Measure(SOFT, Euclidean(), Band(slope=2.0)), "f8", MANY, 256, 40, True),
     "wide gradient": (Measure(SOFT, SQUARES), "f4", 32, 512, 64, True),
@@ -67,7 +68,8 @@ def planned(measure, dtype, pairs, length, channels, gradients):
 @pytest.mark.parametrize("name", JOBS)
 def test_sweeps(name, architecture, tmp_path):
     measure, dtype, _, length, _, gradients = JOBS[name]
-    chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients, 2 * length)
+    rows = extent(measure.cost, length, measure.cost.row_order)
+    chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients, rows, length)
     sizes = f"static_assert(sizeof({rule.name}::State) == {rule.state_bytes});"
     if gradients:
         sizes += f"static_assert(sizeof({rule.name}::Record) == {rule.record_bytes});"

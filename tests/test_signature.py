@@ -70,6 +70,19 @@ def test_the_truncated_kernel_is_the_inner_product_of_signatures(backend):
     assert_close(cudtw.signature_gram(X, solver="truncated", depth=4), features @ features.T)
 
 
+@pytest.mark.parametrize(("channels", "levels_left"), [(1, 1), (2, 4)])
+@pytest.mark.parametrize("options", [{}, RBF], ids=str)
+def test_a_level_that_is_only_rounding_counts_as_0(backend, channels, levels_left, options):
+    """A closed loop has no first level, and on a line, with the linear kernel, none after it."""
+    loops = np.random.default_rng(0).standard_normal((12, 20, channels))
+    loops[:, -1] = loops[:, 0]
+    options = {"solver": "truncated", "normalize": "levels", **options}
+    gram = cudtw.signature_gram(loops, **options)
+    assert_close(gram.diagonal(), np.full(12, (4 if "rbf_scale" in options else levels_left) / 5))
+    assert_close(cudtw.signature_gram(loops + 1, loops + 1, **options), gram)
+    assert np.linalg.eigvalsh(gram).min() > -1e-9
+
+
 def test_levels_are_normalised_a_block_at_a_time(backend, monkeypatch):
     monkeypatch.setattr("cudtw._signature.values._BLOCK_VALUES", 20)
     X = walks(1, X_LENGTHS[:5], 2)
@@ -167,12 +180,20 @@ def test_a_static_kernel_must_be_finite(backend):
     assert values[0] == 1 and np.isnan(values[1])
 
 
-@pytest.mark.parametrize("options", [{}, RBF, SOLVERS[2], {"solver": "truncated"}], ids=str)
+@pytest.mark.parametrize("options", [{}, RBF, RBF | {"rbf_scale": 100.0}, SOLVERS[2], {"solver": "truncated"}], ids=str)
 def test_float32_at_length_4000(device, options):
     line = np.linspace(0, 1, 4000)[:, None]
-    X = np.stack([*walks(13, [4000] * 3, 3), np.sin(line * [1, 2, 3]), line * [0.6, 0.5, 0.4]]).astype(np.float32)
+    # Along the last two, a row's rise is below the rounding of the kernel.
+    smooth = [np.sin(line * [1, 2, 3]), line * [0.6, 0.5, 0.4], line * [0.015, 0, 0], line * [0, 0.05, 0]]
+    X = np.stack([*walks(13, [4000] * 3, 3), *smooth]).astype(np.float32)
     single, double = (cudtw.signature_gram(X, dtype=dtype, **options) for dtype in (np.float32, np.float64))
     assert_close(single, double, 1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, SOLVERS[2]], ids=str)
+def test_rises_below_the_rounding_of_the_kernel_add_up(backend, options):
+    x, y = np.linspace(0, 0.015, 4000, dtype=np.float32), np.linspace(0, 0.015, 9, dtype=np.float32)
+    assert_close(cudtw.signature_kernel(x, y, **options), 1.000225, 2e-7)
 
 
 @pytest.mark.parametrize("options", [{}, RBF], ids=str)

@@ -115,8 +115,8 @@ def test_every_solver_and_transform(device, options):
     options = {"normalize": True, **options, **EVERY_TRANSFORM}
     transformer = SignatureGram(standardize=False, **options).fit(X)
     assert_close(transformer.transform(X[:3]), signature_reference.gram(X[:3], X, **options))
-    model = SignatureKernelSVC(standardize=False, **options).fit(X, y)
-    machine = SVC(kernel="precomputed", C=10).fit(signature_reference.gram(X, **options), y)
+    model = SignatureKernelSVC(standardize=False, tol=1e-9, **options).fit(X, y)
+    machine = SVC(kernel="precomputed", C=10, tol=1e-9).fit(signature_reference.gram(X, **options), y)
     expected = machine.decision_function(signature_reference.gram(X[:3], X, **options))
     assert_close(model.decision_function(X[:3]), expected, 1e-6)
 

@@ -124,6 +124,7 @@ def test_float32_samples_give_a_float32_higher_order_kernel():
         (cudtw.signature_two_sample_test, (X, Y), {"centered": True}, "pass higher_order=True"),
         (cudtw.higher_order_signature_gram, (X,), {"regularization": 0}, "regularization must be positive"),
         (cudtw.higher_order_signature_gram, (X,), {"regularization": 1e-30}, "regularization=1e-30 is too small"),
+        (cudtw.higher_order_signature_gram, ([np.arange(50.0)] * 2,), {}, "regularization=0.001 is too small"),
         (cudtw.higher_order_signature_gram, (X,), {"outer_dyadic_order": 13}, "outer_dyadic_order must be at most"),
         (cudtw.higher_order_signature_mmd2, (X, Y), {"outer_static_kernel": "poly"}, "outer_static_kernel must be"),
     ],

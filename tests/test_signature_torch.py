@@ -70,6 +70,16 @@ def test_nan_and_overflow_stay_in_their_own_pair(torch_backend, options):
     assert torch.autograd.grad(values.sum(), x)[0][1].isnan().all()
 
 
+def test_a_gradient_that_overflows_before_its_value_spoils_its_pair(torch_backend):
+    lines = np.linspace(0, [30e-16, 1, 30e16], 200).T[..., None]
+    x, y = leaves(torch_backend, lines[:2], lines[:0:-1], dtype=torch.float32)
+    assert ct.signature_kernel(x.detach(), y.detach()).isfinite().all()
+    values = ct.signature_kernel(x, y)
+    values.nansum().backward()
+    assert values[0].isnan() and not x.grad[0].any()
+    assert_close(host(x.grad[1]), reference.derivatives(lines[1], lines[1])[1], 1e-4)
+
+
 def test_a_normalised_loss_beyond_float32(torch_backend):
     line = np.linspace(0, 1, 200)[:, None]
     X = np.stack([np.hstack([60 * line, np.sin(size * line)]) for size in (9, 9.1)]).astype(np.float32)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, running_starts, to_host
-from .._batch import Batch
+from .._batch import Batch, number_points
 from .._job import Extents, Job, Layout, Output, Target, Targets, takes_double_costs
 from . import plan as planning
 from .blocks import Block, blocks
@@ -46,8 +46,8 @@ class CpuEngine:
         bad_before = running_starts(~finite.all(axis=1))
         return first, np.where(bad_before[first + np.maximum(lengths, 0)] == bad_before[first], lengths, -1)
 
-    def longest_steps(self, x: Batch, y: Batch) -> Array:
-        return np.concatenate([_longest_steps(x), _longest_steps(y)])
+    def longest_steps(self, x: Batch, y: Batch, from_start: bool = False) -> Array:
+        return np.concatenate([_longest_steps(batch, from_start) for batch in (x, y)])
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums = np.zeros((len(limits) - 1, rows.shape[1]))
@@ -113,11 +113,12 @@ class CpuEngine:
         return self._n_jobs if self._n_jobs > 0 else max(config.NUMBA_NUM_THREADS + 1 + self._n_jobs, 1)
 
 
-def _longest_steps(batch: Batch) -> np.ndarray:
-    steps = np.diff(batch.points, axis=0)
-    squares = np.append(np.einsum("pc,pc->p", steps, steps, dtype=np.float64), 0)
-    runs = np.stack([batch.starts, batch.starts + np.maximum(batch.lengths - 1, 0)], axis=1).ravel()
-    return np.where(batch.lengths > 1, np.maximum.reduceat(squares, runs)[::2], 0)
+def _longest_steps(batch: Batch, from_start: bool) -> np.ndarray:
+    series, position = number_points(batch.points, np.maximum(batch.lengths - 1, 0))
+    first, squares = batch.starts[series], np.zeros(batch.size)
+    steps = batch.points[first + position + 1] - batch.points[first if from_start else first + position]
+    np.maximum.at(squares, series, np.einsum("pc,pc->p", steps, steps, dtype=np.float64))
+    return squares
 
 
 def _compiled_measure(job: Job) -> tuple[Any, ...]:

@@ -91,9 +91,9 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
     if lanes > 1 and band.limits_cells and (job.x.shortest < job.x.longest or job.y.shortest < job.y.longest):
         height = min(2 * height, n) if band.slope == 0 else n  # a tile spans the bands of all its lanes
     rule = job.measure.rule
-    record, state, mass = (3 + 4 * rule.rescaled, 3 * size, 4) if isinstance(rule, Goursat) else (2, 8 + size, 1)
+    record, state, mass = (3 + 4 * rule.rescaled, 4 * size, 4) if isinstance(rule, Goursat) else (2, 8 + size, 1)
     tape = (1 if recompute else strips) * width * record * size
     points = 2 * (job.x.longest + job.y.longest + 4) * job.cell_channels * size
-    rows = (width + 1) * (16 + 9 * size)
+    rows = (width + 1) * (16 + 10 * size)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
     return lanes * (height * (tape + strips * state + 2 * mass * size) + points + rows) + tables

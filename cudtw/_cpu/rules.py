@@ -175,7 +175,7 @@ class _GlobalAlignment(_SoftMin):
 
 def constants_of(rule: Rule, dtype: np.dtype) -> Constants | solvers.Constants:
     if isinstance(rule, Solver):
-        return solvers.constants_of(rule)
+        return solvers.constants_of(rule, dtype)
     if isinstance(rule, HardMin):
         kind = _PenalisedHardMin if is_penalised(rule) else _HardMin
         return kind(surcharge=rule.penalty, diagonal_first=rule.diagonal_first)

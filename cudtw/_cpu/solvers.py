@@ -11,7 +11,7 @@ from .._job import Goursat, PowerSeries, Solver
 from .arithmetic import mantissa_and_exponent, power_of_two
 from .jit import inlined, method
 from .unrolling import Symbol, unrolled
-from .vectors import Vector, full_item, full_like, lane_of, maximum, minimum, rounded_product
+from .vectors import Vector, by_precision, full_item, full_like, lane_of, maximum, minimum, rounded_product
 
 # Of a sixth of the increment: alpha is (a + c * sixth) * sixth, and beta is (b + c * sixth) * sixth.
 _STENCILS = {"second": (3.0, 0.0, 3.0), "naive": (0.0, 6.0, 0.0), "midpoint": (3.0, 0.0, 0.0)}
@@ -77,7 +77,10 @@ def _stencil_split(record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector
 
 
 class _Goursat(_Solver):
-    """The state is (kernel, rise). Mass is (small terms, sum up the column, sum along the row, seed)."""
+    """The state is (kernel, rise), and in float32 what rounding has taken from the kernel.
+
+    Mass is (small terms, sum up the column, sum along the row, seed).
+    """
 
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, sixth: Vector) -> tuple[Vector, Vector]:
@@ -87,7 +90,10 @@ class _Goursat(_Solver):
         alpha, beta = of_sides * sixth, of_diag * sixth
         # Added to the rise on its own, beta's term would be rounded away.
         rise = (alpha * left[0] + (alpha * up[0] + beta * diag[0])) + left[1]
-        return (up[0] + rise, rise), (alpha, beta, (sixth * c + of_sides) * sides + (sixth * c + of_diag) * diag[0])
+        term = rise + up[-1]
+        kernel = up[0] + term
+        state = by_precision(rise, (kernel, rise, term - (kernel - up[0])), (up[0] + rise, rise))
+        return state, (alpha, beta, (sixth * c + of_sides) * sides + (sixth * c + of_diag) * diag[0])
 
     plain_step = step
 
@@ -109,19 +115,22 @@ def _integral(edge: list[Symbol], a: int) -> Symbol:
 
 @unrolled
 def _series_step(up: list[Symbol], left: list[Symbol], r: Symbol) -> list[Symbol]:
-    count, result = len(up) // 2, []
+    count, result = len(up) // 2 - 1, []
     powers: list[Any] = [1.0]
     for a in range(1, count):
         powers.append(r * (1 / a) * powers[-1])
-    for opposite, adjacent in ((left[:count], up[count:]), (up[count:], left[:count])):
-        for a in range(count):
+    for opposite, adjacent in ((left[: count + 1], up[count + 1 :]), (up[count + 1 :], left[: count + 1])):
+        term = _integral(adjacent[1:-1], 1) + adjacent[-1]
+        result.append(corner := adjacent[0] + term)
+        for a in range(1, count):
             terms = (opposite[k] * powers[a - k] for k in range(1, a + 1))
-            result.append(functools.reduce(add, terms, _integral(adjacent, a) * powers[a]))
+            result.append(functools.reduce(add, terms, _integral(adjacent[:-1], a) * powers[a]))
+        result.append(term - (corner - adjacent[0]))
     return result
 
 
 class _PowerSeries(_Solver):
-    """The state is the derivatives along the right edge, and then along the lower one."""
+    """The state is the derivatives along the right edge, and then the lower one, each with its first's rounding."""
 
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, r: Vector) -> tuple[Vector, Vector]:
@@ -216,12 +225,15 @@ class _RescaledGoursat(_Rescaled, _Goursat):
 class _RescaledPowerSeries(_Rescaled, _PowerSeries): ...
 
 
-def constants_of(rule: Solver) -> Constants:
+def constants_of(rule: Solver, dtype: np.dtype) -> Constants:
     if isinstance(rule, Goursat):
         kind = _RescaledGoursat if rule.rescaled else _Goursat
-        return kind((1.0, 0.0) + (0.0,) * rule.rescaled, (1.0,), _STENCILS[rule.stencil])
+        return kind((1.0, 0.0) + (0.0,) * (rule.rescaled + (dtype == np.float32)), (1.0,), _STENCILS[rule.stencil])
     if isinstance(rule, PowerSeries):
-        edge, weights = (1.0,) + (0.0,) * rule.degree, tuple(0.5 / math.factorial(k) for k in range(rule.degree + 1))
+        edge, weights = (
+            (1.0,) + (0.0,) * (rule.degree + 1),
+            (*(0.5 / math.factorial(k) for k in range(rule.degree + 1)), 0.0),
+        )
         return (_RescaledPowerSeries if rule.rescaled else _PowerSeries)(2 * edge + (0.0,) * rule.rescaled, 2 * weights)
     return _Truncated(
         (0.0,) * rule.state_size, (1.0, 0.0) * rule.depth, depth=(0,) * rule.depth, order=(0,) * rule.order

@@ -24,6 +24,9 @@ class Symbol:
     def __add__(self, other: "Symbol | float") -> "Symbol":
         return self._with(self.builder.fadd, other)
 
+    def __sub__(self, other: "Symbol | float") -> "Symbol":
+        return self._with(self.builder.fsub, other)
+
     def __mul__(self, other: "Symbol | float") -> "Symbol":
         return self._with(self.builder.fmul, other)
 

@@ -93,6 +93,7 @@ class StepArguments(Structure):
         ("x", BatchArguments),
         ("y", BatchArguments),
         ("channels", c_int64),
+        ("from_start", c_int64),
         ("squares", c_void_p),
     )
 

@@ -27,6 +27,7 @@ _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
 _IN_TILES = 0
 _TERMS: dict[type, str] = {LinearIncrements: "ProductOfSteps", RbfIncrements: "SquaredEuclidean"}
 MOST_TILE_ROWS = 16  # as in kernels/costs/point_tiles.cuh
+_MOST_PLAIN_ROWS = 512  # of a float32 stencil: each can lose 6e-8
 _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
 
 
@@ -49,11 +50,11 @@ class CudaRule(NamedTuple):
     scales_seed: bool = False
 
 
-def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, path_length: int) -> CudaRule:
+def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns: int) -> CudaRule:
     """Without `exact`, a rule that cannot record, and counts in the job's own type, will do."""
     rule, real, size, words = measure.rule, real_name(dtype), dtype.itemsize, dtype.itemsize // 4
     if isinstance(rule, Solver):
-        return _solver_rule(rule, dtype)
+        return _solver_rule(rule, dtype, rows)
     if isinstance(rule, GlobalAlignment):
         return CudaRule(f"PathSum<{real}, {real}, true>", 2 * size, 0, 4 * words, 35 * words**2)
     if isinstance(rule, HardMin):
@@ -61,20 +62,21 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, path_length: int) 
         name = f"HardMin<{real}, {flag_name(signed)}, {flag_name(rule.diagonal_first)}>"
         plain = CudaRule(name, size, 1, words, 2 * words**2)
     elif dtype == np.float32 and not exact:
-        is_short = path_length <= _LONGEST_LOG_SUM
+        is_short = rows + columns <= _LONGEST_LOG_SUM
         plain = CudaRule("LogSum", 4, 0, 1, 22) if is_short else CudaRule("PathSum<float, float, false>", 8, 0, 4, 32)
     else:
         plain = CudaRule(f"PathSum<{real}, double, false>", 8 + size, 2 * size, 4 * words + 1, 70)
     return plain._replace(name=f"Penalised<{plain.name}>") if is_penalised(rule) else plain
 
 
-def _solver_rule(rule: Solver, dtype: np.dtype) -> CudaRule:
+def _solver_rule(rule: Solver, dtype: np.dtype, rows: int) -> CudaRule:
     real, size, words = real_name(dtype), dtype.itemsize, dtype.itemsize // 4
     if isinstance(rule, Goursat):
-        name = f"Goursat<{real}, {rule.stencil.upper()}>"
+        is_long = dtype == np.float32 and (rule.rescaled or rows > _MOST_PLAIN_ROWS)
+        name = f"Goursat<{real}, {rule.stencil.upper()}, {flag_name(is_long)}>"
         if rule.rescaled:
             return CudaRule(f"Rescaled<{name}>", 4 * size, 2 * size, 4 * words, 30 * words, 3, scales_seed=True)
-        return CudaRule(name, 2 * size, size, words, 5 * words, 3)
+        return CudaRule(name, (2 + is_long) * size, size, words + is_long, 5 * words + 3 * is_long, 3)
     if isinstance(rule, PowerSeries):
         name, count = f"PowerSeries<{real}, {rule.degree}>", rule.state_size + rule.rescaled
         name, slots = f"Rescaled<{name}>" if rule.rescaled else name, 3 * (rule.degree + 1) ** 2

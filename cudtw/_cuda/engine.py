@@ -52,9 +52,9 @@ class CudaEngine:
         self._launch(f"measure_series<{real_name(points.dtype)}>", count * parts, arguments)
         return starts, lengths
 
-    def longest_steps(self, x: Batch, y: Batch) -> Array:
+    def longest_steps(self, x: Batch, y: Batch, from_start: bool = False) -> Array:
         squares, memory = self.xp.empty(x.size + y.size), Memory(self._device)
-        arguments = StepArguments(_series(x, memory), _series(y, memory), x.channels, memory(squares))
+        arguments = StepArguments(_series(x, memory), _series(y, memory), x.channels, from_start, memory(squares))
         self._launch(f"longest_steps<{real_name(x.dtype)}>", len(squares), arguments)
         return squares
 

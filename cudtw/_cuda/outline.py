@@ -35,7 +35,7 @@ class Outline(NamedTuple):
         orders = cost.row_order, cost.column_order
         source = CudaCost(type(cost), dtype, job.cell_channels, *orders, cost.free_tail, gradients, is_double)
         return cls(
-            cuda_rule(job.measure, dtype, exact, job.most_rows + job.most_columns),
+            cuda_rule(job.measure, dtype, exact, job.most_rows, job.most_columns),
             source,
             extras and not isinstance(cost, Increments),
             "PREFIXES" if job.measure.output is Output.PREFIXES else "NOTHING",

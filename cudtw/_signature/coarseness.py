@@ -11,7 +11,7 @@ import numpy as np
 from .._arrays import Array, namespace, to_host
 from .._batch import Batch
 from .._call import Call
-from .._job import GivenIncrements, Goursat, Layout, PowerSeries, RbfIncrements, Solver, Truncated
+from .._job import GivenIncrements, Goursat, Layout, PowerSeries, Solver, Truncated
 from .kernel import MAX_DYADIC_ORDER, SignatureKernel
 
 # A grid is too coarse if a cell's increment z can exceed the first, or side * z^1.5 the second, where the grid has
@@ -48,8 +48,7 @@ def prepared_warning(
 
 def _increment_bound(paths: Call, kernel: SignatureKernel, squares: np.ndarray, any_two: bool) -> float:
     """An increment is the inner product of two steps in the static kernel's feature space."""
-    if kernel.cost is RbfIncrements:
-        squares = -2 * np.expm1(-squares / kernel.rbf_scale)
+    squares = kernel.feature_distances(squares, paths.dtype)
     if any_two:
         return float(squares.max(initial=0))
     of_x, of_y = squares[: paths.x.size], squares[paths.x.size :]

@@ -16,7 +16,7 @@ from .._job import Layout, Measure, Output
 from . import statistics
 from .coarseness import advise, increments_of, warn_if_coarse
 from .kernel import SignatureKernel, as_orders
-from .values import WIDE, fill_by_blocks, normalizer, require_positive, symmetrised
+from .values import WIDE, fill_by_blocks, normalizer, require_positive, symmetrised, without_noise
 
 _PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
 _BLOCK_COPIES = 4  # of a block of the outer static kernel
@@ -106,7 +106,8 @@ class Computation:
         except np.linalg.LinAlgError:
             weights = prefixes * np.nan  # as on a GPU
         if self._checks:
-            self._is_solved = self._is_solved & xp.isfinite(weights).all()
+            registers = prefixes.max() * np.finfo(WIDE).eps < self.kernel.regularization
+            self._is_solved = self._is_solved & registers & xp.isfinite(weights).all()
         weights, gram = xp.ascontiguousarray(weights.transpose(2, 0, 1)), prefixes[-1].copy()
         times = self.kernel.time_step * xp.minimum(xp.arange(len(prefixes)), batch.lengths.max() - 1)
         return Embedding(weights, gram, (_times(weights, gram) * weights).sum(axis=2), times)
@@ -142,7 +143,8 @@ class Computation:
             warn_if_coarse(self.paths, self.kernel.inner, any_two=True)
             if not self._is_solved:
                 raise ValueError(
-                    f"regularization={self.kernel.regularization:g} is too small beside the kernels of these paths."
+                    f"regularization={self.kernel.regularization:g} is too small beside the kernels of these paths. "
+                    "Raise it, or scale the paths down."
                 )
             advise(
                 self.kernel.outer,
@@ -159,7 +161,8 @@ class Computation:
             weights, squares = (each[first : first + self._block_pairs] for each in (sample.weights, sample.squares))
             products = _times(weights, sample.gram) @ weights.transpose(0, 2, 1)
             parts.append(self._outer_kernels(products, squares, squares, sample.times, sample.times, measure))
-        return self.xp.concatenate(parts)
+        kernels = self.xp.concatenate(parts)
+        return without_noise(kernels) if self.kernel.outer.by_level else kernels
 
     def _outer_kernels(
         self, static: Array, of_x: Array, of_y: Array, x_times: Array, y_times: Array, measure: Measure
@@ -190,7 +193,8 @@ class Computation:
 
     def _finite(self, values: Array, which: str, dtype: np.dtype = WIDE) -> Array:
         if self._checks and not np.isfinite(values.astype(dtype, copy=False)).all():
-            remedy = "Scale the paths down" + (", or pass normalize=True." if which == "outer" else ".")
+            could_normalize = which == "outer" and not self.kernel.outer.normalize
+            remedy = "Scale the paths down" + (", or pass normalize=True." if could_normalize else ".")
             raise OverflowError(f"The {which} signature kernel overflows {dtype}. {remedy}")
         return values
 

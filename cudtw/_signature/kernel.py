@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import namespace
+from .._arrays import Array, namespace
 from .._batch import MAX_LENGTH
 from .._call import Call
 from .._checks import flag, one_of, positive_number, whole_number
@@ -156,6 +156,12 @@ class SignatureKernel(NamedTuple):
         gain = 1 / self.cells_per_point / (6 if isinstance(rule, Goursat) else 1)
         cost = self.cost(gain, self.exponent_scale(dtype), *self.orders)
         return Measure(rule, cost, output=Output.LEVELS if self.by_level else Output.VALUE)
+
+    def feature_distances(self, squares: Array, dtype: np.dtype) -> Array:
+        """From squared distances of points to those in the static kernel's feature space."""
+        if self.cost is not RbfIncrements:
+            return squares
+        return -2 * np.expm1(-math.log(2) * self.exponent_scale(dtype) * squares)
 
     def exponent_scale(self, dtype: np.dtype) -> Parameter:
         """The RBF kernel is 2 ** (-this * |a - b|^2). A scale on a GPU has not been checked: a bad one gives NaN."""

@@ -13,6 +13,7 @@ from .kernel import SignatureKernel
 
 WIDE = np.dtype(np.float64)
 _BLOCK_VALUES = 2**23
+_LEVEL_ROUNDING = 2.0**-46  # and it grows about fourfold with each level
 
 
 def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> Array:
@@ -50,6 +51,8 @@ def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
     if not kernel.by_level:
         return paths.against_self_values(measure, normalizer(kernel), WIDE)
     of_x, of_y = (paths.with_itself(batch).values(measure) for batch in (paths.x, paths.y))
+    reaches = kernel.feature_distances(paths.engine.longest_steps(paths.x, paths.y, from_start=True), WIDE)
+    of_x, of_y = without_noise(of_x, reaches[: len(of_x)]), without_noise(of_y, reaches[len(of_x) :])
     if paths.layout is Layout.PAIRED:
         return _mean_ratio(paths.values(measure), of_x, of_y)
     mirrored = paths.layout is Layout.TRIANGLE and measure.is_symmetric
@@ -89,9 +92,23 @@ def _ratio(cross: Array, of_x: Array, of_y: Array) -> Array:
 
 
 def _mean_ratio(cross: Array, of_x: Array, of_y: Array) -> Array:
-    """A level at which a path's signature vanishes counts as 0. Near that, rounding could put a ratio past 1."""
+    """A level at which a path's signature vanishes counts as 0."""
     vanishes = ((of_x <= 0) | (of_y <= 0)) & np.isfinite(cross)
-    return namespace(cross).where(vanishes, 0, _ratio(cross, of_x, of_y).clip(-1, 1)).mean(axis=-1)
+    return namespace(cross).where(vanishes, 0, _ratio(cross, of_x, of_y)).mean(axis=-1)
+
+
+def without_noise(levels: Array, reaches: Array | float = 0.0) -> Array:
+    """Each path's levels with itself, with 0 for one that is only the rounding of terms that cancel.
+
+    Those are about as large as the levels of a straight line: to the path's farthest point, whose squared distance
+    is in `reaches`, or long enough to match its largest level.
+    """
+    xp = namespace(levels)
+    level = xp.arange(1.0, levels.shape[1])
+    squared_factorials = xp.cumprod(level) ** 2
+    size = xp.maximum(((abs(levels[:, 1:]) * squared_factorials) ** (1 / level)).max(axis=1), reaches)
+    noise = _LEVEL_ROUNDING * 4 ** xp.minimum(level, 12) * size[:, None] ** level / squared_factorials
+    return xp.concatenate([levels[:, :1], xp.where(levels[:, 1:] < noise, 0, levels[:, 1:])], axis=1)
 
 
 def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) -> Array:

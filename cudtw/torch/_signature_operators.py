@@ -3,6 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 from .._checks import picked
@@ -38,7 +39,8 @@ class Options(NamedTuple):
 
 def read_options(given: KernelOptions, memory_budget: Any) -> Options:
     """Their values are checked when an operator runs."""
-    orders = given.dyadic_order if isinstance(given.dyadic_order, (list, tuple)) else (given.dyadic_order,) * 2
+    orders = given.dyadic_order.tolist() if isinstance(given.dyadic_order, np.ndarray) else given.dyadic_order
+    orders = orders if isinstance(orders, (list, tuple)) else (orders, orders)
     if len(orders) != 2 or orders[0] is None or orders[1] is None:
         raise ValueError(f"dyadic_order must be one whole number, or one for each path, not {given.dyadic_order!r}.")
     row_order, column_order = [read_integer(order, "dyadic_order") or 0 for order in orders]
@@ -99,7 +101,14 @@ def _paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
             values, *gradients = static_gram_gradients(call, kernel, inputs.x.shape[1:])
         else:
             values, *gradients = kernel_gradients(call, kernel, None, wanted)
-        return inputs.paired_results(values, gradients)
+        results: Any = inputs.paired_results(values, gradients)
+    value, poison, *tensors = results
+    # A gradient can overflow before its value does. That spoils the pair, and what is stored must stay finite.
+    for gradient in (each for each in tensors if each is not None):
+        overflow = (gradient * 0).flatten(1).sum(1)
+        value, poison = value.add_(overflow), poison.add_(overflow)
+        gradient.nan_to_num_(0, 0, 0)
+    return value, poison, *tensors
 
 
 def _all_pairs(inputs: Inputs) -> Tensor:

@@ -3,16 +3,22 @@
 // SECOND: (z/2 + z^2/12, z^2/12),  NAIVE: (0, z),  MIDPOINT: (z/2, 0).
 // Written so, float32 rounds a small z away. The state carries the rise K(i,j) - up along the row instead.
 // Taking z/6 as the cost and carrying a third of the rise leaves five instructions.
+// Down a smooth path, K + rise can round the same way in every row. A LONG grid spends three more on that.
 #pragma once
 #include "rule.cuh"
 
 enum Stencil { SECOND, NAIVE, MIDPOINT };
 
-template <class Number, Stencil STENCIL> struct Goursat : RuleDefaults {
+template <class Real, bool LONG> struct alignas(2 * sizeof(Real)) GoursatState {
+    Real kernel, third_of_rise;
+};
+template <class Real> struct GoursatState<Real, true> {
+    Real kernel, third_of_rise, lost;
+};
+
+template <class Number, Stencil STENCIL, bool LONG> struct Goursat : RuleDefaults {
     using Real = Number;
-    struct alignas(2 * sizeof(Real)) State {
-        Real kernel, third_of_rise;
-    };
+    using State = GoursatState<Real, LONG>;
     using Record = Real;  // the derivative of the cell's third of the rise in its cost
     static constexpr bool SPLITS_BY_COST = true;
 
@@ -46,7 +52,9 @@ template <class Number, Stencil STENCIL> struct Goursat : RuleDefaults {
         const Real factor = STENCIL == SECOND ? fma(sixth, all, sides) : STENCIL == NAIVE ? 2 * diag.kernel : sides;
         record = STENCIL == SECOND ? fma(sixth, all, factor) : factor;
         const Real third = fma(sixth, factor, left.third_of_rise);
-        return {fma(Real(3), third, up.kernel), third};
+        State next = {fma(Real(3), third, up.kernel), third};
+        if constexpr (LONG) next.kernel = compensated_sum(up.kernel, fma(Real(3), third, up.lost), next.lost);
+        return next;
     }
 
     __device__ Flow split(Record record, FromBelow below, FromRight right, Real sixth) const {
@@ -60,6 +68,8 @@ template <class Number, Stencil STENCIL> struct Goursat : RuleDefaults {
 
     __device__ static Real size(State state) { return fabs(state.kernel); }
     __device__ static State times(State state, Real factor) {
-        return {state.kernel * factor, state.third_of_rise * factor};
+        state.kernel *= factor, state.third_of_rise *= factor;
+        if constexpr (LONG) state.lost *= factor;
+        return state;
     }
 };

@@ -7,7 +7,8 @@
 
 template <class Number, int DEGREE> struct PowerSeries : RuleDefaults {
     using Real = Number;
-    using Edge = Real[DEGREE + 1];
+    using Edge = Real[DEGREE + 2];  // and last, what rounding has taken from the first
+    static constexpr int LOST = DEGREE + 1;
     struct State {
         Edge right, lower;
     };
@@ -32,23 +33,26 @@ template <class Number, int DEGREE> struct PowerSeries : RuleDefaults {
     __device__ static Real size(const State& state) { return fabs(state.right[0]) + fabs(state.lower[0]); }
     __device__ __forceinline__ static State times(State state, Real factor) {
 #pragma unroll
-        for (int a = 0; a <= DEGREE; ++a) state.right[a] *= factor, state.lower[a] *= factor;
+        for (int a = 0; a <= LOST; ++a) state.right[a] *= factor, state.lower[a] *= factor;
         return state;
     }
 
 private:
-    // The sum of edge[k] * a! / (a+k)!.
-    __device__ __forceinline__ static Real integral(const Edge& edge, int a) {
+    // The sum of edge[k] * (a+first)! / (a+k)! from k = first on.
+    __device__ __forceinline__ static Real integral(const Edge& edge, int a, int first = 0) {
         Real sum = edge[DEGREE];
 #pragma unroll
-        for (int k = DEGREE - 1; k >= 0; --k) sum = fma(sum, Real(1) / (a + k + 1), edge[k]);
+        for (int k = DEGREE - 1; k >= 0; --k) {
+            if (k >= first) sum = fma(sum, Real(1) / (a + k + 1), edge[k]);
+        }
         return sum;
     }
 
     __device__ __forceinline__ static void cross(const Edge& opposite, const Edge& adjacent, const Edge& powers,
                                                  Edge& result) {
+        result[0] = compensated_sum(adjacent[0], integral(adjacent, 0, 1) + adjacent[LOST], result[LOST]);
 #pragma unroll
-        for (int a = 0; a <= DEGREE; ++a) {
+        for (int a = 1; a <= DEGREE; ++a) {
             result[a] = powers[a] * integral(adjacent, a);
 #pragma unroll
             for (int k = 1; k <= DEGREE; ++k) {
