@@ -39,8 +39,11 @@ def report(when: str, generator: nn.Module, device: str) -> None:
 def main() -> None:
     torch.manual_seed(0)
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    data = simulate(Truth(), 2048, device)
     generator = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, 2)).to(device)
+    with torch.no_grad():  # it starts as a faint Brownian motion
+        generator[-1].weight.zero_()
+        generator[-1].bias.copy_(torch.tensor([0.0, 0.1]))
+    data = simulate(Truth(), 2048, device)
     loss = SignatureMMD(**KERNEL)
     check_signature_grid(data, **KERNEL)  # the loss itself never warns of a coarse grid
     optimizer = torch.optim.Adam(generator.parameters(), lr=0.05)

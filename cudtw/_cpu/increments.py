@@ -105,7 +105,11 @@ class _Static(_Increments):
                 store(derivatives, k, (before - (own - below)) * cost.gain)
                 store(kept, k, (zero, own))
                 before = own - below
-            store(derivatives, end - begin, before * cost.gain)
+            # A point between two strips is the left one's. Summed apart, its two halves would cancel badly.
+            store(derivatives, end - begin, before * cost.gain + load(sinks.halves, row, like))
+            if begin > 0:
+                store(sinks.halves, row, load(derivatives, 0, like))
+                store(derivatives, 0, zero)
             _pull_back_row(cost, tile, like, row, begin, end + 1, derivatives, sinks)
 
 

@@ -93,7 +93,7 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
     rule = job.measure.rule
     record, state, mass = (3 + 4 * rule.rescaled, 4 * size, 4) if isinstance(rule, Goursat) else (2, 8 + size, 1)
     tape = (1 if recompute else strips) * width * record * size
-    points = 2 * (job.x.longest + job.y.longest + 4) * job.cell_channels * size
+    points = 2 * (job.x.longest + job.y.longest + 4) * job.cell_channels * size + (job.x.longest + 2) * size
     rows = (width + 1) * (16 + 10 * size)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
     return lanes * (height * (tape + strips * state + 2 * mass * size) + points + rows) + tables

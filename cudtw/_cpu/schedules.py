@@ -130,7 +130,8 @@ def sweep_gradients(
         mass_seams = aligned_bytes(2 * height * size_of(rules.no_mass(rule, like)))
         tapes = aligned_bytes(taped * height * width * size_of(record))
         grad_x, grad_y = zeros(len(tile.x) * wants_gradient, tile.x), zeros(len(tile.y) * wants_gradient, tile.y)
-        sinks = Sinks(grad_x, grad_y, alignment, parameters, places[first:stop], weights[first:stop])
+        halves = zeros(((tile.n >> cost.row_order) + 1) * len(lanes), tile.x)
+        sinks = Sinks(grad_x, grad_y, alignment, parameters, places[first:stop], weights[first:stop], halves)
 
         for visit in range(2 * strips - 1):
             number = strips - 1 - abs(strips - 1 - visit)

@@ -45,6 +45,7 @@ class Sinks(NamedTuple):
     parameters: np.ndarray  # (place, gamma or penalty)
     places: np.ndarray  # of each lane
     weights: np.ndarray
+    halves: np.ndarray  # for each point of x, what a static kernel's strip leaves for the next
 
 
 @inner
