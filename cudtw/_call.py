@@ -36,6 +36,14 @@ def as_budget(memory_budget: int | None) -> int:
     return DEFAULT_MEMORY_BUDGET if memory_budget is None else whole_number(memory_budget, "memory_budget", least=1)
 
 
+def require_memory(subject: str, needed: int, budget: int, other_remedy: str = "") -> None:
+    if needed > budget:
+        raise MemoryError(
+            f"{subject} needs {needed:,} bytes ({needed / 2**20:,.1f} MiB) of working memory, "
+            f"but memory_budget is {budget:,}. Raise memory_budget{other_remedy}."
+        )
+
+
 class Call(NamedTuple):
     engine: Engine
     x: Batch
@@ -200,9 +208,13 @@ def all_pairs(
 
 
 def two_samples(X: Series, Y: Series, options: Options, repeats: int) -> AbstractContextManager[tuple[Call, Caller]]:
+    require_second_sample(Y)
+    return all_pairs(X, Y, options, repeats)
+
+
+def require_second_sample(Y: Any) -> None:
     if Y is None:
         raise TypeError("Y must be a second sample of paths, not None.")
-    return all_pairs(X, Y, options, repeats)
 
 
 def opened(

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._arrays import Array, namespace
 from ._batch import Batch
-from ._call import Call
+from ._call import Call, require_memory
 from ._costs import by_blocks
 from ._job import Engine, Increments, Job, Layout, Measure, Target, Targets
 
@@ -41,13 +41,9 @@ class Sharing(NamedTuple):
 def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> int:
     """The least memory in which the job's gradients can be computed, or a refusal if that is over the budget."""
     needed = engine.least_workspace(job) + besides
-    if needed > budget:
-        remedy = "a narrower band" if job.measure.band.limits_cells else "a band"
-        remedy = "a lower dyadic_order" if isinstance(job.measure.cost, Increments) else remedy
-        raise MemoryError(
-            f"This gradient needs {needed:,} bytes ({needed / 2**20:,.1f} MiB) of working memory, "
-            f"but memory_budget is {budget:,}. Raise memory_budget, or use {remedy}."
-        )
+    remedy = "a narrower band" if job.measure.band.limits_cells else "a band"
+    remedy = "a lower dyadic_order" if isinstance(job.measure.cost, Increments) else remedy
+    require_memory("This gradient", needed, budget, f", or use {remedy}")
     return needed
 
 

@@ -11,9 +11,9 @@ import cudtw
 from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
 
 
-def least_budget(*arguments, **options):
+def least_budget(*arguments, function=cudtw.soft_dtw_value_and_grad, **options):
     with pytest.raises(MemoryError, match="memory_budget is 1") as refusal:
-        cudtw.soft_dtw_value_and_grad(*arguments, memory_budget=1, **options)
+        function(*arguments, memory_budget=1, **options)
     return int(re.search(r"needs ([\d,]+) bytes", str(refusal.value))[1].replace(",", ""))
 
 

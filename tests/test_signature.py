@@ -7,6 +7,7 @@ import cudtw
 
 from . import signature_reference as reference
 from .support import assert_all_close, assert_close, assert_same, padded, relative_error, walks
+from .test_memory import least_budget
 
 # On both sides of the edges of lanes, strips and tiles.
 X_LENGTHS, Y_LENGTHS = (34, 1, 9, 70, 2, 33), (65, 12, 1, 32, 41, 2)
@@ -36,12 +37,6 @@ def assert_derivatives_match(X, Y, tolerance=1e-9, memory_budget=None, **options
     for x, y, *actual in zip(X, Y, *result, result.parameter_grads["rbf_scale"], strict=True):
         assert_all_close(actual, reference.derivatives(x, y, **options), tolerance)
     return result
-
-
-def least_budget(function, *arguments, **options):
-    with pytest.raises(MemoryError, match="memory_budget is 1") as refusal:
-        function(*arguments, memory_budget=1, **options)
-    return int(str(refusal.value).split(" bytes")[0].split()[-1].replace(",", ""))
 
 
 @pytest.mark.memcheck
@@ -124,7 +119,7 @@ def test_gradients_in_every_shape_and_any_budget(force_shape, lanes, columns, sc
     shrink = 8 if options["dyadic_order"] in ((1, 5), (2, 7)) else 1
     X, Y = walks(5, (150 // shrink, 3, 1, 40 // shrink), channels), walks(6, (140 // shrink, 2, 5, 1), channels)
     ample = assert_derivatives_match(X, Y, **options)
-    budget = least_budget(cudtw.signature_kernel_value_and_grad, X, Y, **options)
+    budget = least_budget(X, Y, function=cudtw.signature_kernel_value_and_grad, **options)
     tight = assert_derivatives_match(X, Y, memory_budget=budget, **options)
     assert_all_close([*tight.grad_x, *tight.grad_y], [*ample.grad_x, *ample.grad_y], 0)
 
@@ -136,7 +131,7 @@ def test_all_pairs_gradients(backend, options, is_square):
     X, Y = walks(7, (9, 1, 14, 6, 11), 2), None if is_square else walks(8, (12, 5, 2), 2)
     cotangent = np.random.default_rng(0).standard_normal((5, len(Y or X)))
     grad_X, grad_Y, in_scale = reference.gram_vjp(X, Y, cotangent, **options)
-    least = least_budget(cudtw.signature_gram_vjp, X, Y, cotangent, **options)
+    least = least_budget(X, Y, cotangent, function=cudtw.signature_gram_vjp, **options)
     for budget in (None, least, least + 40_000):
         result = cudtw.signature_gram_vjp(padded(X), Y, cotangent, wrt=["rbf_scale"], memory_budget=budget, **options)
         assert_close(result.grad_X, padded(grad_X, 0))

@@ -9,7 +9,8 @@ import cudtw
 
 from . import signature_reference as reference
 from .support import assert_close, assert_same, padded, walks
-from .test_signature import EVERY_TRANSFORM, RBF, least_budget
+from .test_memory import least_budget
+from .test_signature import EVERY_TRANSFORM, RBF
 
 X, Y = walks(1, (6, 3, 9, 1, 7), 2), walks(2, (4, 8, 5), 2)
 HIGHER = [
@@ -92,7 +93,7 @@ def test_the_higher_order_kernel_on_ragged_samples(backend, options):
     square = cudtw.higher_order_signature_gram(X, **options)
     assert_close(square, reference.higher_order_gram(X, **options))
     assert_same(square, square.T)
-    least = least_budget(cudtw.higher_order_signature_mmd2, X, Y, **options)
+    least = least_budget(X, Y, function=cudtw.higher_order_signature_mmd2, **options)
     expected = reference.mmd2(X, Y, gram=reference.higher_order_gram, **options)
     assert_close(cudtw.higher_order_signature_mmd2(X, Y, memory_budget=least, **options), expected)
 

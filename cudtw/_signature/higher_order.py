@@ -10,7 +10,7 @@ import numpy as np
 
 from .._arrays import Array, namespace
 from .._batch import Batch
-from .._call import Call
+from .._call import Call, require_memory
 from .._checks import flag, one_of, positive_number, real_number
 from .._job import Layout, Measure, Output
 from . import statistics
@@ -82,11 +82,7 @@ class Computation:
                 + x.size * y.size * x.longest
             )
         needed = WIDE.itemsize * (held + _BLOCK_COPIES * longest**2)
-        if needed > call.budget:
-            raise MemoryError(
-                f"The higher-order kernel of these samples needs {needed:,} bytes ({needed / 2**20:,.1f} MiB) of "
-                f"working memory, but memory_budget is {call.budget:,}. Raise memory_budget."
-            )
+        require_memory("The higher-order kernel of these samples", needed, call.budget)
         spare = min((call.budget - WIDE.itemsize * held) // _BLOCK_COPIES, _MOST_BLOCK_BYTES)
         self._block_pairs = max(spare // (WIDE.itemsize * longest**2), 1)
 
@@ -118,7 +114,8 @@ class Computation:
         y, left = y or x, _times(x.weights, x.gram if cross is None else self._centered(cross))
         measure = outer.measure(WIDE, rescaled=outer.normalize)
         if outer.normalize:
-            of_x, of_y = self._own_kernels(x, measure), self._own_kernels(y, measure)
+            of_x = self._own_kernels(x, measure)
+            of_y = of_x if is_square else self._own_kernels(y, measure)
             if self._checks and not outer.by_level:
                 require_positive(of_x, of_y, "outer_dyadic_order")
 

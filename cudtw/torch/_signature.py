@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._call import require_second_sample
 from .._docs import documented
 from .._signature import statistics
 from .._signature.coarseness import warn_if_coarse
@@ -343,8 +344,7 @@ def scores(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: Ke
 
 
 def _samples(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: KernelOptions, budget: Any) -> Inputs:
-    if Y is None:
-        raise TypeError("Y must be a second sample of paths, not None.")
+    require_second_sample(Y)
     return _differentiable(read_collections(X, Y, x_lengths, y_lengths, dtype), given, budget)
 
 
