@@ -99,7 +99,7 @@ _SHARED = {
         dyadic_order : int or pair of int, default=0
             Split each segment into ``2**dyadic_order`` parts, at most 12; a pair is for the first path and the
             second. Each order takes four times the work, and cuts the default solver's error about fourfold.
-            A grid too coarse for its increments gives a `CoarseGridWarning` that names the order to use.
+            A grid too coarse for its paths gives a `CoarseGridWarning` that names the order to use.
         stencil : {"second", "naive", "midpoint"}, default="second"
             For finite differences: the scheme of second order, or one of the two of first order.
         degree : int, optional

@@ -253,6 +253,15 @@ class Extents(NamedTuple):
     allows_infinity: bool = False  # only +inf
 
 
+class PathSizes(NamedTuple):
+    """Distances, one for each series."""
+
+    step: Array  # the longest
+    reach: Array  # from the first point to the farthest
+    detour: Array  # the longest way from the first point to the last through one other
+    chord: Array  # from the first point to the last
+
+
 class Engine(Protocol):
     """A device that sweeps grids. A pair with an unusable series gives NaN, and one with no path +inf."""
 
@@ -268,11 +277,8 @@ class Engine(Protocol):
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
         """Starts and lengths. A length is -1 if NaN or inf lies inside the series."""
 
-    def longest_steps(self, x: Batch, y: Batch, from_start: bool = False) -> Array:
-        """The square of each series' longest step, in float64: those of x, and then those of y.
-
-        With `from_start`, a step goes from the first point to any other.
-        """
+    def path_sizes(self, x: Batch, y: Batch) -> Array:
+        """The rows of `PathSizes`, in float64, with the series of x and then those of y."""
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         """Each pair's value, in an array of the job's shape and parts. In float64 it is as exact as `gradients`'.

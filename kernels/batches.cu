@@ -47,36 +47,41 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     if (job.room > 0 && part == 0) job.starts[series] = start;
 }
 
-struct StepArguments {
+struct SizeArguments {
     BatchArguments x, y;
     Index channels;
-    Index from_start;        // whether each step starts at the first point, and not at the one before
-    double* squares;         // of each series' longest step: those of x, and then those of y
+    double* sizes;           // cudtw._job.PathSizes: a row for each, with the series of x and then those of y
 };
 
 template <class Real>
-__global__ void __launch_bounds__(WARP) longest_steps(const StepArguments job) {
+__global__ void __launch_bounds__(WARP) path_sizes(const SizeArguments job) {
     const bool of_x = blockIdx.x < job.x.series_count;
     const BatchArguments batch = of_x ? job.x : job.y;
-    const Index series = blockIdx.x - (of_x ? 0 : job.x.series_count), steps = batch.length(series) - 1;
+    const Index series = blockIdx.x - (of_x ? 0 : job.x.series_count), last = batch.length(series) - 1;
     const Real* points = static_cast<const Real*>(batch.points) + batch.start(series) * job.channels;
-    double longest = 0;
-    for (Index step = threadIdx.x; step < steps; step += WARP) {
-        const Real* from = points + (job.from_start ? 0 : step * job.channels);
-        const Real* to = points + (step + 1) * job.channels;
-        double square = 0;
-#pragma unroll 8
+    double step = 0, reach = 0, detour = 0, chord = 0;
+    for (Index at = 1 + threadIdx.x; at <= last; at += WARP) {
+        const Index others[] = {at - 1, 0, last};
+        double squares[3] = {};
+#pragma unroll 4
         for (Index c = 0; c < job.channels; ++c) {
-            const double change = double(to[c]) - from[c];
-            square = fma(change, change, square);
+            for (int other = 0; other < 3; ++other) {
+                const double change = double(points[at * job.channels + c]) - points[others[other] * job.channels + c];
+                squares[other] = fma(change, change, squares[other]);
+            }
         }
-        if (square > longest) longest = square;
+        const double from_first = sqrt(squares[1]);
+        step = fmax(step, squares[0]), reach = fmax(reach, from_first);
+        detour = fmax(detour, from_first + sqrt(squares[2]));
+        if (at == last) chord = from_first;
     }
-    for (int gap = 1; gap < WARP; gap *= 2) {
-        const double other = Group(WARP).from_lane(longest, threadIdx.x ^ gap);
-        if (other > longest) longest = other;
+    const double sizes[] = {sqrt(step), reach, detour, chord};
+#pragma unroll
+    for (int row = 0; row < 4; ++row) {
+        double size = sizes[row];
+        for (int gap = 1; gap < WARP; gap *= 2) size = fmax(size, Group(WARP).from_lane(size, threadIdx.x ^ gap));
+        if (threadIdx.x == 0) job.sizes[row * (job.x.series_count + job.y.series_count) + blockIdx.x] = size;
     }
-    if (threadIdx.x == 0) job.squares[blockIdx.x] = longest;
 }
 
 struct SumArguments {

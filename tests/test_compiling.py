@@ -94,6 +94,6 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
     assert planned(Measure(SOFT, SQUARES), "f4", 1, 102_400, channels, True).least_bytes < 2**31
 
 
-@pytest.mark.parametrize("kernel", ["measure_series<float>", "longest_steps<float>", "sum_rows<double>"])
+@pytest.mark.parametrize("kernel", ["measure_series<float>", "path_sizes<float>", "sum_rows<double>"])
 def test_small_kernels(kernel):
     assert " 0 bytes stack frame" in compile_kernel(kernel, "sm_75")[1]

@@ -106,6 +106,15 @@ def test_the_gpu_keeps_to_every_budget(emulated, channels):
         assert 0 < emulated.peak_workspace <= round(budget)
 
 
+@pytest.mark.parametrize("force_shape", ["emulated"], indirect=True)
+def test_warps_that_take_turns_keep_to_the_least_budget(force_shape, emulated):
+    force_shape(4, 4)
+    X, Y = walks(0, [20] * 40), walks(1, [20] * 40)
+    cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=(budget := least_budget(X, Y)))
+    assert emulated.launches[-1][1].tickets
+    assert 0 < emulated.peak_workspace <= budget
+
+
 @pytest.mark.parametrize("channels", [8, 16])
 def test_the_widest_strips_as_a_last_resort(device, channels):
     x, y = walks(2, (6000, 6000), channels, np.float32)

@@ -6,6 +6,7 @@ import pytest
 from . import signature_reference as reference
 from .support import assert_all_close, assert_close, cases, padded, signature_options, walks
 from .test_signature import GRADIENTS, RBF
+from .test_signature_cancellation import SAMPLE
 from .test_torch import host, leaves
 
 torch = pytest.importorskip("torch")
@@ -112,6 +113,15 @@ def test_only_the_check_warns(torch_device):
     assert ct.check_signature_grid(x, x, dyadic_order=(5, 4)) == (5, 4)
     assert ct.check_signature_grid(x, x_lengths=torch.tensor([2], device=torch_device)) == 0
     assert ct.check_signature_grid(x, static_kernel="rbf", rbf_scale=scale) == 0
+
+
+@pytest.mark.filterwarnings("error::cudtw.CoarseGridWarning")
+def test_the_check_sees_cancellation(torch_device):
+    (x,) = leaves(torch_device, padded(SAMPLE, 99))
+    lengths = torch.tensor([len(path) for path in SAMPLE], device=torch_device)
+    with pytest.warns(UserWarning, match="goes far out and comes back"):
+        assert ct.check_signature_grid(x, x_lengths=lengths) == 3
+    assert ct.check_signature_grid(x, x_lengths=lengths, dyadic_order=3) == 3
 
 
 def test_modules(torch_device):

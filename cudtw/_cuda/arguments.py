@@ -88,13 +88,12 @@ class MeasureArguments(Structure):
     )
 
 
-class StepArguments(Structure):
+class SizeArguments(Structure):
     _fields_ = (
         ("x", BatchArguments),
         ("y", BatchArguments),
         ("channels", c_int64),
-        ("from_start", c_int64),
-        ("squares", c_void_p),
+        ("sizes", c_void_p),
     )
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._arrays import Array, running_starts
 from .._batch import Batch
-from .._job import Extents, Job, Layout, LinearIncrements, Output, Target, Targets
+from .._job import Extents, Job, Layout, LinearIncrements, Output, PathSizes, Target, Targets
 from . import plan as planning
-from .arguments import BatchArguments, MeasureArguments, StepArguments, SumArguments
+from .arguments import BatchArguments, MeasureArguments, SizeArguments, SumArguments
 from .catalogue import real_name
 from .memory import Memory
 from .outline import Plan
@@ -52,11 +52,11 @@ class CudaEngine:
         self._launch(f"measure_series<{real_name(points.dtype)}>", count * parts, arguments)
         return starts, lengths
 
-    def longest_steps(self, x: Batch, y: Batch, from_start: bool = False) -> Array:
-        squares, memory = self.xp.empty(x.size + y.size), Memory(self._device)
-        arguments = StepArguments(_series(x, memory), _series(y, memory), x.channels, from_start, memory(squares))
-        self._launch(f"longest_steps<{real_name(x.dtype)}>", len(squares), arguments)
-        return squares
+    def path_sizes(self, x: Batch, y: Batch) -> Array:
+        sizes, memory = self.xp.empty((len(PathSizes._fields), x.size + y.size)), Memory(self._device)
+        arguments = SizeArguments(_series(x, memory), _series(y, memory), x.channels, memory(sizes))
+        self._launch(f"path_sizes<{real_name(x.dtype)}>", sizes.shape[1], arguments)
+        return sizes
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums, memory = self.xp.empty((len(limits) - 1, rows.shape[1])), Memory(self._device)

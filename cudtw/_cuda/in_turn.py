@@ -7,7 +7,7 @@ import numpy as np
 from .arguments import SweepArguments
 from .catalogue import flag_name
 from .memory import Memory
-from .outline import SCHEDULERS, Outline, Plan, Workspace
+from .outline import SCHEDULERS, TICKET_BYTES, Outline, Plan, Workspace
 from .runtime import WARP, Launcher
 
 _MOST_BLOCKS = 2**31 - 1
@@ -26,8 +26,8 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
     seam_rows = groups * 2 * height if strips > 1 else 0
     tape = strips * steps * job.step_tape_bytes(columns)
     per_warp = Workspace(seam_rows * job.rule.state_bytes, seam_rows * job.carry_bytes, tape)
-    wanted = -(-job.pairs // groups)
-    warps = max(min(wanted, budget // max(sum(per_warp), 1), _MOST_BLOCKS), 1)
+    wanted, least_bytes = -(-job.pairs // groups), sum(per_warp) + TICKET_BYTES
+    warps = max(min(wanted, (budget - TICKET_BYTES) // max(sum(per_warp), 1), _MOST_BLOCKS), 1)
 
     # The model weighs padding and each row's fixed work against having enough warps.
     # Loading a strip's columns takes about as long as three rows.
@@ -42,7 +42,7 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
     else:
         time = max(mean * wanted / job.schedulers, _CYCLES_ALONE * max(longest, mean * wanted / warps))
     kernels, shape = (_kernel(job, columns, strips),), (lanes, width, height, strips, steps)
-    yield Plan(time, sum(per_warp), kernels, *shape, warps, per_warp, job.most_rows, job.packing(columns))
+    yield Plan(time, least_bytes, kernels, *shape, warps, per_warp, job.most_rows, job.packing(columns))
 
 
 def _group_slots(job: Outline, strips: int) -> float:
@@ -66,6 +66,6 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
         warps = min(warps, device.resident_warps(kernel))
         memory.provide(arguments, Workspace(*(warps * size for size in plan.per_warp)))
     if warps * WARP < arguments.pair_count * plan.lanes:
-        device.clear(tickets := device.workspace(8), 8)
+        device.clear(tickets := device.workspace(TICKET_BYTES), TICKET_BYTES)
         arguments.tickets = memory(tickets)
     device.launch(kernel, warps, arguments)

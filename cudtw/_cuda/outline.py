@@ -9,6 +9,7 @@ from .runtime import WARP
 
 SCHEDULERS = 4  # of a multiprocessor
 LONGEST_CHUNK = 8  # as in kernels/lookahead.cuh
+TICKET_BYTES = 8  # of the counter from which warps draw their work
 
 # Issue slots for each row, and for each column of a row.
 _ROW_SLOTS, _BACK_ROW_SLOTS = 12, 40

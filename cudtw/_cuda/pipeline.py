@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from .arguments import StoreArguments, SweepArguments
 from .catalogue import flag_name, real_name
 from .memory import Memory
-from .outline import LONGEST_CHUNK, Outline, Plan, Store, Workspace
+from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, Plan, Store, Workspace
 from .runtime import WARP, Launcher
 
 _TILE = 32
 _MOST_COLUMNS = 16
-_TICKET_BYTES = 8
 _LAG_STEPS = 52  # of a strip behind its neighbour: the lanes, two chunks and a trip through memory
 _RELAY_SLOTS = 30
 _LAUNCH_CYCLES = 30_000
@@ -50,7 +49,7 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
         per_pair = per_pair._replace(tape=strips * steps * step_bytes)
     store = _store(job, width) if job.cost.needs_store else Store()
     stored, stored_strips = store.height * store.width * job.cost.dtype.itemsize, -(-strips // store.span)
-    fixed = sum(per_pair) + 2 * _TICKET_BYTES
+    fixed = sum(per_pair) + 2 * TICKET_BYTES
 
     # In a band, only so many of a pair's strips overlap in time.
     abreast = min(strips, height // _LAG_STEPS + 2)
@@ -119,9 +118,9 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
     sizes = Workspace(*(plan.launch_pairs * size for size in plan.per_pair))
     memory.provide(arguments, sizes._replace(seams=0, back_seams=0, tape=sizes.tape + warps[-1] * plan.per_warp.tape))
     # All that must start at zero is one array, so that one operation clears it.
-    zeroed = device.workspace(zeroed_bytes := 2 * _TICKET_BYTES + sizes.seams + sizes.back_seams)
+    zeroed = device.workspace(zeroed_bytes := 2 * TICKET_BYTES + sizes.seams + sizes.back_seams)
     tickets = device.address(zeroed)
-    arguments.seams = tickets + 2 * _TICKET_BYTES
+    arguments.seams = tickets + 2 * TICKET_BYTES
     arguments.back_seams = arguments.seams + sizes.seams
     arguments.strip_checkpoints, arguments.panel_strips = plan.strip_checkpoints, plan.panel_strips
     arguments.store = StoreArguments(*plan.store[:3], panel_strips=-(-plan.panel_strips // plan.store.span))
@@ -131,11 +130,11 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
         arguments.first_pair, arguments.pair_count = first_pair, min(first_pair + plan.launch_pairs, pair_count)
         device.clear(zeroed, zeroed_bytes)
         for way, kernel in enumerate(plan.kernels):
-            arguments.tickets = tickets + way * _TICKET_BYTES
+            arguments.tickets = tickets + way * TICKET_BYTES
             for turn, first_strip in enumerate(reversed(panels) if way else panels):
                 arguments.first_strip, arguments.store.first_strip = first_strip, first_strip // plan.store.span
                 if turn > 0:
-                    device.clear(zeroed, 2 * _TICKET_BYTES)
+                    device.clear(zeroed, 2 * TICKET_BYTES)
                 if plan.cost_kernel and (way == 0 or turn > 0):
                     _launch_costs(device, plan.cost_kernel, arguments)
                 device.launch(kernel, warps[way], arguments)

@@ -1,18 +1,17 @@
-"""Whether a grid is fine enough for its increments, and the dyadic order at which it would be."""
+"""Whether a grid is fine enough for its increments and for what cancels, and the dyadic order at which it would be."""
 
 import inspect
 import math
 import warnings
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from .._arrays import Array, namespace, to_host
-from .._batch import Batch
+from .._arrays import namespace, to_host
 from .._call import Call
-from .._job import GivenIncrements, Goursat, Layout, PowerSeries, Solver, Truncated
-from .kernel import MAX_DYADIC_ORDER, SignatureKernel
+from .._job import GivenIncrements, Goursat, Layout, PathSizes, PowerSeries, Solver, Truncated
+from .cancellation import LARGEST_ERROR, Errors, measured_errors, swinging_matrices, swinging_paths
+from .kernel import MAX_DYADIC_ORDER, WIDE, SignatureKernel, increments_of
 
 # A grid is too coarse if a cell's increment z can exceed the first, or side * z^1.5 the second, where the grid has
 # side^2 cells: errors add up along it. Up to there, Brownian paths stay within a few percent of the true kernel.
@@ -21,34 +20,42 @@ _LARGEST_TERM = 0.1  # for a power series: side times the first term that it lea
 _MARGIN = 8  # by which the advice stays below those
 _BLOCK_VALUES = 2**22
 
+Orders = int | tuple[int, int]
+
 
 class CoarseGridWarning(UserWarning):
-    """A signature kernel's grid is too coarse for its increments, so the result may be far from the true kernel."""
+    """A signature kernel's grid, or float32, is too coarse for its paths: the result may be far from the truth."""
 
 
-def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> int | tuple[int, int]:
+def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Orders:
     """Returns the dyadic order to use. With `any_two`, it covers each path with itself too."""
     return prepared_warning(paths, kernel, any_two)()
 
 
-def prepared_warning(
-    paths: Call, kernel: SignatureKernel, any_two: bool = False
-) -> Callable[[], int | tuple[int, int]]:
-    """`warn_if_coarse` in two parts. The second needs no GPU, so it can run while that sweeps."""
+def prepared_warning(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Callable[[], Orders]:
+    """`warn_if_coarse` in two parts. The second seldom needs the GPU, so it can run while that sweeps."""
+    if isinstance(kernel.rule, Truncated) and (kernel.by_level or paths.dtype == WIDE):
+        return lambda: _orders(kernel, 0)
     n, m = (batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y))
     if any_two := any_two or kernel.normalize:
         n = m = max(n, m)
-    if isinstance(kernel.rule, Truncated):
-        return partial(advise, kernel, 0.0, n, m)
-    if kernel.cost is GivenIncrements:
-        return partial(advise, kernel, _largest_given_increment(paths.x, paths.y), n, m)
-    squares = to_host(paths.engine.longest_steps(paths.x, paths.y))
-    return lambda: advise(kernel, _increment_bound(paths, kernel, squares, any_two), n, m)
+    sizes = None if kernel.cost is GivenIncrements else PathSizes(*to_host(paths.engine.path_sizes(paths.x, paths.y)))
+
+    def warn() -> Orders:
+        increment = (
+            _largest_given_increment(paths) if sizes is None else _increment_bound(paths, kernel, sizes, any_two)
+        )
+        if more := advise(kernel, increment, n, m):
+            return _orders(kernel, more)
+        pairs = swinging_matrices(paths) if sizes is None else swinging_paths(paths, kernel, sizes, any_two)
+        return _orders(kernel, _report(kernel, measured_errors(pairs, kernel, increment)))
+
+    return warn
 
 
-def _increment_bound(paths: Call, kernel: SignatureKernel, squares: np.ndarray, any_two: bool) -> float:
+def _increment_bound(paths: Call, kernel: SignatureKernel, sizes: PathSizes, any_two: bool) -> float:
     """An increment is the inner product of two steps in the static kernel's feature space."""
-    squares = kernel.feature_distances(squares, paths.dtype)
+    squares = kernel.feature_squares(sizes.step, paths.dtype)
     if any_two:
         return float(squares.max(initial=0))
     of_x, of_y = squares[: paths.x.size], squares[paths.x.size :]
@@ -56,13 +63,8 @@ def _increment_bound(paths: Call, kernel: SignatureKernel, squares: np.ndarray, 
     return math.sqrt(np.fmax.reduce(products, initial=0))
 
 
-def increments_of(static: Array) -> Array:
-    """Over the last two axes."""
-    along_rows = static[..., 1:] - static[..., :-1]
-    return along_rows[..., 1:, :] - along_rows[..., :-1, :]
-
-
-def _largest_given_increment(rows: Batch, columns: Batch) -> float:
+def _largest_given_increment(matrices: Call) -> float:
+    rows, columns = matrices.x, matrices.y
     xp, width, largest = namespace(rows.points), rows.channels, 0.0
     room, step = len(rows.points) // max(rows.size, 1), max(_BLOCK_VALUES // width, 1)
     for first in range(0, len(rows.points) - 1, step):
@@ -73,31 +75,49 @@ def _largest_given_increment(rows: Batch, columns: Batch) -> float:
     return largest
 
 
-def advise(
-    kernel: SignatureKernel, increment: float, n: int, m: int, name: str = "dyadic_order"
-) -> int | tuple[int, int]:
-    """Warns if paths of these lengths with this increment need a finer grid. Returns the dyadic order to use."""
-    in_cell, side = (
-        min(increment / kernel.cells_per_point, 1e100),
-        math.sqrt((n - 1) * (m - 1) * kernel.cells_per_point),
-    )
-    more = 0
+def advise(kernel: SignatureKernel, increment: float, n: int, m: int, name: str = "dyadic_order") -> int:
+    """Warns if paths of these lengths with this increment need a finer grid. Returns by how many orders."""
+    in_cell = min(increment / kernel.cells_per_point, 1e100)
+    side, more = math.sqrt((n - 1) * (m - 1) * kernel.cells_per_point), 0
     while _excess(kernel.rule, in_cell / 4**more, side * 2**more) > (1 / _MARGIN if more else 1):
         more += 1
-    first, second = (order + more for order in kernel.orders)
-    advised = first if first == second else (first, second)
     if more > 0:
         degree = ", or a higher degree" if isinstance(kernel.rule, PowerSeries) else ""
-        remedy = f"Use {name}={advised}{degree}, or scale the paths down."
-        if max(first, second) > MAX_DYADIC_ORDER:
-            remedy = f"It would take {name}={advised}, and the limit is {MAX_DYADIC_ORDER}: scale the paths down."
-        warnings.warn(
-            f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
-            f"kernel may be far off. {remedy}",
-            CoarseGridWarning,
-            stacklevel=_levels_to_caller(),
+        cause = f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell"
+        _warn(
+            f"{cause}, so the signature kernel may be far off", kernel, more, f"{name}={_orders(kernel, more)}", degree
         )
-    return advised
+    return more
+
+
+def _report(kernel: SignatureKernel, errors: Errors) -> int:
+    """Warns of errors that were measured. Returns by how many orders the grid must be finer."""
+    rounding, grid = (error > LARGEST_ERROR / _MARGIN for error in errors)
+    if not (rounding or grid):
+        return 0
+    more = math.ceil(math.log2(errors.of_grid * _MARGIN / LARGEST_ERROR) / kernel.convergence) if grid else 0
+    options = [f"dyadic_order={_orders(kernel, more)}"] * grid + ['dtype="float64"'] * rounding
+    cause = f"{'The grid' if grid else 'float32'} is too coarse for these paths"
+    finding = f"solved more exactly, a signature kernel changes by over {LARGEST_ERROR:.0%}"
+    _warn(
+        f"{cause}: {finding}. A path that goes far out and comes back magnifies errors",
+        kernel,
+        more,
+        " and ".join(options),
+    )
+    return more
+
+
+def _orders(kernel: SignatureKernel, more: int) -> Orders:
+    first, second = (order + more for order in kernel.orders)
+    return first if first == second else (first, second)
+
+
+def _warn(finding: str, kernel: SignatureKernel, more: int, options: str, alternative: str = "") -> None:
+    remedy = f"Use {options}{alternative}, or scale the paths down."
+    if max(kernel.orders) + more > MAX_DYADIC_ORDER:
+        remedy = f"It would take {options}, and the limit is {MAX_DYADIC_ORDER}: scale the paths down."
+    warnings.warn(f"{finding}. {remedy}", CoarseGridWarning, stacklevel=_levels_to_caller())
 
 
 def _excess(rule: Solver, increment: float, side: float) -> float:

@@ -15,8 +15,8 @@ from .._gradients import (
 )
 from .._job import Layout, LinearIncrements, Measure
 from .coarseness import warn_if_coarse
-from .kernel import SignatureKernel
-from .values import WIDE, require_finite, rescaled_ratio, symmetrised
+from .kernel import WIDE, SignatureKernel
+from .values import require_finite, rescaled_ratio, symmetrised
 
 
 def kernel_gradients(call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted) -> Gradients:

@@ -14,9 +14,9 @@ from .._call import Call, require_memory
 from .._checks import flag, one_of, positive_number, real_number
 from .._job import Layout, Measure, Output
 from . import statistics
-from .coarseness import advise, increments_of, warn_if_coarse
-from .kernel import SignatureKernel, as_orders
-from .values import WIDE, fill_by_blocks, normalizer, require_positive, symmetrised, without_noise
+from .coarseness import advise, warn_if_coarse
+from .kernel import WIDE, SignatureKernel, as_orders, increments_of
+from .values import fill_by_blocks, normalizer, require_positive, symmetrised, without_noise
 
 _PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
 _BLOCK_COPIES = 4  # of a block of the outer static kernel

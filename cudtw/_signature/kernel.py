@@ -24,6 +24,7 @@ from .._job import (
 )
 from .transforms import Transform, as_transform
 
+WIDE = np.dtype(np.float64)
 MAX_DYADIC_ORDER = 12
 MAX_DEGREE = MAX_DEPTH = 32
 MAX_DEPTH_TIMES_ORDER = 144
@@ -109,6 +110,12 @@ def as_orders(value: Any, name: str) -> tuple[int, int]:
     return first, second
 
 
+def increments_of(static: Array) -> Array:
+    """Over the last two axes."""
+    along_rows = static[..., 1:] - static[..., :-1]
+    return along_rows[..., 1:, :] - along_rows[..., :-1, :]
+
+
 class SignatureKernel(NamedTuple):
     rule: Solver
     cost: type[Increments]
@@ -126,6 +133,13 @@ class SignatureKernel(NamedTuple):
     def work_per_point(self) -> int:
         """In cells of a finite-difference grid, roughly."""
         return self.cells_per_point * max(self.rule.state_size**2 // 8, 1)
+
+    @property
+    def convergence(self) -> int:
+        """Each dyadic order divides the grid's error by about two to this power."""
+        if isinstance(self.rule, PowerSeries):
+            return self.rule.degree
+        return 2 if isinstance(self.rule, Goursat) and self.rule.stencil == "second" else 1
 
     def on_matrices(self) -> "SignatureKernel":
         return self._replace(cost=GivenIncrements)
@@ -157,8 +171,9 @@ class SignatureKernel(NamedTuple):
         cost = self.cost(gain, self.exponent_scale(dtype), *self.orders)
         return Measure(rule, cost, output=Output.LEVELS if self.by_level else Output.VALUE)
 
-    def feature_distances(self, squares: Array, dtype: np.dtype) -> Array:
-        """From squared distances of points to those in the static kernel's feature space."""
+    def feature_squares(self, distances: Array, dtype: np.dtype) -> Array:
+        """From distances of points to their squares in the static kernel's feature space."""
+        squares = distances**2
         if self.cost is not RbfIncrements:
             return squares
         return -2 * np.expm1(-math.log(2) * self.exponent_scale(dtype) * squares)

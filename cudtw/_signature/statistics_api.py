@@ -13,8 +13,8 @@ from .._results import TwoSampleResult
 from . import statistics
 from .coarseness import warn_if_coarse
 from .higher_order import OuterOptions, permuted_mmd2
-from .kernel import KernelOptions
-from .values import WIDE, kernel_values
+from .kernel import WIDE, KernelOptions
+from .values import kernel_values
 
 
 @documented

@@ -7,11 +7,10 @@ import numpy as np
 
 from .._arrays import Array, namespace
 from .._call import Call
-from .._job import GivenIncrements, Layout, Truncated
+from .._job import GivenIncrements, Layout, PathSizes, Truncated
 from .coarseness import prepared_warning
-from .kernel import SignatureKernel
+from .kernel import WIDE, SignatureKernel
 
-WIDE = np.dtype(np.float64)
 _BLOCK_VALUES = 2**23
 _LEVEL_ROUNDING = 2.0**-46  # and it grows about fourfold with each level
 
@@ -51,7 +50,7 @@ def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
     if not kernel.by_level:
         return paths.against_self_values(measure, normalizer(kernel), WIDE)
     of_x, of_y = (paths.with_itself(batch).values(measure) for batch in (paths.x, paths.y))
-    reaches = kernel.feature_distances(paths.engine.longest_steps(paths.x, paths.y, from_start=True), WIDE)
+    reaches = kernel.feature_squares(PathSizes(*paths.engine.path_sizes(paths.x, paths.y)).reach, WIDE)
     of_x, of_y = without_noise(of_x, reaches[: len(of_x)]), without_noise(of_y, reaches[len(of_x) :])
     if paths.layout is Layout.PAIRED:
         return _mean_ratio(paths.values(measure), of_x, of_y)

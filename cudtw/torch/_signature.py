@@ -295,7 +295,7 @@ def check_signature_grid(
 ) -> int | tuple[int, int]:
     """Warn, as `cudtw.signature_gram` would, if the grid is too coarse for these paths. This waits for the GPU.
 
-    It sweeps no grid, so it is cheap enough for every few training steps. It covers any two of the paths.
+    It solves four pairs at most, so it is cheap enough for every few training steps. It covers any two of the paths.
 
     Parameters
     ----------

@@ -1,0 +1,132 @@
+"""Finds the pairs whose kernel may grow inside the grid and then cancel, and measures their error.
+
+A pair's swing `g` is such that errors are magnified by about `I0(g)**2`. For a path that goes out and back, with
+itself, it is the path's length.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import namespace, to_host
+from .._batch import MAX_LENGTH, Batch
+from .._call import Call
+from .._job import GivenIncrements, Layout, PathSizes, RbfIncrements, Truncated
+from .kernel import WIDE, SignatureKernel, increments_of
+
+LARGEST_ERROR = 0.1  # relative to max(1, kernel)
+_HARMLESS_SWING = 4  # which magnifies about a hundredfold
+_SUSPECTS = 4
+_BLOCKS = 16  # on each side of a given matrix: a rough path's single steps add up to far more than it swings
+
+
+class Pairs(NamedTuple):
+    paths: Call
+    in_x: np.ndarray
+    in_y: np.ndarray
+    swings: np.ndarray
+
+
+class Errors(NamedTuple):
+    """Relative to max(1, kernel)."""
+
+    of_rounding: float = 0.0
+    of_grid: float = 0.0
+
+
+def swinging_paths(paths: Call, kernel: SignatureKernel, sizes: PathSizes, any_two: bool) -> Pairs | None:
+    # The RBF kernel's feature space has no long chords, but along a path it grows about as these would.
+    unit = 1 / math.sqrt(2 * float(kernel.rbf_scale)) if kernel.cost is RbfIncrements else 1
+    if not unit * sizes.detour.max(initial=0) > _HARMLESS_SWING:
+        return None
+    detours, chords = unit * sizes.detour, unit * sizes.chord
+    in_x, in_y, first_y = np.arange(paths.x.size), np.arange(paths.y.size), paths.x.size
+    if any_two:
+        pooled = paths.x if paths.y is paths.x else paths.x.joined(paths.y)
+        paths, first_y = paths._replace(x=pooled, y=pooled, layout=Layout.ALL_PAIRS), 0
+        in_x = in_y = np.arange(pooled.size)
+    # A normalised kernel is about as right as those of its paths with themselves.
+    if paths.layout is Layout.PAIRED or kernel.normalize:
+        in_x, in_y = np.broadcast_arrays(in_x, in_y)
+    else:
+        sides = (_extremes(detours[own], chords[own]) for own in (in_x, first_y + in_y))
+        in_x, in_y = (each.ravel() for each in np.meshgrid(*sides))
+    of_y = first_y + in_y
+    return Pairs(paths, in_x, in_y, np.sqrt(np.fmax(detours[in_x] * detours[of_y] - chords[in_x] * chords[of_y], 0)))
+
+
+def swinging_matrices(matrices: Call) -> Pairs:
+    rows, columns, xp = matrices.x, matrices.y, namespace(matrices.x.points)
+    down, across = ((batch.lengths[:, None] - 1) * xp.arange(_BLOCKS + 1) // _BLOCKS for batch in (rows, columns))
+    corners = rows.points[(rows.starts[:, None] + down)[:, :, None], across[:, None, :]]
+    each = np.arange(rows.size)
+    return Pairs(matrices, each, each, np.sqrt(to_host(abs(increments_of(corners)).sum(axis=(1, 2)))))
+
+
+def measured_errors(pairs: Pairs | None, kernel: SignatureKernel, increment: float) -> Errors:
+    """Of the most suspect pairs, against float64 on a grid twice as fine. Small errors count as none."""
+    if pairs is None:
+        return Errors()
+    worst = [pair for pair in _largest(pairs.swings) if _may_be_off(pairs, pair, kernel, increment)]
+    if not worst:
+        return Errors()
+    x, y = _chosen(pairs.paths.x, pairs.in_x[worst]).compacted(), _chosen(pairs.paths.y, pairs.in_y[worst])
+    y = y._replace(points=x.points, starts=x.starts) if kernel.cost is GivenIncrements else y.compacted()
+    suspects = pairs.paths._replace(x=x, y=y, layout=Layout.PAIRED, checks=False)
+    wide, finer = suspects.mapped(lambda batch: batch.astype(WIDE)), _finer(kernel, x.longest, y.longest)
+
+    given, better = _logarithms(suspects, kernel), _logarithms(wide, finer)
+    if _error(given, better) <= LARGEST_ERROR:
+        return Errors()
+    unrounded = given if suspects.dtype == WIDE else _logarithms(wide, kernel)
+    return Errors(_error(given, unrounded), _error(unrounded, better))
+
+
+def _largest(scores: np.ndarray) -> np.ndarray:
+    return np.argsort(-scores, kind="stable")[:_SUSPECTS]
+
+
+def _extremes(detours: np.ndarray, chords: np.ndarray) -> np.ndarray:
+    """It takes one path that comes back, and one that is long."""
+    return np.union1d(_largest(detours - chords), _largest(detours))
+
+
+def _chosen(batch: Batch, index: np.ndarray) -> Batch:
+    part = batch.take(index)
+    return Batch.of(part.points, part.starts, part.lengths, part.known_lengths())
+
+
+def _may_be_off(pairs: Pairs, pair: int, kernel: SignatureKernel, increment: float) -> bool:
+    if not pairs.swings[pair] > _HARMLESS_SWING:
+        return False
+    swing, error = min(pairs.swings[pair], 1e6), float(np.finfo(pairs.paths.dtype).eps)
+    if isinstance(kernel.rule, Truncated):
+        level = min(int(swing), kernel.rule.depth)
+    else:
+        level = int(swing)
+        error += (increment / kernel.cells_per_point) ** (kernel.convergence / 2)
+    # The largest level of the kernel of a line of that length.
+    return math.log(error / LARGEST_ERROR) + 2 * (level * math.log(swing) - math.lgamma(level + 1)) > 0
+
+
+def _finer(kernel: SignatureKernel, n: int, m: int) -> SignatureKernel:
+    """The truncated kernel is what its grid defines."""
+    first, second = (
+        order + (not isinstance(kernel.rule, Truncated) and (length - 1) << (order + 1) <= MAX_LENGTH)
+        for order, length in zip(kernel.orders, (n, m), strict=True)
+    )
+    return kernel._replace(orders=(first, second))
+
+
+def _logarithms(pairs: Call, kernel: SignatureKernel) -> np.ndarray:
+    """The inverse hyperbolic sine of each raw kernel."""
+    values = to_host(pairs.values(kernel.measure(pairs.dtype, rescaled=kernel.normalize), WIDE))
+    return values if kernel.normalize and not isinstance(kernel.rule, Truncated) else np.arcsinh(values)
+
+
+def _error(logarithms: np.ndarray, better: np.ndarray) -> float:
+    """If the two do not agree even roughly, the true kernel may be as small as 1. Overflow has an error of its own."""
+    gaps = abs(logarithms - better)
+    errors = np.where(gaps < 0.5, gaps, np.exp(np.minimum(np.maximum(abs(logarithms), abs(better)), 200)) / 2)
+    return float(errors[np.isfinite(gaps)].max(initial=0))
