@@ -94,6 +94,10 @@ def sig_options() -> Iterator[Row]:
         check_entries(matrix, signature_reference.kernel, X, Y, **options)
         yield Row(f"sig_options, {name}", Figure(seconds), "", None, note=f"{mib:.1f} MiB")
 
+    seconds, matrix, mib = on_gpu(cudtw.signature_gram, 2 * X, 2 * Y, repeats=21)
+    check_entries(matrix, signature_reference.kernel, 2 * X, 2 * Y)
+    yield Row("sig_options, spot check", Figure(seconds), "", None, note=f"{mib:.1f} MiB")
+
     weights = np.ones((256, 256), np.float32)
     for name, options in {"RBF": {"static_kernel": "rbf"}, "normalised": {"normalize": True}}.items():
         seconds, result, mib = on_gpu(partial(cudtw.signature_gram_vjp, **options), X, Y, weights, repeats=21)

@@ -258,7 +258,9 @@ class PathSizes(NamedTuple):
 
     step: Array  # the longest
     reach: Array  # from the first point to the farthest
-    detour: Array  # the longest way from the first point to the last through one other
+    # The length without small wiggles, as the mean of two estimates that fail on different paths: from the first
+    # point to the last by way of the worst other one, and the chord plus twice the longest retreat towards the first.
+    detour: Array
     chord: Array  # from the first point to the last
 
 

@@ -59,9 +59,11 @@ __global__ void __launch_bounds__(WARP) path_sizes(const SizeArguments job) {
     const BatchArguments batch = of_x ? job.x : job.y;
     const Index series = blockIdx.x - (of_x ? 0 : job.x.series_count), last = batch.length(series) - 1;
     const Real* points = static_cast<const Real*>(batch.points) + batch.start(series) * job.channels;
-    double step = 0, reach = 0, detour = 0, chord = 0;
-    for (Index at = 1 + threadIdx.x; at <= last; at += WARP) {
-        const Index others[] = {at - 1, 0, last};
+    const Group lanes(WARP);
+    double step = 0, reach = 0, detour = 0, retreat = 0, chord = 0;
+    // Lanes past the end repeat the last point, since all of them must shuffle.
+    for (Index first = 1; first <= last; first += WARP) {
+        const Index at = first + threadIdx.x < last ? first + threadIdx.x : last, others[] = {at - 1, 0, last};
         double squares[3] = {};
 #pragma unroll 4
         for (Index c = 0; c < job.channels; ++c) {
@@ -71,17 +73,23 @@ __global__ void __launch_bounds__(WARP) path_sizes(const SizeArguments job) {
             }
         }
         const double from_first = sqrt(squares[1]);
-        step = fmax(step, squares[0]), reach = fmax(reach, from_first);
+        double so_far = fmax(reach, from_first);
+        for (unsigned gap = 1; gap < WARP; gap *= 2)
+            so_far = fmax(so_far, lanes.from_lane(so_far, threadIdx.x < gap ? 0 : threadIdx.x - gap));
+        reach = lanes.from_lane(so_far, WARP - 1);
+        step = fmax(step, squares[0]), retreat = fmax(retreat, so_far - from_first);
         detour = fmax(detour, from_first + sqrt(squares[2]));
-        if (at == last) chord = from_first;
+        chord = lanes.from_lane(from_first, WARP - 1);
     }
-    const double sizes[] = {sqrt(step), reach, detour, chord};
-#pragma unroll
-    for (int row = 0; row < 4; ++row) {
-        double size = sizes[row];
-        for (int gap = 1; gap < WARP; gap *= 2) size = fmax(size, Group(WARP).from_lane(size, threadIdx.x ^ gap));
-        if (threadIdx.x == 0) job.sizes[row * (job.x.series_count + job.y.series_count) + blockIdx.x] = size;
-    }
+    const auto largest = [&](double size) {
+        for (int gap = 1; gap < WARP; gap *= 2) size = fmax(size, lanes.from_lane(size, threadIdx.x ^ gap));
+        return size;
+    };
+    step = largest(step), detour = largest(detour), retreat = largest(retreat);
+    const double sizes[] = {sqrt(step), reach, (detour + chord) / 2 + retreat, chord};
+    if (threadIdx.x > 0) return;
+    for (int row = 0; row < 4; ++row)
+        job.sizes[row * (job.x.series_count + job.y.series_count) + blockIdx.x] = sizes[row];
 }
 
 struct SumArguments {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import i0
 
 import cudtw
 from cudtw._batch import Batch
@@ -81,6 +82,34 @@ def test_no_grid_may_be_enough():
         cudtw.signature_kernel(x, x)
 
 
+def test_waves_of_any_phase(device):
+    """Those that end far from their start swing the most, but have kernels too large to spoil."""
+    random, time = np.random.default_rng(0), np.linspace(0, 10 * np.pi, 300)
+    X = 3 * np.sin(time * random.uniform(0.8, 1.2, (24, 1)) + random.uniform(0, 6, (24, 1)))
+    assert advice(cudtw.signature_gram, X) > 5
+
+
+def test_a_path_that_goes_out_again(device):
+    x = np.vstack([out_and_back(6, 50, 150), line(6, 51)[1:]])
+    assert abs(cudtw.signature_kernel(x, x, check_finite=False) / i0(12) - 1) > 0.3
+    order = advice(cudtw.signature_kernel, x, x)
+    assert_close(cudtw.signature_kernel(x, x, dyadic_order=order), i0(12), 0.02)
+
+
+@pytest.mark.parametrize(("size", "options"), [(12, {"solver": "polynomial"}), (900, {"solver": "truncated"})], ids=str)
+def test_float64_may_not_be_enough(device, size, options):
+    x = out_and_back(size, 700, 900)
+    with pytest.warns(cudtw.CoarseGridWarning, match=r"^float64 is too coarse.*\. Scale the paths down"):
+        cudtw.signature_kernel(x, x, **options)
+
+
+def test_a_kernel_that_is_too_small_by_a_factor(device):
+    """Nothing has cancelled, so a few orders mend it, and normalising needs none."""
+    x, options = np.vstack([line(15, 200, np.float64), 15 - line(1, 20)[1:]]), {"stencil": "naive"}
+    assert advice(cudtw.signature_kernel, x, x, **options) <= 7
+    assert_close(cudtw.signature_kernel(x, x / 1.02, normalize=True, **options), 0.997, 2e-3)
+
+
 def test_a_wide_swing_that_is_solved_well_does_not_warn(device):
     x = out_and_back(4, 200, 200)
     assert_close(cudtw.signature_kernel(x, x), 1, 1e-6)
@@ -101,6 +130,8 @@ def test_path_sizes(backend, channels):
         steps, from_first, from_last = (
             np.linalg.norm(each, axis=1) for each in (np.diff(path, axis=0), path - path[0], path - path[-1])
         )
-        return steps.max(initial=0), from_first.max(), (from_first + from_last).max(), from_first[-1]
+        retreat = np.triu(from_first[:, None] - from_first).max()
+        detour = np.mean([(from_first + from_last).max(), from_first[-1] + 2 * retreat])
+        return steps.max(initial=0), from_first.max(), detour, from_first[-1]
 
     assert_close(engine.path_sizes(x, y).T.tolist(), [sizes(path) for path in X + Y])

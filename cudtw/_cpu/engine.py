@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, running_starts, to_host
-from .._batch import Batch, number_points
-from .._job import Extents, Job, Layout, Output, PathSizes, Target, Targets, takes_double_costs
+from .._batch import Batch
+from .._job import Extents, Job, Layout, Output, Target, Targets, takes_double_costs
 from . import plan as planning
 from .blocks import Block, blocks
+from .path_sizes import path_sizes
 
 
 class CpuEngine:
@@ -47,8 +48,8 @@ class CpuEngine:
         return first, np.where(bad_before[first + np.maximum(lengths, 0)] == bad_before[first], lengths, -1)
 
     def path_sizes(self, x: Batch, y: Batch) -> Array:
-        of_x = _path_sizes(x)
-        return np.hstack([of_x, of_x if y is x else _path_sizes(y)])
+        of_x = path_sizes(x)
+        return np.hstack([of_x, of_x if y is x else path_sizes(y)])
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         sums = np.zeros((len(limits) - 1, rows.shape[1]))
@@ -112,22 +113,6 @@ class CpuEngine:
 
         # joblib lowers this setting in its workers, so that nested parallel work does not oversubscribe.
         return self._n_jobs if self._n_jobs > 0 else max(config.NUMBA_NUM_THREADS + 1 + self._n_jobs, 1)
-
-
-def _path_sizes(batch: Batch) -> PathSizes:
-    lengths = np.maximum(batch.lengths, 1)
-    (series, position), bounds = number_points(batch.points, lengths), running_starts(lengths)
-    first = batch.starts[series]
-    points = batch.points.take(first + position, axis=0)
-
-    def distances(others: np.ndarray) -> np.ndarray:
-        changes = points - batch.points.take(others, axis=0)
-        return np.sqrt(np.einsum("pc,pc->p", changes, changes, dtype=np.float64))
-
-    steps, from_first = distances(first + np.maximum(position - 1, 0)), distances(first)
-    detours = from_first + distances(first + lengths[series] - 1)
-    step, reach, detour = (np.maximum.reduceat(each, bounds[:-1]) for each in (steps, from_first, detours))
-    return PathSizes(step, reach, detour, from_first[bounds[1:] - 1])
 
 
 def _compiled_measure(job: Job) -> tuple[Any, ...]:

@@ -17,8 +17,10 @@ from .kernel import WIDE, SignatureKernel, increments_of
 
 LARGEST_ERROR = 0.1  # relative to max(1, kernel)
 _HARMLESS_SWING = 4  # which magnifies about a hundredfold
-_SUSPECTS = 4
-_BLOCKS = 16  # on each side of a given matrix: a rough path's single steps add up to far more than it swings
+_FEWEST_SUSPECTS, _MOST_SUSPECTS, _PAIRS_FOR_A_SUSPECT = 4, 16, 64
+_NUDGE = 1 + 2.0**-30  # makes all else round differently, so that float64 shows its own errors
+_BLOCK_MATRICES = 2**12
+_PIECES = 16  # on each side of a given matrix: a rough path's single steps add up to far more than it swings
 
 
 class Pairs(NamedTuple):
@@ -52,39 +54,48 @@ def swinging_paths(paths: Call, kernel: SignatureKernel, sizes: PathSizes, any_t
     else:
         sides = (_extremes(detours[own], chords[own]) for own in (in_x, first_y + in_y))
         in_x, in_y = (each.ravel() for each in np.meshgrid(*sides))
+        if paths.x is paths.y:
+            in_x, in_y = in_x[in_x <= in_y], in_y[in_x <= in_y]
     of_y = first_y + in_y
     return Pairs(paths, in_x, in_y, np.sqrt(np.fmax(detours[in_x] * detours[of_y] - chords[in_x] * chords[of_y], 0)))
 
 
 def swinging_matrices(matrices: Call) -> Pairs:
-    rows, columns, xp = matrices.x, matrices.y, namespace(matrices.x.points)
-    down, across = ((batch.lengths[:, None] - 1) * xp.arange(_BLOCKS + 1) // _BLOCKS for batch in (rows, columns))
-    corners = rows.points[(rows.starts[:, None] + down)[:, :, None], across[:, None, :]]
-    each = np.arange(rows.size)
-    return Pairs(matrices, each, each, np.sqrt(to_host(abs(increments_of(corners)).sum(axis=(1, 2)))))
+    rows, columns, xp = matrices.x, matrices.y, matrices.engine.xp
+    pieces, sums = min(max(rows.longest, columns.longest), _PIECES), xp.empty(rows.size)
+    for first in range(0, rows.size, _BLOCK_MATRICES):
+        block = slice(first, first + _BLOCK_MATRICES)
+        down, across = ((each.lengths[block, None] - 1) * xp.arange(pieces + 1) // pieces for each in (rows, columns))
+        corners = rows.points[(rows.starts[block, None] + down)[:, :, None], across[:, None, :]]
+        sums[block] = abs(increments_of(corners)).sum(axis=(1, 2))
+    index = np.arange(rows.size)
+    return Pairs(matrices, index, index, np.sqrt(to_host(sums)))
 
 
 def measured_errors(pairs: Pairs | None, kernel: SignatureKernel, increment: float) -> Errors:
     """Of the most suspect pairs, against float64 on a grid twice as fine. Small errors count as none."""
     if pairs is None:
         return Errors()
-    worst = [pair for pair in _largest(pairs.swings) if _may_be_off(pairs, pair, kernel, increment)]
+    count = len(pairs.swings) if pairs.paths.layout is Layout.PAIRED else pairs.paths.x.size * pairs.paths.y.size
+    count = max(count // _PAIRS_FOR_A_SUSPECT, _FEWEST_SUSPECTS)
+    worst = [pair for pair in _largest(pairs.swings)[:count] if _may_be_off(pairs, pair, kernel, increment)]
     if not worst:
         return Errors()
-    x, y = _chosen(pairs.paths.x, pairs.in_x[worst]).compacted(), _chosen(pairs.paths.y, pairs.in_y[worst])
-    y = y._replace(points=x.points, starts=x.starts) if kernel.cost is GivenIncrements else y.compacted()
+    x, y = pairs.paths.x.take(pairs.in_x[worst]), pairs.paths.y.take(pairs.in_y[worst])
     suspects = pairs.paths._replace(x=x, y=y, layout=Layout.PAIRED, checks=False)
-    wide, finer = suspects.mapped(lambda batch: batch.astype(WIDE)), _finer(kernel, x.longest, y.longest)
+    x = _nudged(x)
+    y = y._replace(points=x.points, starts=x.starts) if kernel.cost is GivenIncrements else _nudged(y)
+    wide = suspects._replace(x=x, y=y)
 
-    given, better = _logarithms(suspects, kernel), _logarithms(wide, finer)
-    if _error(given, better) <= LARGEST_ERROR:
+    given, better = _logarithms(suspects, kernel), _logarithms(wide, _finer(kernel, x.longest, y.longest))
+    if _error(given, better, kernel.normalize) <= LARGEST_ERROR:
         return Errors()
-    unrounded = given if suspects.dtype == WIDE else _logarithms(wide, kernel)
-    return Errors(_error(given, unrounded), _error(unrounded, better))
+    unrounded = _logarithms(wide, kernel)
+    return Errors(_error(given, unrounded, kernel.normalize), _error(unrounded, better, kernel.normalize))
 
 
 def _largest(scores: np.ndarray) -> np.ndarray:
-    return np.argsort(-scores, kind="stable")[:_SUSPECTS]
+    return np.argsort(-scores, kind="stable")[:_MOST_SUSPECTS]
 
 
 def _extremes(detours: np.ndarray, chords: np.ndarray) -> np.ndarray:
@@ -92,9 +103,13 @@ def _extremes(detours: np.ndarray, chords: np.ndarray) -> np.ndarray:
     return np.union1d(_largest(detours - chords), _largest(detours))
 
 
-def _chosen(batch: Batch, index: np.ndarray) -> Batch:
-    part = batch.take(index)
-    return Batch.of(part.points, part.starts, part.lengths, part.known_lengths())
+def _nudged(batch: Batch) -> Batch:
+    """A copy in float64."""
+    starts, lengths = to_host(batch.starts), batch.known_lengths()
+    parts = [batch.points[start : start + length] for start, length in zip(starts, lengths, strict=True)]
+    points = namespace(batch.points).concatenate(parts, dtype=WIDE)
+    points *= _NUDGE
+    return Batch.packed(points, lengths)
 
 
 def _may_be_off(pairs: Pairs, pair: int, kernel: SignatureKernel, increment: float) -> bool:
@@ -125,8 +140,11 @@ def _logarithms(pairs: Call, kernel: SignatureKernel) -> np.ndarray:
     return values if kernel.normalize and not isinstance(kernel.rule, Truncated) else np.arcsinh(values)
 
 
-def _error(logarithms: np.ndarray, better: np.ndarray) -> float:
-    """If the two do not agree even roughly, the true kernel may be as small as 1. Overflow has an error of its own."""
-    gaps = abs(logarithms - better)
-    errors = np.where(gaps < 0.5, gaps, np.exp(np.minimum(np.maximum(abs(logarithms), abs(better)), 200)) / 2)
-    return float(errors[np.isfinite(gaps)].max(initial=0))
+def _error(logarithms: np.ndarray, better: np.ndarray, is_normalized: bool) -> float:
+    """Overflow has an error of its own, and counts as none."""
+    gaps, larger = abs(logarithms - better), np.maximum(abs(logarithms), abs(better))
+    # What is left of failed cancellation shrinks with the error, and may hide a true kernel as small as 1.
+    errors = np.where(gaps < 0.5, gaps, np.exp(np.minimum(larger, 200)) / 2)
+    # A kernel that grows instead was too small by a factor, most of which normalising removes.
+    grows = (abs(logarithms) > 1) & (better / logarithms > 1)
+    return float(np.where(grows, 0 if is_normalized else gaps, errors)[np.isfinite(gaps)].max(initial=0))

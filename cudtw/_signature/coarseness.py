@@ -9,7 +9,7 @@ import numpy as np
 
 from .._arrays import namespace, to_host
 from .._call import Call
-from .._job import GivenIncrements, Goursat, Layout, PathSizes, PowerSeries, Solver, Truncated
+from .._job import GivenIncrements, Goursat, Layout, PathSizes, PowerSeries, Solver
 from .cancellation import LARGEST_ERROR, Errors, measured_errors, swinging_matrices, swinging_paths
 from .kernel import MAX_DYADIC_ORDER, WIDE, SignatureKernel, increments_of
 
@@ -24,7 +24,7 @@ Orders = int | tuple[int, int]
 
 
 class CoarseGridWarning(UserWarning):
-    """A signature kernel's grid, or float32, is too coarse for its paths: the result may be far from the truth."""
+    """A signature kernel's grid, or its type, is too coarse for its paths: the result may be far from the truth."""
 
 
 def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Orders:
@@ -34,7 +34,7 @@ def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) 
 
 def prepared_warning(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Callable[[], Orders]:
     """`warn_if_coarse` in two parts. The second seldom needs the GPU, so it can run while that sweeps."""
-    if isinstance(kernel.rule, Truncated) and (kernel.by_level or paths.dtype == WIDE):
+    if kernel.by_level:
         return lambda: _orders(kernel, 0)
     n, m = (batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y))
     if any_two := any_two or kernel.normalize:
@@ -48,7 +48,7 @@ def prepared_warning(paths: Call, kernel: SignatureKernel, any_two: bool = False
         if more := advise(kernel, increment, n, m):
             return _orders(kernel, more)
         pairs = swinging_matrices(paths) if sizes is None else swinging_paths(paths, kernel, sizes, any_two)
-        return _orders(kernel, _report(kernel, measured_errors(pairs, kernel, increment)))
+        return _orders(kernel, _report(kernel, measured_errors(pairs, kernel, increment), paths.dtype))
 
     return warn
 
@@ -83,27 +83,29 @@ def advise(kernel: SignatureKernel, increment: float, n: int, m: int, name: str 
         more += 1
     if more > 0:
         degree = ", or a higher degree" if isinstance(kernel.rule, PowerSeries) else ""
-        cause = f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell"
         _warn(
-            f"{cause}, so the signature kernel may be far off", kernel, more, f"{name}={_orders(kernel, more)}", degree
+            f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
+            f"kernel may be far off. {_remedy(kernel, more, name, degree)}"
         )
     return more
 
 
-def _report(kernel: SignatureKernel, errors: Errors) -> int:
+def _report(kernel: SignatureKernel, errors: Errors, dtype: np.dtype) -> int:
     """Warns of errors that were measured. Returns by how many orders the grid must be finer."""
     rounding, grid = (error > LARGEST_ERROR / _MARGIN for error in errors)
-    if not (rounding or grid):
+    more, cause = 0, str(dtype)
+    if rounding and dtype == WIDE:
+        remedy = "Scale the paths down."
+    elif grid:
+        more, cause = math.ceil(math.log2(errors.of_grid * _MARGIN / LARGEST_ERROR) / kernel.convergence), "The grid"
+        remedy = _remedy(kernel, more, "dyadic_order", ' and dtype="float64"' * rounding)
+    elif rounding:
+        remedy = 'Use dtype="float64", or scale the paths down.'
+    else:
         return 0
-    more = math.ceil(math.log2(errors.of_grid * _MARGIN / LARGEST_ERROR) / kernel.convergence) if grid else 0
-    options = [f"dyadic_order={_orders(kernel, more)}"] * grid + ['dtype="float64"'] * rounding
-    cause = f"{'The grid' if grid else 'float32'} is too coarse for these paths"
-    finding = f"solved more exactly, a signature kernel changes by over {LARGEST_ERROR:.0%}"
     _warn(
-        f"{cause}: {finding}. A path that goes far out and comes back magnifies errors",
-        kernel,
-        more,
-        " and ".join(options),
+        f"{cause} is too coarse for these paths: solved again, a signature kernel changes by over {LARGEST_ERROR:.0%}. "
+        f"A path that goes far out and comes back magnifies errors. {remedy}"
     )
     return more
 
@@ -113,11 +115,15 @@ def _orders(kernel: SignatureKernel, more: int) -> Orders:
     return first if first == second else (first, second)
 
 
-def _warn(finding: str, kernel: SignatureKernel, more: int, options: str, alternative: str = "") -> None:
-    remedy = f"Use {options}{alternative}, or scale the paths down."
+def _remedy(kernel: SignatureKernel, more: int, name: str, besides: str) -> str:
+    order = f"{name}={_orders(kernel, more)}"
     if max(kernel.orders) + more > MAX_DYADIC_ORDER:
-        remedy = f"It would take {options}, and the limit is {MAX_DYADIC_ORDER}: scale the paths down."
-    warnings.warn(f"{finding}. {remedy}", CoarseGridWarning, stacklevel=_levels_to_caller())
+        return f"It would take {order}, and the limit is {MAX_DYADIC_ORDER}: scale the paths down."
+    return f"Use {order}{besides}, or scale the paths down."
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, CoarseGridWarning, stacklevel=_levels_to_caller())
 
 
 def _excess(rule: Solver, increment: float, side: float) -> float:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -295,7 +296,7 @@ def check_signature_grid(
 ) -> int | tuple[int, int]:
     """Warn, as `cudtw.signature_gram` would, if the grid is too coarse for these paths. This waits for the GPU.
 
-    It solves four pairs at most, so it is cheap enough for every few training steps. It covers any two of the paths.
+    It solves 16 pairs at most, so it is cheap enough for every few training steps. It covers any two of the paths.
 
     Parameters
     ----------
@@ -306,7 +307,8 @@ def check_signature_grid(
     Returns
     -------
     dyadic_order : int or pair of int
-        The one given if it will do, else the one that the `cudtw.CoarseGridWarning` names.
+        The one that a `cudtw.CoarseGridWarning` names, even past the limit, or else the one given. Check again with
+        it: cancellation is looked for only on a grid that is fine enough for its increments.
 
     Examples
     --------
@@ -320,7 +322,7 @@ def check_signature_grid(
         lead_lag, basepoint,
     )  # fmt: skip
     inputs = read_inputs(read_collections(X, Y, x_lengths, y_lengths, dtype), given, memory_budget)
-    with torch.no_grad(), inputs.opened(inputs.all_pairs_layout) as call:
+    with torch.no_grad(), np.errstate(all="ignore"), inputs.opened(inputs.all_pairs_layout) as call:
         kernel = kernel_of(inputs, may_wait=True)
         return warn_if_coarse(kernel.paths(call), kernel, any_two=True)
 
