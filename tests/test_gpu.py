@@ -9,11 +9,9 @@ import pytest
 import cudtw
 
 from . import reference, signature_reference
+from .streams import held
 from .support import COSTS, assert_all_close, assert_close, assert_same, padded, relative_error, walks, walks_for
 from .test_inputs import ALL_PAIRS, PAIRED, OnlyDLPack
-
-# An input that is written only at the end of a long kernel, so work on any other stream would read zeros.
-LATE_COPY = "T source", "T copy", "for (long long start = clock64(); clock64() - start < 1000000000;) {} copy = source;"
 
 
 def parts(result):
@@ -79,18 +77,24 @@ def test_bad_device_data(cupy):
 @pytest.mark.parametrize("function", PAIRED + ALL_PAIRS)
 def test_unchecked_work_joins_the_callers_stream_and_does_not_wait(cupy, function):
     X = cupy.asarray(np.stack(walks(3, [50] * 4)))
-    late_copy = cupy.ElementwiseKernel(*LATE_COPY)
     expected = parts(function(X, X[::-1], check_finite=False))
     late = cupy.zeros_like(X)
     cupy.cuda.Device().synchronize()
     with cupy.cuda.Stream(non_blocking=True) as stream:
         function(X, X[::-1], check_finite=False)  # fills this stream's memory pool
-        late_copy(X, late)
-        result = parts(function(late, late[::-1], check_finite=False))
-        assert not stream.done
-        stream.synchronize()
+        with held(cupy, stream):
+            late[...] = X  # work on any other stream would read zeros
+            result = parts(function(late, late[::-1], check_finite=False))
     for part, right in zip(result, expected, strict=True):
         assert_same(part.get(), right.get())
+
+
+def test_a_held_stream_shows_a_wait(cupy):
+    X = cupy.ones((2, 5, 1))
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        cudtw.dtw(X, X)
+        with pytest.raises(AssertionError, match="the host waited"), held(cupy, stream, patience=10**8):
+            cudtw.dtw(X, X)
 
 
 def test_the_same_bits_under_load(cupy):
@@ -216,9 +220,10 @@ def test_statistics_stay_on_the_device_and_unchecked_do_not_wait(cupy, function)
     assert_close(function(*samples, **options).get(), expected)
     with cupy.cuda.Stream(non_blocking=True) as stream:
         function(*samples, check_finite=False, **options)
-        cupy.ElementwiseKernel(*LATE_COPY)(samples[0], late := cupy.zeros_like(samples[0]))
-        result = function(late, samples[1], check_finite=False, **options)
-        assert not stream.done
+        late = cupy.zeros_like(samples[0])
+        with held(cupy, stream):
+            late[...] = samples[0]
+            result = function(late, samples[1], check_finite=False, **options)
         assert_close(result.get(), expected)
 
 

@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from .streams import held
 from .support import assert_close, walks
 from .test_torch import EVERYTHING, host, leaves
 
 torch = pytest.importorskip("torch")
 ct = pytest.importorskip("cudtw.torch")
+bridge = pytest.importorskip("cudtw.torch._bridge")
 
 
 def paired(x, y, gamma, lengths):
@@ -245,17 +247,16 @@ SIZES = pytest.mark.parametrize(("length", "channels"), [(9, 3), (400, 3), (200,
 
 @LOSSES
 @SIZES
-def test_the_loss_joins_torchs_stream_and_does_not_wait(cuda, loss, length, channels):
+def test_the_loss_joins_torchs_stream_and_does_not_wait(cuda, cupy, loss, length, channels):
     inputs = inputs_on(cuda, 0, length, channels)
     expected, late = step(loss, inputs), torch.zeros_like(inputs[0])
     torch.cuda.synchronize()
     with torch.cuda.stream(stream := torch.cuda.Stream()):
         others = [tensor.detach().requires_grad_(tensor.requires_grad) for tensor in inputs[1:]]
         step(loss, (late.clone().requires_grad_(), *others))  # fills this stream's memory pool
-        torch.cuda._sleep(10**9)  # work on any other stream would read zeros
-        result = step(loss, (late.copy_(inputs[0].detach()).requires_grad_(), *others))
-        assert not stream.query()
-        stream.synchronize()
+        with held(cupy, bridge._cupy_stream(stream.device_index, stream.cuda_stream)):
+            late.copy_(inputs[0].detach())  # work on any other stream would read zeros
+            result = step(loss, (late.requires_grad_(), *others))
     assert_equal_steps(result, expected)
 
 
@@ -270,8 +271,8 @@ def test_cuda_graphs(cuda, loss, length, channels):
         result = step(loss, static)
     for seed in (1, 2):
         inputs = inputs_on(cuda, seed, length, channels)
-        for held, new in zip(static, inputs, strict=True):
-            held.detach().copy_(new.detach())
+        for captured, new in zip(static, inputs, strict=True):
+            captured.detach().copy_(new.detach())
         graph.replay()
         assert_equal_steps(result, step(loss, inputs))
 
