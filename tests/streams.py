@@ -10,14 +10,15 @@ SPIN = "for (long long start = clock64(); !*(volatile int*)released && clock64()
 
 @contextmanager
 def held(cupy, stream, patience=3 * 10**10):
-    """Nothing in the stream runs until the block ends. A host that waits gets through only after so many cycles."""
+    """Nothing in the stream runs until the block ends. A host that waits gets through only after so many cycles.
+
+    CUDA queues only about a thousand launches, so the block must make fewer.
+    """
     from cupyx import zeros_pinned
 
     gc.collect()  # freeing what earlier tests left may wait for the whole GPU
-    released, spin = (
-        zeros_pinned(1, np.int32),
-        cupy.ElementwiseKernel("uint64 released, int64 patience", "int8 unused", SPIN),
-    )
+    released = zeros_pinned(1, np.int32)
+    spin = cupy.ElementwiseKernel("uint64 released, int64 patience", "int8 unused", SPIN)
     with stream:
         spin(np.uint64(released.ctypes.data), np.int64(patience), cupy.empty(1, np.int8))
     has_run = stream.record()

@@ -29,11 +29,20 @@ def matrices(x, y, gamma, lengths):
     return ct.align(x @ y.mT, gamma, lengths=torch.stack([lengths, lengths], dim=1)).sum()
 
 
-def signatures(x, y, scale, lengths):
-    x, y, kernel = x / 2, y / 2, {"static_kernel": "rbf", "rbf_scale": scale}
+def raw_signatures(x, y, scale, lengths):
+    x, y = x / 2, y / 2
     total = ct.signature_kernel(x, y, dyadic_order=(1, 0)).sum() + ct.signature_kernel_from_gram(x @ y.mT).sum()
-    total = total + ct.signature_score(y, x, y_lengths=lengths, **kernel).sum() + MMD(x, y, lengths)
-    return total + ct.signature_mmd2(x, y, x_lengths=lengths, normalize=True, lead_lag=True, add_time=True, **kernel)
+    score = ct.signature_score(y, x, y_lengths=lengths, static_kernel="rbf", rbf_scale=scale)
+    return total + score.sum() + MMD(x, y, lengths)
+
+
+def normalised_signatures(x, y, scale, lengths):
+    kernel = {"static_kernel": "rbf", "rbf_scale": scale, "normalize": True, "lead_lag": True, "add_time": True}
+    return ct.signature_mmd2(x / 2, y / 2, x_lengths=lengths, **kernel)
+
+
+def signatures(*inputs):
+    return raw_signatures(*inputs) + normalised_signatures(*inputs)
 
 
 MMD = ct.SignatureMMD(basepoint=True)
@@ -245,19 +254,22 @@ def test_distributed_data_parallel(torch_device, tmp_path, monkeypatch):
 SIZES = pytest.mark.parametrize(("length", "channels"), [(9, 3), (400, 3), (200, 40)])
 
 
-@LOSSES
+@pytest.mark.parametrize("loss", [paired, all_pairs, matrices, raw_signatures, normalised_signatures])
 @SIZES
 def test_the_loss_joins_torchs_stream_and_does_not_wait(cuda, cupy, loss, length, channels):
+    """Each way has a late input, which is still zero for work on any other stream."""
     inputs = inputs_on(cuda, 0, length, channels)
     expected, late = step(loss, inputs), torch.zeros_like(inputs[0])
+    one, late_one = torch.ones_like(expected[0]), torch.zeros_like(expected[0])
     torch.cuda.synchronize()
     with torch.cuda.stream(stream := torch.cuda.Stream()):
         others = [tensor.detach().requires_grad_(tensor.requires_grad) for tensor in inputs[1:]]
         step(loss, (late.clone().requires_grad_(), *others))  # fills this stream's memory pool
-        with held(cupy, bridge._cupy_stream(stream.device_index, stream.cuda_stream)):
-            late.copy_(inputs[0].detach())  # work on any other stream would read zeros
-            result = step(loss, (late.requires_grad_(), *others))
-    assert_equal_steps(result, expected)
+        with held(cupy, same_stream := bridge._cupy_stream(stream.device_index, stream.cuda_stream)):
+            value = loss(late.copy_(inputs[0].detach()).requires_grad_(), *others)
+        with held(cupy, same_stream):
+            gradients = torch.autograd.grad(value, (late, *others[:2]), late_one.copy_(one))
+    assert_equal_steps((value, *gradients), expected)
 
 
 @LOSSES
