@@ -104,7 +104,7 @@ def _extremes(detours: np.ndarray, chords: np.ndarray) -> np.ndarray:
 
 
 def _nudged(batch: Batch) -> Batch:
-    """A copy in float64."""
+    """A copy in float64. `compacted` would make a second one, and a given matrix can be large."""
     starts, lengths = to_host(batch.starts), batch.known_lengths()
     parts = [batch.points[start : start + length] for start, length in zip(starts, lengths, strict=True)]
     points = namespace(batch.points).concatenate(parts, dtype=WIDE)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._arrays import namespace, to_host
 from .._call import Call
-from .._job import GivenIncrements, Goursat, Layout, PathSizes, PowerSeries, Solver
+from .._job import GivenIncrements, Goursat, Layout, PathSizes, PowerSeries, Solver, Truncated
 from .cancellation import LARGEST_ERROR, Errors, measured_errors, swinging_matrices, swinging_paths
 from .kernel import MAX_DYADIC_ORDER, WIDE, SignatureKernel, increments_of
 
@@ -42,9 +42,7 @@ def prepared_warning(paths: Call, kernel: SignatureKernel, any_two: bool = False
     sizes = None if kernel.cost is GivenIncrements else PathSizes(*to_host(paths.engine.path_sizes(paths.x, paths.y)))
 
     def warn() -> Orders:
-        increment = (
-            _largest_given_increment(paths) if sizes is None else _increment_bound(paths, kernel, sizes, any_two)
-        )
+        increment = _increment_bound(paths, kernel, sizes, any_two)
         if more := advise(kernel, increment, n, m):
             return _orders(kernel, more)
         pairs = swinging_matrices(paths) if sizes is None else swinging_paths(paths, kernel, sizes, any_two)
@@ -53,8 +51,12 @@ def prepared_warning(paths: Call, kernel: SignatureKernel, any_two: bool = False
     return warn
 
 
-def _increment_bound(paths: Call, kernel: SignatureKernel, sizes: PathSizes, any_two: bool) -> float:
+def _increment_bound(paths: Call, kernel: SignatureKernel, sizes: PathSizes | None, any_two: bool) -> float:
     """An increment is the inner product of two steps in the static kernel's feature space."""
+    if isinstance(kernel.rule, Truncated):
+        return 0.0  # its grid has no error, whatever the increments
+    if sizes is None:
+        return _largest_given_increment(paths)
     squares = kernel.feature_squares(sizes.step, paths.dtype)
     if any_two:
         return float(squares.max(initial=0))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .._call import require_second_sample
+from .._checks import picked
 from .._docs import documented
 from .._signature import statistics
 from .._signature.coarseness import warn_if_coarse
@@ -317,10 +318,7 @@ def check_signature_grid(
     >>> check_signature_grid(torch.tensor([[[0.0], [2.0]]]), dyadic_order=2)
     2
     """
-    given = KernelOptions(
-        static_kernel, rbf_scale, solver, dyadic_order, stencil, degree, depth, order, normalize, add_time, end_time,
-        lead_lag, basepoint,
-    )  # fmt: skip
+    given = picked(KernelOptions, locals())
     inputs = read_inputs(read_collections(X, Y, x_lengths, y_lengths, dtype), given, memory_budget)
     with torch.no_grad(), np.errstate(all="ignore"), inputs.opened(inputs.all_pairs_layout) as call:
         kernel = kernel_of(inputs, may_wait=True)
