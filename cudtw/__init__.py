@@ -1,9 +1,30 @@
-"""DTW, soft-DTW and signature kernels, on the GPU where there is one."""
+"""DTW, soft-DTW, sequence alignment and signature kernels, on the GPU where there is one."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._align import align, align_value_and_grad
+from ._alignment.boundaries import partial_matching_options, subsequence_options
+from ._alignment.sequences_api import (
+    affine_alignment,
+    affine_alignment_path,
+    affine_alignment_value_and_grad,
+    needleman_wunsch,
+    needleman_wunsch_path,
+    needleman_wunsch_value_and_grad,
+    smith_waterman,
+    smith_waterman_path,
+    smith_waterman_value_and_grad,
+)
+from ._alignment.sharp_api import sharp_dtw, sharp_dtw_value_and_grad
+from ._alignment.steps_api import (
+    align,
+    align_series,
+    align_series_alignment,
+    align_series_value_and_grad,
+    align_value_and_grad,
+    expected_alignment,
+)
+from ._alignment.substitution import substitution_scores
 from ._barycenter import soft_dtw_barycenter
 from ._dtw import cdist_dtw, dtw
 from ._gak import cdist_gak, gak
@@ -13,6 +34,8 @@ from ._results import (
     KernelGramGrad,
     KernelValueAndGrad,
     MatrixValueAndGrad,
+    PathAndValue,
+    SeriesValueAndGrad,
     TwoSampleResult,
     ValueAndGrad,
 )
@@ -39,21 +62,36 @@ __all__ = [
     "KernelGramGrad",
     "KernelValueAndGrad",
     "MatrixValueAndGrad",
+    "PathAndValue",
+    "SeriesValueAndGrad",
     "SignatureGram",
     "SignatureKernelSVC",
     "SoftDTWKMeans",
     "TwoSampleResult",
     "ValueAndGrad",
+    "affine_alignment",
+    "affine_alignment_path",
+    "affine_alignment_value_and_grad",
     "align",
+    "align_series",
+    "align_series_alignment",
+    "align_series_value_and_grad",
     "align_value_and_grad",
     "cdist_dtw",
     "cdist_gak",
     "cdist_soft_dtw",
     "cdist_soft_dtw_vjp",
     "dtw",
+    "expected_alignment",
     "gak",
     "higher_order_signature_gram",
     "higher_order_signature_mmd2",
+    "needleman_wunsch",
+    "needleman_wunsch_path",
+    "needleman_wunsch_value_and_grad",
+    "partial_matching_options",
+    "sharp_dtw",
+    "sharp_dtw_value_and_grad",
     "signature_gram",
     "signature_gram_vjp",
     "signature_kernel",
@@ -63,10 +101,15 @@ __all__ = [
     "signature_mmd2",
     "signature_score",
     "signature_two_sample_test",
+    "smith_waterman",
+    "smith_waterman_path",
+    "smith_waterman_value_and_grad",
     "soft_dtw",
     "soft_dtw_alignment",
     "soft_dtw_barycenter",
     "soft_dtw_value_and_grad",
+    "subsequence_options",
+    "substitution_scores",
 ]
 
 

@@ -12,6 +12,7 @@ from ._checks import real_number, whole_number
 class Band(NamedTuple):
     radius: int = -1  # negative for no Sakoe-Chiba band
     slope: float = 0.0  # 0 for no Itakura band
+    margin: int = 0  # rows on both sides that are closed to paths, but that long steps pass over
 
     @property
     def limits_cells(self) -> bool:
@@ -31,7 +32,7 @@ class Band(NamedTuple):
         else:
             # The parallelogram lies between its two shallow sides, and its top climbs no faster than the steep ones.
             rows = n * (1 - 1 / self.slope) + self.slope * n / m * (width + 1) + 3
-        return math.ceil(np.max(np.minimum(n, rows), initial=1))
+        return math.ceil(np.max(np.minimum(n, rows + 2 * self.margin), initial=1))
 
     def leaves_path(self, n: int, m: int) -> bool:
         first, last = row_limits(self, n, m, np.arange(m))

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, Series, on_gpu, to_host
+from ._arrays import Array, Series, namespace, on_gpu, to_host
 from ._band import Band
 from ._batch import Batch
 from ._checks import flag, whole_number
 from ._costs import by_blocks
 from ._devices import choose_engine, home_engine
-from ._job import DEFAULT_MEMORY_BUDGET, Engine, Extents, Features, GivenMatrix, Job, Layout, Measure
-from ._measuring import as_batch, as_matrices
+from ._job import DEFAULT_MEMORY_BUDGET, Engine, Extents, Features, Job, Layout, Measure, Network, is_matrix
+from ._measuring import MatrixKind, as_batch, as_matrices
 from ._reading import Given, common_dtype, read_collection, read_matrices, read_operand
 
 _BLOCK_ENTRIES = 2**22
@@ -98,14 +98,15 @@ class Call(NamedTuple):
         finite = xp.isfinite(values)
         if finite.all():
             return
-        is_matrix = isinstance(job.measure.cost, GivenMatrix)
-        if is_matrix and (job.x.points == np.inf).any() and (finite := values > -np.inf).all():
-            return  # forbidden cells leave no path
+        if isinstance(rule := job.measure.rule, Network) and not _may_overflow(job):
+            finite |= values == (-np.inf if rule.graph.maximises else np.inf)  # there is no path
+            if finite.all():
+                return
         pair = np.unravel_index(int(finite.argmin()), finite.shape)
         job.measure.band.require_path(
             int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]), job.measure.cost.free_tail
         )
-        remedy = f"Scale the {'costs' if is_matrix else 'series'} down"
+        remedy = f"Scale the {'costs' if is_matrix(job.measure.cost) else 'series'} down"
         remedy += ', or pass dtype="float64".' if self.dtype == np.float32 else "."
         raise OverflowError(f"The result at {list(map(int, pair))} overflows {self.dtype}. {remedy}")
 
@@ -146,6 +147,14 @@ class Call(NamedTuple):
         return self._replace(x=batch, y=batch, layout=Layout.TRIANGLE)
 
 
+def _may_overflow(job: Job) -> bool:
+    """Whether a path's total can leave the job's type, by the largest finite input."""
+    tables = [abs(batch.compacted().points) for batch in (job.x, job.y)[: 2 - is_matrix(job.measure.cost)]]
+    largest = max(float(namespace(table).where(table < np.inf, table, 0).max()) for table in tables)
+    cost = largest if is_matrix(job.measure.cost) else 4 * largest * largest * job.x.channels
+    return cost * (job.most_rows + job.most_columns) > float(np.finfo(job.x.dtype).max)
+
+
 def _most_unequal_lengths(job: Job) -> set[tuple[int, int]]:
     if job.layout is not Layout.PAIRED:
         return {(job.x.longest, job.y.shortest), (job.x.shortest, job.y.longest)}
@@ -165,8 +174,10 @@ class Caller(NamedTuple):
         return self.y.gpu if self.x.gpu is None else self.x.gpu
 
     def array(self, array: Array) -> Array:
+        return self.moved(array.astype(self.dtype, copy=False))
+
+    def moved(self, array: Array) -> Array:
         """The array on the device that the inputs came from."""
-        array = array.astype(self.dtype, copy=False)
         if on_gpu(array) and array.device.id == self.gpu:
             return array
         engine = home_engine(self.gpu)
@@ -230,16 +241,12 @@ def opened(
 
 
 def matrices(
-    matrix: Any, lengths: Any, options: Options, are_costs: bool = True, repeats: int = 1
+    matrix: Any, lengths: Any, options: Options, kind: MatrixKind, repeats: int = 1
 ) -> AbstractContextManager[tuple[Call, Caller]]:
-    given = read_matrices(matrix, matrix_name(are_costs))
+    given = read_matrices(matrix, kind.name)
     caller = Caller(given, given, common_dtype(options.dtype, given))
-    rows, columns = as_matrices(given, caller.dtype, lengths, flag(options.check_finite, "check_finite"), are_costs)
+    rows, columns = as_matrices(given, caller.dtype, lengths, flag(options.check_finite, "check_finite"), kind)
     return _on_engine(caller, rows, columns, Layout.PAIRED, options, repeats)
-
-
-def matrix_name(are_costs: bool) -> str:
-    return "cost_matrix" if are_costs else "static_gram"
 
 
 def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels: int) -> None:

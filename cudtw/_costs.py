@@ -9,7 +9,7 @@ from ._arrays import Array, namespace
 from ._checks import flag, one_of
 from ._job import Cost, Euclidean, Features, HalfSquaredEuclidean, Manhattan, NegativeDot, SquaredEuclidean
 
-_LEAST_LOG = -100.0
+LEAST_LOG = -100.0
 _BLOCK_VALUES = 2**21
 
 
@@ -53,14 +53,14 @@ class _LogOdds:
         points = xp.where((points >= 0) & (points <= 1), points, np.nan)
         if side == 1:
             return xp.concatenate([points, 1 - points], axis=1)
-        return xp.maximum(xp.concatenate([xp.log(points), xp.log1p(-points)], axis=1), _LEAST_LOG)
+        return xp.maximum(xp.concatenate([xp.log(points), xp.log1p(-points)], axis=1), LEAST_LOG)
 
     def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
         xp, of_first, of_second = namespace(points), gradient[:, : points.shape[1]], gradient[:, points.shape[1] :]
         if side == 1:
             return of_first - of_second
         # Below this the logarithm is constant, or its slope too large for the type.
-        least = max(math.exp(_LEAST_LOG), 2**24 * float(np.finfo(points.dtype).tiny))
+        least = max(math.exp(LEAST_LOG), 2**24 * float(np.finfo(points.dtype).tiny))
         return xp.where(points > least, of_first / points, 0) - xp.where(points < 1, of_second / (1 - points), 0)
 
 

@@ -71,6 +71,61 @@ _SHARED = {
     "matrix_lengths": """
         lengths : array-like of int, shape (B, 2), optional
             The rows and columns of each matrix. The cells beyond them are ignored, whatever they hold.""",
+    "step_rules": """
+        minimum : {"softmin", "hardmin", "smoothmin", "sparsemin"}, default="softmin"
+            How a cell chooses among its candidates ``v``. "softmin" is ``-gamma log sum exp(-v / gamma)``;
+            "smoothmin" the mean of ``v`` under the same probabilities (Hadji et al., 2021); "sparsemin" gives poor
+            candidates no share at all (Mensch and Blondel, 2018). "hardmin", and any of them at ``gamma=0``, gives
+            a tie to the first step listed.
+        steps : sequence of (rows, columns), default=((1, 0), (0, 1), (1, 1))
+            The moves of a path: up to 16, each reaching from 0 to 8 cells along each axis.
+        step_weights : array-like of shape (S,), or (B, n, m, S) for each cell, optional
+            Each step's factor for the cost of the cell that it enters. By default 1. A single pair has no ``B``.
+        step_penalties : array-like of shape (S,), optional
+            Added for each step. +inf forbids it.
+        starts, ends : sequence of (row, column, weight), optional
+            The cells where a path may start and end, by default ``(0, 0, 1)`` and ``(-1, -1, 0)``. A negative index
+            counts from the pair's own end, and a slice takes as much of a range as the pair has. A path pays the
+            weight, which may be left out, times that cell's cost: in place of a step at a start, and on top at an
+            end. A cell counts once. See `subsequence_options` and `partial_matching_options`.
+        pin_starts : bool, default=False
+            Let no step lead into a start.""",
+    "step_wrt": """
+        wrt : sequence of {"gamma", "step_weights", "step_penalties"}, default=()
+            The parameters to differentiate in as well.""",
+    "parameter_grads": """
+        parameter_grads : dict
+            For each name in ``wrt``, the gradient of each pair's value.""",
+    "scores": """
+        scores : array-like of shape (n, m) or (B, n, m)
+            The score of matching each letter of one sequence with each of the other, as from
+            `substitution_scores`. -inf forbids a match; with no alignment left the value is -inf, its gradient 0.""",
+    "gap": """
+        gap : float, default=0.0
+            Added for each letter opposite a gap, so usually negative.""",
+    "sink": """
+        sink : {"any", "match"}, default="any"
+            Whether an alignment may end anywhere, even in a gap, or as in SMURF (Petti et al., 2023) ends with a
+            match that is not its first.""",
+    "affine": """
+        gap_open, gap_extend : float
+            A gap of length ``k`` adds ``gap_open + (k - 1) * gap_extend``, so both are usually negative.
+        mode : {"local", "global", "smurf"}, default="local"
+            "smurf" is local, with at least two matches (Petti et al., 2023).
+        restrict_turns : bool, default=False
+            Between two matches, skip columns before rows, and never the other way round. With both flags, as in
+            SMURF, each set of matches counts once.
+        penalize_turns : bool, default=True
+            Whether a gap right after one in the other sequence pays ``gap_open``, or only ``gap_extend``.""",
+    "temperature": """
+        temperature : float, default=1.0
+            The smoothing, in the units of the scores. 0 is the classic algorithm, whose local scores start at 0.""",
+    "score_checks": """
+        check_finite : bool, default=True
+            Raise for NaN or +inf in a matrix. False spares a GPU all synchronisation; such a matrix then gives NaN.""",
+    "sharp_gamma": """
+        gamma : float, default=1.0
+            The smoothing, in the units of the cost. 0 is DTW's sum of costs, and ``inf`` the mean over all paths.""",
     "squared": """
         squared : bool, default=False
             Return the sum of squares, without the root. Only the cost "sqeuclidean" has one.""",
@@ -203,6 +258,8 @@ _TEXT["signature"] = "\n".join(_TEXT[name] for name in ("static_kernel", "solver
 _TEXT["tensor_signature"] = "\n".join(
     _TEXT[name] for name in ("signature", "memory_budget", "tensor_lengths", "tensor_dtype")
 )
+_TEXT["alignment"] = "\n".join(_TEXT[name] for name in ("step_rules", "divide_by", "band", "memory_budget"))
+_TEXT["on_scores"] = "\n".join(_TEXT[name] for name in ("matrix_lengths", "band", "memory_budget"))
 _TEXT["options"] = "\n".join(_TEXT[name] for name in ("lengths", "where", "check_finite"))
 
 

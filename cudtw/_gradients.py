@@ -11,7 +11,7 @@ from ._arrays import Array, namespace
 from ._batch import Batch
 from ._call import Call, require_memory
 from ._costs import by_blocks
-from ._job import Engine, Increments, Job, Layout, Measure, Target, Targets
+from ._job import Engine, Increments, Job, Layout, Measure, Target, Targets, parameter_count
 
 _PAIR_BYTES = 64  # a pair's value, weight, starts and parameters
 
@@ -20,6 +20,7 @@ class Wanted(NamedTuple):
     x: bool = True
     y: bool = True
     parameters: bool = False
+    cells: bool = False  # a network's weights for each cell
 
 
 class Gradients(NamedTuple):
@@ -28,7 +29,7 @@ class Gradients(NamedTuple):
     values: Array  # float64, and not weighted
     x: Array  # a table like the batch's points
     y: Array
-    parameters: Array  # float64; its last axis is gamma and the penalty, or a cost's scale and 0
+    parameters: Array  # float64; its last axis has `parameter_count` entries
 
 
 class Sharing(NamedTuple):
@@ -61,7 +62,7 @@ def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted
     require_budget(engine, job, budget)
     x = Target(xp.zeros(job.x.points.shape, call.dtype), job.x.starts) if wanted.x else None
     y = Target(xp.zeros(job.y.points.shape, call.dtype), job.y.starts) if wanted.y else None
-    parameters = xp.zeros((job.pair_count, 2)) if wanted.parameters else None
+    parameters = xp.zeros((job.pair_count, parameter_count(measure.rule))) if wanted.parameters else None
     values = engine.gradients(job, Targets(x, y, None, parameters, weights), budget)
     call.require_finite(job, values)
     in_x, in_y = (_in_points(call, measure, side, target and target.points) for side, target in enumerate((x, y)))
@@ -112,13 +113,13 @@ def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wa
 
 
 def alignments(
-    call: Call, measure: Measure, shape: tuple[int, ...], weights: Array | None = None, parameters: bool = False
+    call: Call, measure: Measure, shape: tuple[int, ...] | None, weights: Array | None = None, parameters: bool = False
 ) -> tuple[Array, Array, Array]:
-    """Each pair's value, its gradient in the costs as (pairs, *shape), and those in the parameters if wanted."""
+    """Each pair's value, its gradient in the costs as (pairs, *shape), and those in the parameters, if wanted."""
     job, xp = call.job(measure), call.engine.xp
     require_budget(call.engine, job, call.budget)
-    alignment = xp.zeros((job.pair_count, *shape), call.dtype)
-    sums = xp.zeros((job.pair_count, 2)) if parameters else None
+    alignment = None if shape is None else xp.zeros((job.pair_count, *shape), call.dtype)
+    sums = xp.zeros((job.pair_count, parameter_count(measure.rule))) if parameters else None
     values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), call.budget)
     call.require_finite(job, values)
     return values, alignment, sums
@@ -156,7 +157,9 @@ def spoil(batch: Batch, gradient: Array | None, spoilt: Array) -> None:
 
 
 def spoil_matrices(matrices: Array, values: Array) -> None:
-    namespace(matrices).copyto(matrices, matrices.dtype.type(np.nan), where=np.isnan(values)[:, None, None])
+    namespace(matrices).copyto(
+        matrices, matrices.dtype.type(np.nan), where=np.isnan(values).reshape(-1, *[1] * (matrices.ndim - 1))
+    )
 
 
 def spoil_all_pairs(call: Call, result: Gradients, cotangent: Array) -> Gradients:

@@ -11,6 +11,7 @@ import numpy as np
 from ._arrays import Array
 from ._band import Band
 from ._batch import Batch
+from ._graph import Graph, Tables
 
 DEFAULT_MEMORY_BUDGET = 2 * 2**30
 
@@ -20,7 +21,6 @@ Parameter: TypeAlias = float | Array  # or one float64 on the engine's GPU, whic
 # Rules. Each device has one small implementation of each, chosen by type; the fields are its parameters.
 class HardMin(NamedTuple):
     penalty: Parameter = 0.0  # added for each step that is not diagonal
-    diagonal_first: bool = True  # on a tie; else it comes last
 
 
 class SoftMin(NamedTuple):
@@ -30,6 +30,15 @@ class SoftMin(NamedTuple):
 
 class GlobalAlignment(NamedTuple):
     gamma: float
+
+
+class Network(NamedTuple):
+    """Any recursion that a graph describes. With tables, it takes paired batches only."""
+
+    graph: Graph
+    gamma: Parameter
+    parameters: tuple[float, ...] | Array = ()  # those after gamma; an array is of float64, on the engine
+    tables: Tables = Tables()
 
 
 class Goursat(NamedTuple):
@@ -63,7 +72,7 @@ class Truncated(NamedTuple):
 
 
 Solver = Goursat | PowerSeries | Truncated
-Rule = HardMin | SoftMin | GlobalAlignment | Solver
+Rule = HardMin | SoftMin | GlobalAlignment | Network | Solver
 
 
 def is_penalised(rule: Rule) -> bool:
@@ -73,7 +82,12 @@ def is_penalised(rule: Rule) -> bool:
 
 def takes_double_costs(rule: Rule, exact: bool) -> bool:
     """kernels/costs/pointwise.cuh says why. `exact` is for gradients, and values that must agree with theirs."""
-    return exact and isinstance(rule, SoftMin)
+    return isinstance(rule, Network) or (exact and isinstance(rule, SoftMin))
+
+
+def parameter_count(rule: Rule) -> int:
+    """Gamma and the penalty, a cost's scale and 0, or a network's own."""
+    return rule.graph.parameter_count if isinstance(rule, Network) else 2
 
 
 def gamma_range(dtype: np.dtype) -> tuple[float, float]:
@@ -238,7 +252,7 @@ class Targets(NamedTuple):
     x: Target | None = None
     y: Target | None = None
     alignment: Array | None = None  # (pairs, rows, columns)
-    parameters: Array | None = None  # float64, the job's shape and then gamma and the penalty
+    parameters: Array | None = None  # float64, the job's shape and then `parameter_count`
     weights: Array | None = None  # in the job's shape and type; by default 1
 
 
@@ -250,7 +264,7 @@ class Extents(NamedTuple):
     finds_padding: bool = False  # whether trailing rows of NaN are cut off
     widths: Array | None = None  # int64, for cost matrices: the columns that count
     starts: Array | None = None  # of series that were measured before: then `stated` has their lengths, and no rooms
-    allows_infinity: bool = False  # only +inf
+    infinity_sign: int = 0  # of the infinity that is allowed
 
 
 class PathSizes(NamedTuple):
@@ -262,6 +276,30 @@ class PathSizes(NamedTuple):
     # point to the last by way of the worst other one, and the chord plus twice the longest retreat towards the first.
     detour: Array
     chord: Array  # from the first point to the last
+
+
+class Labelling(NamedTuple):
+    """The inputs of CTC, on the engine. All but the first are int64."""
+
+    log_probs: Array  # (frames, pairs, classes)
+    labels: Array  # flat
+    label_starts: Array | None  # by default each pair has `label_room` labels
+    frame_counts: Array
+    label_counts: Array
+    label_room: int  # no count may be greater
+    most_labels: int  # no count is greater, unless it also outnumbers its frames
+    blank: int
+
+    @property
+    def grid_shape(self) -> tuple[int, int, int]:
+        return self.log_probs.shape[1], len(self.log_probs) + 2, 2 * self.most_labels + 1
+
+
+class LabelGrid(NamedTuple):
+    costs: Array  # of `Labelling.grid_shape`
+    sizes: Array  # (first row, rows or columns; pair)
+    open_columns: Array  # whether a step may skip the blank before each
+    links: Array | None  # on a GPU, for each label: twice the place where it comes next, plus 1 at its first place
 
 
 class Engine(Protocol):
@@ -296,6 +334,12 @@ class Engine(Protocol):
 
         A pair whose value is not finite leaves its targets at zero. A triangle fills those of either (x, y) or (y, x).
         """
+
+    def label_costs(self, labelling: Labelling) -> LabelGrid:
+        """On a GPU, a length or a label that does not fit makes its pair's value NaN."""
+
+    def sum_by_label(self, labelling: Labelling, grid: LabelGrid) -> Array:
+        """From a gradient in the grid's costs, held in their place, to one in (pairs, frames, classes)."""
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         """Weighted float64 sums of the runs of rows between `limits`, with the same bits every time."""

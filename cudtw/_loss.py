@@ -15,10 +15,11 @@ from ._gradients import (
     alignments,
     all_pairs_gradients,
     paired_gradients,
+    spoil,
     spoil_all_pairs,
     spoil_matrices,
 )
-from ._job import GivenMatrix, HardMin, Layout, Measure, SoftMin, gamma_range
+from ._job import HardMin, Layout, Measure, SoftMin, gamma_range
 
 _EXACT = np.dtype(np.float64)
 
@@ -52,17 +53,11 @@ def as_loss(
     slope: Any,
 ) -> Loss:
     measure = soft_measure(gamma, dtype, cost, radius, slope, warp_penalty, free_tail)
-    divide_by = None if divide_by is None else one_of(divide_by, "divide_by", "n", "m", "nm", "ctc")
-    return Loss(measure, flag(divergence, "divergence"), divide_by)
+    return Loss(measure, flag(divergence, "divergence"), as_divisor(divide_by))
 
 
-def as_matrix_loss(dtype: np.dtype, gamma: Any, divide_by: str | None, radius: Any, slope: Any) -> Loss:
-    """The same recursion on given costs, where a tie goes to the first step listed: up, left, diagonal."""
-    (rule, _, band, *_), _, divide_by = as_loss(
-        dtype, gamma, 0.0, False, "sqeuclidean", False, divide_by, radius, slope
-    )
-    rule = HardMin(diagonal_first=False) if isinstance(rule, HardMin) else rule
-    return Loss(Measure(rule, GivenMatrix(), band), divide_by=divide_by)
+def as_divisor(divide_by: str | None) -> str | None:
+    return None if divide_by is None else one_of(divide_by, "divide_by", "n", "m", "nm", "ctc")
 
 
 def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
@@ -88,7 +83,20 @@ def loss_gradients(call: Call, loss: Loss, wanted: Wanted) -> Gradients:
     if loss.divergence:
         of_x, of_y = (_take_self_term(call, loss, side, weights, result) for side in (0, 1))
         result = result._replace(values=less_self_values(result.values, of_x, of_y))
-    return result._replace(values=_divided(call, loss, result.values))
+    return result._replace(values=divided(call, loss, result.values))
+
+
+def broadcast_gradients(call: Call, loss: Loss) -> Gradients:
+    """In both sides of a paired call. One series against a batch gets the gradient of the sum."""
+    if call.x.size != call.y.size:
+        ones = call.engine.xp.ones((call.x.size, call.y.size))
+        result = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, ones, Wanted())
+        return result._replace(values=result.values.ravel())
+    result = loss_gradients(call, loss, Wanted())
+    if not call.checks:
+        spoil(call.x, result.x, np.isnan(result.values))
+        spoil(call.y, result.y, np.isnan(result.values))
+    return result
 
 
 def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted) -> Gradients:
@@ -104,25 +112,25 @@ def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted) -> Gradie
         result = result._replace(values=less_self_values(result.values, of_x[:, None], of_y))
     if not call.checks:
         result = spoil_all_pairs(call, result, cotangent)
-    return result._replace(values=_divided(call, loss, result.values))
+    return result._replace(values=divided(call, loss, result.values))
 
 
-def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...]) -> tuple[Array, Array]:
+def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...] | None) -> tuple[Array, Array]:
     """The expected alignments, of this shape, and the values."""
     values, alignment, _ = alignments(call, loss.measure, shape)
     if loss.divergence:
         values = less_self_values(
             values, *(call.with_itself(each).values(loss.measure, _EXACT) for each in (call.x, call.y))
         )
-    if not call.checks:
+    if not call.checks and alignment is not None:
         spoil_matrices(alignment, values)
-    return alignment, _divided(call, loss, values)
+    return alignment, divided(call, loss, values)
 
 
-def matrix_gradients(call: Call, loss: Loss, shape: tuple[int, ...], parameters: bool) -> Gradients:
+def matrix_gradients(call: Call, loss: Loss, shape: tuple[int, ...] | None, parameters: bool) -> Gradients:
     """For given costs. The gradient in them is `x`, as (pairs, *shape)."""
     values, gradient, sums = alignments(call, loss.measure, shape, _weights(call, loss), parameters)
-    return Gradients(_divided(call, loss, values), gradient, None, sums)
+    return Gradients(divided(call, loss, values), gradient, None, sums)
 
 
 def _take_self_term(call: Call, loss: Loss, side: int, weights: Array | None, result: Gradients) -> Array:
@@ -153,5 +161,5 @@ def _weights(call: Call, loss: Loss) -> Array | None:
     return None if loss.divide_by is None else (1 / _divisors(call, loss.divide_by)).astype(call.dtype)
 
 
-def _divided(call: Call, loss: Loss, values: Array) -> Array:
+def divided(call: Call, loss: Loss, values: Array) -> Array:
     return values if loss.divide_by is None else values / _divisors(call, loss.divide_by)

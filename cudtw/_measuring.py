@@ -1,6 +1,6 @@
 """Turns an argument into a batch: finds where each series ends, and that it holds no NaN or inf."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,17 @@ from ._batch import Batch
 from ._devices import home_engine
 from ._job import Engine, Extents
 from ._reading import Given, read_lengths
+
+
+class MatrixKind(NamedTuple):
+    name: str
+    infinity_sign: int  # of the one that forbids a cell
+    refusal: str
+
+
+COSTS = MatrixKind("cost_matrix", 1, "NaN or -inf (as {}). Forbid a cell with +inf; give lengths for padding.")
+SCORES = MatrixKind("scores", -1, "NaN or +inf (as {}). Forbid a match with -inf; give lengths for padding.")
+STATIC_GRAMS = MatrixKind("static_gram", 0, "NaN or inf (as {}). Give lengths for padding.")
 
 
 def as_batch(
@@ -29,9 +40,9 @@ def as_batch(
 
 
 def as_matrices(
-    given: Given, dtype: np.dtype, lengths: Any, check_finite: bool, are_costs: bool = True
+    given: Given, dtype: np.dtype, lengths: Any, check_finite: bool, kind: MatrixKind
 ) -> tuple[Batch, Batch]:
-    """Matrices as a batch of their rows, and one that gives only their widths. Costs may be +inf."""
+    """Matrices as a batch of their rows, and one that gives only their widths."""
     engine, (count, most_rows, most_columns) = home_engine(given.gpu), given.shape
     with engine.activated():
         rows, bounds, exact = None, np.full(count, most_columns, np.int64), True
@@ -44,15 +55,15 @@ def as_matrices(
             widths = engine.xp.ascontiguousarray(engine.put(columns), np.int64)
             bounds, exact = (bounds, False) if on_gpu(columns) else (columns, True)
         batch = _measured(
-            engine, given, dtype, Extents(most_rows, rows, widths=widths, allows_infinity=are_costs), check_finite
+            engine,
+            given,
+            dtype,
+            Extents(most_rows, rows, widths=widths, infinity_sign=kind.infinity_sign),
+            check_finite,
         )
     if check_finite and batch.shortest <= 0:
         name = given.series_name(int(np.argmax(batch.bounds <= 0)))
-        if are_costs:
-            raise ValueError(
-                f"{name} contains NaN or -inf (as {dtype}). Forbid a cell with +inf; give lengths for padding."
-            )
-        raise ValueError(f"{name} contains NaN or inf (as {dtype}). Give lengths for padding.")
+        raise ValueError(f"{name} contains {kind.refusal.format(dtype)}")
     return batch, Batch.of(batch.points, batch.starts, widths, bounds, exact)
 
 

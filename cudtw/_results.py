@@ -35,6 +35,22 @@ class MatrixValueAndGrad(NamedTuple):
     parameter_grads: dict[str, Array]
 
 
+class SeriesValueAndGrad(NamedTuple):
+    """A value, its gradients in both series, and its gradients in the parameters that were asked for, by name."""
+
+    value: Array
+    grad_x: Array
+    grad_y: Array
+    parameter_grads: dict[str, Array]
+
+
+class PathAndValue(NamedTuple):
+    """A best alignment, and its value."""
+
+    path: Array
+    value: Array
+
+
 class KernelValueAndGrad(ValueAndGrad):
     """Unpacks as `ValueAndGrad` does. ``parameter_grads`` has the gradients that ``wrt`` asked for, by name."""
 

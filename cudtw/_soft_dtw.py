@@ -1,14 +1,13 @@
 """Soft-DTW: its value, gradient and expected alignment."""
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, Series
 from ._call import Options, all_pairs, paired
 from ._docs import documented
-from ._gradients import Wanted, spoil
+from ._gradients import Wanted
 from ._job import Layout
-from ._loss import as_loss, loss_alignments, loss_gradients, loss_values, loss_vjp
+from ._loss import as_loss, broadcast_gradients, loss_alignments, loss_values, loss_vjp
 from ._reading import read_array
 from ._results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
 
@@ -158,15 +157,8 @@ def soft_dtw_value_and_grad(
     options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
     with paired(x, y, shared) as (call, caller):
         loss = as_loss(call.dtype, gamma, warp_penalty, *options)
-        if call.x.size == call.y.size:
-            values, grad_x, grad_y, _ = loss_gradients(call, loss, Wanted())
-            if not call.checks:
-                spoil(call.x, grad_x, np.isnan(values))
-                spoil(call.y, grad_y, np.isnan(values))
-        else:
-            ones = call.engine.xp.ones((call.x.size, call.y.size))
-            values, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, ones, Wanted())
-        return ValueAndGrad(caller.per_pair(values.ravel()), *caller.gradients(grad_x, grad_y))
+        values, grad_x, grad_y, _ = broadcast_gradients(call, loss)
+        return ValueAndGrad(caller.per_pair(values), *caller.gradients(grad_x, grad_y))
 
 
 @documented

@@ -9,7 +9,7 @@ struct MeasureArguments {
     const Index* stated;     // the caller's lengths, or null
     Index finds_padding;     // whether a series ends at its NaN padding
     const Index* widths;     // for cost matrices, the columns that count; else null
-    Index allows_infinity;   // only +inf
+    Index infinity_sign;     // of the infinity that is allowed, or 0
     Index channels;
     Index parts;             // warps for each series; above 1, `lengths` must start out too large
     Index* lengths;
@@ -26,6 +26,7 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     const Real* values = static_cast<const Real*>(job.points) + start * job.channels;
     const Index size = fits ? stated * job.channels : 0;
 
+    const Real sign = job.infinity_sign;
     Index end = 0, first_bad = size;
     const int stride = job.parts * WARP, column_stride = stride % int(job.channels);
     int column = (part * WARP + threadIdx.x) % job.channels;
@@ -33,7 +34,7 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     for (Index at = part * WARP + threadIdx.x; at < size; at += stride) {
         const Real value = values[at];
         if (value == value) end = at + 1;
-        if (!is_finite(value) && !(job.allows_infinity && value > 0) && column < width && at < first_bad)
+        if (!is_finite(value) && !(value * sign > 0) && column < width && at < first_bad)
             first_bad = at;
         column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }

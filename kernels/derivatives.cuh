@@ -7,11 +7,12 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
     using Real = typename Costs::Real;
     using Gradient = typename Costs::Gradient;
     static constexpr int K = Costs::COLUMNS;
+    static constexpr bool SUMS = EXTRAS && !Rule::KNOWS_CELLS;  // such a rule keeps its own
 
     // What a row hands to the lane on its left: its sums so far, and the mass from this row and the one below.
     struct Carry : Gradient::RowSums {
         decltype(Rule::Flow::left) left;
-        Real diag;
+        decltype(Rule::Flow::diag) diag;
     };
 
     __device__ __forceinline__ Derivatives(const SweepArguments& job, const Pair& pair, const Strip& strip,
@@ -20,7 +21,7 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
 
     template <class Record, class Flow> __device__ __forceinline__ void see(const Rule& rule, Record record,
                                                                             Flow flow) {
-        if constexpr (EXTRAS) {
+        if constexpr (SUMS) {
             if (!job.parameter_sums) return;
             in_gamma += flow.cost * rule.gamma_slope(record);
             in_penalty += flow.up + flow.left;
@@ -35,7 +36,7 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
 
     __device__ __forceinline__ void finish(const Group& group) const {
         Gradient::finish(group);
-        if (!EXTRAS || !job.parameter_sums) return;
+        if (!SUMS || !job.parameter_sums) return;
         const double gamma_sum = group.sum(in_gamma), penalty_sum = group.sum(in_penalty);
         double* const sums = parameter_sums_of(job, pair, strip);
         if (!sums || !group.is_first()) return;

@@ -89,6 +89,7 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
                       pair.seed<typename Costs::Real>(job, slope));
             sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
             sink.finish(group);
+            sweep.local_rule.finish(group);
         }
     });
 }

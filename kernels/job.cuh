@@ -2,6 +2,7 @@
 // cudtw/_cuda/arguments.py mirrors the argument structs. Each field takes 8 bytes, so none is padded.
 #pragma once
 #include "arithmetic.cuh"
+#include "cell_lists.cuh"
 #include "group.cuh"
 
 struct BatchArguments {
@@ -38,6 +39,19 @@ struct StoreArguments {
     Index width, height, most_rows, first_strip, panel_strips;
 };
 
+// For rules/network.cuh. The pointers are the fields of cudtw._graph.Tables, and null where those are None.
+struct NetworkArguments {
+    double given[32];          // the parameters after gamma
+    const double* parameters;  // if not null, these stand in for the given ones
+    CellList starts, ends;
+    Index rows, columns, slots;  // of the tables
+    const void* weights;
+    const bool* open_columns;
+    const double* tangents;
+    const void *cost_tangents, *weight_tangents, *offsets;
+    void *end_totals, *end_seeds, *reports;
+};
+
 struct SweepArguments {
     BatchArguments x, y;
     Index channels;
@@ -51,6 +65,7 @@ struct SweepArguments {
     Index free_tail;
     Index radius;            // negative for no Sakoe-Chiba band
     double slope;            // 0 for no Itakura band
+    Index margin;            // rows that are swept on both sides of the band
 
     Index lanes, width;      // of a strip
     Index most_rows;         // of a grid
@@ -70,9 +85,11 @@ struct SweepArguments {
     Index values_are_double;
     void* poison;            // if not null, gets 0 for a finite value; any other becomes NaN, in both arrays
     const void* weights;     // of each pair's derivatives, or null for 1
-    double* parameter_sums;  // (pairs, strips, 2), zeroed, or null
+    double* parameter_sums;  // (pairs, strips, parameter_count), zeroed, or null
+    Index parameter_count;
     void* alignment;         // (pairs, alignment_rows, alignment_columns), zeroed, or null
     Index alignment_rows, alignment_columns;
+    NetworkArguments network;
 
     __device__ Parameters parameters() const {
         return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty};
@@ -140,6 +157,14 @@ struct Pair {
                                                     const Real (&derivatives)[COUNT]) const {
         if (!job.alignment || row >= x_length) return;
         Real* cells = static_cast<Real*>(job.alignment) + (place * job.alignment_rows + row) * job.alignment_columns;
+        // Each lane writes a row of its own, so every store is a transaction.
+        if (column + COUNT <= y_length && Index(cells) % alignof(Aligned<Real, COUNT>) == 0) {
+            Aligned<Real, COUNT> together;
+#pragma unroll
+            for (int k = 0; k < COUNT; ++k) together.values[k] = derivatives[k];
+            *reinterpret_cast<Aligned<Real, COUNT>*>(cells + column) = together;
+            return;
+        }
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) {
             if (column + k < y_length) cells[column + k] = derivatives[k];

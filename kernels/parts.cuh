@@ -7,6 +7,7 @@
 #include "rules/goursat.cuh"
 #include "rules/hard_min.cuh"
 #include "rules/log_sum.cuh"
+#include "rules/network.cuh"
 #include "rules/path_sum.cuh"
 #include "rules/penalised.cuh"
 #include "rules/power_series.cuh"

@@ -115,5 +115,6 @@ __global__ void __launch_bounds__(WARP) pipeline_back(const SweepArguments job) 
             sweep.run(back, 0, steps);
         }
         sink.finish(group);
+        sweep.local_rule.finish(group);
     });
 }

@@ -23,6 +23,7 @@ public:
     const Grid<BANDED, SEAMS> grid;
     const Strip strip;
     Costs costs;
+    typename Rule::template InStrip<K, BANDED> local_rule;
 
     __device__ static Grid<BANDED, SEAMS> grid_of(const SweepArguments& job, const Group& group, const Pair& pair) {
         return {job, Costs::extent(job, pair.x_length, true), Costs::extent(job, pair.y_length, false),
@@ -32,7 +33,7 @@ public:
     __device__ __forceinline__ Sweep(const SweepArguments& job, const Rule& rule, const Group& group, const Pair& pair,
                                      int number)
         : grid(grid_of(job, group, pair)), strip{number, first_column(group, number), grid.rows_of(number)},
-          costs(job, pair, strip), rule(rule), group(group) {}
+          costs(job, pair, strip), local_rule(job, pair, strip, grid), rule(rule), group(group) {}
 
     __device__ bool is_last() const { return strip.number == grid.strips() - 1; }
     // For all groups of the warp, in whole chunks.
@@ -96,8 +97,8 @@ public:
 #pragma unroll
             for (int k = 0; k < K; ++k) {
                 if constexpr (BANDED) cost[k] = allowed[k].contain(i) ? cost[k] : infinity<typename Costs::Cost>();
-                if constexpr (Recorder::RECORDS) left = sweep.rule.step(latest.row[k], left, diag, cost[k], records[k]);
-                else left = sweep.rule.step(latest.row[k], left, diag, cost[k]);
+                if constexpr (Recorder::RECORDS) left = sweep.step(i, k, latest.row[k], left, diag, cost[k], records[k]);
+                else left = sweep.step(i, k, latest.row[k], left, diag, cost[k]);
                 diag = latest.row[k];
                 latest.row[k] = left;
             }
@@ -120,6 +121,7 @@ public:
     // and hands each cell's derivative in its cost to the sink.
     template <class Seams, class Recorder, class Sink> struct Back {
         using Mass = decltype(Rule::Flow::up);
+        using Diagonal = decltype(Rule::Flow::diag);
         using Carry = typename Sink::Carry;
         static constexpr Direction DIRECTION = BACK;
         static constexpr int CHUNK = Seams::CHUNK;
@@ -130,7 +132,7 @@ public:
         Sink& sink;
         const Rows continued;  // in the strip to the left
         Mass below[K];
-        Real to_corner = 0;
+        Diagonal to_corner{};
         Carry carry{};
 
         __device__ __forceinline__ Back(Sweep& sweep, Seams given, Recorder tape, Sink& sink, Real seed)
@@ -149,7 +151,7 @@ public:
         }
         __device__ __forceinline__ void request(int chunk) const {
             tape.template request<CHUNK>(chunk);
-            if constexpr (Sink::READS_ROWS) sweep.template request_rows<CHUNK>(chunk);
+            if constexpr (Sink::READS_ROWS || Rule::SPLITS_BY_COST) sweep.template request_rows<CHUNK>(chunk);
         }
 
         // Every cell adds up its mass in the same order, so the cut into lanes and strips changes no bit.
@@ -164,8 +166,8 @@ public:
 
             typename Rule::Record records[K];
             tape.template read<CHUNK>(chunk, place, records);
-            Real values[Costs::ROW_VALUES] = {}, derivatives[K];
-            Real diag = 0, cost[K];
+            Real values[Costs::ROW_VALUES] = {}, derivatives[K], cost[K];
+            Diagonal diag{};
             if constexpr (Rule::SPLITS_BY_COST) {
                 sweep.template read_row<CHUNK>(chunk, place, values);
                 sweep.costs.fill(i, values, cost);
@@ -174,8 +176,8 @@ public:
 #pragma unroll
             for (int k = K - 1; k >= 0; --k) {
                 typename Rule::Flow flow;
-                if constexpr (Rule::SPLITS_BY_COST) flow = sweep.rule.split(records[k], below[k], carry.left, cost[k]);
-                else flow = sweep.rule.split(records[k], below[k], carry.left);
+                if constexpr (Rule::SPLITS_BY_COST) flow = sweep.split(i, k, records[k], below[k], carry.left, cost[k]);
+                else flow = sweep.split(i, k, records[k], below[k], carry.left);
                 sink.see(sweep.rule, records[k], flow);
                 below[k] = k == K - 1 ? flow.up : flow.up + diag;
                 carry.left = flow.left;
@@ -216,6 +218,15 @@ public:
 private:
     const Rule& rule;
     const Group& group;
+
+    template <class... Cell> __device__ __forceinline__ State step(int i, int k, Cell&&... cell) const {
+        if constexpr (Rule::KNOWS_CELLS) return local_rule.step(i, k, cell...);
+        else return rule.step(cell...);
+    }
+    template <class... Cell> __device__ __forceinline__ auto split(int i, int k, const Cell&... cell) {
+        if constexpr (Rule::KNOWS_CELLS) return local_rule.split(i, k, cell...);
+        else return rule.split(cell...);
+    }
 
     __device__ static int first_column(const Group& group, int strip) {
         const int column = (strip * group.lanes + group.lane) * K;

@@ -7,7 +7,7 @@
 template <class Recorded, int COLUMNS> struct Tape : NoTape {
     using Record = Recorded;
     static constexpr bool RECORDS = true;
-    static constexpr int BYTES = sizeof(Record) * COLUMNS, PIECE_BYTES = BYTES < 4 ? 4 : BYTES < 16 ? BYTES : 16;
+    static constexpr int BYTES = sizeof(Record) * COLUMNS, PIECE_BYTES = BYTES <= 4 ? 4 : BYTES <= 8 ? 8 : 16;
     static constexpr int PIECES = (BYTES - 1) / PIECE_BYTES + 1;
     struct alignas(PIECE_BYTES) Piece {
         int words[PIECE_BYTES / 4];

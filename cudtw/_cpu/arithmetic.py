@@ -6,7 +6,7 @@ from .jit import inlined
 from .vectors import Vector, by_precision, full_like, maximum, reinterpreted
 
 # Taylor's coefficients of 2^f. On [-1/2, 1/2], 8 of them reach float32's precision and all 14 float64's.
-_C = tuple(math.log(2) ** power / math.factorial(power) for power in range(14))
+EXP2_COEFFICIENTS = _C = tuple(math.log(2) ** power / math.factorial(power) for power in range(14))
 
 
 @inlined

@@ -66,7 +66,7 @@ class _GivenMatrix(_Source):
     ) -> None:
         lanes = len(tile.rows)
         for lane in range(lanes):
-            own_end = tile.columns[lane] if i < tile.rows[lane] else 0
+            own_end = tile.y_lengths[lane] if i < tile.x_lengths[lane] else 0
             row = (tile.x_starts[lane] + i) * tile.channels
             for j in range(begin, end):
                 costs[(j - begin) * lanes + lane] = tile.x_table[row + j] if j < own_end else 0

@@ -11,7 +11,8 @@ import numpy as np
 
 from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
-from .._job import Extents, Job, Layout, Output, Target, Targets, takes_double_costs
+from .._job import Extents, Job, Layout, Output, Target, Targets, parameter_count, takes_double_costs
+from . import labels
 from . import plan as planning
 from .blocks import Block, blocks
 from .path_sizes import path_sizes
@@ -20,6 +21,7 @@ from .path_sizes import path_sizes
 class CpuEngine:
     xp: ModuleType = np
     gpu: int | None = None
+    label_costs, sum_by_label = staticmethod(labels.label_costs), staticmethod(labels.sum_by_label)
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1
@@ -31,12 +33,14 @@ class CpuEngine:
         return to_host(array)
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
-        rooms, lengths, finds_padding, widths, first, allows_infinity = extents
+        rooms, lengths, finds_padding, widths, first, infinity_sign = extents
         if first is None:
             rooms = np.full(len(points) // rooms, rooms, np.int64) if isinstance(rooms, int) else rooms
             first = running_starts(rooms)[:-1]
         lengths = rooms if lengths is None else lengths
-        finite = points > -np.inf if allows_infinity else np.isfinite(points)
+        finite = np.isfinite(points)
+        if infinity_sign != 0 and not finite.all():
+            finite |= points == infinity_sign * np.inf
         if finite.all():
             return first, lengths
         if widths is not None:
@@ -63,7 +67,6 @@ class CpuEngine:
         from .sweep import Parts
 
         values, inputs = np.empty(job.shape + job.parts, dtype), (job.x.channels, _input(job.x), _input(job.y))
-        measure = _compiled_measure(job)
 
         def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
             results, parts = np.empty(len(in_x)), None
@@ -71,7 +74,7 @@ class CpuEngine:
                 # As for a path of one point.
                 parts = Parts(np.eye(1, job.parts[0]).repeat(len(in_x), axis=0), job.measure.output is Output.LEVELS)
             lanes = _lanes(job, plan, dtype == np.float64)
-            sweep_values(*measure, *lanes, plan.width, *inputs, in_x, in_y, results, parts)
+            sweep_values(*_compiled_measure(job, plan, False), *lanes, plan.width, *inputs, in_x, in_y, results, parts)
             if parts is not None:
                 results = np.where(np.isnan(results)[:, None], np.nan, parts.values)
             with np.errstate(over="ignore"):
@@ -90,15 +93,16 @@ class CpuEngine:
         from .schedules import sweep_gradients
 
         values, inputs = np.empty(job.shape), (job.x.channels, _input(job.x), _input(job.y))
+        count = parameter_count(job.measure.rule)
         alignment = np.empty((0, 0, 0), job.x.dtype) if targets.alignment is None else targets.alignment
-        parameters = np.empty((0, 2)) if targets.parameters is None else targets.parameters.reshape(-1, 2)
+        parameters = np.empty((0, count)) if targets.parameters is None else targets.parameters.reshape(-1, count)
         outputs = (_output(targets.x, job.x), _output(targets.y, job.x), alignment, parameters)
-        measure = _compiled_measure(job)
 
         def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
             places = in_x if job.layout is Layout.PAIRED else in_x * job.y.size + in_y
             weights = np.ones(len(places), job.x.dtype) if targets.weights is None else targets.weights.flat[places]
             results, shape = np.empty(len(places)), (*_lanes(job, plan, True), plan.width, plan.recompute)
+            measure = _compiled_measure(job, plan, True)
             sweep_gradients(*measure, *shape, *inputs, in_x, in_y, places, weights, results, *outputs)
             values.flat[places] = results
             if job.layout is Layout.TRIANGLE:
@@ -115,10 +119,10 @@ class CpuEngine:
         return self._n_jobs if self._n_jobs > 0 else max(config.NUMBA_NUM_THREADS + 1 + self._n_jobs, 1)
 
 
-def _compiled_measure(job: Job) -> tuple[Any, ...]:
+def _compiled_measure(job: Job, plan: planning.Plan, goes_back: bool) -> tuple[Any, ...]:
     from .rules import constants_of
 
-    return constants_of(job.measure.rule, job.x.dtype), job.measure.cost, job.measure.band
+    return constants_of(job.measure.rule, job.x.dtype, plan.lanes, goes_back), job.measure.cost, job.measure.band
 
 
 def _input(batch: Batch) -> tuple[np.ndarray, ...]:

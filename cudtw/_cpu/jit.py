@@ -20,7 +20,7 @@ inlined = numba.njit(forceinline=True, **_INNER_OPTIONS)
 @functools.cache
 def _source_hash() -> str:
     here = Path(__file__).parent
-    files = [*sorted(here.glob("*.py")), here.parent / "_band.py", here.parent / "_job.py"]
+    files = [*sorted(here.glob("*.py")), *(here.parent / name for name in ("_band.py", "_graph.py", "_job.py"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 

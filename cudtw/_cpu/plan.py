@@ -4,13 +4,14 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._job import Goursat, HardMin, Job, PowerSeries, Rule, Solver, Truncated
+from .._job import Goursat, HardMin, Job, Network, PowerSeries, Rule, Solver, Truncated
 
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
 _CELLS_WORTH_A_THREAD = 2e6
 _CELLS_IN_A_TASK = 1e8  # a fraction of a second, so that Ctrl-C is noticed
 _MOST_TILES_IN_A_TASK = 2048
+_DESK_BYTES = 2048  # of a network, for each lane
 _MOST_TAPE_BYTES = 2**25  # a larger tape is mapped afresh for each tile, which costs more than recomputing
 
 
@@ -62,11 +63,13 @@ def _full_lanes(job: Job) -> int:
     # Each cell waits for its left neighbour, and a vector of several registers fills that wait. Long rules need fewer.
     rule = job.measure.rule
     is_short = isinstance(rule, HardMin) or (isinstance(rule, Goursat) and not rule.rescaled)
-    registers = 4 if is_short else 1 if isinstance(rule, PowerSeries | Truncated) else 2
+    registers = 4 if is_short else 1 if isinstance(rule, PowerSeries | Truncated | Network) else 2
     return registers * _register_bytes() // job.x.dtype.itemsize
 
 
 def _state_size(rule: Rule) -> int:
+    if isinstance(rule, Network):
+        return 2 * (1 + rule.graph.is_dual) * len(rule.graph.nodes)
     return rule.state_size if isinstance(rule, Solver) else 2
 
 
@@ -92,8 +95,11 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
         height = min(2 * height, n) if band.slope == 0 else n  # a tile spans the bands of all its lanes
     rule = job.measure.rule
     record, state, mass = (3 + 4 * rule.rescaled, 4 * size, 4) if isinstance(rule, Goursat) else (2, 8 + size, 1)
+    if isinstance(rule, Network):
+        state = 4 * _state_size(rule)
+        record, mass = (1 + rule.graph.is_dual) * rule.graph.share_count * 8 // size, state // size
     tape = (1 if recompute else strips) * width * record * size
     points = 2 * (job.x.longest + job.y.longest + 4) * job.cell_channels * size + (job.x.longest + 2) * size
-    rows = (width + 1) * (16 + 10 * size)
+    rows = (width + 1) * (16 + 10 * size) + isinstance(rule, Network) * (2 * (width + 3) * state + _DESK_BYTES)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
     return lanes * (height * (tape + strips * state + 2 * mass * size) + points + rows) + tables

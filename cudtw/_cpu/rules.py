@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._job import GlobalAlignment, HardMin, Rule, SoftMin, Solver, is_penalised
-from . import solvers
+from .._job import GlobalAlignment, HardMin, Network, Rule, SoftMin, Solver, is_penalised
+from . import networks, runs, solvers
 from .arithmetic import exp2_near_zero, integer_shift, mantissa_and_exponent, negligible, power_of_two
 from .jit import inlined, inner, method
 from .vectors import Vector, converted, full_like, lane_of, maximum, minimum, rounded_product, where
@@ -23,10 +23,9 @@ class Constants(NamedTuple):
     depth_per_cost: float = 1.0  # exp(-cost / gamma) = 2 ** (-cost * depth_per_cost / unit)
     surcharge: float = 0.0  # the penalty; for a sum over paths, as a depth
     surcharge_mantissa: float = 1.0
-    diagonal_first: bool = True
 
 
-class _Minimum(Constants):
+class _Minimum(Constants, runs.CellByCell):
     @staticmethod
     def no_mass(rule: Any, like: Vector) -> Vector:
         """The last of its fields takes the seed."""
@@ -39,7 +38,7 @@ class _Minimum(Constants):
 
     @staticmethod
     def add_parameter_slopes(rule: Any, record: Vector, mass: Vector, sinks: Any) -> None:
-        _add_entropy_and_turns(split(rule, record, full_like(mass, 1.0)), mass, sinks)
+        _add_entropy_and_turns(runs.split(rule, record, full_like(mass, 1.0)), mass, sinks)
 
 
 @inner
@@ -55,10 +54,9 @@ def _add_entropy_and_turns(steps: Vector, mass: Vector, sinks: Any) -> None:
 
 
 @inlined
-def _add_least(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+def _add_least(up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
     best = minimum(minimum(up, diag), left)
-    listed = where(up == best, 1.0, where(left == best, full_like(cost, 2.0), 0.0))
-    return cost + best, where(diag == best, listed * (0.0 if rule.diagonal_first else 1.0), listed)
+    return cost + best, where(diag == best, 0.0, where(up == best, 1.0, where(left == best, full_like(cost, 2.0), 0.0)))
 
 
 class _HardMin(_Minimum):
@@ -72,7 +70,7 @@ class _HardMin(_Minimum):
 
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        return _add_least(rule, up, left, diag, cost)
+        return _add_least(up, left, diag, cost)
 
     @staticmethod
     def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
@@ -87,7 +85,7 @@ class _HardMin(_Minimum):
 class _PenalisedHardMin(_HardMin):
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        return _add_least(rule, up + rule.surcharge, left + rule.surcharge, diag, cost)
+        return _add_least(up + rule.surcharge, left + rule.surcharge, diag, cost)
 
 
 @inlined
@@ -173,12 +171,15 @@ class _GlobalAlignment(_SoftMin):
         return _add_paths(rule, up, left, diag, whole, factor / (2.0 - factor * power_of_two(whole, -1 / rule.unit)))
 
 
-def constants_of(rule: Rule, dtype: np.dtype) -> Constants | solvers.Constants:
+def constants_of(rule: Rule, dtype: np.dtype, lanes: int, goes_back: bool) -> Any:
+    """For one thread."""
+    if isinstance(rule, Network):
+        return networks.constants_of(rule, dtype, lanes, goes_back)
     if isinstance(rule, Solver):
         return solvers.constants_of(rule, dtype)
     if isinstance(rule, HardMin):
         kind = _PenalisedHardMin if is_penalised(rule) else _HardMin
-        return kind(surcharge=rule.penalty, diagonal_first=rule.diagonal_first)
+        return kind(surcharge=rule.penalty)
     unit = min(math.ldexp(0.5, math.frexp(rule.gamma)[1]), 1.0)
     depth_per_cost = float(dtype.type(unit / (rule.gamma * math.log(2))))
     if isinstance(rule, GlobalAlignment) or not is_penalised(rule):
@@ -188,15 +189,19 @@ def constants_of(rule: Rule, dtype: np.dtype) -> Constants | solvers.Constants:
     return _PenalisedSoftMin(unit, depth_per_cost, depth + rest, 2 ** (rest / unit))
 
 
-_RULES: dict[type, type] = solvers.SOLVERS | {
-    kind: kind for kind in (_HardMin, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment)
+RULES = runs.RULES
+RULES |= solvers.SOLVERS | {
+    kind: kind
+    for kind in (_HardMin, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment, networks.Constants)
 }
-unreachable = method(_RULES, "unreachable")
-border = method(_RULES, "border")
-step = method(_RULES, "step")
-split = method(_RULES, "split")
-value = method(_RULES, "value")
-slope = method(_RULES, "slope")
-level = method(_RULES, "level")
-no_mass = method(_RULES, "no_mass")
-add_parameter_slopes = method(_RULES, "add_parameter_slopes")
+unreachable = method(RULES, "unreachable")
+border = method(RULES, "border")
+value = method(RULES, "value")
+slope = method(RULES, "slope")
+level = method(RULES, "level")
+no_mass = runs.no_mass
+step_run = method(RULES, "step_run")
+split_run = method(RULES, "split_run")
+seed = method(RULES, "seed")
+blank_record = method(RULES, "blank_record")
+splits_by_cost = method(RULES, "splits_by_cost")

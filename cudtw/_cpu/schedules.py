@@ -15,7 +15,7 @@ from .sweep import Parts, RowBuffers, Sinks, backward, forward, strip_of
 from .tiles import Tile, aligned_bytes, load_tile, scatter, zeros
 from .vectors import size_of, zero_vector
 
-_MASS_FIELDS = 4  # at most
+_MASS_FIELDS = 4  # at most, unless mass has the size of a state
 
 
 @inner
@@ -25,7 +25,7 @@ def _row_buffers(points: np.ndarray, width: int, wide_lanes: Any, state_size: in
     costs = zeros(count, np.full(1, wide_lanes[0]))
     return RowBuffers(
         front,
-        zeros(_MASS_FIELDS * count, points),
+        zeros(max(_MASS_FIELDS * count, len(front) // points.itemsize), points),
         costs,
         zeros(count, points),
         zeros(2 * count, points),
@@ -116,7 +116,7 @@ def sweep_gradients(
     """Out over the strips and back again. If the tape holds one strip only, the way back sweeps each once more."""
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
-    record = rules.step(rule, origin, origin, origin, wide)[1]
+    record = rules.blank_record(rule, origin, wide)
     buffers = _row_buffers(x[0], width, wide_lanes, size_of(origin))
     wants_gradient = len(x_target[0]) > 0 or len(y_target[0]) > 0
     for first in range(0, len(values), len(lanes)):
@@ -147,7 +147,20 @@ def sweep_gradients(
                 following = strip_of(tile, number + 1, width)
                 mass_in, mass_out = _slot(mass_seams, number + 1, 2), _slot(mass_seams, number, 2)
                 backward(
-                    rule, cost, tile, like, record, following, strip, buffers, mass_in, mass_out, tape, results, sinks
+                    rule,
+                    cost,
+                    tile,
+                    like,
+                    wide,
+                    record,
+                    following,
+                    strip,
+                    buffers,
+                    mass_in,
+                    mass_out,
+                    tape,
+                    results,
+                    sinks,
                 )
         scatter(grad_x, x_target, sinks.places, sinks.weights, tile.x_lengths, channels)
         scatter(grad_y, y_target, sinks.places, sinks.weights, tile.y_lengths, channels)

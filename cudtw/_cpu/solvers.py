@@ -10,6 +10,7 @@ import numpy as np
 from .._job import Goursat, PowerSeries, Solver
 from .arithmetic import mantissa_and_exponent, power_of_two
 from .jit import inlined, method
+from .runs import CellByCell
 from .unrolling import Symbol, unrolled
 from .vectors import Vector, by_precision, full_item, full_like, lane_of, maximum, minimum, rounded_product
 
@@ -36,7 +37,7 @@ def _kernel(rule: Any, state: Vector, lane: int) -> float:
     return total
 
 
-class _Solver(Constants):
+class _Solver(Constants, CellByCell):
     @staticmethod
     def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
         return full_item(like, rule.edge)

@@ -9,8 +9,9 @@ import numpy as np
 
 from . import costs, rules
 from .jit import inlined, inner
+from .runs import Run
 from .tiles import Tile
-from .vectors import Vector, added, as_double, full_like, load, size_of, store, where
+from .vectors import Vector, as_double, full_like, load, store, where
 
 
 class Strip(NamedTuple):
@@ -156,15 +157,8 @@ def forward(
             left = rules.border(rule, like, wide, i, -1)
         elif offset == 0 and i < previous.stop:
             left = load(seam_in, i - previous.first, nowhere)
-        diag = load(front, offset, nowhere)
-        store(front, offset, left)
-        for k in range(end - begin):
-            up = load(front, offset + k + 1, nowhere)
-            left, record = rules.step(rule, up, left, diag, load(row_costs, k >> order, wide))
-            store(front, offset + k + 1, left)
-            if tape is not None:
-                store(tape, (i - strip.first) * width + offset + k, record)
-            diag = up
+        run = Run(i, begin, end, offset, (i - strip.first) * width + offset)
+        rules.step_run(rule, tile, run, order, left, wide, buffers, tape)
         if strip.end < tile.m:
             store(seam_out, i - strip.first, load(front, width, nowhere))
 
@@ -184,6 +178,7 @@ def backward(
     cost: Any,
     tile: Tile,
     like: Vector,
+    wide: Vector,
     record_like: Vector,
     following: Strip,
     strip: Strip,
@@ -195,7 +190,7 @@ def backward(
     sinks: Sinks,
 ) -> None:
     """Moves mass from each lane's last cell back along the recorded steps."""
-    below, derivatives, lanes = buffers.below, buffers.derivatives, len(tile.rows)
+    below, derivatives = buffers.below, buffers.derivatives
     width, zero, ending = strip.end - strip.begin, rules.no_mass(rule, like), _first_ending_row(tile, strip)
     for k in range(width + 1):
         store(below, k, zero)
@@ -205,26 +200,16 @@ def backward(
         begin, end = _columns_in_row(tile, strip, i)
         for lane in range(len(values) if i >= ending else 0):
             if _ends_here(tile, lane, i, begin, end) and abs(values[lane]) < np.inf:
-                column, fields = tile.columns[lane] - strip.begin, size_of(zero) // size_of(like)
-                below[((column + 1) * fields - 1) * lanes + lane] = buffers.seeds[lane]
+                rules.seed(rule, like, below, tile.columns[lane] - strip.begin, lane, buffers.seeds[lane])
 
-        right, diag, offset = zero, zero, begin - strip.begin
+        right, offset = zero, begin - strip.begin
         if end == strip.end and following.first <= i < following.stop:
             right = load(seam_in, i - following.first, zero)
-        for k in range(end - begin - 1, -1, -1):
-            record = load(tape, (i - strip.first) * width + offset + k, record_like)
-            up, right, next_diag, derivative = rules.split(
-                rule, record, added(load(below, offset + k + 1, zero), right)
-            )
-            store(below, offset + k + 1, added(up, diag))
-            store(derivatives, k, derivative)
-            diag = next_diag
-        store(seam_out, i - strip.first, added(load(below, 0, zero), right) if offset == 0 else zero)
-        store(below, offset, diag)
-
-        for k in range(end - begin if len(sinks.parameters) > 0 else 0):
-            record = load(tape, (i - strip.first) * width + offset + k, record_like)
-            rules.add_parameter_slopes(rule, record, load(derivatives, k, like), sinks)
+        if rules.splits_by_cost(rule):
+            costs.fill(cost, tile, like, wide, i, begin, end, buffers.costs, buffers.kept)
+        run = Run(i, begin, end, offset, (i - strip.first) * width + offset)
+        leftward = rules.split_run(rule, tile, run, right, like, record_like, buffers, tape, sinks)
+        store(seam_out, i - strip.first, leftward if offset == 0 else zero)
         if cost.free_tail:
             _clear_tail(tile, i, begin, end, derivatives)
         costs.pull_back(cost, tile, like, i, begin, end, derivatives, buffers.kept, sinks)

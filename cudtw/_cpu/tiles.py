@@ -16,6 +16,7 @@ class Tile(NamedTuple):
     x: np.ndarray  # (point, channel, lane), as the cost source prepares them; finite beyond a lane's own length
     y: np.ndarray
     x_table: np.ndarray  # the batch's own points, flat
+    x_series: np.ndarray  # of the lanes that have one
     x_starts: np.ndarray  # of each lane's series in it
     x_lengths: np.ndarray  # 0 where there is nothing to sweep
     y_lengths: np.ndarray
@@ -29,7 +30,7 @@ class Tile(NamedTuple):
     last_rows: np.ndarray
     begins: np.ndarray  # for each row
     ends: np.ndarray
-    lane_limits: np.ndarray  # (column, first or last row, lane); empty if all lanes have the same band
+    lane_limits: np.ndarray  # (column, first or last row, lane); empty if those say it all
 
 
 @inner
@@ -81,7 +82,7 @@ def scatter(
 
 @inner
 def _band_tables(band: Band, rows: np.ndarray, columns: np.ndarray, n: int, m: int) -> Any:
-    lanes, uniform = len(rows), True
+    lanes, uniform = len(rows), band.margin == 0
     if band.radius < 0 and band.slope == 0:
         n = m = 0
     for lane in range(lanes):
@@ -98,7 +99,7 @@ def _band_tables(band: Band, rows: np.ndarray, columns: np.ndarray, n: int, m: i
             lowest, highest = min(lowest, int(first)), max(highest, int(last))
             if not uniform:
                 lane_limits[2 * j * lanes + lane], lane_limits[(2 * j + 1) * lanes + lane] = first, last
-        first_rows[j], last_rows[j] = lowest, highest
+        first_rows[j], last_rows[j] = max(lowest - band.margin, 0), min(highest + band.margin, n - 1)
 
     begins, ends = np.empty(n, np.int64), np.empty(n, np.int64)
     begin = end = 0
@@ -130,4 +131,6 @@ def load_tile(
     costs.prepare(cost, x_points, x_lengths, held)
     costs.prepare(cost, y_points, y_lengths, held)
     tables = _band_tables(band, rows, columns, n, m)
-    return Tile(x_points, y_points, x[0], x_starts, x_lengths, y_lengths, channels, rows, columns, n, m, *tables)
+    return Tile(
+        x_points, y_points, x[0], x_series, x_starts, x_lengths, y_lengths, channels, rows, columns, n, m, *tables
+    )

@@ -21,19 +21,55 @@ class Symbol:
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
 
-    def __add__(self, other: "Symbol | float") -> "Symbol":
+    def __neg__(self) -> "Symbol":
+        return Symbol(self.builder, self.builder.fneg(self.value))
+
+    def __add__(self, other: Any) -> "Symbol":
         return self._with(self.builder.fadd, other)
 
-    def __sub__(self, other: "Symbol | float") -> "Symbol":
-        return self._with(self.builder.fsub, other)
+    def __sub__(self, other: Any) -> "Symbol":
+        return self + -other
 
-    def __mul__(self, other: "Symbol | float") -> "Symbol":
+    def __mul__(self, other: Any) -> "Symbol":
         return self._with(self.builder.fmul, other)
 
-    def _with(self, operation: Callable[..., Any], other: "Symbol | float") -> "Symbol":
-        kind = self.value.type
-        operand = other.value if isinstance(other, Symbol) else ir.Constant(kind, [float(other)] * kind.count)
-        return Symbol(self.builder, operation(self.value, operand, flags=FUSABLE))
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __rtruediv__(self, other: float) -> "Symbol":
+        return self.constant(other)._with(self.builder.fdiv, self)
+
+    def __lt__(self, other: "Symbol | float") -> "Symbol":
+        return self._compared("<", other)
+
+    def __gt__(self, other: "Symbol | float") -> "Symbol":
+        return self._compared(">", other)
+
+    def equals(self, other: "Symbol | float") -> "Symbol":
+        return self._compared("==", other)
+
+    def is_nan(self) -> "Symbol":
+        return Symbol(self.builder, self.builder.fcmp_unordered("uno", self.value, self.value))
+
+    def __or__(self, other: "Symbol") -> "Symbol":
+        return Symbol(self.builder, self.builder.or_(self.value, other.value))
+
+    def where(self, a: "Symbol | float", b: "Symbol | float") -> "Symbol":
+        """Of a mask, between float64 vectors."""
+        like = Symbol(self.builder, ir.Constant(ir.VectorType(ir.DoubleType(), self.value.type.count), None))
+        return Symbol(self.builder, self.builder.select(self.value, like.constant(a).value, like.constant(b).value))
+
+    def constant(self, number: "Symbol | float") -> "Symbol":
+        if isinstance(number, Symbol):
+            return number
+        return Symbol(self.builder, ir.Constant(self.value.type, [float(number)] * self.value.type.count))
+
+    def _compared(self, relation: str, other: "Symbol | float") -> "Symbol":
+        return Symbol(self.builder, self.builder.fcmp_ordered(relation, self.value, self.constant(other).value))
+
+    def _with(self, operation: Callable[..., Any], other: Any) -> "Symbol":
+        if not isinstance(other, Symbol | float | int):
+            return NotImplemented
+        return Symbol(self.builder, operation(self.value, self.constant(other).value, flags=FUSABLE))
 
 
 def unrolled(function: Callable[..., list[Symbol]]) -> Any:

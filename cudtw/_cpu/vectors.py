@@ -132,6 +132,11 @@ def square_root(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def width_of(_: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda *_: cgutils.intp_t(vector.width)
+
+
+@intrinsic
 def lane_of(_: Any, vector: Any, lane: Any) -> Any:
     return vector.element(vector, lane), lambda _, builder, __, args: builder.extract_element(*args)
 
@@ -172,6 +177,10 @@ def by_precision(_: Any, like: Any, single: Any, double: Any) -> Any:
 
 
 # An item is a vector or a tuple of vectors. Any contiguous array can hold items, whatever its own dtype.
+# One whose size is known only at run time is a block, (address, bytes): loading points at it, and storing copies it.
+_BLOCK = types.UniTuple(types.intp, 2)
+
+
 def _fields(item: Any) -> list[VectorType]:
     return [item] if isinstance(item, VectorType) else list(item)
 
@@ -214,8 +223,47 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator
         offset = builder.add(offset, cgutils.intp_t(field.size))
 
 
+def _block_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array, index, _ = signature.args
+    data = builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, cgutils.intp_t)
+    offset = builder.mul(context.cast(builder, args[1], index, types.intp), builder.extract_value(args[2], 1))
+    return builder.insert_value(args[2], builder.add(data, offset), 0)
+
+
+def _copy_block(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    blocks = _block_at(context, builder, signature, args), args[2]
+    target, source = (builder.inttoptr(builder.extract_value(block, 0), cgutils.voidptr_t) for block in blocks)
+    cgutils.raw_memcpy(builder, target, source, builder.extract_value(args[2], 1), 1)
+    return context.get_dummy_value()
+
+
+@intrinsic
+def number_in(_: Any, block: Any, index: Any) -> Any:
+    """One of a block's float64 numbers."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        first = builder.inttoptr(builder.extract_value(args[0], 0), ir.DoubleType().as_pointer())
+        return builder.load(builder.gep(first, [args[1]]))
+
+    return types.float64(block, types.intp), emit
+
+
+@intrinsic
+def call_at(_: Any, function: Any, first: Any, second: Any, third: Any) -> Any:
+    """Calls the C function at an address with three more."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.intp_t] * 3)
+        builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
+        return context.get_dummy_value()
+
+    return types.none(*[types.intp] * 4), emit
+
+
 @intrinsic
 def size_of(_: Any, item: Any) -> Any:
+    if item == _BLOCK:
+        return types.intp(item), lambda _, builder, __, args: builder.extract_value(args[0], 1)
     return types.intp(item), lambda *_: cgutils.intp_t(_size(item))
 
 
@@ -225,7 +273,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Any:
         fields = [builder.load(pointer, align=4) for pointer in _pointers(context, builder, signature, args)]
         return fields[0] if isinstance(like, VectorType) else context.make_tuple(builder, like, fields)
 
-    return like(array, index, like), emit
+    return like(array, index, like), _block_at if like == _BLOCK else emit
 
 
 @intrinsic
@@ -236,4 +284,4 @@ def store(_: Any, array: Any, index: Any, item: Any) -> Any:
             builder.store(field, pointer, align=4)
         return context.get_dummy_value()
 
-    return types.none(array, index, item), emit
+    return types.none(array, index, item), _copy_block if item == _BLOCK else emit

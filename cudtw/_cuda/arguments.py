@@ -22,6 +22,37 @@ class StoreArguments(Structure):
     _fields_ = tuple((name, c_int64) for name in ("width", "height", "most_rows", "first_strip", "panel_strips"))
 
 
+class CellList(Structure):
+    _fields_ = (
+        ("row_starts", c_void_p),
+        ("columns", c_void_p),
+        ("weights", c_void_p),
+        ("rows", c_int64),
+        ("count", c_int64),
+    )
+
+
+class NetworkArguments(Structure):
+    _fields_ = (
+        ("given", c_double * 32),
+        ("parameters", c_void_p),
+        ("starts", CellList),
+        ("ends", CellList),
+        ("rows", c_int64),
+        ("columns", c_int64),
+        ("slots", c_int64),
+        ("weights", c_void_p),
+        ("open_columns", c_void_p),
+        ("tangents", c_void_p),
+        ("cost_tangents", c_void_p),
+        ("weight_tangents", c_void_p),
+        ("offsets", c_void_p),
+        ("end_totals", c_void_p),
+        ("end_seeds", c_void_p),
+        ("reports", c_void_p),
+    )
+
+
 class SweepArguments(Structure):
     _fields_ = (
         ("x", BatchArguments),
@@ -41,6 +72,7 @@ class SweepArguments(Structure):
         ("free_tail", c_int64),
         ("radius", c_int64),
         ("slope", c_double),
+        ("margin", c_int64),
         ("lanes", c_int64),
         ("width", c_int64),
         ("most_rows", c_int64),
@@ -67,9 +99,11 @@ class SweepArguments(Structure):
         ("poison", c_void_p),
         ("weights", c_void_p),
         ("parameter_sums", c_void_p),
+        ("parameter_count", c_int64),
         ("alignment", c_void_p),
         ("alignment_rows", c_int64),
         ("alignment_columns", c_int64),
+        ("network", NetworkArguments),
     )
 
 
@@ -81,7 +115,7 @@ class MeasureArguments(Structure):
         ("stated", c_void_p),
         ("finds_padding", c_int64),
         ("widths", c_void_p),
-        ("allows_infinity", c_int64),
+        ("infinity_sign", c_int64),
         ("channels", c_int64),
         ("parts", c_int64),
         ("lengths", c_void_p),
@@ -94,6 +128,15 @@ class SizeArguments(Structure):
         ("y", BatchArguments),
         ("channels", c_int64),
         ("sizes", c_void_p),
+    )
+
+
+class LabelArguments(Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("log_probs", "labels", "label_starts", "frame_counts", "label_counts")),
+        *((name, c_int64) for name in ("pairs", "frames", "classes", "most_labels", "label_room", "total_labels")),
+        ("blank", c_int64),
+        *((name, c_void_p) for name in ("costs", "sizes", "links", "open_columns", "gradient")),
     )
 
 

@@ -1,9 +1,11 @@
 """The CUDA type of each rule and cost source, and what it takes in registers and time."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
+from .._graph import Graph
 from .._job import (
     GivenIncrements,
     GivenMatrix,
@@ -14,12 +16,14 @@ from .._job import (
     LinearIncrements,
     Measure,
     NegativeDot,
+    Network,
     Pointwise,
     PowerSeries,
     RbfIncrements,
     Solver,
     is_penalised,
 )
+from . import networks
 
 MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the way back holds each several times
@@ -28,6 +32,8 @@ _IN_TILES = 0
 _TERMS: dict[type, str] = {LinearIncrements: "ProductOfSteps", RbfIncrements: "SquaredEuclidean"}
 MOST_TILE_ROWS = 16  # as in kernels/costs/point_tiles.cuh
 _MOST_PLAIN_ROWS = 512  # of a float32 stencil: each can lose 6e-8
+_MOST_ROW_RECORD_BYTES = 256  # of a lane: the way back holds three rows in shared memory
+_EDGE_SLOTS = 20
 _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
 
 
@@ -48,6 +54,7 @@ class CudaRule(NamedTuple):
     flow_words: int = 2  # of the mass that a row hands on along the way back
     is_heavy: bool = False  # whether a state is so large that a lane holds few, and passing it on counts
     scales_seed: bool = False
+    most_columns: int = 32  # of a lane
 
 
 def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns: int) -> CudaRule:
@@ -55,11 +62,13 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns
     rule, real, size, words = measure.rule, real_name(dtype), dtype.itemsize, dtype.itemsize // 4
     if isinstance(rule, Solver):
         return _solver_rule(rule, dtype, rows)
+    if isinstance(rule, Network):
+        return _network_rule(rule.graph, dtype)
     if isinstance(rule, GlobalAlignment):
         return CudaRule(f"PathSum<{real}, {real}, true>", 2 * size, 0, 4 * words, 35 * words**2)
     if isinstance(rule, HardMin):
-        signed = is_penalised(rule) or isinstance(measure.cost, NegativeDot | GivenMatrix)
-        name = f"HardMin<{real}, {flag_name(signed)}, {flag_name(rule.diagonal_first)}>"
+        signed = is_penalised(rule) or isinstance(measure.cost, NegativeDot)
+        name = f"HardMin<{real}, {flag_name(signed)}>"
         plain = CudaRule(name, size, 1, words, 2 * words**2)
     elif dtype == np.float32 and not exact:
         is_short = rows + columns <= _LONGEST_LOG_SUM
@@ -67,6 +76,25 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns
     else:
         plain = CudaRule(f"PathSum<{real}, double, false>", 8 + size, 2 * size, 4 * words + 1, 70)
     return plain._replace(name=f"Penalised<{plain.name}>") if is_penalised(rule) else plain
+
+
+@functools.lru_cache(maxsize=256)
+def _network_rule(graph: Graph, dtype: np.dtype) -> CudaRule:
+    name, recorded = networks.graph_type(graph)
+    parts, words = 1 + graph.is_dual, dtype.itemsize // 4
+    totals, record_bytes = parts * len(graph.nodes), parts * recorded * dtype.itemsize
+    slots = parts * words**2 * sum(_EDGE_SLOTS * len(node.edges) - 14 for node in graph.nodes)
+    return CudaRule(
+        f"Network<{real_name(dtype)}, {name}>",
+        8 * totals,
+        record_bytes,
+        2 * totals + record_bytes // 4,
+        slots + 4 * totals,
+        2 * totals,
+        is_heavy=totals > 4 or record_bytes > 64,
+        scales_seed=graph.listed_ends,
+        most_columns=max(min(_MOST_ROW_RECORD_BYTES // record_bytes, 8), 1),
+    )
 
 
 def _solver_rule(rule: Solver, dtype: np.dtype, rows: int) -> CudaRule:
@@ -147,7 +175,7 @@ class CudaCost(NamedTuple):
     def name(self, columns: int) -> str:
         kind, shape = self.kind.__name__, f"{real_name(self.dtype)}, {columns}"
         if self.kind is GivenMatrix:
-            return f"{kind}<{shape}>"
+            return f"{kind}<{shape}, {flag_name(self.free_tail)}>"
         if self.is_stored:
             return f"StoredCosts<{kind}, {shape}>"
         if issubclass(self.kind, Pointwise):

@@ -7,9 +7,22 @@ import numpy as np
 
 from .._arrays import Array, running_starts
 from .._batch import Batch
-from .._job import Extents, Job, Layout, LinearIncrements, Output, PathSizes, Target, Targets
+from .._job import (
+    Extents,
+    Job,
+    LabelGrid,
+    Labelling,
+    Layout,
+    LinearIncrements,
+    Network,
+    Output,
+    PathSizes,
+    Target,
+    Targets,
+)
+from . import networks
 from . import plan as planning
-from .arguments import BatchArguments, MeasureArguments, SizeArguments, SumArguments
+from .arguments import BatchArguments, LabelArguments, MeasureArguments, SizeArguments, SumArguments
 from .catalogue import real_name
 from .memory import Memory
 from .outline import Plan
@@ -18,6 +31,7 @@ from .runtime import WARP, Gpu
 from .sweep import Sweep
 
 _VALUES_MEASURED_BY_A_WARP = 2**12
+_LABELLED_ROWS = 4  # as in kernels/labels.cu
 
 
 class CudaEngine:
@@ -32,7 +46,7 @@ class CudaEngine:
         return self.xp.asarray(array)
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
-        (rooms, stated, finds_padding, widths, starts, allows_infinity), memory = extents, Memory(self._device)
+        (rooms, stated, finds_padding, widths, starts, infinity_sign), memory = extents, Memory(self._device)
         if starts is not None:
             room, count = -1, len(starts)
         elif isinstance(rooms, int):
@@ -46,7 +60,7 @@ class CudaEngine:
         parts = 1 if finds_padding else max(points.size // max(count, 1) // _VALUES_MEASURED_BY_A_WARP, 1)
         lengths = self.xp.empty(count, np.int64) if parts == 1 else self.xp.full(count, len(points), np.int64)
         arguments = MeasureArguments(
-            memory(points), memory(starts), room, memory(stated), finds_padding, memory(widths), allows_infinity,
+            memory(points), memory(starts), room, memory(stated), finds_padding, memory(widths), infinity_sign,
             points.shape[1], parts, memory(lengths),
         )  # fmt: skip
         self._launch(f"measure_series<{real_name(points.dtype)}>", count * parts, arguments)
@@ -64,6 +78,29 @@ class CudaEngine:
         arguments = SumArguments(memory(rows), memory(weights), memory(local_limits), *sums.shape, memory(sums))
         self._launch(f"sum_rows<{real_name(rows.dtype)}>", -(-sums.size // WARP), arguments)
         return sums
+
+    def label_costs(self, labelling: Labelling) -> LabelGrid:
+        pairs, _, columns = shape = labelling.grid_shape
+        empty = self.xp.empty
+        links = empty((pairs, labelling.most_labels), np.int64)
+        grid = LabelGrid(
+            empty(shape, labelling.log_probs.dtype), empty((3, pairs), np.int64), empty((pairs, columns), bool), links
+        )
+        self._launch_labels("label_costs", labelling, grid, None)
+        return grid
+
+    def sum_by_label(self, labelling: Labelling, grid: LabelGrid) -> Array:
+        frames, pairs, classes = labelling.log_probs.shape
+        gradient = self.xp.zeros((pairs, frames, classes), grid.costs.dtype)
+        self._launch_labels("sum_by_label", labelling, grid, gradient)
+        return gradient
+
+    def _launch_labels(self, kernel: str, labelling: Labelling, grid: LabelGrid, gradient: Array | None) -> None:
+        (frames, pairs, classes), memory = labelling.log_probs.shape, Memory(self._device)
+        sizes = pairs, frames, classes, labelling.most_labels, labelling.label_room, labelling.labels.size
+        results = grid.costs, grid.sizes, grid.links, grid.open_columns, gradient
+        arguments = LabelArguments(*map(memory, labelling[:5]), *sizes, labelling.blank, *map(memory, results))
+        self._launch(f"{kernel}<{real_name(grid.costs.dtype)}>", pairs * -(-(frames + 2) // _LABELLED_ROWS), arguments)
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         values = self.xp.empty(job.shape + job.parts, dtype)
@@ -87,10 +124,11 @@ class CudaEngine:
             )
         return values
 
-    def prepare(self, job: Job, gradients: bool, budget: int) -> Sweep:
+    def prepare(self, job: Job, gradients: bool, budget: int, extras: bool = False) -> Sweep:
         """For arrays of the caller's own."""
-        planner = planning.plan_gradients if gradients else planning.plan_values
-        return Sweep.of(job, planner(job, self._device.multiprocessors, budget=budget))
+        if gradients:
+            return Sweep.of(job, planning.plan_gradients(job, self._device.multiprocessors, budget, extras))
+        return Sweep.of(job, planning.plan_values(job, self._device.multiprocessors, budget=budget))
 
     def _sweep(self, job: Job, plan: Plan, values: Array, targets: Targets) -> None:
         sweep, memory = Sweep.of(job, plan), Memory(self._device)
@@ -107,10 +145,14 @@ class CudaEngine:
         for name, parameter in (*parameters.items(), ("cost_scale", job.measure.cost.scale)):
             if not isinstance(parameter, float):
                 setattr(arguments, name, memory(parameter))
+        if isinstance(job.measure.rule, Network):
+            networks.point_at_arrays(arguments.network, job.measure.rule, memory)
         if targets.alignment is not None:
             arguments.alignment = memory(targets.alignment)
             arguments.alignment_rows, arguments.alignment_columns = targets.alignment.shape[1:]
-        by_strip = None if targets.parameters is None else self.xp.zeros((*job.shape, plan.strips, 2))
+        by_strip = (
+            None if targets.parameters is None else self.xp.zeros((*job.shape, plan.strips, arguments.parameter_count))
+        )
         arguments.parameter_sums = memory(by_strip)
         sweep.launch(self._device, memory)
         if by_strip is not None:

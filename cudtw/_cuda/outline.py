@@ -77,7 +77,8 @@ class Outline(NamedTuple):
         return -(-(self.height(lanes * columns) + lanes - 1) // LONGEST_CHUNK) * LONGEST_CHUNK
 
     def step_tape_bytes(self, columns: int) -> int:
-        return WARP * max(columns * self.rule.record_bytes, 4) if self.gradients else 0
+        size = max(columns * self.rule.record_bytes, 4)
+        return WARP * min(-(-size // 16) * 16, 1 << (size - 1).bit_length()) if self.gradients else 0  # whole pieces
 
     def registers(self, columns: int) -> int:
         """Those that grow with the columns of a lane."""

@@ -26,17 +26,19 @@ _SPILLING = 3  # times as slow
 
 def plan_values(job: Job, multiprocessors: int, exact: bool = False, budget: int = DEFAULT_MEMORY_BUDGET) -> Plan:
     """A value is never refused: the least that it takes is in proportion to its length."""
-    outline = Outline.of(job, multiprocessors, _widths(VALUE_COLUMNS), False, exact, False)
+    outline = Outline.of(job, multiprocessors, _widths(VALUE_COLUMNS + HEAVY_COLUMNS), False, exact, False)
     return _fastest(outline, max(budget, _least_bytes(outline)))
 
 
 def plan_gradients(job: Job, multiprocessors: int, budget: int, extras: bool = False) -> Plan:
     """The budget must be at least `least_workspace`."""
-    return _fastest(Outline.of(job, multiprocessors, _widths(GRADIENT_COLUMNS), True, True, extras), budget)
+    return _fastest(
+        Outline.of(job, multiprocessors, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, extras), budget
+    )
 
 
 def least_workspace(job: Job, multiprocessors: int) -> int:
-    return _least_bytes(Outline.of(job, multiprocessors, _widths(GRADIENT_COLUMNS), True, True, False))
+    return _least_bytes(Outline.of(job, multiprocessors, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, False))
 
 
 def _widths(column_counts: tuple[int, ...]) -> Iterator[int]:
@@ -55,7 +57,7 @@ def _least_bytes(job: Outline) -> int:
 
 def _plans(job: Outline, budget: int) -> Iterator[Plan]:
     counts = HEAVY_COLUMNS if job.rule.is_heavy else GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
-    choices = [count for count in counts if job.cost.suits(count)]
+    choices = [count for count in counts if job.cost.suits(count) and count <= job.rule.most_columns]
     registers = _WIDE_COLUMN_REGISTERS if job.favours_columns else _COLUMN_REGISTERS
     fitting = [count for count in choices if job.registers(count) <= registers] or choices[:1]
     for columns, lanes, schedule in itertools.product(choices, LANES, SCHEDULES):

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from .._job import Job, Output
+from .._job import Job, Network, Output, parameter_count
 from . import in_turn, pipeline
 from .arguments import SweepArguments
 from .memory import Memory
@@ -32,6 +32,7 @@ class Sweep(NamedTuple):
             free_tail=cost.free_tail,
             radius=band.radius,
             slope=band.slope,
+            margin=band.margin,
             lanes=plan.lanes,
             width=plan.width,
             most_rows=plan.most_rows,
@@ -40,7 +41,10 @@ class Sweep(NamedTuple):
             tape_steps=plan.tape_steps,
             value_count=math.prod(job.parts),
             reports_levels=output is Output.LEVELS,
+            parameter_count=parameter_count(rule),
         )
+        if isinstance(rule, Network) and isinstance(rule.parameters, tuple):
+            arguments.network.given[: len(rule.parameters)] = rule.parameters
         return cls(plan, arguments)
 
     def launch(self, device: Launcher, memory: Memory) -> None:

@@ -10,6 +10,7 @@ from .._call import Options, all_pairs, matrices, paired
 from .._checks import names_in_wrt, picked
 from .._docs import documented
 from .._gradients import Wanted, spoil, spoil_matrices
+from .._measuring import STATIC_GRAMS
 from .._reading import read_array
 from .._results import KernelGramGrad, KernelValueAndGrad, MatrixValueAndGrad
 from .gradients import kernel_gradients, static_gram_gradients
@@ -197,7 +198,7 @@ def signature_kernel_from_gram_value_and_grad(
            [-1.25,  1.25]])
     """
     kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
-    with matrices(static_gram, lengths, options, False, _SWEEPS * kernel.work_per_point) as (call, caller):
+    with matrices(static_gram, lengths, options, STATIC_GRAMS, _SWEEPS * kernel.work_per_point) as (call, caller):
         values, grad, _, _ = static_gram_gradients(call, kernel, caller.x.shape[1:])
         if not call.checks:
             spoil_matrices(grad, values * 0)

@@ -6,6 +6,7 @@ from .._arrays import Array, Series
 from .._call import Options, all_pairs, matrices, paired
 from .._checks import picked
 from .._docs import documented
+from .._measuring import STATIC_GRAMS
 from .kernel import KernelOptions
 from .values import kernel_values
 
@@ -155,5 +156,5 @@ def signature_kernel_from_gram(
     3.27
     """
     kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
-    with matrices(static_gram, lengths, options, False, kernel.work_per_point) as (call, caller):
+    with matrices(static_gram, lengths, options, STATIC_GRAMS, kernel.work_per_point) as (call, caller):
         return caller.per_pair(kernel_values(kernel.paths(call), kernel))

@@ -52,7 +52,7 @@ def run(
     in_x, in_y = torch.empty_like(x) if wants_x else None, torch.empty_like(y) if wants_y else None
     tensors = workspace, value, poison, x, x_lengths, in_x, y, y_lengths, in_y
     recording.replay([0 if each is None else each.data_ptr() for each in tensors], _bridge.current_stream(x))
-    return value, poison, in_x, in_y, None
+    return value, poison, in_x, in_y, None, None
 
 
 @functools.lru_cache(maxsize=1024, typed=True)

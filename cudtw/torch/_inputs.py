@@ -1,6 +1,6 @@
 """The arguments that every operator starts with, and the call that they open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from .._arrays import Array
-from .._call import Call, as_budget, matrix_name
+from .._call import Call, as_budget
+from .._gradients import Wanted
 from .._job import Layout
-from .._measuring import as_batch, as_matrices
+from .._measuring import COSTS, MatrixKind, as_batch, as_matrices
 from .._reading import Given
 from . import _bridge
 from ._bridge import as_array, as_tensor
@@ -22,24 +23,25 @@ class Inputs(NamedTuple):
 
     x: Tensor
     y: Tensor | None
-    smoothing: Tensor | None  # float64 scalars that stand in for options: gamma or rbf_scale, and warp_penalty
-    penalty: Tensor | None
+    smoothing: Tensor | None  # a float64 scalar that stands in for gamma, the temperature or rbf_scale
+    penalty: Tensor | None  # likewise for warp_penalty, or a vector for all of a graph's other parameters
+    cells: Tensor | None  # the weights of each cell's steps
     x_lengths: Tensor | None
     y_lengths: Tensor | None
-    options: Any  # a family's named tuple, which ends with memory_budget
+    options: Any  # a family's named tuple, with memory_budget if it opens a call
 
     @contextmanager
-    def opened(self, layout: Layout, are_costs: bool = True) -> Iterator[Call]:
+    def opened(self, layout: Layout, kind: MatrixKind = COSTS) -> Iterator[Call]:
         """A paired call without y is on matrices."""
         with _bridge.engine_for(self.x) as engine:
-            first, x_lengths = as_array(self.x), self._lengths(self.x_lengths)
+            first, x_lengths = as_array(self.x), self.integers(self.x_lengths)
             x_name, y_name = "xy" if layout is Layout.PAIRED else "XY"
             if layout is Layout.PAIRED and self.y is None:
-                x, y = as_matrices(Given(matrix_name(are_costs), first), first.dtype, x_lengths, False, are_costs)
+                x, y = as_matrices(Given(kind.name, first), first.dtype, x_lengths, False, kind)
             else:
                 x = y = as_batch(Given(x_name, first), first.dtype, x_lengths, check_finite=False, finds_padding=False)
             if self.y is not None:
-                given, y_lengths = Given(y_name, as_array(self.y)), self._lengths(self.y_lengths)
+                given, y_lengths = Given(y_name, as_array(self.y)), self.integers(self.y_lengths)
                 y = as_batch(given, first.dtype, y_lengths, check_finite=False, finds_padding=False)
             yield Call(engine, x, y, layout, False, as_budget(self.options.memory_budget))
 
@@ -47,30 +49,66 @@ class Inputs(NamedTuple):
     def all_pairs_layout(self) -> Layout:
         return Layout.TRIANGLE if self.y is None else Layout.ALL_PAIRS
 
+    @property
+    def grid_shape(self) -> tuple[int, ...]:
+        return self.x.shape[1], self.x.shape[2] if self.y is None else self.y.shape[1]
+
+    @property
+    def paired_parameters(self) -> tuple[int, int]:
+        """The shape of the gradient in them."""
+        return self.x.shape[0], 1 + (0 if self.penalty is None else self.penalty.numel())
+
+    @staticmethod
+    def wanted(needs: Sequence[bool]) -> Wanted:
+        """From which of the differentiable inputs need a gradient."""
+        return Wanted(needs[0], needs[1], needs[2] or needs[3], needs[4])
+
+    def in_tensors(self, gradients: Sequence[Any], needs: Sequence[bool]) -> list[Tensor | None]:
+        """From each pair's gradients to those in the differentiable inputs."""
+        (in_x, in_y, in_parameters, in_cells), penalty = gradients, self.penalty
+        in_smoothing = in_parameters[:, 0].sum() if needs[2] else None
+        in_penalty = in_parameters[:, 1:].sum(0).view_as(penalty) if needs[3] and penalty is not None else None
+        return [in_x if needs[0] else None, in_y if needs[1] else None, in_smoothing, in_penalty, in_cells]
+
     def gradient_shapes(self, parameters: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
-        return self.x.shape, (self.x if self.y is None else self.y).shape, parameters
+        x, y, cells = self.x.shape, self.y, self.cells
+        return x, x if y is None else y.shape, parameters, () if cells is None else cells.shape
 
     def gradient_tensors(self, gradients: list[Array], parameters: tuple[int, ...]) -> tuple[Tensor | None, ...]:
+        """That in the cells may be left out."""
+        in_x, in_y, in_parameters, in_cells = (*gradients, None)[:GRADIENTS]
+        in_parameters = None if in_parameters is None else in_parameters[..., : parameters[-1]]
         return tuple(
             None if gradient is None else as_tensor(gradient, shape, self.x.device)
-            for gradient, shape in zip(gradients, self.gradient_shapes(parameters), strict=True)
+            for gradient, shape in zip(
+                (in_x, in_y, in_parameters, in_cells), self.gradient_shapes(parameters), strict=True
+            )
         )
 
     def paired_results(
-        self, values: Array, gradients: list[Array], allows_infinity: bool = False
+        self, values: Array, gradients: list[Array], infinity_sign: int = 0
     ) -> tuple[Tensor | None, ...]:
-        """Each pair's value; 0, or NaN if the pair is spoilt; and the wanted gradients in x, y and the parameters."""
+        """Each pair's value; 0, or NaN if the pair is spoilt; and the gradients that are `Wanted`.
+
+        An infinity of this sign is a result: there is no path.
+        """
         value = as_tensor(values, (len(self.x),), self.x.device).to(self.x.dtype)
-        poison = (value.clamp(max=0) if allows_infinity else value) * 0
-        return value.add_(poison), poison, *self.gradient_tensors(gradients, (len(self.x), 2))
+        poison = (value.clamp(max=0) if infinity_sign > 0 else value.clamp(min=0) if infinity_sign else value) * 0
+        return value.add_(poison), poison, *self.gradient_tensors(gradients, self.paired_parameters)
 
     def matrix(self, values: Array) -> Tensor:
         return as_tensor(values, values.shape, self.x.device).to(self.x.dtype).nan_to_num_(np.nan, np.nan, np.nan)
 
-    def _lengths(self, lengths: Tensor | None) -> Array | None:
+    def integers(self, lengths: Tensor | None) -> Array:
         if lengths is not None and self.x.is_cuda and not lengths.is_cuda and torch.cuda.is_current_stream_capturing():
             raise ValueError("In a CUDA graph, lengths must be tensors on the GPU: a replay cannot read the host's.")
         return None if lengths is None else as_array(lengths)
 
 
 TENSORS = len(Inputs._fields) - 1
+DIFFERENTIABLE = Inputs._fields.index("x_lengths")
+GRADIENTS = len(Wanted._fields)  # gamma's and the penalty's are one array
+
+
+def by_pair(numbers: Tensor, dimensions: int) -> Tensor:
+    return numbers.view(-1, *[1] * (dimensions - 1))

@@ -62,7 +62,7 @@ class SoftDTW(nn.Module):
     ) -> None:
         super().__init__()
         # Plain Python values, which the compiler can trace, and a mistake shows here and not at the first step.
-        numbers = _hold(self, "gamma", gamma), _hold(self, "warp_penalty", warp_penalty)
+        numbers = hold(self, "gamma", gamma), hold(self, "warp_penalty", warp_penalty)
         given = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget
         options = Options._make((*numbers, *read_options(*given)))
         loss_of(options, np.dtype(np.float64))
@@ -72,7 +72,7 @@ class SoftDTW(nn.Module):
             options.radius,
             options.slope,
         )
-        self.memory_budget, self.dtype, self.reduction = options.memory_budget, dtype, _checked_reduction(reduction)
+        self.memory_budget, self.dtype, self.reduction = options.memory_budget, dtype, checked_reduction(reduction)
 
     def forward(self, x: Tensor, y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
         values = soft_dtw(
@@ -91,7 +91,7 @@ class SoftDTW(nn.Module):
             y_lengths=y_lengths,
             dtype=self.dtype,
         )
-        return _reduced(values, self.reduction)
+        return reduced(values, self.reduction)
 
     def extra_repr(self) -> str:
         gamma = "tensor" if isinstance(self.gamma, Tensor) else self.gamma
@@ -105,7 +105,7 @@ class _SignatureLoss(nn.Module):
         super().__init__()
         options = _signature_operators.read_options(picked(KernelOptions, arguments), arguments["memory_budget"])
         _signature_operators.checked(options)
-        _hold(self, "rbf_scale", arguments["rbf_scale"])
+        hold(self, "rbf_scale", arguments["rbf_scale"])
         for name, value in _signature_operators.as_given(options)._asdict().items():
             if name != "rbf_scale":
                 setattr(self, name, value)
@@ -211,14 +211,14 @@ class SignatureScore(_SignatureLoss):
         dtype: torch.dtype | None = None,
     ) -> None:
         super().__init__(locals())
-        self.reduction = _checked_reduction(reduction)
+        self.reduction = checked_reduction(reduction)
 
     def forward(self, X: Tensor, Y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
         values = _signature.scores(X, Y, x_lengths, y_lengths, self.dtype, self._given(), self.memory_budget)
-        return _reduced(values, self.reduction)
+        return reduced(values, self.reduction)
 
 
-def _hold(module: nn.Module, name: str, value: float | Tensor) -> float:
+def hold(module: nn.Module, name: str, value: float | Tensor) -> float:
     """As a number, a parameter or a buffer. Returns the number, or 0."""
     number = 0.0 if isinstance(value, Tensor) else read_number(value, name)
     if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
@@ -228,10 +228,10 @@ def _hold(module: nn.Module, name: str, value: float | Tensor) -> float:
     return number
 
 
-def _reduced(values: Tensor, reduction: str) -> Tensor:
-    reduction = _checked_reduction(reduction)
+def reduced(values: Tensor, reduction: str) -> Tensor:
+    reduction = checked_reduction(reduction)
     return values if reduction == "none" else values.mean() if reduction == "mean" else values.sum()
 
 
-def _checked_reduction(reduction: str) -> str:
+def checked_reduction(reduction: str) -> str:
     return one_of(reduction, "reduction", "mean", "sum", "none")

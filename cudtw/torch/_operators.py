@@ -13,23 +13,24 @@ from torch import Tensor
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._gradients import Wanted
-from ._inputs import TENSORS, Inputs
+from ._autograd import Curvature, Paired, Results, SecondOrder, refuse, weighted
+from ._inputs import DIFFERENTIABLE, GRADIENTS, TENSORS, Inputs
 
-_TENSORS = "Tensor x, Tensor? y, Tensor? smoothing, Tensor? penalty, Tensor? x_lengths, Tensor? y_lengths"
-_WANTED = "bool wants_x, bool wants_y, bool wants_parameters"
+_TENSORS = (
+    "Tensor x, Tensor? y, Tensor? smoothing, Tensor? penalty, Tensor? cells, Tensor? x_lengths, Tensor? y_lengths"
+)
+_WANTED = "bool wants_x, bool wants_y, bool wants_parameters, bool wants_cells"
 _TYPES: dict[Any, str] = {float: "float", bool: "bool", str: "str", int: "SymInt"}
+_TYPES |= {tuple[float, ...]: "float[]", tuple[int, ...]: "SymInt[]"}
 _TYPES |= {kind | None: f"{name}?" for kind, name in _TYPES.items()}
-_DIFFERENTIABLE = 4
 _PLAIN = frozenset({Tensor, torch.nn.Parameter, type(None)})
-
-Results = tuple[Tensor | None, ...]
 
 
 class Operators:
     """Those of one family, from its options' named tuple and what each does on real tensors.
 
-    `paired` gives `Inputs.paired_results`. Without y, its x is a batch of matrices, and that of the others is
-    compared with itself.
+    `paired` gives `Inputs.paired_results`; without y, its x is a batch of matrices. `all_pairs` has the values and
+    their way back; without y, its x is compared with itself.
     """
 
     def __init__(
@@ -37,21 +38,18 @@ class Operators:
         family: str,
         options: Any,
         paired: Callable[[Inputs, Wanted], Results],
-        all_pairs: Callable[[Inputs], Tensor],
-        all_pairs_vjp: Callable[[Inputs, Tensor, Wanted], Results],
+        all_pairs: tuple[Callable[[Inputs], Tensor], Callable[[Inputs, Tensor, Wanted], Results]] | None = None,
+        curvature: Curvature | None = None,
     ) -> None:
-        self._run_paired, flat = paired, TENSORS + len(options._fields)
+        self._run_paired, self._curvature, self._options = paired, curvature, options
+        self._flat = TENSORS + len(options._fields)
         inputs = ", ".join([_TENSORS, *(f"{_TYPES[kind]} {name}" for name, kind in get_type_hints(options).items())])
 
         def define(name: str, more: str, results: int, run: Any, fake: Any) -> Any:
             """`run` and `fake` take the inputs, and then the arguments that follow those."""
 
             def unflattened(function: Any) -> Any:
-                def call(*arguments: Any) -> Any:
-                    given = Inputs._make((*arguments[:TENSORS], options._make(arguments[TENSORS:flat])))
-                    return function(given, *arguments[flat:])
-
-                return call
+                return lambda *arguments: function(self._inputs(arguments), *arguments[self._flat :])
 
             schema = f"({inputs}{more}) -> ({', '.join(['Tensor'] * results)})"
             operator = torch.library.custom_op(
@@ -63,22 +61,29 @@ class Operators:
         def run_paired(inputs: Inputs, *wanted: bool) -> tuple[Tensor, ...]:
             return _filled(paired(inputs, Wanted(*wanted)), inputs.x)
 
-        def run_vjp(inputs: Inputs, cotangent: Tensor, *wanted: bool) -> tuple[Tensor, ...]:
-            return _filled(all_pairs_vjp(inputs, cotangent, Wanted(*wanted)), inputs.x)
-
-        self.paired_operator = define("paired", f", {_WANTED}", 5, run_paired, _fake_paired)
-        self.all_pairs_operator = define("all_pairs", "", 1, all_pairs, _fake_all_pairs)
-        self.vjp_operator = define("all_pairs_vjp", f", Tensor cotangent, {_WANTED}", 3, run_vjp, _fake_vjp)
+        self.paired_operator = define("paired", f", {_WANTED}", 2 + GRADIENTS, run_paired, _fake_paired)
         self.paired_operator.register_autograd(_paired_backward, setup_context=self._save_paired)
+        if all_pairs is None:
+            return
+
+        def run_vjp(inputs: Inputs, cotangent: Tensor, *wanted: bool) -> tuple[Tensor, ...]:
+            return _filled(all_pairs[1](inputs, cotangent, Wanted(*wanted)), inputs.x)
+
+        self.all_pairs_operator = define("all_pairs", "", 1, all_pairs[0], _fake_all_pairs)
+        self.vjp_operator = define("all_pairs_vjp", f", Tensor cotangent, {_WANTED}", GRADIENTS, run_vjp, _fake_vjp)
         self.all_pairs_operator.register_autograd(self._all_pairs_backward, setup_context=_save_all_pairs)
-        self.vjp_operator.register_autograd(_refuse_second_derivative)
+        self.vjp_operator.register_autograd(refuse)
 
     def paired(self, inputs: Inputs) -> Any:
         """Each pair's value."""
         wanted = wanted_by(inputs)
         if is_watched(inputs[:TENSORS]) or inputs.x.is_meta:
             return self.paired_operator(*inputs[:TENSORS], *inputs.options, *wanted)[0]
-        return Paired.apply(*inputs[:_DIFFERENTIABLE], partial(self._run_paired, inputs, wanted))
+        second = self.second_order(inputs[DIFFERENTIABLE:])
+        return Paired.apply(*inputs[:DIFFERENTIABLE], partial(self._run_paired, inputs, wanted), second)
+
+    def second_order(self, rest: tuple[Any, ...]) -> SecondOrder:
+        return SecondOrder(self._curvature, rest)
 
     def all_pairs(self, inputs: Inputs) -> Any:
         return self.all_pairs_operator(*inputs[:TENSORS], *inputs.options)
@@ -87,35 +92,36 @@ class Operators:
         ctx.mark_non_differentiable(*output[1:])
         ctx.set_materialize_grads(False)
         # Under vmap, or in an exported program, the caller could not see which gradients would be needed.
-        (x, y, smoothing, penalty), flat = ctx.needs_input_grad[:_DIFFERENTIABLE], -len(Wanted._fields)
-        needs = x, y, smoothing or penalty
+        needs, flat = Inputs.wanted(ctx.needs_input_grad), -GRADIENTS
         if any(needed and not stored for needed, stored in zip(needs, inputs[flat:], strict=True)):
             with torch.no_grad():
                 output = self.paired_operator(*inputs[:flat], *needs)
-        ctx.save_for_backward(*output[1:], *inputs[:_DIFFERENTIABLE])
-        ctx.constants = len(inputs) - _DIFFERENTIABLE
+        ctx.save_for_backward(*output[1:], *inputs[:DIFFERENTIABLE])
+        ctx.constants = len(inputs) - DIFFERENTIABLE
+        ctx.second = self.second_order(self._inputs(inputs)[DIFFERENTIABLE:])
+
+    def _inputs(self, arguments: tuple[Any, ...]) -> Inputs:
+        """From an operator's arguments, where tuples have become lists."""
+        options = (tuple(each) if isinstance(each, list) else each for each in arguments[TENSORS : self._flat])
+        return Inputs._make((*arguments[:TENSORS], self._options._make(options)))
 
     def _all_pairs_backward(self, ctx: Any, cotangent: Tensor) -> Results:
-        inputs, (needs_x, needs_y, needs_smoothing, needs_penalty) = (
-            ctx.saved_tensors,
-            ctx.needs_input_grad[:_DIFFERENTIABLE],
-        )
+        inputs, (needs_x, needs_y, needs_smoothing, needs_penalty) = ctx.saved_tensors, ctx.needs_input_grad[:4]
         is_square = inputs[1] is None
         wanted = Wanted(needs_x, needs_x if is_square else needs_y, needs_smoothing or needs_penalty)
-        in_x, in_y, in_parameters = self.vjp_operator(*inputs, *ctx.options, _guarded(cotangent), *wanted)
+        in_x, in_y, in_parameters, _ = self.vjp_operator(*inputs, *ctx.options, _guarded(cotangent), *wanted)
         return (
             (in_x + in_y if is_square else in_x) if needs_x else None,
             in_y if needs_y else None,
             in_parameters[0] if needs_smoothing else None,
             in_parameters[1] if needs_penalty else None,
-            *[None] * (TENSORS + len(ctx.options) - _DIFFERENTIABLE),
+            *[None] * (len(ctx.needs_input_grad) - 4),
         )
 
 
 def wanted_by(inputs: Inputs) -> Wanted:
-    tensors: tuple[Any, ...] = inputs[:_DIFFERENTIABLE]
-    x, y, smoothing, penalty = [torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors]
-    return Wanted(x, y, smoothing or penalty)
+    tensors: tuple[Any, ...] = inputs[:DIFFERENTIABLE]
+    return Inputs.wanted([torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors])
 
 
 def is_watched(tensors: tuple[Any, ...]) -> bool:
@@ -129,15 +135,11 @@ def is_watched(tensors: tuple[Any, ...]) -> bool:
     )
 
 
-def _refuse_second_derivative(*_: Any) -> Any:
-    raise RuntimeError("cudtw.torch has no second derivatives: its gradients cannot be differentiated again.")
-
-
 @torch.library.custom_op("cudtw::first_order", mutates_args=())
 def _first_order(upstream: Tensor) -> Tensor:
     """A compiled backward pass is traced without grad, and older versions of torch then run it for create_graph too."""
     if torch.is_grad_enabled():
-        _refuse_second_derivative()
+        refuse()
     return upstream.clone()
 
 
@@ -155,13 +157,13 @@ def _filled(results: tuple[Tensor | None, ...], like: Tensor) -> tuple[Tensor, .
 
 def _fake_gradients(inputs: Inputs, parameters: tuple[int, ...], wanted: tuple[bool, ...]) -> tuple[Tensor, ...]:
     x = inputs.x
-    kinds = zip(inputs.gradient_shapes(parameters), (x.dtype, x.dtype, torch.float64), wanted, strict=True)
+    kinds = zip(inputs.gradient_shapes(parameters), (x.dtype, x.dtype, torch.float64, x.dtype), wanted, strict=True)
     return _filled(tuple(x.new_empty(shape, dtype=dtype) if wants else None for shape, dtype, wants in kinds), x)
 
 
 def _fake_paired(inputs: Inputs, *wanted: bool) -> tuple[Tensor, ...]:
     x, count = inputs.x, inputs.x.shape[0]
-    return x.new_empty(count), x.new_empty(count), *_fake_gradients(inputs, (count, 2), wanted)
+    return x.new_empty(count), x.new_empty(count), *_fake_gradients(inputs, inputs.paired_parameters, wanted)
 
 
 def _fake_all_pairs(inputs: Inputs) -> Tensor:
@@ -172,52 +174,8 @@ def _fake_vjp(inputs: Inputs, cotangent: Tensor, *wanted: bool) -> tuple[Tensor,
     return _fake_gradients(inputs, (2,), wanted)
 
 
-class _Constant(torch.autograd.Function):
-    """Ties a stored gradient to the inputs that it depends on, so that autograd cannot take it for a constant."""
-
-    @staticmethod
-    def forward(ctx: Any, gradient: Tensor, *inputs: Tensor | None) -> Tensor:
-        return gradient.view_as(gradient)
-
-    @staticmethod
-    def backward(ctx: Any, *_: Tensor) -> Any:
-        _refuse_second_derivative()
-
-
-def _weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
-    """The gradients in the differentiable inputs."""
-    results: list[Tensor | None] = [None] * _DIFFERENTIABLE
-    if upstream is None:
-        return results
-    poison, in_x, in_y, in_parameters, *inputs = ctx.saved_tensors
-    # The stored gradients of a spoilt pair are finite. They become NaN unless the caller has left that pair out.
-    weights = torch.where(torch.logical_and(poison, upstream), poison, upstream)
-    for place, gradient in enumerate((in_x, in_y, in_parameters, in_parameters)):
-        if ctx.needs_input_grad[place]:
-            if torch.is_grad_enabled():
-                gradient = _Constant.apply(gradient, *inputs)
-            results[place] = (
-                gradient * weights.view(-1, 1, 1) if place < 2 else (gradient[:, place - 2] * weights).sum()
-            )
-    return results
-
-
 def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> Results:
-    return *_weighted(ctx, _guarded(upstream)), *[None] * ctx.constants
-
-
-class Paired(torch.autograd.Function):
-    """A paired operator without the dispatcher, which takes longer over its arguments than a small batch does."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, y: Any, smoothing: Any, penalty: Any, run: Callable[[], Any]) -> Any:
-        value, *kept = run()
-        ctx.save_for_backward(*kept, x, y, smoothing, penalty)
-        return value
-
-    @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> Any:
-        return *_weighted(ctx, upstream[0]), None
+    return *weighted(ctx, _guarded(upstream)), *[None] * ctx.constants
 
 
 def _save_all_pairs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:

@@ -12,6 +12,7 @@ from .._call import require_same_channels
 from .._checks import flag, real_number, whole_number
 
 Lengths: TypeAlias = Tensor | Sequence[int] | None
+Sizes: TypeAlias = Tensor | Sequence[Sequence[int]] | None
 _SERIES_AXES = "(batch, time, channels)"
 
 
@@ -53,6 +54,16 @@ def read_parameter(value: float | Tensor, name: str, like: Tensor) -> tuple[Tens
     return value.reshape(()).to(like.device, torch.float64, non_blocking=like.is_cuda), 0.0
 
 
+def read_parameters(given: Any, name: str, like: Tensor, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+    tensor = given if isinstance(given, Tensor) else torch.tensor(given)
+    if tensor.shape != shape or tensor.is_complex():
+        raise ValueError(
+            f"{name} must be real, of shape {shape}, but is {tensor.dtype}, of shape {tuple(tensor.shape)}."
+        )
+    _refuse_tangent(tensor, name)
+    return tensor.to(like.device, dtype, non_blocking=like.is_cuda)
+
+
 def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
     """Those on the host stay there, where they can be checked and planned for."""
     if lengths is None:
@@ -67,15 +78,24 @@ def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
     return lengths.to(like.device if lengths.is_cuda else "cpu", torch.int64)
 
 
-def read_pairs(x: Any, y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, all_pairs: str) -> tuple[Any, ...]:
-    """`all_pairs` names the function to use in place of this one."""
-    x, y = read_tensors(dtype, _SERIES_AXES, x=x, y=y)
+def read_pairs(
+    x: Any,
+    y: Any,
+    x_lengths: Any,
+    y_lengths: Any,
+    dtype: Any,
+    all_pairs: str | None = None,
+    names: tuple[str, str] = ("x", "y"),
+) -> tuple[Any, ...]:
+    """`all_pairs` names any function to use in place of this one."""
+    (first, second), other = names, "" if all_pairs is None else f" To compare every pair, use {all_pairs}."
+    x, y = read_tensors(dtype, _SERIES_AXES, **{first: x, second: y})
     if x.shape[0] != y.shape[0]:
         raise ValueError(
-            f"x and y are paired in order, but x has {x.shape[0]} series and y has {y.shape[0]}. "
-            f"To compare every pair, use {all_pairs}; to repeat one series, use expand."
+            f"{first} and {second} are paired in order, but {first} has {x.shape[0]} series and {second} has "
+            f"{y.shape[0]}.{other} To repeat one series, use expand."
         )
-    require_same_channels("x", x.shape[2], "y", y.shape[2])
+    require_same_channels(first, x.shape[2], second, y.shape[2])
     return x, y, read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
 
 

@@ -351,7 +351,7 @@ def _samples(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: 
 def _within(across: Inputs, side: int) -> Inputs:
     sample: Any = across.y if side else across.x
     lengths = across.y_lengths if side else across.x_lengths
-    return Inputs(sample, None, across.smoothing, None, lengths, None, across.options)
+    return Inputs(sample, None, across.smoothing, None, None, lengths, None, across.options)
 
 
 def _differentiable(tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any) -> Inputs:

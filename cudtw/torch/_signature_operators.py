@@ -9,6 +9,7 @@ from torch import Tensor
 from .._checks import picked
 from .._gradients import Wanted
 from .._job import Layout
+from .._measuring import STATIC_GRAMS
 from .._signature.gradients import kernel_gradients, static_gram_gradients
 from .._signature.kernel import KernelOptions, SignatureKernel
 from .._signature.values import kernel_values
@@ -68,7 +69,7 @@ def read_options(given: KernelOptions, memory_budget: Any) -> Options:
 def read_inputs(tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any) -> Inputs:
     x, y, x_lengths, y_lengths = tensors
     scale, _ = read_parameter(given.rbf_scale, "rbf_scale", x)
-    return Inputs(x, y, scale, None, x_lengths, y_lengths, read_options(given, memory_budget))
+    return Inputs(x, y, scale, None, None, x_lengths, y_lengths, read_options(given, memory_budget))
 
 
 def as_given(options: Options) -> KernelOptions:
@@ -93,7 +94,7 @@ def kernel_of(inputs: Inputs, may_wait: bool = False) -> SignatureKernel:
 
 
 def _paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
-    with inputs.opened(Layout.PAIRED, are_costs=False) as call:
+    with inputs.opened(Layout.PAIRED, STATIC_GRAMS) as call:
         kernel = kernel_of(inputs).on_matrices() if inputs.y is None else kernel_of(inputs)
         if not any(wanted):
             values, gradients = kernel_values(kernel.paths(call), kernel), [None] * 3
@@ -123,4 +124,4 @@ def _all_pairs_vjp(inputs: Inputs, cotangent: Tensor, wanted: Wanted) -> tuple[T
         return inputs.gradient_tensors(gradients, (2,))
 
 
-OPERATORS = Operators("signature", Options, _paired, _all_pairs, _all_pairs_vjp)
+OPERATORS = Operators("signature", Options, _paired, (_all_pairs, _all_pairs_vjp))

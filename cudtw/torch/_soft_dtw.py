@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .._docs import documented
 from ._inputs import Inputs
-from ._reading import Lengths, read_collections, read_matrices, read_pairs, read_parameter
+from ._reading import Lengths, read_collections, read_pairs, read_parameter
 from ._soft_dtw_operators import OPERATORS, repeated
 from ._soft_dtw_options import Options, read_options
 
@@ -30,7 +30,7 @@ def soft_dtw(
     y_lengths: Lengths = None,
     dtype: torch.dtype | None = None,
 ) -> Tensor:
-    """`cudtw.soft_dtw` of each pair, differentiable in both series, and in ``gamma`` and ``warp_penalty`` as tensors.
+    """`cudtw.soft_dtw` of each pair, twice differentiable in both series, and in its parameters as tensors.
 
     A pair with NaN or inf in a series, or whose value overflows, gives NaN and leaves the other pairs alone.
 
@@ -62,7 +62,7 @@ def soft_dtw(
     if values is not None:
         return values
     tensors = read_pairs(x, y, x_lengths, y_lengths, dtype, "cdist_soft_dtw")
-    return OPERATORS.paired(_inputs(tensors, gamma, warp_penalty, read_options(*given)))
+    return OPERATORS.paired(loss_inputs(tensors, gamma, warp_penalty, read_options(*given)))
 
 
 @documented
@@ -112,57 +112,11 @@ def cdist_soft_dtw(
     """
     tensors = read_collections(X, Y, x_lengths, y_lengths, dtype)
     options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    return OPERATORS.all_pairs(_inputs(tensors, gamma, warp_penalty, options))
+    return OPERATORS.all_pairs(loss_inputs(tensors, gamma, warp_penalty, options))
 
 
-@documented
-def align(
-    cost_matrix: Tensor,
-    gamma: float | Tensor = 1.0,
-    *,
-    lengths: Tensor | list[tuple[int, int]] | None = None,
-    divide_by: str | None = None,
-    sakoe_chiba_radius: int | None = None,
-    itakura_max_slope: float | None = None,
-    memory_budget: int | None = None,
-    dtype: torch.dtype | None = None,
-) -> Tensor:
-    """`cudtw.align`: soft-DTW on costs of your own, differentiable in them, and in ``gamma`` as a tensor.
-
-    A matrix that holds NaN or -inf gives NaN and leaves the others alone.
-
-    Parameters
-    ----------
-    $cost_matrix
-    $tensor_gamma
-    $matrix_lengths
-    $divide_by
-    $band
-    $memory_budget
-    $tensor_dtype
-
-    Returns
-    -------
-    value : scalar Tensor, or one of shape (B,) for a batch
-
-    Examples
-    --------
-    >>> import torch
-    >>> from cudtw.torch import align
-    >>> costs = torch.zeros(2, 2, requires_grad=True)
-    >>> align(costs).backward()
-    >>> costs.grad
-    tensor([[1.0000, 0.3333],
-            [0.3333, 1.0000]])
-    """
-    tensors = read_matrices(cost_matrix, "cost_matrix", lengths, dtype)
-    options = read_options(False, "", False, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    values = OPERATORS.paired(_inputs(tensors, gamma, 0.0, options))
-    return values[0] if cost_matrix.ndim == 2 else values
-
-
-def _inputs(tensors: tuple[Any, ...], gamma: Any, penalty: Any, options: tuple[Any, ...]) -> Inputs:
+def loss_inputs(tensors: tuple[Any, ...], gamma: Any, penalty: Any, options: tuple[Any, ...]) -> Inputs:
     x, y, x_lengths, y_lengths = tensors
     gamma_tensor, gamma = read_parameter(gamma, "gamma", x)
     penalty_tensor, penalty = read_parameter(penalty, "warp_penalty", x)
-    return Inputs(x, y, gamma_tensor, penalty_tensor, x_lengths, y_lengths, Options(gamma, penalty, *options))
+    return Inputs(x, y, gamma_tensor, penalty_tensor, None, x_lengths, y_lengths, Options(gamma, penalty, *options))

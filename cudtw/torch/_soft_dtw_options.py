@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._loss import Loss, as_loss, as_matrix_loss
+from .._loss import Loss, as_loss
 from ._reading import read_flag, read_integer, read_number, read_text
 
 
@@ -37,7 +37,5 @@ def read_options(
 
 
 @functools.lru_cache(maxsize=64)
-def loss_of(options: Options, dtype: np.dtype, is_matrix: bool = False) -> Loss:
-    if is_matrix:
-        return as_matrix_loss(dtype, options.gamma, options.divide_by, options.radius, options.slope)
+def loss_of(options: Options, dtype: np.dtype) -> Loss:
     return as_loss(dtype, *options[:-1])

@@ -32,10 +32,19 @@ template <class Real> struct MatrixRows : RowByRow {
     __device__ const Real* source(int row, int k) const { return cells + Index(row) * stride + columns.offset(k); }
 };
 
-// Its gradient is the alignment.
-template <class Real, int K> struct GivenMatrix : ReadCosts<Real, K>, MatrixRows<Real> {
+// Its gradient is the alignment. With TAIL, the grid has one more row and column, which cost nothing.
+template <class Real, int K, bool TAIL> struct GivenMatrix : ReadCosts<Real, K>, MatrixRows<Real> {
+    const int rows, columns_left;
+
     __device__ GivenMatrix(const SweepArguments& job, const Pair& pair, const Strip& strip)
-        : MatrixRows<Real>(job, pair, strip.column) {}
+        : MatrixRows<Real>(job, pair, strip.column), rows(pair.x_length), columns_left(pair.y_length - strip.column) {}
+    __device__ const Real* source(int row, int k) const {
+        return MatrixRows<Real>::source(TAIL ? min(row, rows - 1) : row, k);
+    }
+    __device__ __forceinline__ void fill(int row, const Real (&values)[K], Real (&costs)[K]) const {
+#pragma unroll
+        for (int k = 0; k < K; ++k) costs[k] = TAIL && (row >= rows || k >= columns_left) ? 0 : values[k];
+    }
 };
 
 // A strip of the panel has height x width cells from its own first row on, so memory follows the band.

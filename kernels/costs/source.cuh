@@ -15,8 +15,8 @@ struct NoRowSums {
     template <class... Ignored> __device__ void finish(const Ignored&...) const {}
 };
 
-// A strip's two, or null.
+// A strip's own, or null.
 __device__ inline double* parameter_sums_of(const SweepArguments& job, const Pair& pair, const Strip& strip) {
     if (!job.parameter_sums || strip.rows.count == 0) return nullptr;
-    return job.parameter_sums + 2 * (pair.place * job.strips + strip.number);
+    return job.parameter_sums + job.parameter_count * (pair.place * job.strips + strip.number);
 }

@@ -1,9 +1,9 @@
 // DTW: D(i,j) = cost + min(up, left, diag). Needs cost >= 0 unless SIGNED. +inf means no path.
-// Ties go up before left, and to the diagonal either first or last.
+// Ties go to the diagonal, and then up.
 #pragma once
 #include "rule.cuh"
 
-template <class Real, bool SIGNED, bool DIAGONAL_FIRST> struct HardMin : RuleDefaults {
+template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
     using State = Real;
     using Flow = Flows<Real>;
     using Surcharge = Real;
@@ -18,7 +18,7 @@ template <class Real, bool SIGNED, bool DIAGONAL_FIRST> struct HardMin : RuleDef
 
     __device__ State step(State up, State left, State diag, Real cost, Record& record) const {
         const Real best = least(up, diag, left);
-        record = DIAGONAL_FIRST && diag == best ? DIAG : up == best ? UP : left == best ? LEFT : DIAG;
+        record = diag == best ? DIAG : up == best ? UP : left == best ? LEFT : DIAG;
         return cost + best;
     }
 

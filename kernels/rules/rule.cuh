@@ -13,6 +13,13 @@ struct RuleDefaults {
     static constexpr bool SPLITS_BY_COST = false;  // whether `split` takes the cell's cost as well
     static constexpr bool SCALES_SEED = false;     // whether `slope` is other than 1
     static constexpr int LEVELS = 0;               // terms of the value that `level(last, l)` can report
+    // Whether it must know where a cell is. Then `step` and `split` are those of its InStrip, and take the row and
+    // the lane's column first.
+    static constexpr bool KNOWS_CELLS = false;
+    template <int K, bool BANDED> struct InStrip {
+        template <class... Ignored> __device__ InStrip(const Ignored&...) {}
+        __device__ void finish(const Group&) const {}
+    };
 
     // Of the value in the last cell's state. The way back starts from it.
     template <class State> __device__ double slope(const State&) const { return 1; }

@@ -1,0 +1,1 @@
+"""Alignments that a graph describes: general DTW, CTC, sequence alignment, and their second derivatives."""

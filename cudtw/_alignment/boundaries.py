@@ -1,0 +1,137 @@
+"""The cells where paths may start and end."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._batch import MAX_LENGTH
+from .._call import Call, require_memory
+from .._checks import real_number, whole_number
+from .._graph import CellList
+
+Cells = Sequence[Sequence[Any]] | None
+_FIELDS = 5
+_BYTES_FOR_A_CELL, _BYTES_FOR_AN_END = 96, 128  # while the list is sorted, and in each pair while its minimum is taken
+
+
+class Boundary(NamedTuple):
+    name: str
+    numbers: tuple[float, ...]  # rectangles: the first row and the stop, the same for columns, and a weight
+
+    @property
+    def rectangles(self) -> np.ndarray:
+        return np.reshape(self.numbers, (-1, _FIELDS))
+
+    def is_only(self, row: int, column: int, weight: float) -> bool:
+        return self.numbers == (row, row + 1, column, column + 1, weight)
+
+    def is_everywhere(self, weight: float) -> bool:
+        return self.numbers == (0, MAX_LENGTH, 0, MAX_LENGTH, weight)
+
+    def listed(self, call: Call, pairs: int = 0) -> tuple[CellList, np.ndarray]:
+        """With the places, in that list, of the cells in the order given. So many pairs will keep a total for each."""
+        sizes, limits = np.array([call.x.longest, call.y.longest]), self.rectangles[:, :4].astype(np.int64)
+        self._require_inside(call, limits)
+        firsts = np.clip(limits[:, ::2], -sizes, sizes)
+        shapes = np.maximum(np.clip(limits[:, 1::2], -sizes, sizes) - firsts, 0)
+        counts = shapes.prod(axis=1)
+        needed = int(counts.sum(dtype=float)) * (_BYTES_FOR_A_CELL + pairs * _BYTES_FOR_AN_END)
+        require_memory(f"The list of {self.name}", needed, call.budget, ", or list fewer cells")
+        if not counts.any():
+            raise ValueError(f"{self.name} has no cell inside a grid of {sizes[0]} x {sizes[1]}.")
+
+        owner = np.repeat(np.arange(len(counts)), counts)
+        within = np.divmod(np.arange(len(owner)) - (counts.cumsum() - counts)[owner], shapes[owner, 1])
+        rows, columns, weights = *(firsts[owner].T + within), self.rectangles[owner, 4]
+        _, kept, places = np.unique(rows * 2 * sizes[1] + columns, return_index=True, return_inverse=True)
+        for cell in np.flatnonzero(weights[kept][places] != weights)[:1]:
+            raise ValueError(f"{self.name} lists the cell ({rows[cell]}, {columns[cell]}) with two weights.")
+        row_starts = np.searchsorted(rows[kept], np.arange(-sizes[0], sizes[0] + 1)).astype(np.int64)
+        return CellList(*map(call.engine.put, (row_starts, columns[kept], weights[kept]))), np.argsort(kept)
+
+    def _require_inside(self, call: Call, limits: np.ndarray) -> None:
+        """Of single cells. Lengths that the host does not know leave such a cell out."""
+        cells = limits[(limits[:, 1::2] - limits[:, ::2] == 1).all(axis=1), ::2]
+        for side, (batch, axis) in enumerate(((call.x, "rows"), (call.y, "columns"))):
+            size = batch.shortest if batch.exact else batch.longest
+            for row, column in cells[(cells[:, side] < -size) | (cells[:, side] >= size)][: min(batch.size, 1)]:
+                raise ValueError(
+                    f"{self.name} has the cell ({row}, {column}), which is outside a grid with {size} {axis}. "
+                    "A slice takes only the cells that each pair has."
+                )
+
+
+def read_cells(cells: Any, name: str, corner: int, weight: float) -> tuple[float, ...]:
+    """The numbers of a `Boundary`. `corner` and `weight` are the defaults."""
+    cells = [(corner, corner)] if cells is None else as_list(cells)
+    if not isinstance(cells, list | tuple) or len(cells) == 0:
+        raise ValueError(f"{name} must be a list of at least one (row, column, weight), not {cells!r}.")
+    numbers: list[float] = []
+    for cell in map(as_list, cells):
+        if not isinstance(cell, list | tuple) or len(cell) not in (2, 3):
+            raise ValueError(f"Each of {name} must be (row, column) or (row, column, weight), not {cell!r}.")
+        numbers += [*_limits(cell[0], f"A row of {name}"), *_limits(cell[1], f"A column of {name}")]
+        numbers.append(real_number(cell[2], f"A weight of {name}") if len(cell) == 3 else weight)
+    return tuple(numbers)
+
+
+def as_list(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _limits(index: Any, name: str) -> tuple[float, float]:
+    if not isinstance(index, slice):
+        first = whole_number(as_list(index), name, least=-MAX_LENGTH, most=MAX_LENGTH)
+        return float(first), float(first + 1)
+    first = 0 if index.start is None else whole_number(index.start, name)
+    stop = (0 if first < 0 else math.inf) if index.stop is None else whole_number(index.stop, name)
+    if index.step not in (None, 1) or (index.stop is not None and (first < 0) != (stop < 0)):
+        raise ValueError(f"{name} is {index}, but a slice must have no step, and count both limits from one end.")
+    return float(max(min(first, MAX_LENGTH), -MAX_LENGTH)), float(max(min(stop, MAX_LENGTH), -MAX_LENGTH))
+
+
+def subsequence_options(start_slack: int | None = None, end_slack: int | None = None) -> dict[str, Any]:
+    """Options of `align` under which all the rows, a query, match a stretch of the columns.
+
+    Parameters
+    ----------
+    start_slack, end_slack : int, optional
+        The most columns that may be left out before the match, and after it. By default any number.
+
+    Returns
+    -------
+    options : dict
+        ``starts``, ``ends`` and ``pin_starts``. The starts are pinned: no step leads into one.
+
+    Examples
+    --------
+    >>> from cudtw import align_series, subsequence_options
+    >>> float(align_series([1, 2], [9, 9, 1, 2, 9], gamma=0, **subsequence_options()))
+    0.0
+    """
+    first = MAX_LENGTH if start_slack is None else whole_number(start_slack, "start_slack", least=0) + 1
+    last = MAX_LENGTH if end_slack is None else whole_number(end_slack, "end_slack", least=0) + 1
+    return {"starts": [(0, slice(first), 1.0)], "ends": [(-1, slice(-last, None), 0.0)], "pin_starts": True}
+
+
+def partial_matching_options() -> dict[str, Any]:
+    """Options of `align` that match some rows with some columns, one to one and in order, and skip the rest for free.
+
+    At least one pair is matched, so good matches need negative costs. A smooth minimum counts a matching once for
+    each way of skipping.
+
+    Returns
+    -------
+    options : dict
+        ``step_weights``, ``starts`` and ``ends``, for the default steps.
+
+    Examples
+    --------
+    >>> from cudtw import align, partial_matching_options
+    >>> float(align([[-2, 5, 1], [4, 3, -1]], gamma=0, **partial_matching_options()))
+    -3.0
+    """
+    every = slice(None)
+    return {"step_weights": (0.0, 0.0, 1.0), "starts": [(every, every, 1.0)], "ends": [(every, every, 0.0)]}

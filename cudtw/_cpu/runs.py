@@ -1,0 +1,67 @@
+"""How a rule takes a run of one row's cells, for the rules whose states fit into registers."""
+
+from typing import Any, NamedTuple
+
+from .jit import method
+from .vectors import Vector, added, load, size_of, store, width_of
+
+RULES: dict[type, type] = {}  # rules.py lists them
+step = method(RULES, "step")
+split = method(RULES, "split")
+no_mass = method(RULES, "no_mass")
+add_parameter_slopes = method(RULES, "add_parameter_slopes")
+
+
+class Run(NamedTuple):
+    row: int
+    begin: int  # columns
+    end: int
+    offset: int  # of the cell to its left, in the strip's states and masses
+    taped: int  # where its first record is
+
+
+class CellByCell:
+    @staticmethod
+    def blank_record(rule: Any, origin: Vector, wide: Vector) -> Vector:
+        return step(rule, origin, origin, origin, wide)[1]
+
+    @staticmethod
+    def splits_by_cost(rule: Any) -> bool:
+        return False
+
+    @staticmethod
+    def seed(rule: Any, like: Vector, below: Any, column: int, lane: int, mass: float) -> None:
+        fields = size_of(no_mass(rule, like)) // size_of(like)
+        below[((column + 1) * fields - 1) * width_of(like) + lane] = mass
+
+    @staticmethod
+    def step_run(
+        rule: Any, tile: Any, run: Run, order: int, left: Vector, wide: Vector, buffers: Any, tape: Any
+    ) -> None:
+        front, costs, diag = buffers.front, buffers.costs, load(buffers.front, run.offset, left)
+        store(front, run.offset, left)
+        for k in range(run.end - run.begin):
+            up = load(front, run.offset + k + 1, left)
+            left, record = step(rule, up, left, diag, load(costs, k >> order, wide))
+            store(front, run.offset + k + 1, left)
+            if tape is not None:
+                store(tape, run.taped + k, record)
+            diag = up
+
+    @staticmethod
+    def split_run(
+        rule: Any, tile: Any, run: Run, right: Vector, like: Vector, blank: Vector, buffers: Any, tape: Any, sinks: Any
+    ) -> Vector:
+        """Returns all the mass of the cell to its left."""
+        below, derivatives, diag = buffers.below, buffers.derivatives, no_mass(rule, like)
+        for k in range(run.end - run.begin - 1, -1, -1):
+            mass = added(load(below, run.offset + k + 1, right), right)
+            up, right, next_diag, derivative = split(rule, load(tape, run.taped + k, blank), mass)
+            store(below, run.offset + k + 1, added(up, diag))
+            store(derivatives, k, derivative)
+            diag = next_diag
+        leftward = added(load(below, run.offset, right), right)
+        store(below, run.offset, diag)
+        for k in range(run.end - run.begin if len(sinks.parameters) > 0 else 0):
+            add_parameter_slopes(rule, load(tape, run.taped + k, blank), load(derivatives, k, like), sinks)
+        return leftward

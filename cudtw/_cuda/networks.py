@@ -1,0 +1,51 @@
+"""A graph as a type of kernels/rules/graph.cuh, and its tables as arguments."""
+
+import enum
+
+from .._graph import Graph, Minimum, Node, Tables
+from .._job import Network
+from .arguments import CellList, NetworkArguments
+from .memory import Memory
+
+_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
+
+
+def _type(name: str, *arguments: object) -> str:
+    def written(argument: object) -> str:
+        if isinstance(argument, enum.Enum):
+            return f"{type(argument).__name__}::{argument.name}"
+        return str(argument).lower() if isinstance(argument, bool) else str(argument)
+
+    return f"{name}<{', '.join(map(written, arguments))}>"
+
+
+def _recorded(graph: Graph, node: Node) -> int:
+    """As `Chooser` writes them."""
+    if node.choices == 1 or graph.minimum is Minimum.HARD:
+        return int(node.choices > 1)
+    return graph.shares_of(node) - (not graph.is_dual and graph.minimum is not Minimum.SMOOTH)
+
+
+def graph_type(graph: Graph) -> tuple[str, int]:
+    """With the numbers in a cell's record."""
+    nodes, recorded = [], 0
+    for index, node in enumerate(graph.nodes):
+        edges = (_type("Edge", place, *edge) for place, edge in enumerate(node.edges))
+        nodes.append(_type("Node", index, recorded, node.pinned, node.passes, *edges))
+        recorded += _recorded(graph, node)
+    recorded = max(recorded, 1)
+    kind = graph.minimum, graph.maximises, graph.parameter_count, graph.listed_ends, graph.tangent, graph.report
+    return _type("Graph", *kind, graph.sums, recorded, *nodes), recorded
+
+
+def point_at_arrays(arguments: NetworkArguments, rule: Network, memory: Memory) -> None:
+    tables = rule.tables
+    arguments.rows, arguments.columns, arguments.slots = tables.shape
+    if not isinstance(rule.parameters, tuple):
+        arguments.parameters = memory(rule.parameters)
+    for name, cells in (("starts", tables.starts), ("ends", tables.ends)):
+        if cells is not None:
+            setattr(arguments, name, CellList(*map(memory, cells), len(cells.row_starts) // 2, len(cells.columns)))
+    for name in _ARRAYS:
+        if (array := getattr(tables, name)) is not None:
+            setattr(arguments, name, memory(array))

@@ -1,0 +1,271 @@
+"""General DTW as differentiable functions."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .._alignment.boundaries import Cells
+from .._alignment.steps import DEFAULT_STEPS, StepArguments
+from .._docs import documented
+from .._results import AlignmentAndValue
+from ._network_operators import STEPS, ByStep, step_inputs
+from ._reading import Lengths, Sizes, read_matrices, read_pairs
+
+
+@documented
+def align(
+    cost_matrix: Tensor,
+    gamma: float | Tensor = 1.0,
+    *,
+    minimum: str = "softmin",
+    steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
+    step_weights: ByStep | None = None,
+    step_penalties: ByStep | None = None,
+    starts: Cells = None,
+    ends: Cells = None,
+    pin_starts: bool = False,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    lengths: Sizes = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.align`, twice differentiable in the costs, and in ``gamma``, the weights and the penalties as tensors.
+
+    A matrix that holds NaN or -inf gives NaN and leaves the others alone.
+
+    Parameters
+    ----------
+    $cost_matrix
+    $tensor_gamma
+    $alignment
+    $matrix_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import align
+    >>> costs = torch.zeros(2, 2, requires_grad=True)
+    >>> align(costs).backward()
+    >>> costs.grad
+    tensor([[1.0000, 0.3333],
+            [0.3333, 1.0000]])
+    """
+    given = StepArguments(
+        gamma,
+        minimum,
+        steps,
+        step_weights,
+        step_penalties,
+        starts,
+        ends,
+        pin_starts,
+        divide_by,
+        sakoe_chiba_radius,
+        itakura_max_slope,
+        memory_budget,
+    )
+    inputs = step_inputs(read_matrices(cost_matrix, "cost_matrix", lengths, dtype), given, cost_matrix.ndim == 2)
+    values = STEPS.paired(inputs)
+    return values[0] if cost_matrix.ndim == 2 else values
+
+
+@documented
+def expected_alignment(
+    cost_matrix: Tensor,
+    gamma: float | Tensor = 1.0,
+    *,
+    minimum: str = "softmin",
+    steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
+    step_weights: ByStep | None = None,
+    step_penalties: ByStep | None = None,
+    starts: Cells = None,
+    ends: Cells = None,
+    pin_starts: bool = False,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    lengths: Sizes = None,
+    dtype: torch.dtype | None = None,
+) -> AlignmentAndValue:
+    """`cudtw.expected_alignment`. Both results are differentiable, in all that `align` is.
+
+    Parameters
+    ----------
+    $cost_matrix
+    $tensor_gamma
+    $alignment
+    $matrix_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    alignment : Tensor shaped like ``cost_matrix``
+    value : scalar Tensor, or one of shape (B,) for a batch
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import expected_alignment
+    >>> costs = torch.zeros(2, 2, requires_grad=True)
+    >>> expected_alignment(costs).alignment[0, 1].backward()
+    >>> costs.grad[0, 1], costs.grad[1, 0]
+    (tensor(-0.2222), tensor(0.1111))
+    """
+    given = StepArguments(
+        gamma,
+        minimum,
+        steps,
+        step_weights,
+        step_penalties,
+        starts,
+        ends,
+        pin_starts,
+        divide_by,
+        sakoe_chiba_radius,
+        itakura_max_slope,
+        memory_budget,
+    )
+    inputs = step_inputs(read_matrices(cost_matrix, "cost_matrix", lengths, dtype), given, cost_matrix.ndim == 2)
+    alignment, values = STEPS.expected_alignment(inputs)
+    return AlignmentAndValue(alignment[0], values[0]) if cost_matrix.ndim == 2 else AlignmentAndValue(alignment, values)
+
+
+@documented
+def align_series(
+    x: Tensor,
+    y: Tensor,
+    gamma: float | Tensor = 1.0,
+    *,
+    cost: str = "sqeuclidean",
+    minimum: str = "softmin",
+    steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
+    step_weights: ByStep | None = None,
+    step_penalties: ByStep | None = None,
+    starts: Cells = None,
+    ends: Cells = None,
+    pin_starts: bool = False,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    x_lengths: Lengths = None,
+    y_lengths: Lengths = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.align_series` of each pair, twice differentiable in both series and in all that `align` is.
+
+    Parameters
+    ----------
+    x, y : Tensor of shape (B, n, d) and (B, m, d)
+        Two batches on one device, paired in order.
+    $tensor_gamma
+    $cost
+    $alignment
+    $tensor_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    values : Tensor of shape (B,)
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import align_series
+    >>> x = torch.tensor([[[0.0], [7.0], [3.0]]], requires_grad=True)
+    >>> align_series(x, torch.tensor([[[0.0], [5.0]]]), steps=[(1, 1), (2, 1), (1, 2)]).sum().backward()
+    >>> x.grad.flatten().tolist()
+    [0.0, 0.0, -4.0]
+    """
+    given = StepArguments(
+        gamma,
+        minimum,
+        steps,
+        step_weights,
+        step_penalties,
+        starts,
+        ends,
+        pin_starts,
+        divide_by,
+        sakoe_chiba_radius,
+        itakura_max_slope,
+        memory_budget,
+        cost,
+    )
+    inputs = step_inputs(read_pairs(x, y, x_lengths, y_lengths, dtype), given)
+    return STEPS.paired(inputs)
+
+
+@documented
+def align_series_alignment(
+    x: Tensor,
+    y: Tensor,
+    gamma: float | Tensor = 1.0,
+    *,
+    cost: str = "sqeuclidean",
+    minimum: str = "softmin",
+    steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
+    step_weights: ByStep | None = None,
+    step_penalties: ByStep | None = None,
+    starts: Cells = None,
+    ends: Cells = None,
+    pin_starts: bool = False,
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    x_lengths: Lengths = None,
+    y_lengths: Lengths = None,
+    dtype: torch.dtype | None = None,
+) -> AlignmentAndValue:
+    """The `expected_alignment` of `align_series`. Both results are differentiable.
+
+    Parameters
+    ----------
+    x, y : Tensor of shape (B, n, d) and (B, m, d)
+        Two batches on one device, paired in order.
+    $tensor_gamma
+    $cost
+    $alignment
+    $tensor_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    alignment : Tensor of shape (B, n, m)
+    value : Tensor of shape (B,)
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import align_series_alignment
+    >>> x, y = torch.randn(4, 10, 2, requires_grad=True), torch.randn(4, 12, 2)
+    >>> (align_series_alignment(x, y).alignment @ y).shape  # y, warped onto x
+    torch.Size([4, 10, 2])
+    """
+    given = StepArguments(
+        gamma,
+        minimum,
+        steps,
+        step_weights,
+        step_penalties,
+        starts,
+        ends,
+        pin_starts,
+        divide_by,
+        sakoe_chiba_radius,
+        itakura_max_slope,
+        memory_budget,
+        cost,
+    )
+    inputs = step_inputs(read_pairs(x, y, x_lengths, y_lengths, dtype), given)
+    return AlignmentAndValue(*STEPS.expected_alignment(inputs))

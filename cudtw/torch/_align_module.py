@@ -1,0 +1,102 @@
+"""General DTW as a module."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .._alignment.boundaries import Cells
+from .._alignment.steps import DEFAULT_STEPS, StepArguments, step_problem
+from .._checks import picked
+from .._docs import documented
+from ._modules import checked_reduction, hold, reduced
+from ._network_operators import STEPS, ByStep, plain_step_options, step_inputs
+from ._reading import Lengths, Sizes, read_matrices, read_pairs
+
+_ARGUMENTS = StepArguments._fields
+
+
+@documented
+class Align(nn.Module):
+    """`align_series` as a loss when called with ``(x, y)``, and `align` when called with a cost matrix alone.
+
+    A call also takes ``x_lengths`` and ``y_lengths``, or for a matrix ``lengths``, and ``step_weights`` for its own
+    cells. Give ``gamma``, ``step_weights`` or ``step_penalties`` as a `torch.nn.Parameter` to learn it. Any other
+    tensor becomes a buffer.
+
+    Parameters
+    ----------
+    $tensor_gamma
+    reduction : {"mean", "sum", "none"}, default="mean"
+        Over the batch.
+    $cost
+    $alignment
+    $tensor_dtype
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import Align
+    >>> loss = Align(steps=[(1, 1), (2, 1), (1, 2)], step_penalties=torch.nn.Parameter(torch.zeros(3)))
+    >>> loss(torch.randn(8, 3, 2), torch.randn(8, 2, 2)).backward()
+    >>> loss.step_penalties.grad
+    tensor([0., 1., 0.])
+    """
+
+    def __init__(
+        self,
+        gamma: float | Tensor = 1.0,
+        *,
+        reduction: str = "mean",
+        cost: str = "sqeuclidean",
+        minimum: str = "softmin",
+        steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
+        step_weights: ByStep | None = None,
+        step_penalties: ByStep | None = None,
+        starts: Cells = None,
+        ends: Cells = None,
+        pin_starts: bool = False,
+        divide_by: str | None = None,
+        sakoe_chiba_radius: int | None = None,
+        itakura_max_slope: float | None = None,
+        memory_budget: int | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        given = picked(StepArguments, locals())
+        super().__init__()
+        # A mistake shows here, and not at the first step.
+        step_problem(plain_step_options(given._replace(gamma=hold(self, "gamma", gamma))), np.dtype(np.float64), False)
+        for name, value in zip(_ARGUMENTS[1:], given[1:], strict=True):
+            if isinstance(value, Tensor) and name in ("step_weights", "step_penalties"):
+                hold(self, name, value)
+            else:
+                setattr(self, name, value.tolist() if hasattr(value, "tolist") else value)
+        self.dtype, self.reduction = dtype, checked_reduction(reduction)
+
+    def forward(
+        self,
+        x: Tensor,
+        y: Tensor | None = None,
+        x_lengths: Lengths = None,
+        y_lengths: Lengths = None,
+        *,
+        lengths: Sizes = None,
+        step_weights: Tensor | None = None,
+    ) -> Tensor:
+        if (x_lengths is not None or y_lengths is not None) if y is None else lengths is not None:
+            raise ValueError("A cost matrix takes lengths, and two series take x_lengths and y_lengths.")
+        arguments: list[Any] = [getattr(self, name) for name in _ARGUMENTS]
+        given = StepArguments(*arguments)
+        if step_weights is not None:
+            given = given._replace(step_weights=step_weights)
+        if y is None:
+            tensors = read_matrices(x, "cost_matrix", lengths, self.dtype)
+        else:
+            tensors = read_pairs(x, y, x_lengths, y_lengths, self.dtype)
+        values = STEPS.paired(step_inputs(tensors, given, x.ndim == 2))
+        return reduced(values[0] if x.ndim == 2 else values, self.reduction)
+
+    def extra_repr(self) -> str:
+        return f"minimum={self.minimum!r}, steps={self.steps}, reduction={self.reduction!r}"

@@ -1,0 +1,111 @@
+"""The ways back of a paired loss, whose gradients were computed on the way out."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._gradients import Wanted
+from ._inputs import DIFFERENTIABLE, GRADIENTS, Inputs, by_pair
+
+Results = tuple[Tensor | None, ...]
+Curvature = Callable[[Inputs, Results, Wanted], Results]
+
+
+class SecondOrder(NamedTuple):
+    curvature: Curvature | None  # each pair's Hessian times tangents that are shaped like its gradients
+    rest: tuple[Any, ...]  # the inputs that are not differentiable
+
+
+def refuse(*_: Any) -> Any:
+    raise RuntimeError(
+        "cudtw.torch has no second derivatives of this result: its gradients cannot be differentiated again. "
+        "They exist for the values of soft_dtw, align, align_series and the sequence alignments, outside torch.compile."
+    )
+
+
+class _Refusal(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, first: Tensor, *others: Tensor | None) -> Tensor:
+        return first.new_zeros(())
+
+    @staticmethod
+    def backward(ctx: Any, *_: Tensor) -> Any:
+        refuse()
+
+
+def refusal(*tensors: Tensor | None) -> Tensor | None:
+    """A zero that ties a result to what it depends on, so that autograd cannot take it for a constant."""
+    return _Refusal.apply(*tensors) if torch.is_grad_enabled() else None
+
+
+class Gradients(torch.autograd.Function):
+    """Makes each pair's stored gradients a function of the inputs."""
+
+    @staticmethod
+    def forward(ctx: Any, second: SecondOrder, *tensors: Tensor | None) -> Results:
+        ctx.second = second
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*tensors[GRADIENTS:])
+        return tuple(None if gradient is None else gradient.view_as(gradient) for gradient in tensors[:GRADIENTS])
+
+    @staticmethod
+    def backward(ctx: Any, *tangents: Tensor | None) -> Any:
+        if all(tangent is None for tangent in tangents):
+            return (None,) * (1 + GRADIENTS + DIFFERENTIABLE)
+        inputs, needs = Inputs(*ctx.saved_tensors, *ctx.second.rest), ctx.needs_input_grad[1 + GRADIENTS :]
+        curved = _Curved.apply(ctx.second.curvature or refuse, inputs, Inputs.wanted(needs), *tangents)
+        if (tie := refusal(*ctx.saved_tensors)) is not None:
+            curved = [None if each is None else each + tie for each in curved]
+        return *[None] * (1 + GRADIENTS), *inputs.in_tensors(curved, needs)
+
+
+class _Curved(torch.autograd.Function):
+    """The Hessian is symmetric, so this is its own way back to the tangents."""
+
+    @staticmethod
+    def forward(ctx: Any, curvature: Curvature, inputs: Inputs, wanted: Wanted, *tangents: Tensor | None) -> Results:
+        ctx.arguments = curvature, inputs, Wanted(*(tangent is not None for tangent in tangents))
+        ctx.set_materialize_grads(False)
+        results = curvature(inputs, tangents, wanted)
+        return tuple(each if wants else None for each, wants in zip(results, wanted, strict=True))
+
+    @staticmethod
+    def backward(ctx: Any, *tangents: Tensor | None) -> Any:
+        if all(tangent is None for tangent in tangents):
+            return (None,) * (3 + GRADIENTS)
+        curved = _Curved.apply(*ctx.arguments, *tangents)
+        tie = refusal(*ctx.arguments[1][:DIFFERENTIABLE])
+        return None, None, None, *(each if each is None or tie is None else each + tie for each in curved)
+
+
+def weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
+    """The gradients in the differentiable inputs."""
+    if upstream is None:
+        return [None] * DIFFERENTIABLE
+    poison, *saved = ctx.saved_tensors
+    gradients, tensors, needs = saved[:GRADIENTS], saved[GRADIENTS:], ctx.needs_input_grad
+    gradients = [each if wants else None for each, wants in zip(gradients, Inputs.wanted(needs), strict=True)]
+    if torch.is_grad_enabled():
+        gradients = Gradients.apply(ctx.second, *gradients, *tensors)
+    # The stored gradients of a spoilt pair are finite. They become NaN unless the caller has left that pair out.
+    weights = torch.where(torch.logical_and(poison, upstream), poison, upstream)
+    scaled = [None if each is None else each * by_pair(weights, each.ndim) for each in gradients]
+    return Inputs(*tensors, *ctx.second.rest).in_tensors(scaled, needs)
+
+
+class Paired(torch.autograd.Function):
+    """A paired operator without the dispatcher, which takes longer over its arguments than a small batch does."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        """The differentiable inputs, a function that gives `Inputs.paired_results`, and the `SecondOrder`."""
+        *tensors, run, ctx.second = arguments
+        value, *kept = run()
+        ctx.save_for_backward(*kept, *tensors)
+        return value
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor) -> Any:
+        return *weighted(ctx, upstream[0]), None, None

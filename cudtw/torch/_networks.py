@@ -1,0 +1,128 @@
+"""What a graph's operators do on real tensors: values, gradients, expected alignments and second derivatives."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._alignment.solving import Problem, gradients_of, marks_of, values_of, with_cell_weights
+from .._call import Call
+from .._gradients import Wanted
+from .._job import GivenMatrix, Layout
+from .._measuring import COSTS, MatrixKind
+from . import _dense
+from ._autograd import Gradients, Paired, Results, refusal
+from ._bridge import as_array, as_tensor
+from ._inputs import DIFFERENTIABLE, Inputs, by_pair
+from ._operators import Operators, wanted_by
+
+Describe = Callable[[Inputs, np.dtype], Problem]
+
+
+class Networks:
+    """`describe` gives the problem, with any numbers where the inputs have tensors."""
+
+    def __init__(self, describe: Describe, kind: MatrixKind = COSTS) -> None:
+        self._describe, self._kind = describe, kind
+
+    def run(self, inputs: Inputs, wanted: Wanted, **tangents: Tensor | None) -> Results:
+        """As `Inputs.paired_results`, and with tangents, of the derivative along them."""
+        with self._opened(inputs) as (call, problem):
+            if tangents:
+                tables = {name: as_array(tensor) for name, tensor in tangents.items() if tensor is not None}
+                problem = problem.with_tangents(inputs.grid_shape, **tables)
+            if any(wanted):
+                (values, *gradients), in_cells = gradients_of(call, problem, inputs.grid_shape, wanted)
+            else:
+                values, gradients, in_cells = values_of(call, problem), [None] * 3, None
+            return inputs.paired_results(values, [*gradients, in_cells], self._kind.infinity_sign)
+
+    def marks(self, inputs: Inputs) -> Tensor:
+        with self._opened(inputs) as (call, problem):
+            marks, values = marks_of(call, problem, inputs.grid_shape)
+            poison: Any = inputs.paired_results(values, [None] * 3, self._kind.infinity_sign)[1]
+            return as_tensor(marks, marks.shape, inputs.x.device).add_(by_pair(poison, marks.ndim))
+
+    def curvature(self, inputs: Inputs, tangents: Results, wanted: Wanted) -> Results:
+        """The Hessian of each pair's value times its tangents, which are shaped like its gradients."""
+        if inputs.y is not None:
+            return _dense.curvature(self._on_costs(), inputs, tangents, wanted)
+        in_x, _, in_parameters, in_cells = tangents
+        if in_parameters is not None and inputs.penalty is None:
+            count = self._describe(inputs, np.dtype(np.float64)).rule.graph.parameter_count
+            in_parameters = torch.nn.functional.pad(in_parameters, (0, count - 1))
+        tables = {"cost_tangents": in_x, "tangents": in_parameters, "weight_tangents": in_cells}
+        return self.along(inputs, wanted, **tables)
+
+    def along(self, inputs: Inputs, wanted: Wanted, **tangents: Tensor | None) -> Results:
+        """The gradients of the derivative along the tangents. A spoilt pair gets NaN, unless its tangents are 0."""
+        results: Any = self.run(inputs, wanted, **tangents)
+        is_used = sum(tangent.flatten(1).any(1) for tangent in tangents.values() if tangent is not None) > 0
+        poison = results[1].where(is_used, 0)
+        return tuple(None if each is None else each.add_(by_pair(poison, each.ndim)) for each in results[2:])
+
+    def _on_costs(self) -> "Networks":
+        def describe(inputs: Inputs, dtype: np.dtype) -> Problem:
+            problem = self._describe(inputs, dtype)
+            return problem.with_measure(cost=GivenMatrix(free_tail=problem.loss.measure.cost.free_tail), features=None)
+
+        return Networks(describe)
+
+    @contextmanager
+    def _opened(self, inputs: Inputs) -> Iterator[tuple[Call, Problem]]:
+        with inputs.opened(Layout.PAIRED, self._kind) as call:
+            problem = self._describe(inputs, call.dtype)
+            if inputs.smoothing is not None:
+                problem = problem.with_rule(gamma=as_array(inputs.smoothing))
+            if inputs.penalty is not None:
+                problem = problem.with_rule(parameters=as_array(inputs.penalty).reshape(-1))
+            yield (call, problem) if inputs.cells is None else with_cell_weights(call, problem, as_array(inputs.cells))
+
+
+class NetworkFamily(Operators):
+    def __init__(self, family: str, options: Any, describe: Describe, kind: MatrixKind) -> None:
+        self._networks = Networks(describe, kind)
+        super().__init__(family, options, self._networks.run, curvature=self._networks.curvature)
+
+    @torch.compiler.disable
+    def expected_alignment(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """With the values."""
+        rest = self._networks, inputs[DIFFERENTIABLE:]
+        return _Alignment.apply(*inputs[:DIFFERENTIABLE], *rest), self.paired(inputs)
+
+    @torch.compiler.disable
+    def value_and_grad(self, inputs: Inputs, in_parameters: bool) -> tuple[Tensor, Tensor, Any]:
+        """On matrices: the values, and their gradients in those and in the parameters. All are differentiable."""
+        wanted = wanted_by(inputs)
+        wanted = wanted._replace(x=True, parameters=in_parameters or wanted.parameters)
+        results: Any = self._networks.run(inputs, wanted)
+        tensors, second = inputs[:DIFFERENTIABLE], self.second_order(inputs[DIFFERENTIABLE:])
+        values = Paired.apply(*tensors, lambda: results, second)
+        grad, _, parameters, _ = Gradients.apply(second, *results[2:], *tensors)
+        poison = results[1]
+        return values, grad + by_pair(poison, 3), parameters if parameters is None else parameters + by_pair(poison, 2)
+
+
+class _Alignment(torch.autograd.Function):
+    """The probability of a visit is the derivative in a term that each visit adds."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        *tensors, ctx.networks, ctx.rest = arguments
+        ctx.save_for_backward(*tensors)
+        return ctx.networks.marks(Inputs(*tensors, *ctx.rest))
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor) -> Any:
+        inputs = Inputs(*ctx.saved_tensors, *ctx.rest)
+        undivided = inputs._replace(options=inputs.options._replace(divide_by=None))
+        along = partial(ctx.networks.along, undivided, Inputs.wanted(ctx.needs_input_grad))
+        with torch.no_grad():
+            gradients = along(offsets=upstream[0])
+        tie = refusal(*upstream, *ctx.saved_tensors)
+        gradients = [each if each is None or tie is None else each + tie for each in gradients]
+        return *inputs.in_tensors(gradients, ctx.needs_input_grad), None, None

@@ -1,0 +1,289 @@
+"""Local and global alignment of sequences as differentiable functions."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .._docs import documented
+from .._results import MatrixValueAndGrad
+from ._network_operators import score_gradients, score_values
+from ._reading import Sizes
+
+
+@documented
+def smith_waterman(
+    scores: Tensor,
+    *,
+    gap: float | Tensor = 0.0,
+    temperature: float | Tensor = 1.0,
+    sink: str = "any",
+    lengths: Sizes = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.smith_waterman`, twice differentiable in the scores, and in the gaps and temperature as tensors.
+
+    Parameters
+    ----------
+    $scores
+    $gap
+    $temperature
+    $sink
+    $on_scores
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import smith_waterman
+    >>> scores = torch.tensor([[3.0, -2, -2, -2], [-2, -2, 3, -2]], requires_grad=True)
+    >>> smith_waterman(scores, gap=-1, temperature=0).backward()
+    >>> scores.grad.nonzero().tolist()
+    [[0, 0], [1, 2]]
+    """
+    given = {"gap": gap, "temperature": temperature, "sink": sink}
+    return score_values(scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+
+
+@documented
+def smith_waterman_value_and_grad(
+    scores: Tensor,
+    *,
+    wrt: Sequence[str] = (),
+    gap: float | Tensor = 0.0,
+    temperature: float | Tensor = 1.0,
+    sink: str = "any",
+    lengths: Sizes = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    dtype: torch.dtype | None = None,
+) -> MatrixValueAndGrad:
+    """`smith_waterman` with the probability of each match, which is differentiable too.
+
+    Parameters
+    ----------
+    $scores
+    wrt : sequence of {"gap", "temperature"}, default=()
+        The parameters whose gradients to return as well.
+    $gap
+    $temperature
+    $sink
+    $on_scores
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+    grad : Tensor shaped like ``scores``
+    $parameter_grads
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import smith_waterman_value_and_grad
+    >>> scores = torch.tensor([[3.0, -2, -2, -2], [-2, -2, 3, -2]], requires_grad=True)
+    >>> matches = smith_waterman_value_and_grad(scores, gap=-1).grad
+    >>> matches[1, 2].log().backward()
+    >>> bool(scores.grad[1, 2] > 0)
+    True
+    """
+    given = {"gap": gap, "temperature": temperature, "sink": sink}
+    return score_gradients(wrt, scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+
+
+@documented
+def needleman_wunsch(
+    scores: Tensor,
+    *,
+    gap: float | Tensor = 0.0,
+    temperature: float | Tensor = 1.0,
+    lengths: Sizes = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.needleman_wunsch`, twice differentiable in the scores, and in the gaps and temperature as tensors.
+
+    Parameters
+    ----------
+    $scores
+    $gap
+    $temperature
+    $on_scores
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import needleman_wunsch
+    >>> scores = torch.tensor([[3.0, -2, -2, -2], [-2, -2, 3, -2]], requires_grad=True)
+    >>> needleman_wunsch(scores, gap=-1, temperature=0).backward()
+    >>> scores.grad.nonzero().tolist()
+    [[0, 0], [1, 2]]
+    """
+    given = {"gap": gap, "temperature": temperature}
+    return score_values(scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+
+
+@documented
+def needleman_wunsch_value_and_grad(
+    scores: Tensor,
+    *,
+    wrt: Sequence[str] = (),
+    gap: float | Tensor = 0.0,
+    temperature: float | Tensor = 1.0,
+    lengths: Sizes = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    dtype: torch.dtype | None = None,
+) -> MatrixValueAndGrad:
+    """`needleman_wunsch` with the probability of each match, which is differentiable too.
+
+    Parameters
+    ----------
+    $scores
+    wrt : sequence of {"gap", "temperature"}, default=()
+        The parameters whose gradients to return as well.
+    $gap
+    $temperature
+    $on_scores
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+    grad : Tensor shaped like ``scores``
+    $parameter_grads
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import needleman_wunsch_value_and_grad
+    >>> scores = torch.tensor([[3.0, -2, -2, -2], [-2, -2, 3, -2]], requires_grad=True)
+    >>> matches = needleman_wunsch_value_and_grad(scores, gap=-1).grad
+    >>> matches[1, 2].log().backward()
+    >>> bool(scores.grad[1, 2] > 0)
+    True
+    """
+    given = {"gap": gap, "temperature": temperature}
+    return score_gradients(wrt, scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+
+
+@documented
+def affine_alignment(
+    scores: Tensor,
+    *,
+    gap_open: float | Tensor,
+    gap_extend: float | Tensor,
+    mode: str = "local",
+    temperature: float | Tensor = 1.0,
+    restrict_turns: bool = False,
+    penalize_turns: bool = True,
+    lengths: Sizes = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.affine_alignment`, twice differentiable in the scores, and in the gaps and temperature as tensors.
+
+    Parameters
+    ----------
+    $scores
+    $affine
+    $temperature
+    $on_scores
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import affine_alignment
+    >>> scores = torch.tensor([[3.0, -2, -2, -2], [-2, -2, 3, -2]], requires_grad=True)
+    >>> affine_alignment(scores, gap_open=-2, gap_extend=-1, temperature=0).backward()
+    >>> scores.grad.nonzero().tolist()
+    [[0, 0], [1, 2]]
+    """
+    given = {
+        "gap_open": gap_open,
+        "gap_extend": gap_extend,
+        "mode": mode,
+        "temperature": temperature,
+        "restrict_turns": restrict_turns,
+        "penalize_turns": penalize_turns,
+    }
+    return score_values(scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+
+
+@documented
+def affine_alignment_value_and_grad(
+    scores: Tensor,
+    *,
+    wrt: Sequence[str] = (),
+    gap_open: float | Tensor,
+    gap_extend: float | Tensor,
+    mode: str = "local",
+    temperature: float | Tensor = 1.0,
+    restrict_turns: bool = False,
+    penalize_turns: bool = True,
+    lengths: Sizes = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    dtype: torch.dtype | None = None,
+) -> MatrixValueAndGrad:
+    """`affine_alignment` with the probability of each match, which is differentiable too.
+
+    Parameters
+    ----------
+    $scores
+    wrt : sequence of {"gap_open", "gap_extend", "temperature"}, default=()
+        The parameters whose gradients to return as well.
+    $affine
+    $temperature
+    $on_scores
+    $tensor_dtype
+
+    Returns
+    -------
+    value : scalar Tensor, or one of shape (B,) for a batch
+    grad : Tensor shaped like ``scores``
+    $parameter_grads
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import affine_alignment_value_and_grad
+    >>> scores = torch.tensor([[3.0, -2, -2, -2], [-2, -2, 3, -2]], requires_grad=True)
+    >>> matches = affine_alignment_value_and_grad(scores, gap_open=-2, gap_extend=-1).grad
+    >>> matches[1, 2].log().backward()
+    >>> bool(scores.grad[1, 2] > 0)
+    True
+    """
+    given = {
+        "gap_open": gap_open,
+        "gap_extend": gap_extend,
+        "mode": mode,
+        "temperature": temperature,
+        "restrict_turns": restrict_turns,
+        "penalize_turns": penalize_turns,
+    }
+    return score_gradients(wrt, scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)

@@ -1,0 +1,130 @@
+"""Losses that are derivatives of soft-DTW: sharp DTW and DILATE."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._docs import documented
+from ._reading import Lengths, read_number, read_pairs
+from ._soft_dtw import loss_inputs
+from ._soft_dtw_operators import OPERATORS, SHARP, TEMPORAL
+from ._soft_dtw_options import read_options
+
+
+class DilateLoss(NamedTuple):
+    """The loss and its two terms, each a mean over the batch."""
+
+    value: Tensor
+    shape: Tensor
+    temporal: Tensor
+
+
+@documented
+def sharp_dtw(
+    x: Tensor,
+    y: Tensor,
+    gamma: float | Tensor = 1.0,
+    *,
+    divergence: bool = False,
+    cost: str = "sqeuclidean",
+    divide_by: str | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    x_lengths: Lengths = None,
+    y_lengths: Lengths = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`cudtw.sharp_dtw` of each pair, differentiable in both series, and in ``gamma`` as a finite tensor.
+
+    Parameters
+    ----------
+    x, y : Tensor of shape (B, n, d) and (B, m, d)
+        Two batches on one device, paired in order.
+    $sharp_gamma
+    divergence : bool, default=False
+        Subtract the mean of each series' value against itself.
+    $cost
+    $divide_by
+    $band
+    $memory_budget
+    $tensor_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    values : Tensor of shape (B,)
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import sharp_dtw
+    >>> x = torch.tensor([[[0.0], [3.0]]])
+    >>> sharp_dtw(x, x, gamma=float("inf"))
+    tensor([6.])
+    """
+    tensors = read_pairs(x, y, x_lengths, y_lengths, dtype)
+    options = read_options(divergence, cost, False, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
+    return SHARP.paired(loss_inputs(tensors, gamma, 0.0, options))
+
+
+@documented
+def dilate_loss(
+    prediction: Tensor,
+    target: Tensor,
+    alpha: float = 0.5,
+    gamma: float | Tensor = 0.01,
+    *,
+    cost: str = "sqeuclidean",
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    memory_budget: int | None = None,
+    x_lengths: Lengths = None,
+    y_lengths: Lengths = None,
+    dtype: torch.dtype | None = None,
+) -> DilateLoss:
+    """The forecasting loss of Le Guen and Thome (2019): ``alpha * shape + (1 - alpha) * temporal``.
+
+    ``shape`` is soft-DTW, and ``temporal`` the sum of ``((i - j) / n)^2`` under its expected alignment, where ``n`` is
+    the prediction's length. The gradient is that of the mean; the authors' code gives that of the sum over the batch.
+
+    Parameters
+    ----------
+    prediction, target : Tensor of shape (B, n, d) and (B, m, d)
+        They are ``x`` and ``y`` in the options below.
+    alpha : float, default=0.5
+        The weight of the shape, from 0 to 1.
+    gamma : float or Tensor of one element, default=0.01
+        The smoothing, in the units of the cost.
+    $cost
+    $band
+    $memory_budget
+    $tensor_lengths
+    $tensor_dtype
+
+    Returns
+    -------
+    value, shape, temporal : scalar Tensors
+        Means over the batch. Each is differentiable.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from cudtw.torch import dilate_loss
+    >>> early, late = torch.tensor([[[[0.0], [1], [1], [1]]], [[[0.0], [0], [0], [1]]]])
+    >>> dilate_loss(early, late, gamma=0).temporal
+    tensor(0.6250)
+    """
+    alpha = read_number(alpha, "alpha")
+    if not 0 <= alpha <= 1:
+        raise ValueError(f"alpha must be from 0 to 1, not {alpha}.")
+    tensors = read_pairs(prediction, target, x_lengths, y_lengths, dtype, names=("prediction", "target"))
+    inputs = loss_inputs(
+        tensors,
+        gamma,
+        0.0,
+        read_options(False, cost, False, None, sakoe_chiba_radius, itakura_max_slope, memory_budget),
+    )
+    shape, temporal = OPERATORS.paired(inputs).mean(), TEMPORAL.paired(inputs).mean()
+    return DilateLoss(alpha * shape + (1 - alpha) * temporal, shape, temporal)

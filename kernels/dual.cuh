@@ -1,0 +1,59 @@
+// A number with its derivative along one direction. A sweep on these gives second derivatives.
+#pragma once
+#include "arithmetic.cuh"
+#include "hardware.cuh"
+
+template <class Real> struct Dual {
+    Real value, tangent;
+
+    Dual() = default;
+    __device__ Dual(Real value, Real tangent = 0) : value(value), tangent(tangent) {}
+
+    __device__ friend Dual operator-(Dual a) { return {-a.value, -a.tangent}; }
+    __device__ friend Dual operator+(Dual a, Dual b) { return {a.value + b.value, a.tangent + b.tangent}; }
+    __device__ friend Dual operator-(Dual a, Dual b) { return {a.value - b.value, a.tangent - b.tangent}; }
+    __device__ friend Dual operator*(Dual a, Dual b) {
+        return {a.value * b.value, fma(a.tangent, b.value, a.value * b.tangent)};
+    }
+    __device__ friend bool operator<(Dual a, Dual b) { return a.value < b.value; }
+};
+
+template <class Real, bool DUAL> struct NumberOf {
+    using Type = Real;
+    __device__ static Type with(Real value, Real) { return value; }
+};
+template <class Real> struct NumberOf<Real, true> {
+    using Type = Dual<Real>;
+    __device__ static Type with(Real value, Real tangent) { return {value, tangent}; }
+};
+
+template <class Real> __device__ inline Real plain(Real number) { return number; }
+template <class Real> __device__ inline Real plain(Dual<Real> number) { return number.value; }
+
+// What a sweep reports: of a dual, the derivative.
+template <class Real> __device__ inline Real outcome(Real number) { return number; }
+template <class Real> __device__ inline Real outcome(Dual<Real> number) { return number.tangent; }
+
+template <class To, class Real> __device__ inline To resized(Real number) { return converted<To>(number); }
+template <class To, class Real> __device__ inline Dual<To> resized(Dual<Real> number) {
+    return {converted<To>(number.value), converted<To>(number.tangent)};
+}
+
+template <class Real> __device__ inline Dual<Real> reciprocal(Dual<Real> number) {
+    const Real inverse = reciprocal(number.value);
+    return {inverse, -number.tangent * inverse * inverse};
+}
+
+__device__ inline float exponential(float number) { return exp2f(number * float(1 / LN2)); }
+__device__ inline double exponential(double number) { return exp(number); }
+template <class Real> __device__ inline Dual<Real> exponential(Dual<Real> number) {
+    const Real power = exponential(number.value);
+    return {power, power * number.tangent};
+}
+
+// Of a value near 1.
+__device__ inline float logarithm(float number) { return __log2f(number) * float(LN2); }
+__device__ inline double logarithm(double number) { return log(number); }
+template <class Real> __device__ inline Dual<Real> logarithm(Dual<Real> number) {
+    return {logarithm(number.value), number.tangent * reciprocal(number.value)};
+}
