@@ -78,6 +78,14 @@ def cases(file, *ops, where=lambda case: True):
     return pytest.mark.parametrize("case", chosen, ids=[case["id"] for case in chosen])
 
 
+def _is_soft_dtw(case):
+    is_plain = case["params"].keys() == {"min", "gamma", "cost"} and case["params"]["min"] == "softmin"
+    return is_plain or case["op"] == "warp_sdtw" or case["params"].get("kind") == "soft"
+
+
+SOFT_DTW_CASES = cases("alignment", "gdtw", "divergence", "warp_sdtw", where=_is_soft_dtw)
+
+
 def loss_options(case):
     params = case["params"]
     if case["op"] != "warp_sdtw":

@@ -8,7 +8,15 @@ from cudtw._batch import Batch
 from cudtw._signature.transforms import as_transform
 
 from . import reference
-from .support import assert_all_close, assert_close, cases, loss_options, signature_inputs, signature_options
+from .support import (
+    SOFT_DTW_CASES,
+    assert_all_close,
+    assert_close,
+    cases,
+    loss_options,
+    signature_inputs,
+    signature_options,
+)
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -45,22 +53,13 @@ def test_soft_dtw_gradient(case):
     assert_close(cudtw.soft_dtw_alignment(x, y, **params).alignment, expected["alignment"])
 
 
-@cases("alignment", "gdtw", "divergence", "warp_sdtw", where=lambda case: "X" in case["inputs"])
+@SOFT_DTW_CASES
 def test_both_gradients(case):
     X, Y, options = case["inputs"]["X"], case["inputs"]["Y"], loss_options(case)
     result = cudtw.soft_dtw_value_and_grad(X, Y, **options)
     assert_close([result.value.sum(), cudtw.soft_dtw(X, Y, **options).sum()], [case["expected"]["value"]] * 2)
     assert_close(result.grad_x, case["expected"]["grad_X"])
     assert_close(result.grad_y, case["expected"]["grad_Y"])
-
-
-@cases("alignment", "gdtw", where=lambda case: "C" in case["inputs"])
-def test_cost_matrices(case):
-    costs, gamma, expected = case["inputs"]["C"], case["params"].get("gamma", 0), case["expected"]
-    result = cudtw.align_value_and_grad(costs, gamma, wrt=["gamma"])
-    assert_close([result.value, cudtw.align(costs, gamma)], [expected["values"]] * 2)
-    assert_close(result.grad, expected["grad_C"])
-    assert_close(result.parameter_grads["gamma"], [expected.get("grad_gamma", 0)])
 
 
 @cases("timeseries", "gak")

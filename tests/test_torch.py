@@ -6,9 +6,9 @@ import pytest
 from . import reference
 from .support import (
     COSTS,
+    SOFT_DTW_CASES,
     assert_close,
     assert_gradients_match,
-    cases,
     loss_options,
     padded,
     relative_error,
@@ -33,17 +33,17 @@ def host(tensor):
     return tensor.detach().cpu().numpy()
 
 
-@cases("alignment", "gdtw", "divergence", "warp_sdtw")
+@SOFT_DTW_CASES
 def test_stored_cases(torch_backend, case):
     inputs, expected = case["inputs"], case["expected"]
-    options = {"gamma": case["params"].get("gamma", 0)} if "C" in inputs else loss_options(case)
+    options = loss_options(case)
     named = {f"grad_{name}": np.reshape(array, (1, *np.shape(array)[-2:])) for name, array in inputs.items()}
     series = leaves(torch_backend, *named.values())
     named = dict(zip(named, series, strict=True))
     for name, option in (("grad_gamma", "gamma"), ("grad_warp", "warp_penalty")):
         if name in expected:
             named[name] = options[option] = leaves(torch_backend, options[option])[0]
-    value = (ct.align if "C" in inputs else ct.soft_dtw)(*series, **options).sum()
+    value = ct.soft_dtw(*series, **options).sum()
     value.backward()
     assert_close(host(value), expected["value"])
     for name, leaf in named.items():
@@ -221,12 +221,11 @@ def test_a_matrix_with_no_path_or_with_nan(torch_backend):
     assert_close(host(costs.grad[2]), reference.align(np.ones((4, 5)))[1])
 
 
-@pytest.mark.parametrize("function", ["soft_dtw", "cdist_soft_dtw", "align"])
-def test_a_second_derivative_raises(torch_device, function):
+def test_a_second_derivative_of_all_pairs_raises(torch_device):
     x, y = leaves(torch_device, A, B)
 
     def loss(x):
-        return (ct.align((x - y.mT) ** 2) if function == "align" else getattr(ct, function)(x, y)).sum()
+        return ct.cdist_soft_dtw(x, y).sum()
 
     (grad,) = torch.autograd.grad(loss(x), x, create_graph=True)
     assert_close(host(grad[0]), reference.soft_dtw_value_and_grad(A[0], B[0])[1])

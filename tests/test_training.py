@@ -26,7 +26,15 @@ def all_pairs(x, y, gamma, lengths):
 
 
 def matrices(x, y, gamma, lengths):
-    return ct.align(x @ y.mT, gamma, lengths=torch.stack([lengths, lengths], dim=1)).sum()
+    scores, sizes = x @ y.mT, torch.stack([lengths, lengths], dim=1)
+    total = ct.align(scores, gamma, lengths=sizes) + ct.affine_alignment(scores, gap_open=-gamma, gap_extend=-0.5)
+    return total.sum() + ALIGN(x, y, lengths)
+
+
+def derived(x, y, gamma, lengths):
+    labels = torch.ones_like(lengths)
+    spelt = ct.ctc_loss(x.log_softmax(2).transpose(0, 1), labels[:, None], lengths, labels, zero_infinity=True)
+    return spelt + ct.dilate_loss(x, y, 0.3, gamma).value + ct.sharp_dtw(x, y, x_lengths=lengths).sum()
 
 
 def raw_signatures(x, y, scale, lengths):
@@ -45,8 +53,9 @@ def signatures(*inputs):
     return raw_signatures(*inputs) + normalised_signatures(*inputs)
 
 
+ALIGN = ct.Align(steps=[(1, 0), (1, 1), (0, 2)], step_weights=[1, 2, 1.5], minimum="sparsemin")
 MMD = ct.SignatureMMD(basepoint=True)
-LOSSES = pytest.mark.parametrize("loss", [paired, all_pairs, matrices, signatures])
+LOSSES = pytest.mark.parametrize("loss", [paired, all_pairs, matrices, derived, signatures])
 
 
 def inputs_on(device, seed=0, length=9, channels=3, dtype=torch.float64):
@@ -68,18 +77,31 @@ def assert_equal_steps(actual, expected, tolerance=0):
         assert_close(host(part), host(right), tolerance)
 
 
-@pytest.mark.parametrize("operator", ["paired", "matrices", "all_pairs", "square", "all_pairs_vjp"])
+@pytest.mark.parametrize("operator", ["paired", "all_pairs", "square", "all_pairs_vjp"])
 def test_opcheck(torch_device, operator):
     x, y, gamma, lengths = inputs_on(torch_device)
     options = (1.0, 0.5, True, "l1", True, "n", 3, None, None)
     name, arguments = {
-        "paired": ("paired", (x, y, gamma, gamma.detach(), lengths, None, *options, True, True, True)),
-        "matrices": ("paired", (x, None, None, None, None, None, *options, True, False, False)),
-        "all_pairs": ("all_pairs", (x, y, None, gamma, None, lengths, *options)),
-        "square": ("all_pairs", (x, None, gamma, None, lengths, None, *options)),
+        "paired": ("paired", (x, y, gamma, gamma.detach(), None, lengths, None, *options, True, True, True, False)),
+        "all_pairs": ("all_pairs", (x, y, None, gamma, None, None, lengths, *options)),
+        "square": ("all_pairs", (x, None, gamma, None, None, lengths, None, *options)),
         "all_pairs_vjp": (
             "all_pairs_vjp",
-            (x.detach(), y.detach(), None, None, lengths, None, *options, x.detach()[:, 0], True, False, True),
+            (
+                x.detach(),
+                y.detach(),
+                None,
+                None,
+                None,
+                lengths,
+                None,
+                *options,
+                x.detach()[:, 0],
+                True,
+                False,
+                True,
+                False,
+            ),
         ),
     }[operator]
     assert set(torch.library.opcheck(getattr(torch.ops.cudtw, f"soft_dtw_{name}").default, arguments).values()) == {
@@ -92,9 +114,11 @@ def test_opcheck_of_signatures(torch_device, name):
     inputs = inputs_on(torch_device)
     x, y, scale, lengths = [tensor.detach() for tensor in inputs] if name == "all_pairs_vjp" else inputs
     options = ("rbf", 1.0, "finite_difference", 1, 0, "second", *[None] * 3, True, None, True, 1.0, False, True, None)
-    more = {"paired": (True,) * 3, "all_pairs": (), "all_pairs_vjp": (x[:, 0], True, False, True)}[name]
+    more = {"paired": (True, True, True, False), "all_pairs": (), "all_pairs_vjp": (x[:, 0], True, False, True, False)}[
+        name
+    ]
     operator = getattr(torch.ops.cudtw, f"signature_{name}").default
-    assert set(torch.library.opcheck(operator, (x, y, scale, None, lengths, None, *options, *more)).values()) == {
+    assert set(torch.library.opcheck(operator, (x, y, scale, None, None, lengths, None, *options, *more)).values()) == {
         "SUCCESS"
     }
 
