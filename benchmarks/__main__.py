@@ -1,6 +1,7 @@
 """Times named cases beside their peers and targets, and prints a Markdown table. Every result is checked."""
 
 import argparse
+import os
 import platform
 import re
 from pathlib import Path
@@ -9,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from cudtw._cuda import runtime
 
-from . import cpu_cases, gpu_cases, loss_cases, signature_cases
+from . import alignment_cases, cpu_cases, gpu_cases, loss_cases, signature_cases
 from .harness import Row
 
 
@@ -34,10 +35,12 @@ def line(row: Row) -> str:
 
 
 def main() -> None:
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX would take most of the GPU
     groups = {
         "gpu": gpu_cases.CASES,
         "signature": signature_cases.CASES,
         "loss": loss_cases.CASES,
+        "alignment": alignment_cases.CASES,
         "cpu": cpu_cases.CASES,
     }
     cases = {name: case for group in groups.values() for name, case in group.items()}

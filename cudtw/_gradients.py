@@ -11,7 +11,7 @@ from ._arrays import Array, namespace
 from ._batch import Batch
 from ._call import Call, require_memory
 from ._costs import by_blocks
-from ._job import Engine, Increments, Job, Layout, Measure, Target, Targets, parameter_count
+from ._job import Engine, Increments, Job, Layout, Measure, Network, Target, Targets, parameter_count
 
 _PAIR_BYTES = 64  # a pair's value, weight, starts and parameters
 
@@ -58,6 +58,7 @@ def require_budget_for_all(calls: Sequence[Call], measure: Measure, wanted: Want
 
 def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
     """For two batches of one size."""
+    measure = _summing(measure) if wanted.parameters else measure
     engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
     require_budget(engine, job, budget)
     x = Target(xp.zeros(job.x.points.shape, call.dtype), job.x.starts) if wanted.x else None
@@ -116,7 +117,7 @@ def alignments(
     call: Call, measure: Measure, shape: tuple[int, ...] | None, weights: Array | None = None, parameters: bool = False
 ) -> tuple[Array, Array, Array]:
     """Each pair's value, its gradient in the costs as (pairs, *shape), and those in the parameters, if wanted."""
-    job, xp = call.job(measure), call.engine.xp
+    job, xp = call.job(_summing(measure) if parameters else measure), call.engine.xp
     require_budget(call.engine, job, call.budget)
     alignment = None if shape is None else xp.zeros((job.pair_count, *shape), call.dtype)
     sums = xp.zeros((job.pair_count, parameter_count(measure.rule))) if parameters else None
@@ -170,6 +171,16 @@ def spoil_all_pairs(call: Call, result: Gradients, cotangent: Array) -> Gradient
     if result.parameters is None:
         return result
     return result._replace(parameters=call.engine.xp.where(spoilt.any(), np.nan, result.parameters))
+
+
+def _summing(measure: Measure) -> Measure:
+    """A graph tapes more for the derivatives in its parameters."""
+    rule = measure.rule
+    return (
+        measure._replace(rule=rule._replace(graph=rule.graph._replace(sums=True)))
+        if isinstance(rule, Network)
+        else measure
+    )
 
 
 def _pair_bytes(job: Job, wanted: Wanted) -> int:

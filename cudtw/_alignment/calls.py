@@ -14,6 +14,7 @@ from .._gradients import Gradients, Wanted, spoil, spoil_matrices
 from .._measuring import COSTS, SCORES
 from .._reading import read_array
 from .._results import AlignmentAndValue, MatrixValueAndGrad, PathAndValue, SeriesValueAndGrad
+from . import direct
 from .sequences import parameter_places, paths_from, sequence_options, sequence_problem
 from .solving import Problem, gradients_of, marks_of, values_of, with_cell_weights
 from .steps import StepArguments, read_steps, require_cell_weights, step_options, step_problem
@@ -114,6 +115,15 @@ def with_scores(given: Mapping[str, Any]) -> Iterator[Opened]:
         yield Opened(call, caller, sequence_problem(options, call.dtype), caller.x.shape[1:], {**places})
 
 
+def score_values(given: Mapping[str, Any]) -> Array:
+    if results := direct.attempt(given, sequence_options(given), gradient=False):
+        return results[0]
+    with with_scores(given) as opened:
+        return opened.values()
+
+
 def score_gradients(given: Mapping[str, Any]) -> MatrixValueAndGrad:
+    if not parameter_places(given, given["wrt"]) and (results := direct.attempt(given, sequence_options(given), True)):
+        return MatrixValueAndGrad(*results, {})
     with with_scores(given) as opened:
         return opened.matrix_gradients()

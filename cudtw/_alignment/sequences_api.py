@@ -51,8 +51,7 @@ def smith_waterman(
     >>> float(smith_waterman([[3, -2, -2, -2], [-2, -2, 3, -2]], gap=-1, temperature=0))
     5.0
     """
-    with calls.with_scores(locals()) as opened:
-        return opened.values()
+    return calls.score_values(locals())
 
 
 @documented
@@ -185,8 +184,7 @@ def needleman_wunsch(
     >>> float(needleman_wunsch([[3, -2, -2, -2], [-2, -2, 3, -2]], gap=-1, temperature=0))
     4.0
     """
-    with calls.with_scores(locals()) as opened:
-        return opened.values()
+    return calls.score_values(locals())
 
 
 @documented
@@ -319,8 +317,7 @@ def affine_alignment(
     >>> float(affine_alignment([[3, -2, -2, -2], [-2, -2, 3, -2]], gap_open=-2, gap_extend=-1, temperature=0))
     4.0
     """
-    with calls.with_scores(locals()) as opened:
-        return opened.values()
+    return calls.score_values(locals())
 
 
 @documented

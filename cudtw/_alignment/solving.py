@@ -82,9 +82,8 @@ def gradients_of(call: Call, problem: Problem, shape: tuple[int, ...], wanted: W
     """And that in the cells' own weights, if it is wanted. `shape` is that of a pair's matrix, if it has one."""
     problem, choice = _with_boundaries(call, problem)
     reports = call.engine.xp.zeros_like(problem.rule.tables.weights) if wanted.cells else None
-    if wanted.parameters or wanted.cells:
-        problem = problem.with_graph(sums=wanted.parameters, report=Report.WEIGHTS if wanted.cells else Report.NONE)
-        problem = problem.with_tables(reports=reports)
+    if wanted.cells:
+        problem = problem.with_graph(report=Report.WEIGHTS).with_tables(reports=reports)
     if isinstance(problem.loss.measure.cost, GivenMatrix):
         result = matrix_gradients(call, problem.loss, shape if wanted.x else None, wanted.parameters)
     else:
