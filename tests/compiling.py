@@ -15,7 +15,8 @@ def compile_kernel(name, architecture, extra_source=""):
 
     _, program = nvrtc.nvrtcCreateProgram((joined_source() + extra_source).encode(), b"cudtw.cu", 0, [], [])
     nvrtc.nvrtcAddNameExpression(program, name.encode())
-    options = [b"-std=c++17", b"-ftz=true", f"-arch={architecture}".encode(), b"--ptxas-options=-v"]
+    options = [b"-std=c++17", f"-arch={architecture}".encode(), b"--ptxas-options=-v"]
+    options += [b"-ftz=true", b"--device-as-default-execution-space"]  # as CuPy does
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)

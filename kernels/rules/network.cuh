@@ -64,7 +64,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
                        resized<Real>(Totals::with(1 / gamma, -tangent(0) / gamma / gamma))};
 #pragma unroll
             for (int p = 1; p < PARAMETERS; ++p) {
-                const double given = tables.parameters ? tables.parameters[p - 1] : tables.given[p - 1];
+                const double given = tables.parameters ? __ldg(tables.parameters + p - 1) : tables.given[p - 1];
                 parameters[p] = oriented(Totals::with(given, tangent(p)));
             }
 #pragma unroll
@@ -107,7 +107,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
                 Total total = chooser.template least<Node::CHOICES>(candidates, record.numbers + Node::OFFSET);
                 if (is_pinned) total = candidates[Node::COUNT - 1];
                 if constexpr (!Node::PASSES && Graph::TANGENT == Tangent::GIVEN)
-                    total.tangent += read(tables.offsets, cell.at);
+                    total = total + Totals::with(-0.0, read(tables.offsets, cell.at));
                 here.of[Node::INDEX] = !Node::PASSES && cell.is_closed ? Total(infinity<double>()) : total;
             });
             if constexpr (Graph::LISTED_ENDS) {
@@ -186,7 +186,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
         const SweepArguments& job;
         const NetworkArguments& tables;
         const Pair& pair;
-        const Strip& strip;
+        const Strip strip;
         const int n, m;
         Chooser<Graph::MINIMUM, Real, DUAL, Graph::SUMS> chooser;
         Total parameters[PARAMETERS];
