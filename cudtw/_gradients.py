@@ -58,7 +58,7 @@ def require_budget_for_all(calls: Sequence[Call], measure: Measure, wanted: Want
 
 def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
     """For two batches of one size."""
-    measure = _summing(measure) if wanted.parameters else measure
+    measure = summing(measure) if wanted.parameters else measure
     engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
     require_budget(engine, job, budget)
     x = Target(xp.zeros(job.x.points.shape, call.dtype), job.x.starts) if wanted.x else None
@@ -117,7 +117,7 @@ def alignments(
     call: Call, measure: Measure, shape: tuple[int, ...] | None, weights: Array | None = None, parameters: bool = False
 ) -> tuple[Array, Array, Array]:
     """Each pair's value, its gradient in the costs as (pairs, *shape), and those in the parameters, if wanted."""
-    job, xp = call.job(_summing(measure) if parameters else measure), call.engine.xp
+    job, xp = call.job(summing(measure) if parameters else measure), call.engine.xp
     require_budget(call.engine, job, call.budget)
     alignment = None if shape is None else xp.zeros((job.pair_count, *shape), call.dtype)
     sums = xp.zeros((job.pair_count, parameter_count(measure.rule))) if parameters else None
@@ -173,7 +173,7 @@ def spoil_all_pairs(call: Call, result: Gradients, cotangent: Array) -> Gradient
     return result._replace(parameters=call.engine.xp.where(spoilt.any(), np.nan, result.parameters))
 
 
-def _summing(measure: Measure) -> Measure:
+def summing(measure: Measure) -> Measure:
     """A graph tapes more for the derivatives in its parameters."""
     rule = measure.rule
     return (

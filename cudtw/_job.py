@@ -278,30 +278,6 @@ class PathSizes(NamedTuple):
     chord: Array  # from the first point to the last
 
 
-class Labelling(NamedTuple):
-    """The inputs of CTC, on the engine. All but the first are int64."""
-
-    log_probs: Array  # (frames, pairs, classes)
-    labels: Array  # flat
-    label_starts: Array | None  # by default each pair has `label_room` labels
-    frame_counts: Array
-    label_counts: Array
-    label_room: int  # no count may be greater
-    most_labels: int  # no count is greater, unless it also outnumbers its frames
-    blank: int
-
-    @property
-    def grid_shape(self) -> tuple[int, int, int]:
-        return self.log_probs.shape[1], len(self.log_probs) + 2, 2 * self.most_labels + 1
-
-
-class LabelGrid(NamedTuple):
-    costs: Array  # of `Labelling.grid_shape`
-    sizes: Array  # (first row, rows or columns; pair)
-    open_columns: Array  # whether a step may skip the blank before each
-    links: Array | None  # on a GPU, for each label: twice the place where it comes next, plus 1 at its first place
-
-
 class Engine(Protocol):
     """A device that sweeps grids. A pair with an unusable series gives NaN, and one with no path +inf."""
 
@@ -334,12 +310,6 @@ class Engine(Protocol):
 
         A pair whose value is not finite leaves its targets at zero. A triangle fills those of either (x, y) or (y, x).
         """
-
-    def label_costs(self, labelling: Labelling) -> LabelGrid:
-        """On a GPU, a length or a label that does not fit makes its pair's value NaN."""
-
-    def sum_by_label(self, labelling: Labelling, grid: LabelGrid) -> Array:
-        """From a gradient in the grid's costs, held in their place, to one in (pairs, frames, classes)."""
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         """Weighted float64 sums of the runs of rows between `limits`, with the same bits every time."""

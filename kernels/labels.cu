@@ -1,15 +1,18 @@
-// Around CTC's sweep: the costs of its grid, and the gradient in each class from the visits to that grid.
-// cudtw._job.Labelling and LabelGrid say what the fields hold.
+// Around CTC's sweep: the costs of its grid, and the results from the visits to that grid.
+// A length or a label that does not fit makes its pair's value NaN.
 #include "job.cuh"
 
 struct LabelArguments {
-    const void* log_probs;
-    const Index *labels, *label_starts, *frame_counts, *label_counts;
-    Index pairs, frames, classes, most_labels, label_room, total_labels, blank;
-    void* costs;
-    Index *sizes, *links;
-    bool* open_columns;
-    void* gradient;  // (pairs, frames, classes), zeroed
+    const void* log_probs;  // (frames, pairs, classes)
+    const Index *labels, *label_starts, *frame_counts, *label_counts;  // without starts, each pair has `label_room`
+    void *values, *poison;
+    void* gradient;         // like log_probs, or null
+    void* costs;            // the grids, and after the sweep their visits
+    Index *rows, *columns;
+    Index* links;           // for each label: twice the place where it comes next, plus 1 at its first place
+    bool* open_columns;     // whether a step may skip the blank before each
+    const double* totals;   // from the sweep
+    Index frames, pairs, classes, most_labels, label_room, total_labels, blank, divides, zero_infinity;
 };
 
 constexpr int LABELLED_ROWS = 4;  // for each warp
@@ -37,9 +40,8 @@ template <class Real> __global__ void __launch_bounds__(WARP) label_costs(const 
     const Labelled own(job);
     const auto is_valid = [&](Index label) { return 0 <= label && label < job.classes && label != job.blank; };
     if (own.block == 0 && threadIdx.x == 0) {
-        job.sizes[own.pair] = own.pair * own.rows;
-        job.sizes[job.pairs + own.pair] = own.is_usable ? own.frames + 2 : 0;
-        job.sizes[2 * job.pairs + own.pair] = 2 * own.count + 1;
+        job.rows[own.pair] = own.is_usable ? own.frames + 2 : 0;
+        job.columns[own.pair] = 2 * own.count + 1;
     }
     for (Index j = threadIdx.x; j <= 2 * own.count; j += WARP) {
         const Index label = j % 2 ? own.labels[j / 2] : job.blank;
@@ -61,21 +63,30 @@ template <class Real> __global__ void __launch_bounds__(WARP) label_costs(const 
 }
 
 // A label's first place sums all its places, in order, so the result has the same bits on every run.
-template <class Real> __global__ void __launch_bounds__(WARP) sum_by_label(const LabelArguments job) {
+template <class Real> __global__ void __launch_bounds__(WARP) label_results(const LabelArguments job) {
     const Labelled own(job);
-    const Index* links = job.links + own.pair * job.most_labels;
-    for (Index frame = own.block * LABELLED_ROWS; frame < (own.block + 1) * LABELLED_ROWS && frame < own.frames; ++frame) {
+    const double total = job.totals[own.pair], scale = job.divides && own.count > 0 ? 1.0 / own.count : 1;
+    if (own.block == 0 && threadIdx.x == 0) {
+        const Real poison = static_cast<Real*>(job.poison)[own.pair] = poison_of<Real>(total, 1);
+        const bool is_zeroed = job.zero_infinity && total == infinity<double>();
+        static_cast<Real*>(job.values)[own.pair] = is_zeroed ? 0 : total * scale + poison;
+    }
+    const Index *links = job.links + own.pair * job.most_labels, first = own.block * LABELLED_ROWS;
+    for (Index frame = first; job.gradient && frame < first + LABELLED_ROWS && frame < job.frames; ++frame) {
         const Real* visits = static_cast<const Real*>(job.costs) + (own.pair * own.rows + frame + 1) * own.columns;
-        Real* gradient = static_cast<Real*>(job.gradient) + (own.pair * job.frames + frame) * job.classes;
+        Real* gradient = static_cast<Real*>(job.gradient) + (frame * job.pairs + own.pair) * job.classes;
+        for (Index label = threadIdx.x; label < job.classes; label += WARP) gradient[label] = 0;
+        if (frame >= own.frames || !is_finite(total)) continue;
+        __syncwarp();
         double blanks = 0;
         for (Index u = threadIdx.x; u <= own.count; u += WARP) {
             blanks -= visits[2 * u];
             if (u == own.count || links[u] % 2 == 0) continue;
             double sum = 0;
             for (Index place = u; place < own.count; place = links[place] / 2) sum -= visits[2 * place + 1];
-            gradient[own.labels[u]] = sum;
+            gradient[own.labels[u]] = sum * scale;
         }
         blanks = Group(WARP).sum(blanks);
-        if (threadIdx.x == 0) gradient[job.blank] = blanks;
+        if (threadIdx.x == 0) gradient[job.blank] = blanks * scale;
     }
 }

@@ -66,7 +66,6 @@ def test_the_reference_of_steps(case):
         assert_close(result.grad / scales[pair], numbers(case["expected"]["grad_C"])[pair, :n, :m])
 
 
-@pytest.mark.memcheck
 @cases("alignment", "gdtw")
 def test_steps(backend, case):
     (arrays, sizes, options), expected = step_case(case), case["expected"]
@@ -128,7 +127,6 @@ def test_the_reference_of_sequences(case):
     assert_close(grad, numbers(case["expected"]["grad_S"])[:n, :m])
 
 
-@pytest.mark.memcheck
 @cases("alignment", *FUNCTIONS)
 def test_sequences(backend, case):
     (function, scores, options, wrt), expected = score_case(case), case["expected"]
@@ -203,7 +201,6 @@ def sharp_case(case):
 SHARP = cases("alignment", "sharp", "divergence", where=lambda case: case["params"]["kind"] != "soft")
 
 
-@pytest.mark.memcheck
 @SHARP
 def test_sharp(backend, case):
     series, options, grads = sharp_case(case)

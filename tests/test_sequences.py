@@ -5,8 +5,6 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from Bio.Align import PairwiseAligner, substitution_matrices
-from Bio.Seq import Seq
 
 import cudtw
 
@@ -16,7 +14,6 @@ from .test_steps import assert_pair, padded_matrices
 
 SIZES = [(40, 140), (33, 64), (64, 63), (1, 1)]
 AFFINE = {"gap_open": -1.5, "gap_extend": -0.4}
-BLOSUM = substitution_matrices.load("BLOSUM62")
 ALIGNMENTS = {
     "any": ("smith_waterman", {"gap": -0.8}, {}),
     "match": ("smith_waterman", {"gap": -0.8, "sink": "match"}, {"sakoe_chiba_radius": 3}),
@@ -25,6 +22,11 @@ ALIGNMENTS = {
     "global": ("affine_alignment", {**AFFINE, "mode": "global"}, {}),
     "smurf": ("affine_alignment", {**AFFINE, "mode": "smurf", "penalize_turns": False}, {"itakura_max_slope": 4.0}),
 }
+
+
+@pytest.fixture
+def blosum():
+    return pytest.importorskip("Bio.Align.substitution_matrices").load("BLOSUM62")
 
 
 def expected_of(function, scores, options, band=None, temperature=1.0):
@@ -57,13 +59,15 @@ def test_ragged_and_banded(backend, name):
 @pytest.mark.memcheck
 @pytest.mark.parametrize("mode", ["local", "global"])
 @pytest.mark.parametrize("gaps", [(-4, -4), (-11, -1), (-1, -3)])
-def test_classic_alignments_are_biopythons(backend, mode, gaps):
+def test_classic_alignments_are_biopythons(backend, blosum, mode, gaps):
+    from Bio.Align import PairwiseAligner
+
     random, sizes = np.random.default_rng(0), [(90, 140), (1, 1), (1, 9), (30, 2), *[(25, 28)] * 8]
     pairs = [["".join(random.choice(list("ARNDCW"), size)) for size in both] for both in sizes]
     scores = np.full((len(pairs), 90, 140), np.nan)
     for matrix, (a, b) in zip(scores, pairs, strict=True):
-        matrix[: len(a), : len(b)] = cudtw.substitution_scores(a, b, BLOSUM)
-    aligner = PairwiseAligner(mode=mode, substitution_matrix=BLOSUM, open_gap_score=gaps[0], extend_gap_score=gaps[1])
+        matrix[: len(a), : len(b)] = cudtw.substitution_scores(a, b, blosum)
+    aligner = PairwiseAligner(mode=mode, substitution_matrix=blosum, open_gap_score=gaps[0], extend_gap_score=gaps[1])
     function, options = "affine_alignment", {"gap_open": gaps[0], "gap_extend": gaps[1], "mode": mode}
     if gaps[0] == gaps[1]:
         function, options = "smith_waterman" if mode == "local" else "needleman_wunsch", {"gap": gaps[0]}
@@ -152,18 +156,20 @@ def test_bad_options(function, options, error, words):
         getattr(cudtw, function)(np.ones((3, 4)), **options)
 
 
-def test_substitution_scores():
-    expected, plain = [[BLOSUM[a][b] for b in "WAR*"] for a in "RW"], np.array(BLOSUM)
-    frame = pd.DataFrame(plain, list(BLOSUM.alphabet), list(BLOSUM.alphabet)).iloc[::-1]
-    for matrix in ((BLOSUM,), (plain, BLOSUM.alphabet), (plain.tolist(), list(BLOSUM.alphabet)), (frame,)):
+def test_substitution_scores(blosum):
+    from Bio.Seq import Seq
+
+    expected, plain = [[blosum[a][b] for b in "WAR*"] for a in "RW"], np.array(blosum)
+    frame = pd.DataFrame(plain, list(blosum.alphabet), list(blosum.alphabet)).iloc[::-1]
+    for matrix in ((blosum,), (plain, blosum.alphabet), (plain.tolist(), list(blosum.alphabet)), (frame,)):
         assert cudtw.substitution_scores(Seq("RW"), b"WAR*", *matrix).tolist() == expected
     assert cudtw.substitution_scores(["ATG"], ["TAA"], [[1, 2], [3, 4]], ["ATG", "TAA"]).tolist() == [[2]]
     for arguments, error, words in (
-        (("RW", "WaJRJ", BLOSUM), ValueError, "b has letters that the alphabet lacks: 'a', 'J'. .* position 1"),
+        (("RW", "WaJRJ", blosum), ValueError, "b has letters that the alphabet lacks: 'a', 'J'. .* position 1"),
         (("A", "A", plain), TypeError, "alphabet must be given"),
         (("A", "A", plain, "AC"), ValueError, r"matrix must have shape \(2, 2\)"),
         (("A", "A", np.eye(2), "AA"), ValueError, "'A' twice"),
-        (("A", "A", BLOSUM, BLOSUM.alphabet[::-1]), ValueError, "has its own"),
+        (("A", "A", blosum, blosum.alphabet[::-1]), ValueError, "has its own"),
     ):
         with pytest.raises(error, match=words):
             cudtw.substitution_scores(*arguments)

@@ -1,37 +1,115 @@
 """Connectionist temporal classification as an alignment of frames with a target that has blanks around its labels.
 
-The grid has a free row before the frames and one after, so that paths run from corner to corner.
+The grid has a free row before the frames and one after, so that paths run from corner to corner. On a GPU,
+kernels/labels.cu does what the loops over pairs do here.
 """
+
+import functools
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Array
 from .._batch import Batch
 from .._call import Call
-from .._gradients import alignments
+from .._cuda.arguments import BatchArguments, LabelArguments
+from .._cuda.catalogue import real_name
+from .._cuda.engine import CudaEngine
+from .._cuda.recording import Recording, placeholder
+from .._cuda.runtime import Gpu
+from .._gradients import alignments, require_budget
 from .._graph import Edge, Gate, Graph, Minimum, Source, Tables, Weight
-from .._job import Engine, GivenMatrix, Labelling, Layout, Measure, Network
+from .._job import DEFAULT_MEMORY_BUDGET, Engine, GivenMatrix, Job, Layout, Measure, Network
 from .steps import path_nodes
 
 _STEP = Edge(Source.HERE, weight=Weight.ONE)
-_GRAPH = Graph(path_nodes({(1, 0): _STEP, (1, 1): _STEP, (1, 2): _STEP._replace(gate=Gate.COLUMN)}), Minimum.SOFT, 1)
+GRAPH = Graph(path_nodes({(1, 0): _STEP, (1, 1): _STEP, (1, 2): _STEP._replace(gate=Gate.COLUMN)}), Minimum.SOFT, 1)
+_ROWS_OF_A_WARP = 4  # as in kernels/labels.cu
 
 
-def ctc(
-    engine: Engine, labelling: Labelling, bounds: tuple[np.ndarray, np.ndarray], gradient: bool, budget: int
-) -> tuple[Array, Array | None]:
-    """Each pair's loss, and its gradient as (pairs, frames, classes). `bounds` are on the frames and the labels."""
-    grid = engine.label_costs(labelling)
-    count, rows, columns = grid.costs.shape
-    points = grid.costs.reshape(count * rows, columns)
-    x = Batch.of(points, grid.sizes[0], grid.sizes[1], bounds[0] + 2, exact=False)
-    y = Batch.of(points, grid.sizes[0], grid.sizes[2], 2 * bounds[1] + 1, exact=False)
-    tables = Tables(shape=(rows, columns, 0), open_columns=grid.open_columns)
-    call, measure = (
-        Call(engine, x, y, Layout.PAIRED, False, budget),
-        Measure(Network(_GRAPH, 1.0, (), tables), GivenMatrix()),
+class Labelling(NamedTuple):
+    """The shapes of a call, and its options."""
+
+    frames: int
+    pairs: int
+    classes: int
+    most_labels: int  # no target is longer, unless it also outnumbers its frames
+    label_room: int  # no target may be longer
+    total_labels: int
+    blank: int
+    divides: bool  # by the target's length
+    zero_infinity: bool
+
+    @property
+    def grid_shape(self) -> tuple[int, int, int]:
+        return self.pairs, self.frames + 2, 2 * self.most_labels + 1
+
+
+def on_host(
+    engine: Engine,
+    labelling: Labelling,
+    log_probs: np.ndarray,
+    targets: list[np.ndarray],
+    frames: np.ndarray,
+    gradient: bool,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each pair's loss and, if wanted, its gradient as (pairs, frames, classes)."""
+    pairs, rows, columns = shape = labelling.grid_shape
+    costs, open_columns, extended = np.zeros(shape, log_probs.dtype), np.zeros((pairs, columns), bool), []
+    for pair, target in enumerate(targets):
+        fits = len(target) <= frames[pair]
+        extended.append(classes := np.full(2 * len(target) * fits + 1, labelling.blank))
+        classes[1::2], costs[pair, 0, 0] = target[: len(classes) // 2], 0 if fits else np.inf
+        costs[pair, 1 : frames[pair] + 1, : len(classes)] = -log_probs[: frames[pair], pair][:, classes]
+        open_columns[pair, 2 : len(classes)] = classes[2:] != classes[:-2]
+
+    points, starts, widths = (
+        costs.reshape(-1, columns),
+        rows * np.arange(pairs),
+        np.array([*map(len, extended)], np.int64),
     )
-    if not gradient:
-        return call.values(measure), None
-    values, visits, _ = alignments(call, measure, (rows, columns))
-    return values, engine.sum_by_label(labelling, grid._replace(costs=visits))
+    x, y = (Batch.of(points, starts, sizes, sizes) for sizes in (frames + 2, widths))
+    call = Call(engine, x, y, Layout.PAIRED, False)
+    measure = Measure(
+        Network(GRAPH, 1.0, (), Tables(shape=(rows, columns, 0), open_columns=open_columns)), GivenMatrix()
+    )
+    divisors = np.maximum([len(target) * labelling.divides for target in targets], 1)
+    if gradient:
+        values, visits, _ = alignments(call, measure, (rows, columns), (-1 / divisors).astype(costs.dtype))
+        in_classes = np.zeros((pairs, labelling.frames, labelling.classes), costs.dtype)
+        for pair, classes in enumerate(extended):
+            order, own = np.argsort(classes, kind="stable"), slice(frames[pair])
+            present, firsts = np.unique(classes[order], return_index=True)
+            in_classes[pair, own][:, present] = np.add.reduceat(visits[pair, 1:][own, order], firsts, 1, np.float64)
+    else:
+        values, in_classes = call.values(measure), None
+    return np.where((values == np.inf) & labelling.zero_infinity, 0, values / divisors), in_classes
+
+
+@functools.lru_cache(maxsize=1024)
+def recorded(gpu: Gpu, dtype: np.dtype, labelling: Labelling, gradient: bool) -> Recording:
+    """After its workspace, a replay takes the first eight pointers of `LabelArguments`."""
+    (pairs, rows, columns), engine, recording = labelling.grid_shape, CudaEngine(gpu), Recording(gpu)
+    x, y = (
+        Batch.of(np.empty((0, columns), dtype), None, None, np.full(pairs, room), False) for room in (rows, columns)
+    )
+    job = Job(Measure(Network(GRAPH, 1.0), GivenMatrix()), x, y)
+    if gradient:
+        require_budget(engine, job, DEFAULT_MEMORY_BUDGET)
+    sweep = engine.prepare(job, gradient, DEFAULT_MEMORY_BUDGET, extras=gradient)
+
+    sizes = math.prod(labelling.grid_shape) * dtype.itemsize, 8 * pairs, 8 * pairs, 8 * pairs * labelling.most_labels
+    own = LabelArguments(
+        *map(placeholder, range(1, 9)), *map(recording.workspace, (*sizes, pairs * columns, 8 * pairs)), *labelling
+    )
+    arguments, warps = sweep.arguments, pairs * -(-rows // _ROWS_OF_A_WARP)
+    arguments.x = BatchArguments(own.costs, lengths=own.rows, room=rows)
+    arguments.y = BatchArguments(lengths=own.columns, room=columns)
+    arguments.network.open_columns, arguments.network.columns = own.open_columns, columns
+    arguments.values, arguments.values_are_double = own.totals, True
+    # The visits replace the costs, each after the way back has last needed it.
+    arguments.alignment, arguments.alignment_rows, arguments.alignment_columns = own.costs, rows, columns
+    recording.launch(f"label_costs<{real_name(dtype)}>", warps, own)
+    recording.sweep(sweep)
+    recording.launch(f"label_results<{real_name(dtype)}>", warps, own)
+    return recording

@@ -1,7 +1,6 @@
-"""Sequence alignment of a plain batch on a GPU, as one sweep that is planned and recorded once for each kind of call.
+"""Sequence alignment of a plain batch on a GPU, replayed from a recording.
 
-Python would otherwise take longer than the kernels. No matrix is searched for NaN or +inf: without a band every
-score reaches the value, and a value that is not finite sends the call the usual way, which explains it.
+A value that is not finite sends the call the usual way, which explains it.
 """
 
 import functools
@@ -11,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, on_gpu
-from .._batch import MAX_LENGTH, Batch
 from .._call import as_budget
-from .._cuda.engine import CudaEngine
-from .._cuda.recording import Recording, placeholder
+from .._cuda.recording import Recording
 from .._cuda.runtime import Gpu, open_gpu
 from .._devices import choose_engine
-from .._gradients import require_budget
-from .._job import Job
+from .._gradients import Wanted
+from .._replays import Addresses, Padded, recorded
 from .sequences import SequenceOptions, sequence_problem
 
 _UNSET = ("lengths", "dtype", "sakoe_chiba_radius", "itakura_max_slope")
@@ -34,35 +31,25 @@ def attempt(given: Mapping[str, Any], options: SequenceOptions, gradient: bool) 
     if type(options.temperature) not in (int, float) or type(options.memory_budget) not in (int, type(None)):
         return None
     home = scores.device.id
-    if not 0 < min(scores.shape) <= max(scores.shape) <= MAX_LENGTH:
-        return None
     if choose_engine(given["device"], given["n_jobs"], home=home, work=0).gpu != home:
         return None
     gpu = open_gpu(home, "scores is on a GPU")
+    if (recording := _recorded(gpu, scores.dtype, scores.shape, options, gradient)) is None:
+        return None
     with gpu.activated():
-        recording = _recorded(gpu, scores.dtype, scores.shape, options, gradient)
         workspace, values = gpu.workspace(recording.workspace_bytes), gpu.xp.empty(len(scores), scores.dtype)
-        arrays = (workspace, values, scores, *((gpu.xp.empty_like(scores),) if gradient else ()))
-        recording.replay([gpu.address(array) for array in arrays], gpu.xp.cuda.get_current_stream().ptr)
-        return (values, arrays[3] if gradient else None) if np.isfinite(values.get()).all() else None
+        grad = gpu.xp.empty_like(scores) if gradient else None
+        in_x = 0 if grad is None else gpu.address(grad)
+        addresses = Addresses(gpu.address(workspace), gpu.address(values), gpu.address(scores), in_x=in_x)
+        recording.replay(addresses, gpu.xp.cuda.get_current_stream().ptr)
+        return (values, grad) if np.isfinite(values.get()).all() else None
 
 
 @functools.lru_cache(maxsize=1024)
-def _recorded(gpu: Gpu, dtype: np.dtype, shape: tuple[int, ...], options: SequenceOptions, gradient: bool) -> Recording:
-    (count, rows, columns), engine, budget = shape, CudaEngine(gpu), as_budget(options.memory_budget)
-    x, y = (Batch.of(np.empty((0, columns), dtype), None, None, np.full(count, room)) for room in (rows, columns))
-    job = Job(sequence_problem(options, dtype).loss.measure, x, y)
-    if gradient:
-        require_budget(engine, job, budget)
-    sweep = engine.prepare(job, gradient, budget, extras=gradient)
-
-    # Numbered as in `attempt`.
-    arguments = sweep.arguments
-    arguments.values, arguments.x.points, arguments.x.room, arguments.y.room = (
-        placeholder(1),
-        placeholder(2),
-        *shape[1:],
-    )
-    if gradient:
-        arguments.alignment, arguments.alignment_rows, arguments.alignment_columns = placeholder(3), rows, columns
-    return Recording(gpu, sweep)
+def _recorded(
+    gpu: Gpu, dtype: np.dtype, shape: tuple[int, ...], options: SequenceOptions, gradient: bool
+) -> Recording | None:
+    if not (padded := Padded(dtype, shape, None)).is_usable:
+        return None
+    measure, budget = sequence_problem(options, dtype).loss.measure, as_budget(options.memory_budget)
+    return recorded(gpu, measure, padded, Wanted(gradient, False), budget, clears=False).recording

@@ -12,7 +12,6 @@ import numpy as np
 from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
 from .._job import Extents, Job, Layout, Output, Target, Targets, parameter_count, takes_double_costs
-from . import labels
 from . import plan as planning
 from .blocks import Block, blocks
 from .path_sizes import path_sizes
@@ -21,7 +20,6 @@ from .path_sizes import path_sizes
 class CpuEngine:
     xp: ModuleType = np
     gpu: int | None = None
-    label_costs, sum_by_label = staticmethod(labels.label_costs), staticmethod(labels.sum_by_label)
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1

@@ -97,6 +97,7 @@ class SweepArguments(Structure):
         ("reports_levels", c_int64),
         ("values_are_double", c_int64),
         ("poison", c_void_p),
+        ("infinity_sign", c_int64),
         ("weights", c_void_p),
         ("parameter_sums", c_void_p),
         ("parameter_count", c_int64),
@@ -134,9 +135,10 @@ class SizeArguments(Structure):
 class LabelArguments(Structure):
     _fields_ = (
         *((name, c_void_p) for name in ("log_probs", "labels", "label_starts", "frame_counts", "label_counts")),
-        *((name, c_int64) for name in ("pairs", "frames", "classes", "most_labels", "label_room", "total_labels")),
-        ("blank", c_int64),
-        *((name, c_void_p) for name in ("costs", "sizes", "links", "open_columns", "gradient")),
+        *((name, c_void_p) for name in ("values", "poison", "gradient")),
+        *((name, c_void_p) for name in ("costs", "rows", "columns", "links", "open_columns", "totals")),
+        *((name, c_int64) for name in ("frames", "pairs", "classes", "most_labels", "label_room", "total_labels")),
+        *((name, c_int64) for name in ("blank", "divides", "zero_infinity")),
     )
 
 

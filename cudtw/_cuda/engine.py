@@ -10,8 +10,6 @@ from .._batch import Batch
 from .._job import (
     Extents,
     Job,
-    LabelGrid,
-    Labelling,
     Layout,
     LinearIncrements,
     Network,
@@ -22,7 +20,7 @@ from .._job import (
 )
 from . import networks
 from . import plan as planning
-from .arguments import BatchArguments, LabelArguments, MeasureArguments, SizeArguments, SumArguments
+from .arguments import BatchArguments, MeasureArguments, SizeArguments, SumArguments
 from .catalogue import real_name
 from .memory import Memory
 from .outline import Plan
@@ -31,7 +29,11 @@ from .runtime import WARP, Gpu
 from .sweep import Sweep
 
 _VALUES_MEASURED_BY_A_WARP = 2**12
-_LABELLED_ROWS = 4  # as in kernels/labels.cu
+
+
+def measuring_parts(values: int) -> int:
+    """The warps that search a series of so many."""
+    return max(values // _VALUES_MEASURED_BY_A_WARP, 1)
 
 
 class CudaEngine:
@@ -57,7 +59,7 @@ class CudaEngine:
             starts = self.put(running_starts(rooms))[:-1]
         if stated is not None:
             stated = self.xp.ascontiguousarray(self.put(stated), np.int64)
-        parts = 1 if finds_padding else max(points.size // max(count, 1) // _VALUES_MEASURED_BY_A_WARP, 1)
+        parts = 1 if finds_padding else measuring_parts(points.size // max(count, 1))
         lengths = self.xp.empty(count, np.int64) if parts == 1 else self.xp.full(count, len(points), np.int64)
         arguments = MeasureArguments(
             memory(points), memory(starts), room, memory(stated), finds_padding, memory(widths), infinity_sign,
@@ -78,29 +80,6 @@ class CudaEngine:
         arguments = SumArguments(memory(rows), memory(weights), memory(local_limits), *sums.shape, memory(sums))
         self._launch(f"sum_rows<{real_name(rows.dtype)}>", -(-sums.size // WARP), arguments)
         return sums
-
-    def label_costs(self, labelling: Labelling) -> LabelGrid:
-        pairs, _, columns = shape = labelling.grid_shape
-        empty = self.xp.empty
-        links = empty((pairs, labelling.most_labels), np.int64)
-        grid = LabelGrid(
-            empty(shape, labelling.log_probs.dtype), empty((3, pairs), np.int64), empty((pairs, columns), bool), links
-        )
-        self._launch_labels("label_costs", labelling, grid, None)
-        return grid
-
-    def sum_by_label(self, labelling: Labelling, grid: LabelGrid) -> Array:
-        frames, pairs, classes = labelling.log_probs.shape
-        gradient = self.xp.zeros((pairs, frames, classes), grid.costs.dtype)
-        self._launch_labels("sum_by_label", labelling, grid, gradient)
-        return gradient
-
-    def _launch_labels(self, kernel: str, labelling: Labelling, grid: LabelGrid, gradient: Array | None) -> None:
-        (frames, pairs, classes), memory = labelling.log_probs.shape, Memory(self._device)
-        sizes = pairs, frames, classes, labelling.most_labels, labelling.label_room, labelling.labels.size
-        results = grid.costs, grid.sizes, grid.links, grid.open_columns, gradient
-        arguments = LabelArguments(*map(memory, labelling[:5]), *sizes, labelling.blank, *map(memory, results))
-        self._launch(f"{kernel}<{real_name(grid.costs.dtype)}>", pairs * -(-(frames + 2) // _LABELLED_ROWS), arguments)
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         values = self.xp.empty(job.shape + job.parts, dtype)

@@ -109,13 +109,13 @@ class Gpu:
         self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),))
 
     def submit(self, stream: int, steps: list[tuple[str | None, int, Any]]) -> None:
-        """Straight to the driver, from any thread: (kernel, warps, arguments), or to clear, (None, size, address)."""
+        """From any thread, to the driver: (kernel, warps, arguments), or to fill, (None, size, (address, byte))."""
         runtime, previous = self.xp.cuda.runtime, self.xp.cuda.runtime.getDevice()
         runtime.setDevice(self.index)  # even if it is the current one, a new thread has no context until then
         try:
             for name, size, operand in steps:
                 if name is None:
-                    runtime.memsetAsync(operand, 0, size, stream)
+                    runtime.memsetAsync(operand[0], operand[1], size, stream)
                 else:
                     pointer = ctypes.c_void_p(ctypes.addressof(operand))
                     shape = size, 1, 1, WARP, 1, 1

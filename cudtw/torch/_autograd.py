@@ -58,7 +58,7 @@ class Gradients(torch.autograd.Function):
         curved = _Curved.apply(ctx.second.curvature or refuse, inputs, Inputs.wanted(needs), *tangents)
         if (tie := refusal(*ctx.saved_tensors)) is not None:
             curved = [None if each is None else each + tie for each in curved]
-        return *[None] * (1 + GRADIENTS), *inputs.in_tensors(curved, needs)
+        return *[None] * (1 + GRADIENTS), *in_inputs(curved, inputs, needs)
 
 
 class _Curved(torch.autograd.Function):
@@ -84,15 +84,29 @@ def weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
     """The gradients in the differentiable inputs."""
     if upstream is None:
         return [None] * DIFFERENTIABLE
-    poison, *saved = ctx.saved_tensors
-    gradients, tensors, needs = saved[:GRADIENTS], saved[GRADIENTS:], ctx.needs_input_grad
-    gradients = [each if wants else None for each, wants in zip(gradients, Inputs.wanted(needs), strict=True)]
+    (poison, *saved), needs = ctx.saved_tensors, ctx.needs_input_grad
     if torch.is_grad_enabled():
-        gradients = Gradients.apply(ctx.second, *gradients, *tensors)
+        wanted = (each if wants else None for each, wants in zip(saved, Inputs.wanted(needs), strict=False))
+        saved[:GRADIENTS] = Gradients.apply(ctx.second, *wanted, *saved[GRADIENTS:])
     # The stored gradients of a spoilt pair are finite. They become NaN unless the caller has left that pair out.
     weights = torch.where(torch.logical_and(poison, upstream), poison, upstream)
-    scaled = [None if each is None else each * by_pair(weights, each.ndim) for each in gradients]
-    return Inputs(*tensors, *ctx.second.rest).in_tensors(scaled, needs)
+    return in_inputs(saved[:GRADIENTS], saved[GRADIENTS:], needs, weights)
+
+
+def in_inputs(gradients: Any, tensors: Any, needs: Any, weights: Tensor | None = None) -> list[Tensor | None]:
+    """From each pair's gradients, times any weights, to those in the differentiable tensors that need one."""
+    results: list[Tensor | None] = [None] * DIFFERENTIABLE
+    for place, source in enumerate((0, 1, 2, 2, 3)):
+        if needs[place]:
+            each = (
+                gradients[source] if weights is None else gradients[source] * by_pair(weights, gradients[source].ndim)
+            )
+            results[place] = (
+                each
+                if source != 2
+                else each[:, slice(1) if place == 2 else slice(1, None)].sum(0).view_as(tensors[place])
+            )
+    return results
 
 
 class Paired(torch.autograd.Function):

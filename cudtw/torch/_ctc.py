@@ -1,20 +1,18 @@
 """Connectionist temporal classification."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._alignment.ctc import ctc
-from .._arrays import Array
+from .._alignment import ctc
 from .._checks import whole_number
 from .._gradients import Wanted
-from .._job import DEFAULT_MEMORY_BUDGET, Labelling
+from . import _bridge
 from ._autograd import Results
-from ._bridge import as_array, engine_for
-from ._inputs import Inputs
+from ._inputs import Inputs, refuse_host_lengths_in_graph
 from ._modules import checked_reduction, reduced
 from ._operators import Operators
 from ._reading import read_flag, read_integer, read_lengths, read_tensors
@@ -22,6 +20,8 @@ from ._reading import read_flag, read_integer, read_lengths, read_tensors
 
 class Options(NamedTuple):
     blank: int
+    divides: bool
+    zero_infinity: bool
 
 
 def ctc_loss(
@@ -78,13 +78,10 @@ def ctc_loss(
         raise ValueError(f"targets must have the shape ({count}, S), or be flat, but has {shape}.")
     frames = _read_counts(input_lengths, "input_lengths", batch)
     counts = _read_counts(target_lengths, "target_lengths", batch)
-    options = Options(read_integer(blank, "blank"))  # type: ignore[arg-type]
+    blank_number: Any = read_integer(blank, "blank")
+    options = Options(blank_number, reduction == "mean", read_flag(zero_infinity, "zero_infinity"))
     labels = labels[None] if is_single and labels.ndim == 1 else labels
     losses = _OPERATORS.paired(Inputs(batch.transpose(0, 1), labels, None, None, None, frames, counts, options))
-    if read_flag(zero_infinity, "zero_infinity"):
-        losses = losses.where(losses != torch.inf, 0)
-    if reduction == "mean":
-        losses = losses / counts.clamp(min=1).to(losses.device, non_blocking=losses.is_cuda)
     return reduced(losses[0] if is_single else losses, reduction)
 
 
@@ -95,41 +92,69 @@ def _read_counts(given: Any, name: str, batch: Tensor) -> Tensor:
     return counts.reshape(-1)
 
 
-def _bounds(counts: Array, name: str, most: int, of: str) -> np.ndarray:
-    if not isinstance(counts, np.ndarray):
-        return np.full(len(counts), most)
+def _on_host(tensor: Any, x: Tensor) -> Any:
+    """As an array, or None if it is on a GPU."""
+    if not tensor.is_cuda and x.is_cuda:
+        refuse_host_lengths_in_graph()
+    return None if tensor.is_cuda else tensor.numpy()
+
+
+def _most(counts: np.ndarray | None, name: str, most: int, of: str) -> int:
+    if counts is None:
+        return most
     for pair in np.flatnonzero((counts < 0) | (counts > most))[:1]:
         raise ValueError(f"{name}[{pair}] is {counts[pair]}, but must be from 0 to {most}, the {of}.")
-    return counts
+    return int(counts.max(initial=0))
 
 
-def _require_labels(labels: Array, counts: Array, classes: int, blank: int) -> None:
-    if not isinstance(counts, np.ndarray):
-        return
-    if labels.ndim == 1 and counts.sum() != len(labels):
-        raise ValueError(f"targets has {len(labels)} labels end to end, but target_lengths adds up to {counts.sum()}.")
-    if isinstance(labels, np.ndarray):
-        used = labels if labels.ndim == 1 else labels[np.arange(labels.shape[1]) < counts[:, None]]
+def _checked(inputs: Inputs) -> ctc.Labelling:
+    """As far as the host can see."""
+    tensors: Any = inputs.y, inputs.x_lengths, inputs.y_lengths
+    (pairs, frames, classes), shape = inputs.x.shape, tensors[0].shape
+    labels, frame_counts, counts = (_on_host(tensor, inputs.x) for tensor in tensors)
+    blank = whole_number(inputs.options.blank, "blank", least=0, most=classes - 1)
+    most_frames = _most(frame_counts, "input_lengths", frames, "frames of log_probs")
+    most_labels = min(_most(counts, "target_lengths", shape[-1], "labels of targets"), most_frames)
+    if counts is not None and len(shape) == 1 and counts.sum() != shape[0]:
+        raise ValueError(f"targets has {shape[0]} labels end to end, but target_lengths adds up to {counts.sum()}.")
+    if counts is not None and labels is not None:
+        used = labels if labels.ndim == 1 else labels[np.arange(shape[1]) < counts[:, None]]
         for label in used[(used < 0) | (used >= classes) | (used == blank)][:1]:
             raise ValueError(f"targets has the label {label}, but each must be from 0 to {classes - 1}, and not blank.")
+    return ctc.Labelling(frames, pairs, classes, most_labels, shape[-1], shape.numel(), blank, *inputs.options[1:])
 
 
 def _paired(inputs: Inputs, wanted: Wanted) -> Results:
-    with engine_for(inputs.x) as engine:
-        log_probs = as_array(inputs.x.transpose(0, 1))
-        labels, frames, counts = map(inputs.integers, (inputs.y, inputs.x_lengths, inputs.y_lengths))
-        blank, room = (
-            whole_number(inputs.options.blank, "blank", least=0, most=log_probs.shape[2] - 1),
-            labels.shape[-1],
+    labelling, log_probs = _checked(inputs), inputs.x.transpose(0, 1).contiguous()
+    labels, frames, counts = cast(tuple[Tensor, ...], (inputs.y, inputs.x_lengths, inputs.y_lengths))
+    starts = counts.cumsum(0) - counts if labels.ndim == 1 else None
+    if (gpu := _bridge.gpu_for(log_probs.device)) is None:
+        rows = labels.numpy() if starts is None else np.split(labels.numpy(), starts[1:].numpy())
+        targets = [row[:count] for row, count in zip(rows, counts.tolist(), strict=False)]
+        with _bridge.engine_for(log_probs) as engine:
+            values, in_classes = ctc.on_host(
+                engine, labelling, _bridge.as_array(log_probs), targets, frames.numpy(), wanted.x
+            )
+            return inputs.paired_results(values, [in_classes, None, None], infinity_sign=1)
+
+    value, poison = log_probs.new_empty(labelling.pairs), log_probs.new_empty(labelling.pairs)
+    gradient = torch.empty_like(log_probs) if wanted.x else None
+    if labelling.pairs > 0:
+        recording = ctc.recorded(gpu, _bridge.TO_NUMPY[log_probs.dtype], labelling, wanted.x)
+        local = (
+            None if each is None else each.to(value.device, non_blocking=True).contiguous()
+            for each in (labels, starts, frames, counts)
         )
-        most_frames = _bounds(frames, "input_lengths", len(log_probs), "frames of log_probs")
-        most_labels = np.minimum(_bounds(counts, "target_lengths", room, "labels of targets"), most_frames)
-        _require_labels(labels, counts, log_probs.shape[2], blank)
-        starts = engine.put(counts.cumsum() - counts) if labels.ndim == 1 else None
-        labels, frames, counts = map(engine.put, (labels.reshape(-1), frames, counts))
-        labelling = Labelling(log_probs, labels, starts, frames, counts, room, int(most_labels.max(initial=0)), blank)
-        values, gradient = ctc(engine, labelling, (most_frames, most_labels), wanted.x, DEFAULT_MEMORY_BUDGET)
-        return inputs.paired_results(values, [gradient, None, None], infinity_sign=1)
+        arrays = (
+            value.new_empty(recording.workspace_bytes, dtype=torch.uint8),
+            log_probs,
+            *local,
+            value,
+            poison,
+            gradient,
+        )
+        recording.replay([0 if each is None else each.data_ptr() for each in arrays], _bridge.current_stream(value))
+    return value, poison, None if gradient is None else gradient.transpose(0, 1), None, None, None
 
 
 _OPERATORS = Operators("ctc", Options, _paired)

@@ -34,14 +34,14 @@ class Inputs(NamedTuple):
     def opened(self, layout: Layout, kind: MatrixKind = COSTS) -> Iterator[Call]:
         """A paired call without y is on matrices."""
         with _bridge.engine_for(self.x) as engine:
-            first, x_lengths = as_array(self.x), self.integers(self.x_lengths)
+            first, x_lengths = as_array(self.x), self._lengths(self.x_lengths)
             x_name, y_name = "xy" if layout is Layout.PAIRED else "XY"
             if layout is Layout.PAIRED and self.y is None:
                 x, y = as_matrices(Given(kind.name, first), first.dtype, x_lengths, False, kind)
             else:
                 x = y = as_batch(Given(x_name, first), first.dtype, x_lengths, check_finite=False, finds_padding=False)
             if self.y is not None:
-                given, y_lengths = Given(y_name, as_array(self.y)), self.integers(self.y_lengths)
+                given, y_lengths = Given(y_name, as_array(self.y)), self._lengths(self.y_lengths)
                 y = as_batch(given, first.dtype, y_lengths, check_finite=False, finds_padding=False)
             yield Call(engine, x, y, layout, False, as_budget(self.options.memory_budget))
 
@@ -62,13 +62,6 @@ class Inputs(NamedTuple):
     def wanted(needs: Sequence[bool]) -> Wanted:
         """From which of the differentiable inputs need a gradient."""
         return Wanted(needs[0], needs[1], needs[2] or needs[3], needs[4])
-
-    def in_tensors(self, gradients: Sequence[Any], needs: Sequence[bool]) -> list[Tensor | None]:
-        """From each pair's gradients to those in the differentiable inputs."""
-        (in_x, in_y, in_parameters, in_cells), penalty = gradients, self.penalty
-        in_smoothing = in_parameters[:, 0].sum() if needs[2] else None
-        in_penalty = in_parameters[:, 1:].sum(0).view_as(penalty) if needs[3] and penalty is not None else None
-        return [in_x if needs[0] else None, in_y if needs[1] else None, in_smoothing, in_penalty, in_cells]
 
     def gradient_shapes(self, parameters: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
         x, y, cells = self.x.shape, self.y, self.cells
@@ -99,15 +92,20 @@ class Inputs(NamedTuple):
     def matrix(self, values: Array) -> Tensor:
         return as_tensor(values, values.shape, self.x.device).to(self.x.dtype).nan_to_num_(np.nan, np.nan, np.nan)
 
-    def integers(self, lengths: Tensor | None) -> Array:
-        if lengths is not None and self.x.is_cuda and not lengths.is_cuda and torch.cuda.is_current_stream_capturing():
-            raise ValueError("In a CUDA graph, lengths must be tensors on the GPU: a replay cannot read the host's.")
+    def _lengths(self, lengths: Tensor | None) -> Array | None:
+        if lengths is not None and self.x.is_cuda and not lengths.is_cuda:
+            refuse_host_lengths_in_graph()
         return None if lengths is None else as_array(lengths)
 
 
 TENSORS = len(Inputs._fields) - 1
 DIFFERENTIABLE = Inputs._fields.index("x_lengths")
 GRADIENTS = len(Wanted._fields)  # gamma's and the penalty's are one array
+
+
+def refuse_host_lengths_in_graph() -> None:
+    if torch.cuda.is_current_stream_capturing():
+        raise ValueError("In a CUDA graph, lengths must be tensors on the GPU: a replay cannot read the host's.")
 
 
 def by_pair(numbers: Tensor, dimensions: int) -> Tensor:

@@ -1,15 +1,12 @@
 """The operators of general DTW and of sequence alignment, and how their arguments become inputs."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from .._alignment.sequences import SequenceOptions, gap_names, parameter_places, sequence_options, sequence_problem
-from .._alignment.solving import Problem
 from .._alignment.steps import StepArguments, StepOptions, read_steps, require_cell_weights, step_options, step_problem
 from .._measuring import COSTS, SCORES
 from .._results import MatrixValueAndGrad
@@ -20,31 +17,23 @@ from ._reading import read_integer, read_matrices, read_number, read_parameter, 
 ByStep: TypeAlias = Tensor | Sequence[float]
 
 
-_step_problem = functools.lru_cache(maxsize=64)(step_problem)
-_sequence_problem = functools.lru_cache(maxsize=64)(sequence_problem)
-
-
-def _of_steps(inputs: Inputs, dtype: np.dtype) -> Problem:
-    return _step_problem(inputs.options, dtype, inputs.y is None, inputs.cells is not None)
-
-
-def _of_scores(inputs: Inputs, dtype: np.dtype) -> Problem:
-    return _sequence_problem(inputs.options, dtype)
-
-
-STEPS = NetworkFamily("align", StepOptions, _of_steps, COSTS)
-SEQUENCES = NetworkFamily("sequences", SequenceOptions, _of_scores, SCORES)
+STEPS = NetworkFamily("align", StepOptions, step_problem, COSTS)
+SEQUENCES = NetworkFamily(
+    "sequences", SequenceOptions, lambda options, dtype, *_: sequence_problem(options, dtype), SCORES
+)
 
 
 def step_inputs(tensors: tuple[Any, ...], given: StepArguments, is_single: bool = False) -> Inputs:
     x, y, x_lengths, y_lengths = tensors
-    count, weights, penalties, cells = len(read_steps(given.steps)) // 2, given.step_weights, given.step_penalties, None
-    if getattr(weights, "ndim", 1) > 1:
+    weights, penalties, cells = given.step_weights, given.step_penalties, None
+    by_cell, (gamma_tensor, gamma) = getattr(weights, "ndim", 1) > 1, read_parameter(given.gamma, "gamma", x)
+    gamma = gamma if gamma_tensor is None else 1.0
+    options = plain_step_options(given._replace(gamma=gamma, step_weights=None if by_cell else weights))
+    count = len(options.steps) // 2
+    if by_cell:
         whole = x.shape[0], x.shape[1], x.shape[2] if y is None else y.shape[1], count
         require_cell_weights(tuple(weights.shape), whole[1:] if is_single else whole)
         cells, weights = read_parameters(weights, "step_weights", x, weights.shape, x.dtype).reshape(whole), None
-    gamma_tensor, gamma = read_parameter(given.gamma, "gamma", x)
-    options = plain_step_options(given._replace(gamma=1.0 if gamma_tensor is not None else gamma, step_weights=weights))
     parameters = None
     if isinstance(weights, Tensor) or isinstance(penalties, Tensor):
         parameters = torch.cat([
@@ -56,7 +45,8 @@ def step_inputs(tensors: tuple[Any, ...], given: StepArguments, is_single: bool 
 
 def plain_step_options(given: StepArguments) -> StepOptions:
     """With numbers in place of the steps' tensors. Their values are checked when an operator runs."""
-    stand_in = (1.0,) * (len(read_steps(given.steps)) // 2)
+    has_tensors = isinstance(given.step_weights, Tensor) or isinstance(given.step_penalties, Tensor)
+    stand_in = (1.0,) * (len(read_steps(given.steps)) // 2) if has_tensors else None
     return step_options(
         StepArguments(
             given.gamma,

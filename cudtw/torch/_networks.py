@@ -1,5 +1,6 @@
 """What a graph's operators do on real tensors: values, gradients, expected alignments and second derivatives."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,10 +13,10 @@ from torch import Tensor
 from .._alignment.solving import Problem, gradients_of, marks_of, values_of, with_cell_weights
 from .._call import Call
 from .._gradients import Wanted
-from .._job import GivenMatrix, Layout
+from .._job import GivenMatrix, Layout, Measure
 from .._measuring import COSTS, MatrixKind
-from . import _dense
-from ._autograd import Gradients, Paired, Results, refusal
+from . import _dense, _direct
+from ._autograd import Gradients, Paired, Results, in_inputs, refusal
 from ._bridge import as_array, as_tensor
 from ._inputs import DIFFERENTIABLE, Inputs, by_pair
 from ._operators import Operators, wanted_by
@@ -84,9 +85,29 @@ class Networks:
 
 
 class NetworkFamily(Operators):
-    def __init__(self, family: str, options: Any, describe: Describe, kind: MatrixKind) -> None:
-        self._networks = Networks(describe, kind)
-        super().__init__(family, options, self._networks.run, curvature=self._networks.curvature)
+    def __init__(self, family: str, options: Any, problem: Callable[..., Problem], kind: MatrixKind) -> None:
+        """`problem` takes the options, the type, whether the job is on matrices, and whether cells have weights."""
+        self._problem = cached = functools.lru_cache(maxsize=64)(problem)
+        self._networks = Networks(
+            lambda given, dtype: cached(given.options, dtype, given.y is None, given.cells is not None), kind
+        )
+        super().__init__(family, options, self._run, curvature=self._networks.curvature)
+
+    def _run(self, inputs: Inputs, wanted: Wanted) -> Results:
+        tensors: tuple[Any, ...] = inputs.x, inputs.y, inputs.x_lengths, inputs.y_lengths
+        sizes = inputs.x_lengths
+        if inputs.y is None and sizes is not None and sizes.is_cuda and sizes.shape[1:] == (2,):
+            tensors = inputs.x, None, *sizes.T.contiguous().unbind()
+        elif inputs.y is None and sizes is not None:
+            return self._networks.run(inputs, wanted)
+        if inputs.cells is None and (replay := _direct.find(self._one_sweep, tensors, wanted, inputs.options)):
+            parameters = None if inputs.penalty is None else inputs.penalty.contiguous()
+            return _direct.run(replay, tensors, wanted, inputs.smoothing, parameters)
+        return self._networks.run(inputs, wanted)
+
+    def _one_sweep(self, dtype: np.dtype, on_matrices: bool, *options: Any) -> Measure | None:
+        (measure, _, divide_by), starts, ends = self._problem(self._options(*options), dtype, on_matrices, False)
+        return None if divide_by or measure.features or starts or ends else measure
 
     @torch.compiler.disable
     def expected_alignment(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
@@ -99,7 +120,7 @@ class NetworkFamily(Operators):
         """On matrices: the values, and their gradients in those and in the parameters. All are differentiable."""
         wanted = wanted_by(inputs)
         wanted = wanted._replace(x=True, parameters=in_parameters or wanted.parameters)
-        results: Any = self._networks.run(inputs, wanted)
+        results: Any = self._run(inputs, wanted)
         tensors, second = inputs[:DIFFERENTIABLE], self.second_order(inputs[DIFFERENTIABLE:])
         values = Paired.apply(*tensors, lambda: results, second)
         grad, _, parameters, _ = Gradients.apply(second, *results[2:], *tensors)
@@ -125,4 +146,4 @@ class _Alignment(torch.autograd.Function):
             gradients = along(offsets=upstream[0])
         tie = refusal(*upstream, *ctx.saved_tensors)
         gradients = [each if each is None or tie is None else each + tie for each in gradients]
-        return *inputs.in_tensors(gradients, ctx.needs_input_grad), None, None
+        return *in_inputs(gradients, inputs, ctx.needs_input_grad), None, None

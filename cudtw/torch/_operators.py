@@ -152,7 +152,7 @@ def _guarded(upstream: Any) -> Any:
 
 def _filled(results: tuple[Tensor | None, ...], like: Tensor) -> tuple[Tensor, ...]:
     """An operator cannot return None, so a gradient that is not wanted is empty."""
-    return tuple(like.new_empty(0) if result is None else result for result in results)
+    return tuple(like.new_empty(0) if result is None else result.contiguous() for result in results)
 
 
 def _fake_gradients(inputs: Inputs, parameters: tuple[int, ...], wanted: tuple[bool, ...]) -> tuple[Tensor, ...]:

@@ -13,8 +13,8 @@ from .._alignment.sharp import soft_dtw_problem
 from .._alignment.solving import Problem
 from .._gradients import Wanted
 from .._graph import Tangent
-from .._job import Layout, SoftMin, gamma_range
-from .._loss import Loss, divided, loss_gradients, loss_values, loss_vjp
+from .._job import Layout, Measure, SoftMin, gamma_range
+from .._loss import Loss, as_loss, divided, loss_gradients, loss_values, loss_vjp
 from . import _direct
 from ._autograd import Paired, Results
 from ._bridge import as_array, as_tensor
@@ -23,12 +23,24 @@ from ._networks import Networks
 from ._operators import Operators, is_watched
 from ._soft_dtw_options import Options, loss_of
 
+_PLAIN_OPTIONS = frozenset({float, int, bool, str, type(None)})
+
+
+def _one_sweep(dtype: np.dtype, _: bool, *given: Any) -> Measure | None:
+    """No series is searched for NaN or inf: every path crosses every row and column, unless it has a free tail."""
+    loss = as_loss(dtype, *given[:-1])
+    return (
+        None
+        if loss.divergence or loss.divide_by or loss.measure.features or loss.measure.cost.free_tail
+        else loss.measure
+    )
+
 
 def _paired(inputs: Inputs, wanted: Wanted) -> Results:
-    if inputs.y is not None and inputs.smoothing is None and inputs.penalty is None:
-        tensors = inputs.x, inputs.y, inputs.x_lengths, inputs.y_lengths, wanted.x, wanted.y
-        if recording := _direct.find(*tensors, inputs.options):
-            return _direct.run(recording, *tensors)
+    tensors = inputs.x, inputs.y, inputs.x_lengths, inputs.y_lengths
+    is_plain = inputs.smoothing is None and inputs.penalty is None
+    if is_plain and (replay := _direct.find(_one_sweep, tensors, wanted, inputs.options)):
+        return _direct.run(replay, tensors, wanted)
     return _run(_loss, inputs, wanted)
 
 
@@ -112,12 +124,12 @@ TEMPORAL = Operators("dilate_temporal", Options, partial(_run, _temporal))
 
 def repeated(x: Any, y: Any, x_lengths: Any, y_lengths: Any, options: tuple[Any, ...]) -> Tensor | None:
     """The paired loss on arguments that have not been read, if a recording shows that they need no reading."""
-    if is_watched((x, y, x_lengths, y_lengths)) or x is None or y is None:
+    tensors = x, y, x_lengths, y_lengths
+    if is_watched(tensors) or x is None or y is None or not _PLAIN_OPTIONS.issuperset(map(type, options)):
         return None
     enabled = torch.is_grad_enabled()
-    tensors = x, y, x_lengths, y_lengths, enabled and x.requires_grad, enabled and y.requires_grad
-    recording = _direct.find(*tensors, options)
-    if recording is None:
+    wanted = enabled and x.requires_grad, enabled and y.requires_grad, False, False
+    if (replay := _direct.find(_one_sweep, tensors, wanted, options)) is None:
         return None
     second = OPERATORS.second_order((x_lengths, y_lengths, Options(*options)))
-    return Paired.apply(x, y, None, None, None, partial(_direct.run, recording, *tensors), second)
+    return Paired.apply(x, y, None, None, None, partial(_direct.run, replay, tensors, wanted), second)

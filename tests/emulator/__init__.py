@@ -107,9 +107,10 @@ class EmulatedGpu:
     def submit(self, stream, steps):
         for name, size, operand in steps:
             if name is None:
-                ctypes.memset(operand, 0, size)
+                ctypes.memset(*operand, size)
             else:
-                self.launch(name, size, SweepArguments.from_buffer(operand))
+                is_sweep = ctypes.sizeof(operand) == ctypes.sizeof(SweepArguments)
+                self.launch(name, size, SweepArguments.from_buffer(operand) if is_sweep else operand)
 
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace

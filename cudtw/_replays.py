@@ -1,0 +1,112 @@
+"""A paired job on padded arrays on a GPU, checked, planned and recorded once for each kind of call.
+
+Python would otherwise take longer than the kernels for all but large batches.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ._batch import MAX_LENGTH, Batch
+from ._call import Call
+from ._cuda.arguments import BatchArguments, MeasureArguments
+from ._cuda.catalogue import real_name
+from ._cuda.engine import CudaEngine, measuring_parts
+from ._cuda.recording import Recording, placeholder
+from ._cuda.runtime import Gpu
+from ._gradients import Wanted, require_budget, summing
+from ._job import Layout, Measure, Network, is_matrix
+
+
+class Addresses(NamedTuple):
+    """In the order that a replay takes them. 0 is for what is not there, or not wanted."""
+
+    workspace: int
+    values: int
+    x: int  # or the matrices
+    poison: int = 0
+    x_lengths: int = 0
+    in_x: int = 0
+    y: int = 0
+    y_lengths: int = 0  # or the matrices' widths
+    in_y: int = 0
+    gamma: int = 0
+    parameters: int = 0  # of a network
+    in_parameters: int = 0  # float64, (pairs, strips, parameters)
+
+
+ARRAYS = Addresses(*map(placeholder, range(len(Addresses._fields))))
+
+
+class Padded(NamedTuple):
+    dtype: np.dtype
+    x_shape: tuple[int, ...]
+    y_shape: tuple[int, ...] | None  # None for matrices
+    x_is_full: bool = True  # or it has lengths
+    y_is_full: bool = True
+
+    @property
+    def is_usable(self) -> bool:
+        x, y = self.x_shape, self.y_shape or self.x_shape
+        return len(x) == len(y) == 3 and x[::2] == y[::2] and 0 < min(x + y) <= max(x + y) <= MAX_LENGTH
+
+
+class Replay(NamedTuple):
+    recording: Recording
+    parameter_shape: tuple[int, ...]
+
+
+def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget: int, clears: bool = True) -> Replay:
+    """Without `clears`, a matrix's gradient is written only if it is full and its value finite."""
+    (count, rows, channels), engine, recording = padded.x_shape, CudaEngine(gpu), Recording(gpu)
+    columns, on_matrices = channels if padded.y_shape is None else padded.y_shape[1], is_matrix(measure.cost)
+    x, y = (
+        Batch.of(np.empty((0, channels), padded.dtype), None, None, np.full(count, room), exact)
+        for room, exact in ((rows, padded.x_is_full), (columns, padded.y_is_full))
+    )
+    job = Call(engine, x, y, Layout.PAIRED).job(summing(measure) if wanted.parameters else measure)
+    if any(wanted):
+        require_budget(engine, job, budget)
+    sweep = engine.prepare(job, any(wanted), budget, extras=on_matrices and wanted.x)
+
+    arguments, rule = sweep.arguments, measure.rule
+    arguments.values, arguments.poison, arguments.gamma = ARRAYS.values, ARRAYS.poison, ARRAYS.gamma
+    arguments.x = BatchArguments(ARRAYS.x, lengths=ARRAYS.x_lengths, room=rows)
+    arguments.y = BatchArguments(ARRAYS.y, lengths=ARRAYS.y_lengths, room=columns)
+    if not on_matrices:
+        arguments.x.gradient, arguments.y.gradient = ARRAYS.in_x * wanted.x, ARRAYS.in_y * wanted.y
+    elif wanted.x:
+        arguments.alignment, arguments.alignment_rows, arguments.alignment_columns = ARRAYS.in_x, rows, columns
+        if clears:
+            recording.clear(ARRAYS.in_x, math.prod(padded.x_shape) * padded.dtype.itemsize)
+    parameter_shape = count, sweep.plan.strips, arguments.parameter_count
+    if wanted.parameters:
+        arguments.parameter_sums = ARRAYS.in_parameters
+        recording.clear(ARRAYS.in_parameters, 8 * math.prod(parameter_shape))
+
+    # The value shows NaN or inf if every point or score reaches it. Other steps can go round one.
+    if isinstance(rule, Network):
+        arguments.network.parameters, arguments.infinity_sign = ARRAYS.parameters, -1 if rule.graph.maximises else 1
+        if job.measure.band.limits_cells or not rule.graph.maximises:
+            widths, sign = (ARRAYS.y_lengths, arguments.infinity_sign) if on_matrices else (None, 0)
+            for side in (arguments.x, arguments.y)[: 2 - on_matrices]:
+                side.lengths = _measured(recording, padded, side, widths, sign)
+    recording.sweep(sweep)
+    return Replay(recording, parameter_shape)
+
+
+def _measured(recording: Recording, padded: Padded, side: BatchArguments, widths: int | None, sign: int) -> int:
+    count, _, channels = padded.x_shape
+    starts, lengths, parts = (
+        recording.workspace(8 * count),
+        recording.workspace(8 * count),
+        measuring_parts(side.room * channels),
+    )
+    if parts > 1:
+        recording.clear(lengths, 8 * count, 0x7F)
+    arguments = MeasureArguments(
+        side.points, starts, side.room, side.lengths, 0, widths, sign, channels, parts, lengths
+    )
+    recording.launch(f"measure_series<{real_name(padded.dtype)}>", count * parts, arguments)
+    return lengths
