@@ -71,9 +71,9 @@ def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget:
     sweep = engine.prepare(job, any(wanted), budget, extras=on_matrices and wanted.x)
 
     arguments, rule = sweep.arguments, measure.rule
-    arguments.values, arguments.poison, arguments.gamma = ARRAYS.values, ARRAYS.poison, ARRAYS.gamma
-    arguments.x = BatchArguments(ARRAYS.x, lengths=ARRAYS.x_lengths, room=rows)
-    arguments.y = BatchArguments(ARRAYS.y, lengths=ARRAYS.y_lengths, room=columns)
+    arguments.values, arguments.poison = ARRAYS.values, ARRAYS.poison
+    arguments.x = BatchArguments(ARRAYS.x, lengths=None if padded.x_is_full else ARRAYS.x_lengths, room=rows)
+    arguments.y = BatchArguments(ARRAYS.y, lengths=None if padded.y_is_full else ARRAYS.y_lengths, room=columns)
     if not on_matrices:
         arguments.x.gradient, arguments.y.gradient = ARRAYS.in_x * wanted.x, ARRAYS.in_y * wanted.y
     elif wanted.x:
@@ -87,7 +87,8 @@ def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget:
 
     # The value shows NaN or inf if every point or score reaches it. Other steps can go round one.
     if isinstance(rule, Network):
-        arguments.network.parameters, arguments.infinity_sign = ARRAYS.parameters, -1 if rule.graph.maximises else 1
+        arguments.gamma, arguments.network.parameters = ARRAYS.gamma, ARRAYS.parameters
+        arguments.infinity_sign = -1 if rule.graph.maximises else 1
         if job.measure.band.limits_cells or not rule.graph.maximises:
             widths, sign = (ARRAYS.y_lengths, arguments.infinity_sign) if on_matrices else (None, 0)
             for side in (arguments.x, arguments.y)[: 2 - on_matrices]:

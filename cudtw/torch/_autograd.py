@@ -1,7 +1,7 @@
 """The ways back of a paired loss, whose gradients were computed on the way out."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,13 +9,12 @@ from torch import Tensor
 from .._gradients import Wanted
 from ._inputs import DIFFERENTIABLE, GRADIENTS, Inputs, by_pair
 
+_SOURCES = tuple(enumerate((0, 1, 2, 2, 3)))  # each differentiable input, and the gradient that holds its own
+
 Results = tuple[Tensor | None, ...]
 Curvature = Callable[[Inputs, Results, Wanted], Results]
-
-
-class SecondOrder(NamedTuple):
-    curvature: Curvature | None  # each pair's Hessian times tangents that are shaped like its gradients
-    rest: tuple[Any, ...]  # the inputs that are not differentiable
+# What gives each pair's Hessian times tangents shaped like its gradients, and the inputs that are not differentiable.
+SecondOrder = tuple[Curvature | None, tuple[Any, ...]]
 
 
 def refuse(*_: Any) -> Any:
@@ -45,7 +44,7 @@ class Gradients(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, second: SecondOrder, *tensors: Tensor | None) -> Results:
-        ctx.second = second
+        ctx.curvature, ctx.rest = second
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*tensors[GRADIENTS:])
         return tuple(None if gradient is None else gradient.view_as(gradient) for gradient in tensors[:GRADIENTS])
@@ -54,8 +53,8 @@ class Gradients(torch.autograd.Function):
     def backward(ctx: Any, *tangents: Tensor | None) -> Any:
         if all(tangent is None for tangent in tangents):
             return (None,) * (1 + GRADIENTS + DIFFERENTIABLE)
-        inputs, needs = Inputs(*ctx.saved_tensors, *ctx.second.rest), ctx.needs_input_grad[1 + GRADIENTS :]
-        curved = _Curved.apply(ctx.second.curvature or refuse, inputs, Inputs.wanted(needs), *tangents)
+        inputs, needs = Inputs(*ctx.saved_tensors, *ctx.rest), ctx.needs_input_grad[1 + GRADIENTS :]
+        curved = _Curved.apply(ctx.curvature or refuse, inputs, Inputs.wanted(needs), *tangents)
         if (tie := refusal(*ctx.saved_tensors)) is not None:
             curved = [None if each is None else each + tie for each in curved]
         return *[None] * (1 + GRADIENTS), *in_inputs(curved, inputs, needs)
@@ -96,7 +95,7 @@ def weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
 def in_inputs(gradients: Any, tensors: Any, needs: Any, weights: Tensor | None = None) -> list[Tensor | None]:
     """From each pair's gradients, times any weights, to those in the differentiable tensors that need one."""
     results: list[Tensor | None] = [None] * DIFFERENTIABLE
-    for place, source in enumerate((0, 1, 2, 2, 3)):
+    for place, source in _SOURCES:
         if needs[place]:
             each = (
                 gradients[source] if weights is None else gradients[source] * by_pair(weights, gradients[source].ndim)

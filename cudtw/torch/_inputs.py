@@ -109,4 +109,4 @@ def refuse_host_lengths_in_graph() -> None:
 
 
 def by_pair(numbers: Tensor, dimensions: int) -> Tensor:
-    return numbers.view(-1, *[1] * (dimensions - 1))
+    return numbers.view(*(-1, 1, 1, 1)[:dimensions])

@@ -83,7 +83,7 @@ class Operators:
         return Paired.apply(*inputs[:DIFFERENTIABLE], partial(self._run_paired, inputs, wanted), second)
 
     def second_order(self, rest: tuple[Any, ...]) -> SecondOrder:
-        return SecondOrder(self._curvature, rest)
+        return self._curvature, rest
 
     def all_pairs(self, inputs: Inputs) -> Any:
         return self.all_pairs_operator(*inputs[:TENSORS], *inputs.options)

@@ -97,7 +97,7 @@ def _as_graph(inputs: Inputs, dtype: np.dtype) -> Problem:
 
 
 def _curvature(inputs: Inputs, tangents: Results, wanted: Wanted) -> Results:
-    curvature = Networks(_as_graph).curvature
+    inputs, curvature = inputs._replace(options=Options(*inputs.options)), Networks(_as_graph).curvature
     if not inputs.options.divergence:
         return curvature(inputs, tangents, wanted)
     # All three terms have the divisor of the pair.
@@ -131,5 +131,5 @@ def repeated(x: Any, y: Any, x_lengths: Any, y_lengths: Any, options: tuple[Any,
     wanted = enabled and x.requires_grad, enabled and y.requires_grad, False, False
     if (replay := _direct.find(_one_sweep, tensors, wanted, options)) is None:
         return None
-    second = OPERATORS.second_order((x_lengths, y_lengths, Options(*options)))
+    second = _curvature, (x_lengths, y_lengths, options)
     return Paired.apply(x, y, None, None, None, partial(_direct.run, replay, tensors, wanted), second)
