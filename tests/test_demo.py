@@ -41,3 +41,11 @@ def test_the_signature_examples(capsys):
     pytest.importorskip("torch")
     before, after = printed_numbers("generator", capsys, r"MMD\^2 (\S+),")
     assert before > 1 and after < 0.05
+
+
+def test_the_alignment_examples(capsys):
+    pytest.importorskip("torch")
+    plain, aligned = printed_numbers("weak_alignment", capsys, r"(\S+)%")
+    assert aligned > 90 > 50 > plain
+    guessed, learnt = printed_numbers("substitutions", capsys, r"(\S+)%")
+    assert learnt > guessed + 15

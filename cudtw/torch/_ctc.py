@@ -12,7 +12,7 @@ from .._checks import whole_number
 from .._gradients import Wanted
 from . import _bridge
 from ._autograd import Results
-from ._inputs import Inputs, refuse_host_lengths_in_graph
+from ._inputs import Inputs, refuse_in_graph
 from ._modules import checked_reduction, reduced
 from ._operators import Operators
 from ._reading import read_flag, read_integer, read_lengths, read_tensors
@@ -95,7 +95,7 @@ def _read_counts(given: Any, name: str, batch: Tensor) -> Tensor:
 def _on_host(tensor: Any, x: Tensor) -> Any:
     """As an array, or None if it is on a GPU."""
     if not tensor.is_cuda and x.is_cuda:
-        refuse_host_lengths_in_graph()
+        refuse_in_graph("targets and lengths must be tensors on the GPU")
     return None if tensor.is_cuda else tensor.numpy()
 
 

@@ -94,7 +94,7 @@ class Inputs(NamedTuple):
 
     def _lengths(self, lengths: Tensor | None) -> Array | None:
         if lengths is not None and self.x.is_cuda and not lengths.is_cuda:
-            refuse_host_lengths_in_graph()
+            refuse_in_graph()
         return None if lengths is None else as_array(lengths)
 
 
@@ -103,9 +103,9 @@ DIFFERENTIABLE = Inputs._fields.index("x_lengths")
 GRADIENTS = len(Wanted._fields)  # gamma's and the penalty's are one array
 
 
-def refuse_host_lengths_in_graph() -> None:
+def refuse_in_graph(rule: str = "lengths must be tensors on the GPU") -> None:
     if torch.cuda.is_current_stream_capturing():
-        raise ValueError("In a CUDA graph, lengths must be tensors on the GPU: a replay cannot read the host's.")
+        raise ValueError(f"In a CUDA graph, {rule}: a replay cannot read the host's.")
 
 
 def by_pair(numbers: Tensor, dimensions: int) -> Tensor:

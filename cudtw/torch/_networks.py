@@ -18,7 +18,7 @@ from .._measuring import COSTS, MatrixKind
 from . import _dense, _direct
 from ._autograd import Gradients, Paired, Results, in_inputs, refusal
 from ._bridge import as_array, as_tensor
-from ._inputs import DIFFERENTIABLE, Inputs, by_pair
+from ._inputs import DIFFERENTIABLE, Inputs, by_pair, refuse_in_graph
 from ._operators import Operators, wanted_by
 
 Describe = Callable[[Inputs, np.dtype], Problem]
@@ -77,6 +77,8 @@ class Networks:
     def _opened(self, inputs: Inputs) -> Iterator[tuple[Call, Problem]]:
         with inputs.opened(Layout.PAIRED, self._kind) as call:
             problem = self._describe(inputs, call.dtype)
+            if inputs.x.is_cuda and (problem.starts or problem.ends):
+                refuse_in_graph("starts and ends cannot be listed")
             if inputs.smoothing is not None:
                 problem = problem.with_rule(gamma=as_array(inputs.smoothing))
             if inputs.penalty is not None:
