@@ -22,6 +22,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--gpu-only", action="store_true", help="run only the tests on a real GPU, and fail without one")
+    parser.addoption("--every-architecture", action="store_true", help="compile each kernel for all, and not for two")
     parser.addoption("--no-pool", action="store_true", help="turn off the memory pools, which hide overruns")
 
 

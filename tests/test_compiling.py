@@ -3,6 +3,10 @@
 import numpy as np
 import pytest
 
+from cudtw import subsequence_options
+from cudtw._alignment.sequences import SequenceOptions, sequence_problem
+from cudtw._alignment.sharp import sharp_loss
+from cudtw._alignment.steps import StepArguments, step_options, step_problem
 from cudtw._band import Band
 from cudtw._batch import Batch
 from cudtw._cuda import plan
@@ -10,7 +14,6 @@ from cudtw._cuda.catalogue import cuda_rule
 from cudtw._job import (
     Euclidean,
     GivenIncrements,
-    GivenMatrix,
     GlobalAlignment,
     Goursat,
     HardMin,
@@ -31,6 +34,18 @@ from .compiling import compile_kernel, disassembler, inner_loops
 
 pytest.importorskip("cuda.bindings.nvrtc")
 SOFT, SQUARES, MANY = SoftMin(1.0), SquaredEuclidean(), 65536
+SINGLE, SLOPES = np.dtype("f4"), [(1, 1), (2, 1), (1, 2)]
+
+
+def of_steps(on_matrix, **options):
+    defaults = StepArguments(1.0, "softmin", *[None] * 5, False, *[None] * 4, "sqeuclidean")
+    return step_problem(step_options(defaults._replace(**options)), SINGLE, on_matrix).loss.measure
+
+
+def of_scores(mode, *gaps, radius=None):
+    return sequence_problem(SequenceOptions(1.0, gaps, mode, False, True, radius, None, None), SINGLE).loss.measure
+
+
 # The measure, type, pairs, length and channels, and whether gradients are wanted.
 JOBS = {
     "dtw": (Measure(HardMin(), SQUARES), "f4", MANY, 256, 1, False),
@@ -54,8 +69,13 @@ JOBS = {
     "penalised gradient": (Measure(SoftMin(1.0, 2.0), Manhattan(free_tail=True)), "f4", 8, 1024, 16, True),
     "one long value": (Measure(SOFT, SQUARES), "f4", 1, 102_400, 1, False),
     "one long gradient": (Measure(SOFT, SQUARES), "f4", 1, 102_400, 1, True),
-    "matrices": (Measure(SOFT, GivenMatrix()), "f8", 4, 500, 500, True),
+    "matrices": (of_steps(True, steps=SLOPES, **subsequence_options()), "f8", 4, 500, 500, True),
+    "sparse steps": (of_steps(False, steps=SLOPES, minimum="sparsemin"), "f4", 512, 256, 2, True),
+    "local": (of_scores("any", -1.0), "f4", 256, 512, 512, True),
+    "banded affine": (of_scores("global", -3.0, -1.0, radius=40), "f4", MANY, 512, 512, False),
+    "sharp": (sharp_loss(SINGLE, 1.0, False, "l1", None, None, None).measure, "f4", MANY, 256, 3, True),
 }
+OTHERS = ["sm_75", "sm_80", "sm_89", "sm_120"]
 
 
 def planned(measure, dtype, pairs, length, channels, gradients):
@@ -64,9 +84,12 @@ def planned(measure, dtype, pairs, length, channels, gradients):
     return plan.plan_gradients(job, 132, 2**31) if gradients else plan.plan_values(job, 132)
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_89", "sm_90", "sm_120"])
+@pytest.mark.parametrize("architecture", ["sm_90", *OTHERS])
 @pytest.mark.parametrize("name", JOBS)
-def test_sweeps(name, architecture, tmp_path):
+def test_sweeps(name, architecture, tmp_path, pytestconfig):
+    in_turn = OTHERS[list(JOBS).index(name) % len(OTHERS)]
+    if architecture not in ("sm_90", in_turn) and not pytestconfig.getoption("--every-architecture"):
+        pytest.skip("needs --every-architecture")
     measure, dtype, _, length, _, gradients = JOBS[name]
     rows = extent(measure.cost, length, measure.cost.row_order)
     chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients, rows, length)
@@ -94,6 +117,9 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
     assert planned(Measure(SOFT, SQUARES), "f4", 1, 102_400, channels, True).least_bytes < 2**31
 
 
-@pytest.mark.parametrize("kernel", ["measure_series<float>", "path_sizes<float>", "sum_rows<double>"])
+@pytest.mark.parametrize(
+    "kernel",
+    ["measure_series<float>", "path_sizes<float>", "sum_rows<double>", "label_costs<float>", "label_results<float>"],
+)
 def test_small_kernels(kernel):
     assert " 0 bytes stack frame" in compile_kernel(kernel, "sm_75")[1]

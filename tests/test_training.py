@@ -278,7 +278,7 @@ def test_distributed_data_parallel(torch_device, tmp_path, monkeypatch):
 SIZES = pytest.mark.parametrize(("length", "channels"), [(9, 3), (400, 3), (200, 40)])
 
 
-@pytest.mark.parametrize("loss", [paired, all_pairs, matrices, raw_signatures, normalised_signatures])
+@pytest.mark.parametrize("loss", [paired, all_pairs, matrices, derived, raw_signatures, normalised_signatures])
 @SIZES
 def test_the_loss_joins_torchs_stream_and_does_not_wait(cuda, cupy, loss, length, channels):
     """Each way has a late input, which is still zero for work on any other stream."""

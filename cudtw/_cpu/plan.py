@@ -9,6 +9,7 @@ from .._job import Goursat, HardMin, Job, Network, PowerSeries, Rule, Solver, Tr
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
 _CELLS_WORTH_A_THREAD = 2e6
+_CELLS_WORTH_ONE_LANE = 2**14  # below this, idle lanes cost microseconds, and compiling for one takes seconds
 _CELLS_IN_A_TASK = 1e8  # a fraction of a second, so that Ctrl-C is noticed
 _MOST_TILES_IN_A_TASK = 2048
 _DESK_BYTES = 2048  # of a network, for each lane
@@ -24,14 +25,14 @@ class Plan(NamedTuple):
 
 
 def plan_values(job: Job, threads: int) -> Plan:
-    lanes = _full_lanes(job) if job.pair_count > 1 else 1
+    lanes = 1 if _is_one_long_pair(job) else _full_lanes(job)
     return _plan(job, lanes, _value_width(job), threads)
 
 
 def plan_gradients(job: Job, threads: int, budget: int) -> Plan:
     # Neither the lanes, nor the threads, nor recomputing changes a bit of the result.
     lanes, width = _full_lanes(job), _gradient_width(job)
-    if job.pair_count == 1 or _tile_bytes(job, lanes, recompute=True) > budget:
+    if _is_one_long_pair(job) or _tile_bytes(job, lanes, recompute=True) > budget:
         lanes = 1
     plan = _plan(job, lanes, width, min(threads, budget // _tile_bytes(job, lanes, recompute=True)))
     recompute = _tile_bytes(job, lanes, recompute=False) > min(budget // plan.threads, _MOST_TAPE_BYTES)
@@ -40,6 +41,10 @@ def plan_gradients(job: Job, threads: int, budget: int) -> Plan:
 
 def least_workspace(job: Job) -> int:
     return _tile_bytes(job, 1, recompute=True)
+
+
+def _is_one_long_pair(job: Job) -> bool:
+    return job.pair_count == 1 and job.most_rows * job.most_columns * job.cell_channels > _CELLS_WORTH_ONE_LANE
 
 
 def _plan(job: Job, lanes: int, width: int, threads: int) -> Plan:
