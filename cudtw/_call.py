@@ -98,7 +98,7 @@ class Call(NamedTuple):
         finite = xp.isfinite(values)
         if finite.all():
             return
-        if isinstance(rule := job.measure.rule, Network) and not _may_overflow(job):
+        if isinstance(rule := job.measure.rule, Network) and not _may_overflow(job, rule):
             finite |= values == (-np.inf if rule.graph.maximises else np.inf)  # there is no path
             if finite.all():
                 return
@@ -147,12 +147,19 @@ class Call(NamedTuple):
         return self._replace(x=batch, y=batch, layout=Layout.TRIANGLE)
 
 
-def _may_overflow(job: Job) -> bool:
-    """Whether a path's total can leave the job's type, by the largest finite input."""
-    tables = [abs(batch.compacted().points) for batch in (job.x, job.y)[: 2 - is_matrix(job.measure.cost)]]
-    largest = max(float(namespace(table).where(table < np.inf, table, 0).max()) for table in tables)
-    cost = largest if is_matrix(job.measure.cost) else 4 * largest * largest * job.x.channels
-    return cost * (job.most_rows + job.most_columns) > float(np.finfo(job.x.dtype).max)
+def _may_overflow(job: Job, rule: Network) -> bool:
+    """Whether a path's total can leave the job's type, by the largest finite inputs."""
+    is_given, tables = is_matrix(job.measure.cost), rule.tables
+    largest = max(_largest(batch.compacted().points) for batch in (job.x, job.y)[: 2 - is_given])
+    cost = largest if is_given else 4 * largest * largest * job.x.channels
+    listed = [cells.weights for cells in (tables.starts, tables.ends) if cells is not None]
+    weight = max(_largest(each) for each in (1.0, rule.parameters, tables.weights, *listed) if each is not None)
+    return (cost + 1) * weight * (job.most_rows + job.most_columns) > float(np.finfo(job.x.dtype).max)
+
+
+def _largest(numbers: Any) -> float:
+    sizes = abs(numbers if on_gpu(numbers) else np.asarray(numbers))
+    return float(namespace(sizes).where(sizes < np.inf, sizes, 0).max()) if sizes.size else 0.0
 
 
 def _most_unequal_lengths(job: Job) -> set[tuple[int, int]]:

@@ -22,9 +22,14 @@ def _number(value: Any, name: str) -> Any:
     return value
 
 
+def _is_finite(number: float) -> bool:
+    """torch.compile can trace this, unlike math.isfinite, for a number that it has made symbolic."""
+    return -math.inf < number < math.inf
+
+
 def whole_number(value: Any, name: str, *, least: float = -math.inf, most: float = math.inf) -> int:
     number = _number(value, name)
-    if not math.isfinite(number) or number != int(number):
+    if not _is_finite(number) or number != int(number):
         raise ValueError(f"{name} must be a whole number, not {value}.")
     real_number(number, name, least=least, most=most)
     return int(number)
@@ -32,7 +37,7 @@ def whole_number(value: Any, name: str, *, least: float = -math.inf, most: float
 
 def real_number(value: Any, name: str, *, least: float = -math.inf, most: float = math.inf) -> float:
     number = float(_number(value, name))
-    if not math.isfinite(number):
+    if not _is_finite(number):
         raise ValueError(f"{name} must be finite, not {value}.")
     if number < least:
         raise ValueError(f"{name} must be at least {least:.10g}, not {value}.")

@@ -97,6 +97,8 @@ def read_matrices(value: Any, name: str) -> Given:
     data = read_array(value, name)
     if not 2 <= data.ndim <= 3:
         raise ValueError(f"{name} must be a matrix, (n, m), or a batch, (B, n, m), but has shape {data.shape}.")
+    if 0 in data.shape[-2:]:
+        raise ValueError(f"{name} is empty: it has shape {data.shape}, but each side needs a length of at least 1.")
     return Given(name, data, is_single=data.ndim == 2)
 
 

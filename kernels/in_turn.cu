@@ -11,7 +11,7 @@ template <class T> struct TwoSeams {
         cells =
             static_cast<T*>(workspace) + (Index(blockIdx.x) * group.per_warp() + group.place_in_warp()) * 2 * height;
     }
-    template <Direction DIRECTION> __device__ StoredSeams<T, DIRECTION> of(int strip) const {
+    template <Direction DIRECTION, int CHUNK> __device__ StoredSeams<T, DIRECTION, CHUNK> of(int strip) const {
         return {cells + (~strip & 1) * height, cells + (strip & 1) * height};
     }
 };
@@ -33,13 +33,13 @@ template <class Sweep, class Rule, class Tapes>
 __device__ __forceinline__ auto sweep_out(const SweepArguments& job, const Rule& rule, const Group& group,
                                             const Pair& pair, int strips, Tapes tape_of) {
     using State = typename Rule::State;
-    using Front = typename Sweep::template Front<StoredSeams<State, OUT>, decltype(tape_of(0))>;
+    using Front = typename Sweep::template Front<StoredSeams<State, OUT, 2>, decltype(tape_of(0))>;
     const TwoSeams<State> seams(job.seams, group, job.height);
     State last = rule.border(-1, -1);
 #pragma unroll 1
     for (int strip = 0; strip < strips; ++strip) {
         Sweep sweep(job, rule, group, pair, strip);
-        Front front(sweep, seams.template of<OUT>(strip), tape_of(strip));
+        Front front(sweep, seams.template of<OUT, Front::CHUNK>(strip), tape_of(strip));
         sweep.run(front, 0, sweep.template steps<Front::CHUNK>());
         const State reached = front.last_cell();
         if (sweep.is_last()) last = reached;
@@ -67,7 +67,8 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
     using Sweep = Sweep<Rule, Costs, BANDED, true, false>;
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
     using Sink = Derivatives<Rule, Costs, EXTRAS>;
-    using Back = typename Sweep::template Back<StoredSeams<typename Sink::Carry, BACK>, Tape, Sink>;
+    constexpr int CHUNK = chunk_for(Tape::BYTES) > 1 ? 2 : 1;
+    using Back = typename Sweep::template Back<StoredSeams<typename Sink::Carry, BACK, CHUNK>, Tape, Sink>;
     const Group group(job.lanes);
     const Rule rule(job.parameters());
     const TwoSeams<typename Sink::Carry> seams(job.back_seams, group, job.height);
@@ -85,7 +86,7 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
         for (int strip = strips - 1; strip >= 0; --strip) {
             Sweep sweep(job, rule, group, pair, strip);
             Sink sink(job, pair, sweep.strip, sweep.costs);
-            Back back(sweep, seams.template of<BACK>(strip), tape_of(strip), sink,
+            Back back(sweep, seams.template of<BACK, CHUNK>(strip), tape_of(strip), sink,
                       pair.seed<typename Costs::Real>(job, slope));
             sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
             sink.finish(group);

@@ -45,13 +45,16 @@ template <class Real> __global__ void __launch_bounds__(WARP) label_costs(const 
     }
     for (Index j = threadIdx.x; j <= 2 * own.count; j += WARP) {
         const Index label = j % 2 ? own.labels[j / 2] : job.blank;
-        if (own.block == 0) job.open_columns[own.pair * own.columns + j] = j % 2 && j > 1 && label != own.labels[j / 2 - 1];
+        if (own.block == 0)
+            job.open_columns[own.pair * own.columns + j] = j % 2 && j > 1 && label != own.labels[j / 2 - 1];
 #pragma unroll
         for (int r = 0; r < LABELLED_ROWS; ++r) {
             const Index row = own.block * LABELLED_ROWS + r, at = ((row - 1) * job.pairs + own.pair) * job.classes;
             Real cost = j % 2 && !is_valid(label) ? not_a_number<Real>() : own.is_too_long ? infinity<Real>() : 0;
-            if (cost == 0 && 0 < row && row <= own.frames) cost = -__ldg(static_cast<const Real*>(job.log_probs) + at + label);
-            if (row < own.frames + 2) static_cast<Real*>(job.costs)[(own.pair * own.rows + row) * own.columns + j] = cost;
+            if (cost == 0 && 0 < row && row <= own.frames)
+                cost = -__ldg(static_cast<const Real*>(job.log_probs) + at + label);
+            if (row < own.frames + 2)
+                static_cast<Real*>(job.costs)[(own.pair * own.rows + row) * own.columns + j] = cost;
         }
     }
     for (Index u = own.block * WARP + threadIdx.x; u < own.count; u += own.blocks * WARP) {

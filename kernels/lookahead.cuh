@@ -15,6 +15,7 @@ __device__ constexpr int chunk_for(int bytes) {
 // A lane reads PIECES pieces in each step. Chunks are named by their first step.
 template <class Piece, int PIECES, int CHUNK> struct Lookahead {
     Piece ring[CHUNKS_AHEAD + 1][CHUNK][PIECES][WARP];
+    static_assert(sizeof(ring) <= 40 * 1024, "a block has 48 KiB of shared memory, and seams take some too");
 
     // `source(step, piece)` is an address in global memory.
     template <class Source> __device__ __forceinline__ static void request(int chunk, Source source) {

@@ -31,9 +31,11 @@ template <class State, int K> struct Kept {
 };
 
 template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(typename Costs::Real);
+// For a multiprocessor. 0 leaves that to the assembler, which would spill a network's registers to fit more in.
+template <class Rule> constexpr int LEAST_WARPS = Rule::KNOWS_CELLS ? 1 : 0;
 
 template <class Rule, class Costs, bool BANDED, Keeping KEEPING>
-__global__ void __launch_bounds__(WARP) pipeline_out(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_out(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
     using State = typename Rule::State;
     using Seams = Relay<State, OUT, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
@@ -79,7 +81,7 @@ __global__ void __launch_bounds__(WARP) pipeline_out(const SweepArguments job) {
 
 // From checkpoints, each warp has a tape of one stretch, and records it just before it goes back over it.
 template <class Rule, class Costs, bool BANDED, Keeping KEEPING, bool EXTRAS>
-__global__ void __launch_bounds__(WARP) pipeline_back(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_back(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
     using State = typename Rule::State;
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;

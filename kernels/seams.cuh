@@ -13,7 +13,7 @@ template <Direction DIRECTION> __device__ inline bool receives(const Group& grou
 }
 
 // From a strip that is finished, through plain memory. `out` may be null.
-template <class T, Direction DIRECTION, int STEPS = 2> struct StoredSeams {
+template <class T, Direction DIRECTION, int STEPS> struct StoredSeams {
     static constexpr int CHUNK = STEPS;
     const T* in;
     T* out;

@@ -5,6 +5,7 @@
 //
 // A Rule gives  State, unreachable(), border(i, j), step(up, left, diag, cost) and value(state);
 // for gradients Record, Flow, step(up, left, diag, cost, record) and split(record, from below, from the right).
+// rules/rule.cuh has what it may add.
 // A Costs gives Real, Cost, COLUMNS, extent(job, length, of_x), a constructor per strip, the ROW_VALUES addresses
 // source(row, v) that a row reads, reach(group, row, direction), which the whole warp calls before each step,
 // and fill(row, values, costs); for gradients a Gradient type as well.
@@ -97,7 +98,8 @@ public:
 #pragma unroll
             for (int k = 0; k < K; ++k) {
                 if constexpr (BANDED) cost[k] = allowed[k].contain(i) ? cost[k] : infinity<typename Costs::Cost>();
-                if constexpr (Recorder::RECORDS) left = sweep.step(i, k, latest.row[k], left, diag, cost[k], records[k]);
+                if constexpr (Recorder::RECORDS)
+                    left = sweep.step(i, k, latest.row[k], left, diag, cost[k], records[k]);
                 else left = sweep.step(i, k, latest.row[k], left, diag, cost[k]);
                 diag = latest.row[k];
                 latest.row[k] = left;

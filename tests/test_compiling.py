@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cudtw import subsequence_options
+from cudtw import partial_matching_options, subsequence_options
 from cudtw._alignment.sequences import SequenceOptions, sequence_problem
 from cudtw._alignment.sharp import sharp_loss
 from cudtw._alignment.steps import StepArguments, step_options, step_problem
@@ -11,6 +11,7 @@ from cudtw._band import Band
 from cudtw._batch import Batch
 from cudtw._cuda import plan
 from cudtw._cuda.catalogue import cuda_rule
+from cudtw._graph import Tangent
 from cudtw._job import (
     Euclidean,
     GivenIncrements,
@@ -104,6 +105,18 @@ def test_sweeps(name, architecture, tmp_path, pytestconfig):
             assert loops and not any("LDL" in loop or "STL" in loop for loop in loops), f"{kernel} spills"
     if disassembler() is None:
         pytest.skip("needs nvdisasm to look for spills")
+
+
+def test_the_largest_records_fit_in_shared_memory():
+    """Those of second derivatives in the parameters, with the most steps."""
+    steps = list(np.ndindex(4, 5))[1:17]
+    measure = of_steps(
+        True, steps=steps, step_penalties=[0] * 16, **{**partial_matching_options(), "step_weights": None}
+    )
+    graph = measure.rule.graph._replace(tangent=Tangent.GIVEN, sums=True)
+    rule = cuda_rule(measure._replace(rule=measure.rule._replace(graph=graph)), np.dtype("f8"), True, 9, 9)
+    assert rule.record_bytes > 256 and rule.most_columns == 1
+    compile_kernel(f"gradients_in_turn<{rule.name}, GivenMatrix<double, 1, false>, false, true, 1>", "sm_90")
 
 
 def test_few_long_pairs_get_a_warp_for_most_of_the_schedulers():

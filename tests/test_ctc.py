@@ -57,7 +57,7 @@ def test_the_gradient_in_log_probs_is_true(torch_device):
 
 def test_one_sequence(torch_device):
     logits, targets = batch(torch_device)
-    given = logits[:, 0], targets[0, :9], torch.tensor(40), torch.tensor(9)
+    given = logits[:, 0], targets[0, :9], torch.tensor(40), torch.tensor(9), torch.tensor(0)
     for part, right in zip(step(ct.ctc_loss, *given, reduction="none"), theirs(*given, reduction="none"), strict=True):
         assert_close(part, right)
 

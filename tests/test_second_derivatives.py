@@ -93,6 +93,36 @@ def test_series_in_everything(torch_device):
     assert torch.autograd.gradcheck(ct.align_series_alignment, inputs[:3], fast_mode=True)
 
 
+def test_checkpointed_alignments_and_gradients(torch_device):
+    from torch.utils.checkpoint import checkpoint
+
+    def loss(x):
+        matches = ct.smith_waterman_value_and_grad(x, gap=-0.8).grad
+        return (ct.expected_alignment(x).alignment * matches).sum()
+
+    (x,) = leaves(torch_device, *randoms((2, 4, 5)))
+    plain, recomputed = (
+        torch.autograd.grad(each, x)[0] for each in (loss(x), checkpoint(loss, x, use_reentrant=False))
+    )
+    assert plain.any() and torch.equal(plain, recomputed)
+
+
+def test_a_temperature_of_0_in_a_tensor_is_the_classic_algorithm(torch_device):
+    scores, zero = leaves(torch_device, np.stack([-randoms((4, 5))[0], randoms((4, 5))[0]]), 0.0)
+    for function in (ct.smith_waterman_value_and_grad, ct.needleman_wunsch_value_and_grad):
+        as_tensor, as_number = (function(scores, gap=-0.8, temperature=each) for each in (zero, 0))
+        for part, right in zip(as_tensor[:2], as_number[:2], strict=True):
+            assert_close(host(part), host(right))
+    assert ct.smith_waterman(scores, gap=-0.8, temperature=zero)[0] == 0
+
+
+@pytest.mark.parametrize("function", [ct.expected_alignment, ct.smith_waterman_value_and_grad])
+def test_alignments_refuse_vmap_and_meta_tensors(function):
+    for attempt in (lambda x: torch.vmap(lambda each: function(each)[0])(x), lambda x: function(x.to("meta"))):
+        with pytest.raises(NotImplementedError, match="pass one batch"):
+            attempt(torch.ones(2, 3, 4))
+
+
 def test_a_known_hessian(torch_backend):
     x, y = leaves(torch_backend, [[[1.0], [3], [0], [2]]], [[[0.0], [1], [2], [3], [1]]])
 
@@ -189,6 +219,8 @@ def test_the_module(torch_device):
     assert_close(host(value), expected.value.sum())
     in_penalties = host(torch.autograd.grad(value, loss.step_penalties)[0])
     assert_close(in_penalties, expected.parameter_grads["step_penalties"].sum(axis=0), 1e-6)
+    held = ct.Align(step_weights=host(weights)).to(torch_device)
+    assert torch.equal(held(costs), ct.align(costs, step_weights=weights.detach()).mean())
     with pytest.raises(ValueError, match="steps has"):
         ct.Align(steps=[(0, 0)])
     with pytest.raises(ValueError, match="A cost matrix takes lengths"):

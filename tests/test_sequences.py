@@ -96,6 +96,8 @@ def test_nothing_to_align():
     path, value = cudtw.needleman_wunsch_path(np.ones((3, 4)), gap=-np.inf)
     assert path.shape == (0, 2) and value == -np.inf
     assert cudtw.smith_waterman_path(np.ones((0, 3, 4))).path == []
+    with pytest.raises(ValueError, match=r"scores is empty: it has shape \(0, 2\)"):
+        cudtw.smith_waterman(cudtw.substitution_scores("", "AC", np.eye(2), "AC"))
 
 
 def test_float32_match_probabilities(device):

@@ -193,6 +193,12 @@ def test_a_tie_goes_to_the_end_listed_first():
         assert cudtw.expected_alignment(np.zeros((1, 3)), 0, ends=ends).alignment.sum() == ends[0][1] + 1
 
 
+def test_a_slice_of_one_takes_only_what_each_pair_has():
+    costs, lengths = np.ones((2, 3, 4)), [(3, 4), (3, 2)]
+    ends = [(-1, -1, 1), (slice(1), slice(3, 4), -2)]
+    assert cudtw.align(costs, 0, ends=ends, lengths=lengths).tolist() == [2, 4]
+
+
 def test_options_as_people_hold_them():
     costs = np.arange(20.0).reshape(4, 5) % 3
     options = {"steps": SLOPES, "step_weights": [1, 2, 3], "starts": [(0, 0, 1), (0, 1, 2)], "ends": [(-1, -1), (3, 4)]}
@@ -218,8 +224,13 @@ def test_options_as_people_hold_them():
         ({"step_weights": np.full((2, 3, 4, 3), np.nan)}, ValueError, "step_weights contains NaN"),
         ({"step_weights": [1, 1, np.inf]}, ValueError, "step_weights must be finite"),
         ({"step_penalties": [0, 0, -np.inf]}, ValueError, "step_penalties must be finite"),
-        ({"starts": [(3, 0, 1)]}, ValueError, r"starts has the cell \(3, 0\).*3 rows"),
-        ({"ends": [(0, -3)], "lengths": [(3, 4), (3, 2)]}, ValueError, r"ends has the cell \(0, -3\).*2 columns"),
+        ({"starts": [(3, 0, 1)]}, ValueError, "starts has the row 3.*3 rows"),
+        ({"starts": [(0, 0), (9, EVERY)]}, ValueError, "starts has the row 9.*3 rows"),
+        ({"ends": [(0, -3)], "lengths": [(3, 4), (3, 2)]}, ValueError, "ends has the column -3.*2 columns"),
+        ({"ends": [(-1, -1, 5), (2, 3, 0)]}, ValueError, "two weights .* grid of 3 x 4"),
+        ({"starts": [(0, -1, 5), (0, 1, 1)], "lengths": [(3, 4), (3, 2)]}, ValueError, "two weights .* grid of 3 x 2"),
+        ({"step_weights": [2e38] * 3, "dtype": "f4"}, OverflowError, "overflows float32"),
+        ({"step_penalties": [1e308] * 3}, OverflowError, "overflows float64"),
         ({"starts": []}, ValueError, "starts must be a list"),
         ({"starts": (0, 0, 1)}, ValueError, "Each of starts"),
         ({"starts": [(0, 1, 1), (0, slice(3), 2)]}, ValueError, "two weights"),

@@ -142,6 +142,16 @@ def test_compile_with_numbers_that_change():
         assert torch.equal(compiled(x, y, *numbers), loss(x, y, *numbers))
 
 
+def test_compile_alignments_with_symbolic_numbers():
+    def loss(x, number, slack):
+        options = {"step_weights": [1, number, 2], "step_penalties": [number, 0, 0], "ends": [(-1, -slack, number)]}
+        return ct.align(x, **options) + ct.affine_alignment(x, gap_open=-number, gap_extend=-0.5)
+
+    compiled, x = torch.compile(loss, fullgraph=True, backend="aot_eager", dynamic=True), inputs_on("cpu")[0]
+    for numbers in ((0.5, 2), (0.25, 3)):
+        assert torch.equal(compiled(x, *numbers), loss(x, *numbers))
+
+
 @pytest.mark.parametrize("loss", [lambda x, y, *_: ct.soft_dtw(x, y).sum(), all_pairs, matrices])
 def test_a_compiled_second_derivative_raises(loss):
     x, y, gamma, lengths = inputs_on("cpu")

@@ -12,28 +12,30 @@ from .._checks import real_number, whole_number
 from .._graph import CellList
 
 Cells = Sequence[Sequence[Any]] | None
-_FIELDS = 5
+_FIELDS = 7
+_CELLS_AT_ONCE = 2**20
 _BYTES_FOR_A_CELL, _BYTES_FOR_AN_END = 96, 128  # while the list is sorted, and in each pair while its minimum is taken
 
 
 class Boundary(NamedTuple):
     name: str
-    numbers: tuple[float, ...]  # rectangles: the first row and the stop, the same for columns, and a weight
+    # Rectangles: the first row and the stop, the same for columns, a weight, and whether each axis has a plain index.
+    numbers: tuple[float, ...]
 
     @property
     def rectangles(self) -> np.ndarray:
         return np.reshape(self.numbers, (-1, _FIELDS))
 
     def is_only(self, row: int, column: int, weight: float) -> bool:
-        return self.numbers == (row, row + 1, column, column + 1, weight)
+        return self.numbers[:-2] == (row, row + 1, column, column + 1, weight)
 
     def is_everywhere(self, weight: float) -> bool:
-        return self.numbers == (0, MAX_LENGTH, 0, MAX_LENGTH, weight)
+        return self.numbers[:-2] == (0, MAX_LENGTH, 0, MAX_LENGTH, weight)
 
     def listed(self, call: Call, pairs: int = 0) -> tuple[CellList, np.ndarray]:
         """With the places, in that list, of the cells in the order given. So many pairs will keep a total for each."""
         sizes, limits = np.array([call.x.longest, call.y.longest]), self.rectangles[:, :4].astype(np.int64)
-        self._require_inside(call, limits)
+        self._require_inside(call)
         firsts = np.clip(limits[:, ::2], -sizes, sizes)
         shapes = np.maximum(np.clip(limits[:, 1::2], -sizes, sizes) - firsts, 0)
         counts = shapes.prod(axis=1)
@@ -48,18 +50,39 @@ class Boundary(NamedTuple):
         _, kept, places = np.unique(rows * 2 * sizes[1] + columns, return_index=True, return_inverse=True)
         for cell in np.flatnonzero(weights[kept][places] != weights)[:1]:
             raise ValueError(f"{self.name} lists the cell ({rows[cell]}, {columns[cell]}) with two weights.")
+        self._require_one_weight(call, rows[kept], columns[kept], weights[kept])
         row_starts = np.searchsorted(rows[kept], np.arange(-sizes[0], sizes[0] + 1)).astype(np.int64)
         return CellList(*map(call.engine.put, (row_starts, columns[kept], weights[kept]))), np.argsort(kept)
 
-    def _require_inside(self, call: Call, limits: np.ndarray) -> None:
-        """Of single cells. Lengths that the host does not know leave such a cell out."""
-        cells = limits[(limits[:, 1::2] - limits[:, ::2] == 1).all(axis=1), ::2]
-        for side, (batch, axis) in enumerate(((call.x, "rows"), (call.y, "columns"))):
+    def _require_inside(self, call: Call) -> None:
+        """Of plain indices. Lengths that the host does not know leave such cells out."""
+        for side, (batch, axis) in enumerate(((call.x, "row"), (call.y, "column"))):
             size = batch.shortest if batch.exact else batch.longest
-            for row, column in cells[(cells[:, side] < -size) | (cells[:, side] >= size)][: min(batch.size, 1)]:
+            indices = self.rectangles[self.rectangles[:, side - 2] > 0, 2 * side]
+            for index in indices[(indices < -size) | (indices >= size)][: min(batch.size, 1)]:
                 raise ValueError(
-                    f"{self.name} has the cell ({row}, {column}), which is outside a grid with {size} {axis}. "
+                    f"{self.name} has the {axis} {index:.0f}, which is outside a grid with {size} {axis}s. "
                     "A slice takes only the cells that each pair has."
+                )
+
+    def _require_one_weight(self, call: Call, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> None:
+        """Of a cell that is counted from both ends of an axis, in any grid whose size the host knows."""
+        meet = any(indices.min() < 0 <= indices.max() for indices in (rows, columns))
+        if not (meet and weights.min() < weights.max() and call.x.exact and call.y.exact):
+            return
+        sizes = np.unique(np.stack([call.x.bounds, call.y.bounds], axis=1), axis=0)
+        for some in np.array_split(sizes, len(sizes) * len(rows) // _CELLS_AT_ONCE + 1):
+            n, m = some.T[:, :, None]
+            i, j = rows + n * (rows < 0), columns + m * (columns < 0)
+            places = np.where((i >= 0) & (i < n) & (j >= 0) & (j < m), i * m + j, -1)
+            order = places.argsort(axis=1)
+            places = np.take_along_axis(places, order, axis=1)
+            clashes = (np.diff(places) == 0) & (np.diff(weights[order]) != 0) & (places[:, 1:] >= 0)
+            for grid, at in np.argwhere(clashes)[:1]:
+                first, second = (f"({rows[cell]}, {columns[cell]})" for cell in order[grid, at : at + 2])
+                raise ValueError(
+                    f"{self.name} gives two weights to {first} and {second}, which are one cell in a grid of "
+                    f"{n[grid, 0]} x {m[grid, 0]}."
                 )
 
 
@@ -74,11 +97,13 @@ def read_cells(cells: Any, name: str, corner: int, weight: float) -> tuple[float
             raise ValueError(f"Each of {name} must be (row, column) or (row, column, weight), not {cell!r}.")
         numbers += [*_limits(cell[0], f"A row of {name}"), *_limits(cell[1], f"A column of {name}")]
         numbers.append(real_number(cell[2], f"A weight of {name}") if len(cell) == 3 else weight)
+        numbers += [0.0 if isinstance(index, slice) else 1.0 for index in cell[:2]]
     return tuple(numbers)
 
 
 def as_list(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else value
+    """Plain numbers go first: torch.compile cannot ask a symbolic one for an attribute."""
+    return value if type(value) in (int, float) or not hasattr(value, "tolist") else value.tolist()
 
 
 def _limits(index: Any, name: str) -> tuple[float, float]:

@@ -66,6 +66,8 @@ class Align(nn.Module):
     ) -> None:
         given = picked(StepArguments, locals())
         super().__init__()
+        if isinstance(step_weights, np.ndarray) and step_weights.ndim > 1:
+            given = given._replace(step_weights=torch.tensor(step_weights.copy()))
         # A mistake shows here, and not at the first step.
         step_problem(plain_step_options(given._replace(gamma=hold(self, "gamma", gamma))), np.dtype(np.float64), False)
         for name, value in zip(_ARGUMENTS[1:], given[1:], strict=True):

@@ -55,7 +55,7 @@ class Gradients(torch.autograd.Function):
             return (None,) * (1 + GRADIENTS + DIFFERENTIABLE)
         inputs, needs = Inputs(*ctx.saved_tensors, *ctx.rest), ctx.needs_input_grad[1 + GRADIENTS :]
         curved = _Curved.apply(ctx.curvature or refuse, inputs, Inputs.wanted(needs), *tangents)
-        if (tie := refusal(*ctx.saved_tensors)) is not None:
+        if (tie := refusal(*inputs[:DIFFERENTIABLE])) is not None:
             curved = [None if each is None else each + tie for each in curved]
         return *[None] * (1 + GRADIENTS), *in_inputs(curved, inputs, needs)
 

@@ -78,7 +78,7 @@ def ctc_loss(
         raise ValueError(f"targets must have the shape ({count}, S), or be flat, but has {shape}.")
     frames = _read_counts(input_lengths, "input_lengths", batch)
     counts = _read_counts(target_lengths, "target_lengths", batch)
-    blank_number: Any = read_integer(blank, "blank")
+    blank_number: Any = read_integer(blank.item() if isinstance(blank, Tensor) else blank, "blank")
     options = Options(blank_number, reduction == "mean", read_flag(zero_infinity, "zero_infinity"))
     labels = labels[None] if is_single and labels.ndim == 1 else labels
     losses = _OPERATORS.paired(Inputs(batch.transpose(0, 1), labels, None, None, None, frames, counts, options))

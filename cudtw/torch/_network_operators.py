@@ -10,7 +10,7 @@ from .._alignment.sequences import SequenceOptions, gap_names, parameter_places,
 from .._alignment.steps import StepArguments, StepOptions, read_steps, require_cell_weights, step_options, step_problem
 from .._measuring import COSTS, SCORES
 from .._results import MatrixValueAndGrad
-from ._inputs import Inputs
+from ._inputs import Inputs, by_pair
 from ._networks import NetworkFamily
 from ._reading import read_integer, read_matrices, read_number, read_parameter, read_parameters, read_text
 
@@ -96,8 +96,19 @@ def _score_inputs(
     return Inputs(x, None, read["temperature"][0], parameters, None, sizes, None, sequence_options(plain))
 
 
+def _floored(inputs: Inputs, values: Tensor, *gradients: Tensor | None) -> tuple[Any, ...]:
+    """At temperature 0 a local alignment may be empty. The host does not read a tensor, so its graph cannot say so."""
+    if inputs.smoothing is None or inputs.options.mode == "global":
+        return values, *gradients
+    is_empty = (inputs.smoothing == 0) & (values < 0)
+    return tuple(
+        None if each is None else each.masked_fill(by_pair(is_empty, each.ndim), 0) for each in (values, *gradients)
+    )
+
+
 def score_values(scores: Any, *arguments: Any) -> Tensor:
-    values = SEQUENCES.paired(_score_inputs(scores, *arguments))
+    inputs = _score_inputs(scores, *arguments)
+    (values,) = _floored(inputs, SEQUENCES.paired(inputs))
     return values[0] if scores.ndim == 2 else values
 
 
@@ -105,7 +116,7 @@ def score_gradients(wrt: Any, scores: Any, given: dict[str, Any], *arguments: An
     places, inputs = parameter_places(given, wrt), _score_inputs(scores, given, *arguments)
     if places and inputs.penalty is None:
         inputs = inputs._replace(penalty=_vector(None, inputs.options.gaps, "", inputs.x))
-    values, grad, in_parameters = SEQUENCES.value_and_grad(inputs, len(places) > 0)
+    values, grad, in_parameters = _floored(inputs, *SEQUENCES.value_and_grad(inputs, len(places) > 0))
     pairs = 0 if scores.ndim == 2 else slice(None)
     by_name = {name: in_parameters[pairs, place].to(grad.dtype) for name, place in places.items()}
     return MatrixValueAndGrad(values[pairs], grad[pairs], by_name)

@@ -114,12 +114,14 @@ class NetworkFamily(Operators):
     @torch.compiler.disable
     def expected_alignment(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """With the values."""
+        _require_real_tensors(inputs)
         rest = self._networks, inputs[DIFFERENTIABLE:]
         return _Alignment.apply(*inputs[:DIFFERENTIABLE], *rest), self.paired(inputs)
 
     @torch.compiler.disable
     def value_and_grad(self, inputs: Inputs, in_parameters: bool) -> tuple[Tensor, Tensor, Any]:
         """On matrices: the values, and their gradients in those and in the parameters. All are differentiable."""
+        _require_real_tensors(inputs)
         wanted = wanted_by(inputs)
         wanted = wanted._replace(x=True, parameters=in_parameters or wanted.parameters)
         results: Any = self._run(inputs, wanted)
@@ -128,6 +130,14 @@ class NetworkFamily(Operators):
         grad, _, parameters, _ = Gradients.apply(second, *results[2:], *tensors)
         poison = results[1]
         return values, grad + by_pair(poison, 3), parameters if parameters is None else parameters + by_pair(poison, 2)
+
+
+def _require_real_tensors(inputs: Inputs) -> None:
+    if inputs.x.is_meta or torch._C._are_functorch_transforms_active():
+        raise NotImplementedError(
+            "Alignments and match probabilities take neither meta tensors nor torch.func's transforms. "
+            "In place of vmap, pass one batch."
+        )
 
 
 class _Alignment(torch.autograd.Function):
@@ -146,6 +156,6 @@ class _Alignment(torch.autograd.Function):
         along = partial(ctx.networks.along, undivided, Inputs.wanted(ctx.needs_input_grad))
         with torch.no_grad():
             gradients = along(offsets=upstream[0])
-        tie = refusal(*upstream, *ctx.saved_tensors)
+        tie = refusal(*upstream, *inputs[:DIFFERENTIABLE])
         gradients = [each if each is None or tie is None else each + tie for each in gradients]
         return *in_inputs(gradients, inputs, ctx.needs_input_grad), None, None

@@ -129,7 +129,7 @@ def read_text(value: Any, name: str) -> str:
 
 
 def read_number(value: Any, name: str) -> float:
-    # The full check cannot be traced for a number that the compiler has made symbolic.
+    # A plain number is checked where it is used, which may allow inf.
     return float(value) if type(value) in (int, float) else real_number(value, name)
 
 
