@@ -33,5 +33,5 @@ $(VENV)/bin/python:
 	python3 -m venv $(VENV)
 
 $(VENV)/installed-%-$(or $(CUDA),cpu): pyproject.toml | $(VENV)/bin/python
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --editable ".[$(EXTRAS_$*)]"
+	$(PYTHON) -m pip install --quiet --no-compile --disable-pip-version-check --editable ".[$(EXTRAS_$*)]"
 	touch $@

@@ -28,6 +28,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.pop("CUDTW_DEVICE", None)
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers fill the cores, and torch's idle threads spin
     gc.set_threshold(100_000)  # Numba makes so many objects that collecting them often slows it
     if config.getoption("--gpu-only") and not runtime.has_gpu():
         raise pytest.UsageError("--gpu-only was given, but there is no GPU or no CuPy.")

@@ -172,9 +172,16 @@ def test_a_bad_value_spoils_its_own_pair_only(torch_backend, bad, channels):
     assert torch.autograd.grad(values.sum(), spoilt)[0].isnan().all(dim=(1, 2)).tolist() == [False, True, False]
 
 
-@pytest.mark.parametrize("cost", ["sqeuclidean", "l1", "neg_dot"])
 @pytest.mark.parametrize("gamma", [0, 0.5])
-@pytest.mark.parametrize("options", [{}, {"sakoe_chiba_radius": 1, "warp_penalty": 1, "free_tail": True}], ids=str)
+@pytest.mark.parametrize(
+    ("cost", "options"),
+    [
+        *((cost, {}) for cost in ("sqeuclidean", "l1", "neg_dot")),
+        # With a free tail the series are searched before any cost is taken, so one cost stands for all.
+        ("l1", {"sakoe_chiba_radius": 1, "warp_penalty": 1, "free_tail": True}),
+    ],
+    ids=str,
+)
 def test_no_path_goes_round_a_bad_point(torch_backend, cost, gamma, options):
     series = np.random.default_rng(0).integers(-1, 2, (2, 36, 6, 2)).astype(np.float32)
     for pair, (side, point, bad) in enumerate(np.ndindex(2, 6, 3)):

@@ -26,7 +26,7 @@ POISON = 0xFF  # NaN as a float of either width
 
 
 # Fortified longjmp refuses to change stacks.
-FLAGS = ["-std=c++17", "-O1", "-march=native", "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-fPIC"]
+FLAGS = ["-std=c++17", "-Og", "-march=native", "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-fPIC"]
 
 
 def build(target, *arguments, source=""):
