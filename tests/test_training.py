@@ -1,5 +1,6 @@
 """The torch losses among the rest of a training loop."""
 
+import gc
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -274,6 +275,9 @@ def one_rank(rank, device, folder):
     torch.distributed.init_process_group("gloo", f"file://{folder}/store", world_size=2, rank=rank)
     model = torch.nn.parallel.DistributedDataParallel(Forecaster().double().to(device))
     np.save(folder / f"{rank}.npy", gradients_of(model, *inputs_on(device, rank)[:2]))
+    # If the model outlives the group, torch joins Gloo's threads while it holds the GIL that they may be waiting for.
+    del model
+    gc.collect()
     torch.distributed.destroy_process_group()
 
 
