@@ -2,6 +2,7 @@
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 CUDA := $(shell sh scripts/cuda-extra.sh)
+PYTEST = $(PYTHON) -m pytest -q -n auto --maxprocesses 12 --dist worksteal
 comma := ,
 needs = $(if $(filter $(VENV)/bin/python,$(PYTHON)),$(VENV)/installed-$(1)-$(or $(CUDA),cpu))
 
@@ -9,21 +10,24 @@ EXTRAS_demo := plot$(if $(CUDA),$(comma)$(CUDA))
 EXTRAS_test := test,$(or $(CUDA),nvrtc)
 EXTRAS_bench := test,peers$(if $(CUDA),$(comma)$(CUDA))
 
-.PHONY: demo test lint gpu-checks bench
+.PHONY: demo test test-all lint gpu-checks bench
 
 demo: $(call needs,demo)
 	$(PYTHON) -m examples.demo
 
 test: $(call needs,test)
-	$(PYTHON) -m pytest -q -n auto --maxprocesses 12
+	$(PYTEST)
+
+test-all: $(call needs,test)
+	$(PYTEST) --thorough
 
 lint: $(call needs,test)
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 
-# Unlike `test`, this fails without a GPU. compute-sanitizer comes with the CUDA toolkit.
-gpu-checks: test
+# Unlike `test-all`, this fails without a GPU. compute-sanitizer comes with the CUDA toolkit.
+gpu-checks: test-all
 	compute-sanitizer --tool memcheck --error-exitcode 1 $(PYTHON) -m pytest -q --gpu-only --no-pool -m memcheck
 
 bench: $(call needs,bench)

@@ -1,9 +1,12 @@
 import gc
 import os
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cudtw._cpu import plan as cpu_plan
 from cudtw._cuda import plan, runtime
 from cudtw._cuda.engine import CudaEngine
 
@@ -22,7 +25,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--gpu-only", action="store_true", help="run only the tests on a real GPU, and fail without one")
-    parser.addoption("--every-architecture", action="store_true", help="compile each kernel for all, and not for two")
+    parser.addoption("--thorough", action="store_true", help="also run what takes too long for CI")
     parser.addoption("--no-pool", action="store_true", help="turn off the memory pools, which hide overruns")
 
 
@@ -30,6 +33,8 @@ def pytest_configure(config):
     os.environ.pop("CUDTW_DEVICE", None)
     if config.getoption("numprocesses", None):
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers fill the cores, and torch's idle threads spin
+    if not config.getoption("--thorough"):
+        cpu_plan._CELLS_WORTH_ONE_LANE = 2**22  # or most sweeps would be compiled again, for one lane
     gc.set_threshold(100_000)  # Numba makes so many objects that collecting them often slows it
     if config.getoption("--gpu-only") and not runtime.has_gpu():
         raise pytest.UsageError("--gpu-only was given, but there is no GPU or no CuPy.")
@@ -45,6 +50,12 @@ def pytest_collection_modifyitems(config, items):
 
     if config.getoption("--gpu-only"):
         items[:] = filter(uses_gpu, items)
+    if not config.getoption("--thorough"):
+        lines = Path(__file__).with_name("thorough.txt").read_text().splitlines()
+        slow = re.compile("|".join(f"tests/{line}" for line in lines if line and not line.startswith("#")))
+        for item in items:
+            if slow.match(item.nodeid) and not uses_gpu(item):
+                item.add_marker(pytest.mark.skip(reason="needs --thorough"))
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ JOBS = {
     "banded affine": (of_scores("global", -3.0, -1.0, radius=40), "f4", MANY, 512, 512, False),
     "sharp": (sharp_loss(SINGLE, 1.0, False, "l1", None, None, None).measure, "f4", MANY, 256, 3, True),
 }
-OTHERS = ["sm_75", "sm_80", "sm_89", "sm_120"]
+ARCHITECTURES = ["sm_90", "sm_75", "sm_80", "sm_89", "sm_120"]
 
 
 def planned(measure, dtype, pairs, length, channels, gradients):
@@ -85,12 +85,12 @@ def planned(measure, dtype, pairs, length, channels, gradients):
     return plan.plan_gradients(job, 132, 2**31) if gradients else plan.plan_values(job, 132)
 
 
-@pytest.mark.parametrize("architecture", ["sm_90", *OTHERS])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("name", JOBS)
 def test_sweeps(name, architecture, tmp_path, pytestconfig):
-    in_turn = OTHERS[list(JOBS).index(name) % len(OTHERS)]
-    if architecture not in ("sm_90", in_turn) and not pytestconfig.getoption("--every-architecture"):
-        pytest.skip("needs --every-architecture")
+    in_turn = ARCHITECTURES[list(JOBS).index(name) % len(ARCHITECTURES)]
+    if architecture != in_turn and not pytestconfig.getoption("--thorough"):
+        pytest.skip("needs --thorough")
     measure, dtype, _, length, _, gradients = JOBS[name]
     rows = extent(measure.cost, length, measure.cost.row_order)
     chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients, rows, length)
