@@ -125,8 +125,9 @@ def test_opcheck_of_signatures(torch_device, name):
 
 
 @LOSSES
-def test_compile_to_one_graph(torch_device, loss):
-    compiled = torch.compile(loss, fullgraph=True)
+def test_compile_to_one_graph(torch_device, loss, pytestconfig):
+    is_quick = torch_device == "cpu" and not pytestconfig.getoption("--thorough")  # Inductor's C++ takes minutes
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager" if is_quick else "inductor")
     for seed, length in enumerate((9, 12, 20)):
         inputs = inputs_on(torch_device, seed, length)
         assert_equal_steps(step(compiled, inputs), step(loss, inputs), 1e-9)
