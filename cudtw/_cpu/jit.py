@@ -11,10 +11,12 @@ import numba
 from numba.extending import overload
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
+# Counting the references to a tile's many arrays makes most of a function's code, and of its time to compile.
+_UNCOUNTED = {**_OPTIONS, "_nrt": False}
 
-inner = numba.njit(**_INNER_OPTIONS)
-inlined = numba.njit(forceinline=True, **_INNER_OPTIONS)
+allocating = numba.njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)  # or returning an array
+inner = numba.njit(no_cpython_wrapper=True, **_UNCOUNTED)
+inlined = numba.njit(no_cpython_wrapper=True, forceinline=True, **_UNCOUNTED)
 
 
 @functools.cache
@@ -57,7 +59,7 @@ def method(implementations: dict[type, Any], name: str) -> Callable[..., Any]:
     def dispatch(*arguments: Any) -> Any:
         raise NotImplementedError(f"{name} exists only in compiled code.")
 
-    @overload(dispatch, strict=False, jit_options={"forceinline": True, **_OPTIONS})
+    @overload(dispatch, strict=False, jit_options={"forceinline": True, **_UNCOUNTED})
     def choose(*arguments: Any) -> Any:
         return getattr(implementations[arguments[0].instance_class], name)
 

@@ -23,6 +23,7 @@ class _Fields(NamedTuple):
     step_code: int
     split_code: int
     desk: np.ndarray  # (vector, lane)
+    end_places: np.ndarray  # where each lane's present cell is among the listed ends
     blanks: np.ndarray  # a state that no path reaches, and then no mass
     record_bytes: int
     parts: int  # of a number
@@ -160,12 +161,7 @@ class Constants(_Fields):
 
     @staticmethod
     def step_run(rule: Any, tile: Any, run: Run, order: int, left: Any, wide: Vector, buffers: Any, tape: Any) -> None:
-        desk, front, carried, ends = (
-            rule.desk,
-            buffers.front,
-            rule.desk[cells.CARRIED :],
-            np.empty(width_of(wide), np.intp),
-        )
+        desk, front, carried, ends = rule.desk, buffers.front, rule.desk[cells.CARRIED :], rule.end_places
         record = _block(carried[len(carried) - rule.record_bytes // size_of(wide) :], rule.record_bytes)
         _start_run(rule, tile)
         store(carried, 0, load(front, run.offset, left))
@@ -187,7 +183,7 @@ class Constants(_Fields):
         rule: Any, tile: Any, run: Run, right: Any, like: Vector, blank: Any, buffers: Any, tape: Any, sinks: Any
     ) -> Any:
         desk, below, carried, wide = rule.desk, buffers.below, rule.desk[cells.CARRIED :], as_double(like)
-        ends = np.empty(width_of(like), np.intp)
+        ends = rule.end_places
         _start_run(rule, tile)
         store(carried, 0, right)
         store(carried, 1, load(rule.blanks, 1, right))
@@ -242,6 +238,7 @@ def constants_of(rule: Network, dtype: np.dtype, lanes: int, goes_back: bool) ->
         cells.compiled(graph, lanes, False).address,
         cells.compiled(graph, lanes, True).address if goes_back else 0,
         desk,
+        np.empty(lanes, np.intp),
         blanks,
         8 * record * lanes,
         parts,

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._band import Band
 from . import rules
-from .jit import entry_point, inner
+from .jit import allocating, entry_point, inner
 from .sweep import Parts, RowBuffers, Sinks, backward, forward, strip_of
 from .tiles import Tile, aligned_bytes, load_tile, scatter, zeros
 from .vectors import size_of, zero_vector
@@ -18,7 +18,7 @@ from .vectors import size_of, zero_vector
 _MASS_FIELDS = 4  # at most, unless mass has the size of a state
 
 
-@inner
+@allocating
 def _row_buffers(points: np.ndarray, width: int, wide_lanes: Any, state_size: int) -> RowBuffers:
     count = (width + 1) * len(wide_lanes)
     front = aligned_bytes((width + 1) * state_size)
@@ -41,7 +41,7 @@ def _before_sweep(tile: Tile, x: Any, y: Any, x_series: Any, y_series: Any, of_e
         values[lane] = np.nan if not is_usable else np.inf if tile.rows[lane] > 0 else of_empty_grid
 
 
-@inner
+@allocating
 def _slot(memory: np.ndarray, number: int, slots: int) -> np.ndarray:
     size, slot = len(memory) // slots, (number + slots) % slots
     return memory[slot * size : slot * size + size]
@@ -78,7 +78,7 @@ def sweep_values(
     for first in range(0, len(values), len(lanes)):
         stop = first + len(lanes)
         in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
-        tile = load_tile(cost, band, x, y, in_x, in_y, channels, len(lanes))
+        tile = load_tile(cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
         _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
         seams = aligned_bytes(2 * _highest_strip(tile, width) * size_of(origin))
         for number in range(-(-tile.m // width)):
@@ -122,7 +122,7 @@ def sweep_gradients(
     for first in range(0, len(values), len(lanes)):
         stop = first + len(lanes)
         in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
-        tile = load_tile(cost, band, x, y, in_x, in_y, channels, len(lanes))
+        tile = load_tile(cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
         _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
         strips, height = -(-tile.m // width), _highest_strip(tile, width)
         taped = 1 if recompute else strips

@@ -7,7 +7,7 @@ from numba.extending import register_jitable
 
 from .._band import Band, row_limits
 from . import costs
-from .jit import inner
+from .jit import allocating, inner
 
 register_jitable(row_limits)
 
@@ -33,7 +33,7 @@ class Tile(NamedTuple):
     lane_limits: np.ndarray  # (column, first or last row, lane); empty if those say it all
 
 
-@inner
+@allocating
 def aligned_bytes(size: int) -> np.ndarray:
     """Uninitialised memory in which no vector straddles a cache line."""
     raw = np.empty(size + 64, np.uint8)
@@ -41,7 +41,7 @@ def aligned_bytes(size: int) -> np.ndarray:
     return raw[skip : skip + size]
 
 
-@inner
+@allocating
 def zeros(count: int, like: np.ndarray) -> np.ndarray:
     array = aligned_bytes(count * like.itemsize).view(like.dtype)
     for at in range(count):
@@ -49,7 +49,7 @@ def zeros(count: int, like: np.ndarray) -> np.ndarray:
     return array
 
 
-@inner
+@allocating
 def _interleave(batch: Any, series: np.ndarray, channels: int, lanes: int) -> np.ndarray:
     values, starts, lengths = batch
     longest = 0
@@ -80,7 +80,7 @@ def scatter(
             values[np.uintp(first + at)] = weight * interleaved[np.uintp(at * lanes + lane)]
 
 
-@inner
+@allocating
 def _band_tables(band: Band, rows: np.ndarray, columns: np.ndarray, n: int, m: int) -> Any:
     lanes, uniform = len(rows), band.margin == 0
     if band.radius < 0 and band.slope == 0:
@@ -112,13 +112,13 @@ def _band_tables(band: Band, rows: np.ndarray, columns: np.ndarray, n: int, m: i
     return first_rows, last_rows, begins, ends, lane_limits
 
 
-@inner
+@allocating
 def load_tile(
     cost: Any, band: Band, x: Any, y: Any, x_series: np.ndarray, y_series: np.ndarray, channels: int, lanes: int
 ) -> Tile:
     """`x` and `y` are (flat points, starts, lengths)."""
     rows, columns, x_starts = np.empty(lanes, np.int64), np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    x_lengths, y_lengths, n, m = np.empty(lanes, np.int64), np.empty(lanes, np.int64), 0, 0
+    x_lengths, y_lengths, n, m = np.empty(lanes, np.int64), np.empty(lanes, np.int64), np.int64(0), np.int64(0)
     for lane in range(lanes):
         lengths = (x[2][x_series[lane]], y[2][y_series[lane]]) if lane < len(x_series) else (0, 0)
         own_n, own_m = costs.extent(cost, lengths[0], cost.row_order), costs.extent(cost, lengths[1], cost.column_order)
