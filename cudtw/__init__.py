@@ -26,16 +26,22 @@ from ._alignment.steps_api import (
 )
 from ._alignment.substitution import substitution_scores
 from ._barycenter import soft_dtw_barycenter
-from ._dtw import cdist_dtw, dtw
+from ._dtw.averaging_api import dtw_barycenter
+from ._dtw.paths_api import dtw_path, dtw_warp
+from ._dtw.search_api import subsequence_dtw, subsequence_search
+from ._dtw.values_api import cdist_dtw, dtw
 from ._gak import cdist_gak, gak
 from ._results import (
     AlignmentAndValue,
     AllPairsGrad,
     KernelGramGrad,
     KernelValueAndGrad,
+    Matches,
     MatrixValueAndGrad,
+    PathAndDistance,
     PathAndValue,
     SeriesValueAndGrad,
+    SubsequenceMatch,
     TwoSampleResult,
     ValueAndGrad,
 )
@@ -48,10 +54,23 @@ from ._signature.gradients_api import (
 from ._signature.higher_order_api import higher_order_signature_gram, higher_order_signature_mmd2
 from ._signature.statistics_api import signature_mmd2, signature_score, signature_two_sample_test
 from ._signature.values_api import signature_gram, signature_kernel, signature_kernel_from_gram
+from ._silhouette import silhouette_score
 from ._soft_dtw import cdist_soft_dtw, cdist_soft_dtw_vjp, soft_dtw, soft_dtw_alignment, soft_dtw_value_and_grad
 
 if TYPE_CHECKING:
-    from .estimators import SignatureGram, SignatureKernelSVC, SoftDTWKMeans
+    from .estimators import (
+        DTWDistances,
+        DTWKMeans,
+        DTWNeighborsClassifier,
+        DTWNeighborsRegressor,
+        GAKGram,
+        SeriesImputer,
+        SeriesResampler,
+        SeriesScaler,
+        SignatureGram,
+        SignatureKernelSVC,
+        SoftDTWKMeans,
+    )
 
 __version__ = "0.1.0"
 
@@ -59,14 +78,25 @@ __all__ = [
     "AlignmentAndValue",
     "AllPairsGrad",
     "CoarseGridWarning",
+    "DTWDistances",
+    "DTWKMeans",
+    "DTWNeighborsClassifier",
+    "DTWNeighborsRegressor",
+    "GAKGram",
     "KernelGramGrad",
     "KernelValueAndGrad",
+    "Matches",
     "MatrixValueAndGrad",
+    "PathAndDistance",
     "PathAndValue",
+    "SeriesImputer",
+    "SeriesResampler",
+    "SeriesScaler",
     "SeriesValueAndGrad",
     "SignatureGram",
     "SignatureKernelSVC",
     "SoftDTWKMeans",
+    "SubsequenceMatch",
     "TwoSampleResult",
     "ValueAndGrad",
     "affine_alignment",
@@ -82,6 +112,9 @@ __all__ = [
     "cdist_soft_dtw",
     "cdist_soft_dtw_vjp",
     "dtw",
+    "dtw_barycenter",
+    "dtw_path",
+    "dtw_warp",
     "expected_alignment",
     "gak",
     "higher_order_signature_gram",
@@ -101,6 +134,7 @@ __all__ = [
     "signature_mmd2",
     "signature_score",
     "signature_two_sample_test",
+    "silhouette_score",
     "smith_waterman",
     "smith_waterman_path",
     "smith_waterman_value_and_grad",
@@ -108,15 +142,17 @@ __all__ = [
     "soft_dtw_alignment",
     "soft_dtw_barycenter",
     "soft_dtw_value_and_grad",
+    "subsequence_dtw",
     "subsequence_options",
+    "subsequence_search",
     "substitution_scores",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    # These wait for first use, because torch and scikit-learn are slow to import.
-    if name == "torch":
-        return importlib.import_module(".torch", __name__)
+    # These wait for first use, because what they need is optional, or slow to import.
+    if name in ("distributed", "plot", "torch"):
+        return importlib.import_module(f".{name}", __name__)
     if name in __all__:
         from . import estimators
 

@@ -1,6 +1,8 @@
 """Working with NumPy and CuPy arrays alike, without importing CuPy."""
 
+import math
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -26,3 +28,16 @@ def to_host(array: Array) -> np.ndarray:
 def running_starts(sizes: np.ndarray) -> np.ndarray:
     """Where runs of these sizes start when laid end to end, followed by where the last one ends."""
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes, dtype=np.int64)])
+
+
+def fill_by_blocks(matrix: Array, block: Callable[[slice, slice], Array], entries: int, mirrored: bool) -> Array:
+    """With at most so many entries in a block. If `mirrored`, those above the diagonal are not computed."""
+    side = max(math.isqrt(entries), 1)
+    width = side if mirrored else max(entries // max(min(side, len(matrix)), 1), 1)
+    for row in range(0, len(matrix), side):
+        for column in range(0, row + 1 if mirrored else matrix.shape[1], width):
+            rows, columns = slice(row, row + side), slice(column, column + width)
+            matrix[rows, columns] = block(rows, columns)
+            if mirrored and column < row:
+                matrix[columns, rows] = matrix[rows, columns].T
+    return matrix

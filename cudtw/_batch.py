@@ -95,6 +95,13 @@ class Batch(NamedTuple):
         series, position = number_points(self.points, self.bounds)
         return Batch.packed(self.points[self.starts[series] + position], self.bounds)
 
+    def by_channel(self) -> "Batch":
+        """Each channel of each series in turn, as a series of its own."""
+        xp, (rows, channels) = namespace(self.points), self.points.shape
+        points, starts = xp.ascontiguousarray(self.points.T), self.starts[:, None] + rows * xp.arange(channels)
+        lengths, bounds = self.lengths.repeat(channels), self.bounds.repeat(channels)
+        return Batch.of(points.reshape(-1, 1), starts.ravel(), lengths, bounds, self.exact)
+
     def resting(self) -> "Batch":
         """Every series made as long as the longest, by repeating its last point."""
         xp = namespace(self.points)

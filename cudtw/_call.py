@@ -51,6 +51,7 @@ class Call(NamedTuple):
     layout: Layout  # if paired, a batch of one stands against each series of the other
     checks: bool = True
     budget: int = DEFAULT_MEMORY_BUDGET  # bytes of workspace
+    origin: tuple[int, int] = (0, 0)  # the numbers of the first series, if this is a tile
 
     @property
     def dtype(self) -> np.dtype:
@@ -60,14 +61,24 @@ class Call(NamedTuple):
         x = change(self.x)
         return self._replace(x=x, y=x if self.y is self.x else change(self.y))
 
+    def paired_up(self) -> "Call":
+        """With a series that stands against a whole batch repeated."""
+        x, y = self.x, self.y
+        if self.layout is not Layout.PAIRED or x.size == y.size:
+            return self
+        return (
+            self._replace(x=x.take(np.zeros(y.size, int)))
+            if x.size == 1
+            else self._replace(y=y.take(np.zeros(x.size, int)))
+        )
+
     def job(self, measure: Measure) -> Job:
-        x, y, layout = self.x, self.y, self.layout
-        if measure.band.radius >= max(x.longest, y.longest):
+        call, layout = self, self.layout
+        if measure.band.radius >= max(self.x.longest, self.y.longest):
             measure = measure._replace(band=Band())
-        if measure.features is not None:
-            x, y = self._featured(x, 0, measure.features), self._featured(y, 1, measure.features)
-        if layout is Layout.PAIRED and x.size != y.size:
-            x, y = (x.take(np.zeros(y.size, int)), y) if x.size == 1 else (x, y.take(np.zeros(x.size, int)))
+        if (features := measure.features) is not None:
+            call = self._replace(x=self._featured(self.x, 0, features), y=self._featured(self.y, 1, features))
+        _, x, y, *_ = call.paired_up()
         if layout is Layout.TRIANGLE and not measure.is_symmetric:
             layout = Layout.ALL_PAIRS
         job = Job(measure, x, y, layout)
@@ -81,7 +92,8 @@ class Call(NamedTuple):
         _, lengths = self.engine.measure_series(points, Extents(0, batch.lengths, starts=batch.starts))
         if self.checks and (outside := to_host(lengths) <= 0).any():
             name = "xy"[side] if self.layout is Layout.PAIRED else "XY"[side]
-            raise ValueError(f"This cost needs {features.domain}, but series {outside.argmax()} of {name} has others.")
+            number = self.origin[side] + outside.argmax()
+            raise ValueError(f"This cost needs {features.domain}, but series {number} of {name} has others.")
         return batch._replace(points=points, lengths=lengths)
 
     def values(self, measure: Measure, dtype: np.dtype | None = None) -> Array:
@@ -108,7 +120,11 @@ class Call(NamedTuple):
         )
         remedy = f"Scale the {'costs' if is_matrix(job.measure.cost) else 'series'} down"
         remedy += ', or pass dtype="float64".' if self.dtype == np.float32 else "."
-        raise OverflowError(f"The result at {list(map(int, pair))} overflows {self.dtype}. {remedy}")
+        raise OverflowError(f"The result at {self.place_of(pair)} overflows {self.dtype}. {remedy}")
+
+    def place_of(self, pair: tuple[Any, ...]) -> list[int]:
+        """In the whole result."""
+        return [first + int(index) for first, index in zip(self.origin, pair, strict=False)]
 
     def against_self_values(
         self,
@@ -141,7 +157,7 @@ class Call(NamedTuple):
         return weights
 
     def with_itself(self, batch: Batch) -> "Call":
-        return self._replace(x=batch, y=batch, layout=Layout.PAIRED)
+        return self._replace(x=batch, y=batch, layout=Layout.PAIRED, origin=(self.origin[batch is not self.x],) * 2)
 
     def square(self, batch: Batch) -> "Call":
         return self._replace(x=batch, y=batch, layout=Layout.TRIANGLE)
@@ -180,6 +196,10 @@ class Caller(NamedTuple):
     def gpu(self) -> int | None:
         return self.y.gpu if self.x.gpu is None else self.x.gpu
 
+    @property
+    def is_single(self) -> bool:
+        return self.x.is_single and self.y.is_single
+
     def array(self, array: Array) -> Array:
         return self.moved(array.astype(self.dtype, copy=False))
 
@@ -201,15 +221,17 @@ class Caller(NamedTuple):
         return self.array(value.reshape(1))[0]
 
     def per_pair(self, array: Array) -> Array:
-        return self.array(array)[0] if self.x.is_single and self.y.is_single else self.array(array)
+        return self.array(array)[0] if self.is_single else self.array(array)
 
 
-def paired(x: Series, y: Series, options: Options, repeats: int = 1) -> AbstractContextManager[tuple[Call, Caller]]:
-    given_x, given_y = read_operand(x, "x"), read_operand(y, "y")
+def paired(
+    x: Series, y: Series, options: Options, repeats: int = 1, names: tuple[str, str] = ("x", "y")
+) -> AbstractContextManager[tuple[Call, Caller]]:
+    given_x, given_y = map(read_operand, (x, y), names)
     if not (given_x.is_single or given_y.is_single) and given_x.shape[0] != given_y.shape[0]:
         raise ValueError(
-            f"x and y are paired in order, but x has {given_x.shape[0]} series and y has {given_y.shape[0]}. "
-            "To compare every pair, use the cdist_ or _gram function."
+            f"{names[0]} and {names[1]} are paired in order, but {names[0]} has {given_x.shape[0]} series and "
+            f"{names[1]} has {given_y.shape[0]}. To compare every pair, use the cdist_ or _gram function."
         )
     return opened(given_x, given_y, Layout.PAIRED, options, repeats)
 
@@ -217,12 +239,15 @@ def paired(x: Series, y: Series, options: Options, repeats: int = 1) -> Abstract
 def all_pairs(
     X: Series, Y: Series | None, options: Options, repeats: int = 1
 ) -> AbstractContextManager[tuple[Call, Caller]]:
-    given_x = read_collection(X, "X")
-    if Y is not None:
-        return opened(given_x, read_collection(Y, "Y"), Layout.ALL_PAIRS, options, repeats)
-    if options.y_lengths is not None:
+    return opened(*read_pairs(X, Y, options), Layout.TRIANGLE if Y is None else Layout.ALL_PAIRS, options, repeats)
+
+
+def read_pairs(X: Series, Y: Series | None, options: Options) -> tuple[Given, Given]:
+    """Without `Y`, one object twice."""
+    if Y is None and options.y_lengths is not None:
         raise ValueError("y_lengths was given without Y.")
-    return opened(given_x, given_x, Layout.TRIANGLE, options, repeats)
+    given_x = read_collection(X, "X")
+    return given_x, given_x if Y is None else read_collection(Y, "Y")
 
 
 def two_samples(X: Series, Y: Series, options: Options, repeats: int) -> AbstractContextManager[tuple[Call, Caller]]:

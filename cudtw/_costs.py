@@ -91,3 +91,17 @@ def by_blocks(function: Callable[..., Array], dtype: np.dtype, *tables: Array) -
 def as_cost(cost: str, free_tail: bool = False) -> tuple[Cost, Features | None]:
     source, features = _COSTS[one_of(cost, "cost", *_COSTS)]
     return source(free_tail=flag(free_tail, "free_tail")), features
+
+
+def cost_matrix(x: np.ndarray, y: np.ndarray, cost: str) -> np.ndarray:
+    """Of two series on the host, for showing."""
+    from scipy.spatial.distance import cdist
+
+    source, features = as_cost(cost)
+    if features is not None:
+        with np.errstate(divide="ignore"):
+            x, y = features.of(0, x), features.of(1, y)
+    if isinstance(source, NegativeDot):
+        return -x @ y.T
+    metric = {Euclidean: "euclidean", Manhattan: "cityblock"}.get(type(source), "sqeuclidean")
+    return cdist(x, y, metric) / (1 + isinstance(source, HalfSquaredEuclidean))

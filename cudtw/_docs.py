@@ -18,7 +18,7 @@ _SHARED = {
     "second_collection": """
         Y : array-like or list of series, optional
             The series to compare with, in the same forms. By default ``X`` itself; then only one triangle is
-            computed, unless an Itakura band or the cost "bce" makes the measure asymmetric.""",
+            computed, unless the options, such as an Itakura band or the cost "bce", make the measure asymmetric.""",
     "gamma": """
         gamma : float, default=1.0
             The smoothing, in the units of the cost. 0 is the hard minimum.""",
@@ -134,9 +134,32 @@ _SHARED = {
             Half-width of a band around the diagonal, widened by the difference in length. 0 is the diagonal.
         itakura_max_slope : float, optional
             Steepest slope, at least 1, of a parallelogram that the path must stay in. Give one band at most.""",
-    "gak": """
+    "slack": """
+        slack : int or (x_start, x_end, y_start, y_end), default=0
+            Let a path leave out up to so many points at the start of either series, and at the end of either, for
+            nothing: it still starts at a first point and ends at a last one. This is the psi of Silva et al. (2016).
+            It keeps to a Sakoe-Chiba band, and cannot go with an Itakura band.
+        independent_channels : bool, default=False
+            Warp each channel on its own. The channels' sums of costs are added before any root is taken.""",
+    "query": """
+        query, reference : array-like of shape (T,), (T, d) or (B, T, d), or list of (T, d) arrays
+            What to find, and where. A batch of queries is searched for in one reference, or in a batch paired with
+            it. Trailing all-NaN rows are padding. **A 2-D array is one series** with ``d`` channels: write many
+            univariate queries as ``(B, T, 1)``.""",
+    "query_lengths": """
+        query_lengths, reference_lengths : array-like of int, optional
+            The length of each series. The rows beyond it are ignored, whatever they hold.""",
+    "out": """
+        out : array or memory map of shape (len(X), len(Y)), optional
+            Of float32 or float64. It is filled tile by tile, and returned. The series are read a block at a time, so
+            they may be memory maps too.""",
+    "progress": """
+        progress : bool, default=False
+            Show a progress bar. Needs tqdm.""",
+    "gak_sigma": """
         sigma : float, default=1.0
-            Bandwidth of the local Gaussian kernel.
+            Bandwidth of the local Gaussian kernel.""",
+    "gak_form": """
         normalize : bool, default=True
             Divide by ``sqrt(K(x, x) K(y, y))``. The raw kernel overflows on all but short series.
         log : bool, default=False
@@ -220,14 +243,55 @@ _SHARED = {
             The last value of that channel. The default gives it variance 1.
         basepoint : bool, default=True
             Start each path at the origin, so that its position counts.""",
-    "signature_fitted": """
+    "signature_scales": """
         rbf_scale_ : float or None
             The scale in use. None for the linear static kernel.
         mean_, scale_ : ndarray of shape (d,)
-            What is subtracted from each channel, and what it is then divided by.
+            What is subtracted from each channel, and what it is then divided by.""",
+    "input_fitted": """
         n_channels_in_ : int
         n_features_in_ : int
             The width of 2-D training data, which new 2-D data must have too. Other forms may differ in length.""",
+    "weights_and_init": """
+        weights : array-like of shape (n,), optional
+            A non-negative weight for each series. By default all are 1.
+        init : array-like of shape (L,) or (L, d), optional
+            Where to start. By default the weighted mean of the series, each stretched to the barycenter's length.""",
+    "own_lengths": """
+        x_lengths : array-like of int, optional
+            The length of each series. The rows beyond it are ignored, whatever they hold.""",
+    "averaging_checks": """
+        check_finite : bool, default=True
+            Raise for NaN or inf in a series. With False they give a barycenter of NaN.""",
+    "kmeans_runs": """
+        init : {"k-means++", "random"}, or array of shape (n_clusters, L) or (n_clusters, L, d), default="k-means++"
+            How to choose the first centres, or those centres.
+        n_init : int, default=1
+            Runs from different seeds, of which the one with the least inertia is kept. Given centres are run once.
+        max_iter : int, default=50
+            The most rounds of averaging and assigning in a run.
+        max_iter_barycenter : int, default=10
+            The most steps of averaging in a round. The barycenters of all clusters take them together.
+        tol : float, default=1e-5
+            Stop after a round that changes the inertia by no more than this share of its size.""",
+    "random_state": """
+        random_state : int or RandomState, optional
+            Makes the seeding repeatable.""",
+    "neighbors_own": """
+        n_neighbors : int, default=1
+        weights : {"uniform", "distance"} or callable, default="uniform"
+            "distance" weighs each neighbour by one over its distance, and any at a distance of 0 take all. A callable
+            maps an array of distances to one of weights.
+        sakoe_chiba_radius : int or "auto", optional
+            Half-width of a band around the diagonal, widened by the difference in length. "auto" tries every radius,
+            and takes the smallest with the fewest errors, or least squared error, when each training series is left
+            out in turn.
+        itakura_max_slope : float, optional
+            Steepest slope, at least 1, of a parallelogram that the path must stay in. Give one band at most.""",
+    "radius_fitted": """
+        sakoe_chiba_radius_ : int or None
+            The radius in use.
+        n_samples_fit_ : int""",
     "barycenter_length": """
         barycenter_length : int, optional
             The number of points of a barycenter. By default that of ``init`` if it is an array, else the median
@@ -239,9 +303,10 @@ _SHARED = {
     "lengths": """
         x_lengths, y_lengths : array-like of int, optional
             The length of each series. The rows beyond it are ignored, whatever they hold.""",
-    "where": """
+    "dtype": """
         dtype : {"float32", "float64"}, optional
-            By default float32 for float32 and half-precision input, and float64 for all else.
+            By default float32 for float32 and half-precision input, and float64 for all else.""",
+    "device": """
         device : str, optional
             "cpu", "cuda" or, for example, "cuda:1". By default the variable ``CUDTW_DEVICE``, else the input's GPU,
             else any GPU if the job is large enough to repay the trip. CuPy input gives CuPy results.
@@ -253,14 +318,27 @@ _SHARED = {
             holds them then gives NaN for its own pairs, and an overflow gives inf or NaN.""",
 }
 _TEXT = {name: inspect.cleandoc(text) for name, text in _SHARED.items()}
-_TEXT["loss"] = "\n".join(_TEXT[name] for name in ("divergence", "cost", "steps", "divide_by", "band"))
-_TEXT["signature"] = "\n".join(_TEXT[name] for name in ("static_kernel", "solver", "normalize", "transforms"))
-_TEXT["tensor_signature"] = "\n".join(
-    _TEXT[name] for name in ("signature", "memory_budget", "tensor_lengths", "tensor_dtype")
-)
-_TEXT["alignment"] = "\n".join(_TEXT[name] for name in ("step_rules", "divide_by", "band", "memory_budget"))
-_TEXT["on_scores"] = "\n".join(_TEXT[name] for name in ("matrix_lengths", "band", "memory_budget"))
-_TEXT["options"] = "\n".join(_TEXT[name] for name in ("lengths", "where", "check_finite"))
+_JOINED = {
+    "where": "dtype device",
+    "options": "lengths where check_finite",
+    "loss": "divergence cost steps divide_by band",
+    "gak": "gak_sigma gak_form",
+    "warping": "band slack cost",
+    "search_options": "memory_budget query_lengths where",
+    "averaging_start": "weights_and_init barycenter_length",
+    "averaging_options": "memory_budget own_lengths where averaging_checks",
+    "kmeans": "kmeans_runs barycenter_length averaging_cost",
+    "kmeans_options": "random_state progress memory_budget where",
+    "neighbors": "neighbors_own slack cost progress memory_budget where",
+    "neighbors_fitted": "radius_fitted input_fitted",
+    "signature": "static_kernel solver normalize transforms",
+    "signature_fitted": "signature_scales input_fitted",
+    "tensor_signature": "signature memory_budget tensor_lengths tensor_dtype",
+    "alignment": "step_rules divide_by band memory_budget",
+    "on_scores": "matrix_lengths band memory_budget",
+}
+for _name, _parts in _JOINED.items():
+    _TEXT[_name] = "\n".join(_TEXT[part] for part in _parts.split())
 
 
 def documented(target: _Documented) -> _Documented:

@@ -1,17 +1,22 @@
 """The global alignment kernel."""
 
 import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, Series
 from ._band import Band, as_band
-from ._call import Call, Options, all_pairs, paired
-from ._checks import flag, positive_number
+from ._call import Call, Options, paired
+from ._checks import flag, picked, positive_number
 from ._docs import documented
 from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range
 from ._loss import less_self_values
+from ._tiles.matrix import all_pairs_matrix
+from ._tiles.tiling import Pairwise, Symmetry
 
 
 @documented
@@ -52,9 +57,8 @@ def gak(
     >>> round(float(gak([1, 2, 3], [1, 2, 2, 3], sigma=2)), 3)
     0.839
     """
-    band = as_band(sakoe_chiba_radius, itakura_max_slope)
-    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        return caller.per_pair(_kernels(call, sigma, band, flag(normalize, "normalize"), flag(log, "log")))
+    with paired(x, y, picked(Options, locals())) as (call, caller):
+        return caller.per_pair(describe_gak(locals(), call.dtype).values(call))
 
 
 @documented
@@ -67,6 +71,8 @@ def cdist_gak(
     log: bool = False,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
+    out: Array | None = None,
+    progress: bool = False,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
@@ -82,6 +88,8 @@ def cdist_gak(
     $second_collection
     $gak
     $band
+    $out
+    $progress
     $options
 
     Returns
@@ -95,14 +103,18 @@ def cdist_gak(
     array([[1.   , 0.839],
            [0.839, 1.   ]])
     """
-    band = as_band(sakoe_chiba_radius, itakura_max_slope)
-    with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        return caller.array(_kernels(call, sigma, band, flag(normalize, "normalize"), flag(log, "log")))
+    return all_pairs_matrix(describe_gak, locals())
 
 
-def _kernels(call: Call, sigma: float, band: Band, normalize: bool, log: bool) -> Array:
-    least, most = (math.sqrt(gamma / 2) for gamma in gamma_range(call.dtype))
-    gamma = 2 * positive_number(sigma, "sigma", least=least, most=most) ** 2
+def describe_gak(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
+    least, most = (math.sqrt(gamma / 2) for gamma in gamma_range(dtype))
+    gamma = 2 * positive_number(arguments["sigma"], "sigma", least=least, most=most) ** 2
+    band = as_band(arguments["sakoe_chiba_radius"], arguments["itakura_max_slope"])
+    normalize, log = (flag(arguments[name], name) for name in ("normalize", "log"))
+    return Pairwise(partial(_kernels, gamma, band, normalize, log), Symmetry.of(band.is_symmetric), band)
+
+
+def _kernels(gamma: float, band: Band, normalize: bool, log: bool, call: Call) -> Array:
     measure = Measure(GlobalAlignment(gamma), SquaredEuclidean(), band)
     # The logarithms are large and nearly cancel, so they leave the sweep in float64.
     wide = np.dtype(np.float64)

@@ -2,6 +2,7 @@
 
 import enum
 import math
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import NamedTuple, Protocol, TypeAlias
@@ -167,11 +168,26 @@ class Features(Protocol):
 
 
 class Output(enum.Enum):
-    """What each pair reports. All but the first add an axis, and have no gradient."""
+    """What each pair reports. Only the first has a gradient, and all but the first two add an axis."""
 
     VALUE = enum.auto()
+    PATH = enum.auto()  # of a hard minimum, for `Engine.paths`
     LEVELS = enum.auto()  # of a truncated kernel, from 0 on
     PREFIXES = enum.auto()  # the kernels of the first 1, 2, ... points of both paths; all paths have one length
+    # Of a hard minimum, in float64: the totals where a path may end, along the last row and then up the last column,
+    # with the last cell at `Job.reach[1]`, and +inf for what the grid lacks. Then the value. A triangle may leave a
+    # pair's mirror image at +inf.
+    ENDS = enum.auto()
+    MATCHES = enum.auto()  # likewise, with the column where each end's path starts before the value; -1 below row 0
+
+
+class Slack(NamedTuple):
+    """How many points a hard minimum's path may leave out at each end, of one series or the other."""
+
+    x_start: int = 0
+    x_end: int = 0
+    y_start: int = 0
+    y_end: int = 0
 
 
 class Measure(NamedTuple):
@@ -180,10 +196,12 @@ class Measure(NamedTuple):
     band: Band = Band()
     features: Features | None = None  # a job's batches hold them already
     output: Output = Output.VALUE
+    slack: Slack = Slack()  # the value stays that of the last cell
 
     @property
     def is_symmetric(self) -> bool:
         is_square = self.band.is_symmetric and self.cost.row_order == self.cost.column_order
+        is_square &= self.slack[:2] == self.slack[2:]
         return is_square and (self.features is None or self.features.is_symmetric)
 
 
@@ -208,8 +226,16 @@ class Job(NamedTuple):
         """The shape of what one pair reports."""
         if self.measure.output is Output.PREFIXES:
             return (self.x.longest,)
+        if self.measure.output in (Output.ENDS, Output.MATCHES):
+            return ((sum(self.reach) + 1) * (1 + (self.measure.output is Output.MATCHES)) + 1,)
         rule = self.measure.rule
         return (rule.depth + 1,) if self.measure.output is Output.LEVELS and isinstance(rule, Truncated) else ()
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """How many rows above the last cell, and how many columns before it, a path may end."""
+        slack = self.measure.slack
+        return min(slack.x_end, self.x.longest - 1), min(slack.y_end, self.y.longest - 1)
 
     @property
     def pair_count(self) -> int:
@@ -256,6 +282,14 @@ class Targets(NamedTuple):
     weights: Array | None = None  # in the job's shape and type; by default 1
 
 
+class Walks(NamedTuple):
+    """Where the walks back along paths start, and what they fill."""
+
+    cursors: Array  # int32, (pairs, 3): the row and the column, and that column plus 1; used up
+    spans: Array  # int32, (N, 2), zeroed: the first column that a path takes in a row, and the one after its last
+    starts: Array  # int64: each pair's first row in the spans
+
+
 class Extents(NamedTuple):
     """What is known of where series end."""
 
@@ -283,9 +317,17 @@ class Engine(Protocol):
 
     xp: ModuleType
     gpu: int | None  # its number, or None for the CPU
+    tile_work: float  # the cells times channels, in float32, of one tile of a large matrix
+    tile_entries: int  # and its most entries
 
     def activated(self) -> AbstractContextManager[object]:
         """The context that all other calls, and all work on this engine's arrays, need."""
+
+    def copying(self, way: str) -> AbstractContextManager[object]:
+        """`activated`, for a thread that copies "in" or "out" while others sweep. Its work is done when this ends."""
+
+    def milestone(self) -> Callable[[], object]:
+        """A function that waits, in any thread, for the work that this one has asked for so far."""
 
     def put(self, array: Array) -> Array:
         """The array on this device, copied only if it is elsewhere."""
@@ -303,13 +345,22 @@ class Engine(Protocol):
         """
 
     def least_workspace(self, job: Job) -> int:
-        """The smallest budget that `gradients` can keep to."""
+        """The smallest budget that `gradients`, or for a path `paths`, can keep to."""
 
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
         """Fill the targets, using at most `budget` bytes of workspace, and return the values in float64.
 
         A pair whose value is not finite leaves its targets at zero. A triangle fills those of either (x, y) or (y, x).
         """
+
+    def paths(self, job: Job, walks: Walks, budget: int) -> Array:
+        """Fill the spans of a paired job within `budget`, and return the values in float64.
+
+        Ties go to the diagonal, and then up. From a cell that no path reaches, the spans mean nothing.
+        """
+
+    def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
+        """Float64 sums of the runs of points that start at `firsts`. They may overlap, or be empty."""
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         """Weighted float64 sums of the runs of rows between `limits`, with the same bits every time."""

@@ -1,5 +1,6 @@
 """Soft-DTW with all its options, on an open call. The NumPy-style functions and the torch ones share this."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from ._gradients import (
     spoil_matrices,
 )
 from ._job import HardMin, Layout, Measure, SoftMin, gamma_range
+from ._tiles.tiling import Pairwise, Symmetry
 
 _EXACT = np.dtype(np.float64)
 
@@ -54,6 +56,17 @@ def as_loss(
 ) -> Loss:
     measure = soft_measure(gamma, dtype, cost, radius, slope, warp_penalty, free_tail)
     return Loss(measure, flag(divergence, "divergence"), as_divisor(divide_by))
+
+
+def describe_soft_dtw(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
+    names = "gamma", "warp_penalty", "divergence", "cost", "free_tail", "divide_by"
+    options = (arguments[name] for name in (*names, "sakoe_chiba_radius", "itakura_max_slope"))
+    return soft_pairwise(as_loss(dtype, *options))
+
+
+def soft_pairwise(loss: Loss) -> Pairwise:
+    symmetry = Symmetry.of(loss.measure.is_symmetric and loss.divide_by in (None, "nm"))
+    return Pairwise(lambda call: loss_values(call, loss), symmetry, loss.measure.band)
 
 
 def as_divisor(divide_by: str | None) -> str | None:

@@ -89,7 +89,7 @@ def _checked_lengths(stated: Array, entry: str, given: Given, may_wait: bool, of
     stated, rooms = to_host(stated), np.full(given.shape[0], given.shape[2]) if of_columns else given.rooms
     for index in np.flatnonzero((stated < 1) | (stated > rooms))[:1]:
         raise ValueError(
-            f"{entry.format(index)} is {stated[index]}, but must be from 1 to {rooms[index]}, "
+            f"{entry.format(given.first + index)} is {stated[index]}, but must be from 1 to {rooms[index]}, "
             f"the {'columns' if of_columns else 'rows'} of {given.series_name(index)}."
         )
     return stated.astype(np.int64)
@@ -101,5 +101,6 @@ def _unusable_series(given: Given, lengths: np.ndarray, dtype: np.dtype) -> Valu
         return ValueError(f"{given.series_name(index)} is empty: it is all NaN padding.")
     return ValueError(
         f"{given.series_name(index)} contains NaN or inf (as {dtype}). "
-        "Only whole rows of NaN at the end of a series are padding; fill or drop the others."
+        "Only whole rows of NaN at the end of a series are padding; fill the others with cudtw.SeriesImputer, "
+        "or drop them."
     )

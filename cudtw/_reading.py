@@ -14,8 +14,9 @@ _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
 class Given:
     """An argument as it was given: one array, or a list with an array for each series."""
 
-    def __init__(self, name: str, data: Array | list[Array], is_single: bool = False) -> None:
+    def __init__(self, name: str, data: Array | list[Array], is_single: bool = False, first: int = 0) -> None:
         self.name, self.data, self.is_single = name, data, is_single
+        self.first = first  # the number of its first series, if it is a part of the argument
         self.arrays: list[Array] = data if isinstance(data, list) else [data]
         self.gpu: int | None = next((array.device.id for array in self.arrays if on_gpu(array)), None)
         self.shape: tuple[int, ...]  # series, the room for the longest, and channels
@@ -40,7 +41,10 @@ class Given:
         return np.full(self.shape[0], self.shape[1], np.int64)
 
     def series_name(self, index: int) -> str:
-        return self.name if self.is_single else f"{self.name}[{index}]"
+        return self.name if self.is_single else f"{self.name}[{self.first + index}]"
+
+    def part(self, block: slice) -> "Given":
+        return Given(self.name, self.data[block], first=self.first + block.start)
 
     def points(self, dtype: np.dtype) -> Array:
         """All rows in one contiguous (N, d) table. It may be the caller's own memory, so it is never written."""

@@ -51,6 +51,30 @@ class PathAndValue(NamedTuple):
     value: Array
 
 
+class PathAndDistance(NamedTuple):
+    """The cells of a best warping path, and its distance."""
+
+    path: Array
+    distance: Array
+
+
+class SubsequenceMatch(NamedTuple):
+    """The best match of a query: its distance, its first and last point in the reference, and its path."""
+
+    distance: Array
+    start: Array
+    end: Array
+    path: Array
+
+
+class Matches(NamedTuple):
+    """The matches of one query, best first: their distances, and their first and last points in the reference."""
+
+    distance: Array
+    start: Array
+    end: Array
+
+
 class KernelValueAndGrad(ValueAndGrad):
     """Unpacks as `ValueAndGrad` does. ``parameter_grads`` has the gradients that ``wrt`` asked for, by name."""
 

@@ -7,9 +7,10 @@ from ._call import Options, all_pairs, paired
 from ._docs import documented
 from ._gradients import Wanted
 from ._job import Layout
-from ._loss import as_loss, broadcast_gradients, loss_alignments, loss_values, loss_vjp
+from ._loss import as_loss, broadcast_gradients, describe_soft_dtw, loss_alignments, loss_values, loss_vjp
 from ._reading import read_array
 from ._results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
+from ._tiles.matrix import all_pairs_matrix
 
 
 @documented
@@ -76,6 +77,8 @@ def cdist_soft_dtw(
     divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
+    out: Array | None = None,
+    progress: bool = False,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
@@ -91,6 +94,8 @@ def cdist_soft_dtw(
     $second_collection
     $gamma
     $loss
+    $out
+    $progress
     $options
 
     Returns
@@ -104,10 +109,7 @@ def cdist_soft_dtw(
     array([[0.   , 4.033],
            [4.033, 0.   ]])
     """
-    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
-    with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
-        return caller.array(loss_values(call, loss))
+    return all_pairs_matrix(describe_soft_dtw, locals())
 
 
 @documented

@@ -113,3 +113,20 @@ __global__ void __launch_bounds__(WARP) sum_rows(const SumArguments job) {
     for (Index row = job.limits[sum]; row < end; ++row) total += job.weights[row] * column[row * job.width];
     job.sums[entry] = total;
 }
+
+struct RunArguments {
+    const void* points;
+    const Index *firsts, *counts;
+    Index run_count, channels;
+    double* sums;
+};
+
+template <class Real>
+__global__ void __launch_bounds__(WARP) sum_runs(const RunArguments job) {
+    const Index entry = Index(blockIdx.x) * WARP + threadIdx.x, run = entry / job.channels;
+    if (run >= job.run_count) return;
+    const Real* values = static_cast<const Real*>(job.points) + job.firsts[run] * job.channels + entry % job.channels;
+    double total = 0;
+    for (Index point = 0; point < job.counts[run]; ++point) total += values[point * job.channels];
+    job.sums[entry] = total;
+}

@@ -31,6 +31,17 @@ enum Layout : Index { PAIRED, ALL_PAIRS, TRIANGLE };
 
 struct Parameters {
     double gamma, penalty;
+    Index x_slack, y_slack;  // the points that a path may skip at its start
+};
+
+// The columns that a path takes in one row.
+struct alignas(8) Span {
+    int first, stop;
+};
+
+// The cell that a walk back along a path has reached, and where that row's span stops.
+struct Cursor {
+    int row, column, stop;
 };
 
 // Costs or their derivatives in memory, for tiles.cu: a panel of strips for each pair of a launch.
@@ -90,10 +101,14 @@ struct SweepArguments {
     Index parameter_count;
     void* alignment;         // (pairs, alignment_rows, alignment_columns), zeroed, or null
     Index alignment_rows, alignment_columns;
+    Index x_reach, y_reach;  // how far from the last cell the reported ends lie, at most
+    Cursor* cursors;         // for each pair
+    Span* spans;             // zeroed
+    const Index* span_starts;
     NetworkArguments network;
 
     __device__ Parameters parameters() const {
-        return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty};
+        return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty, given.x_slack, given.y_slack};
     }
 };
 

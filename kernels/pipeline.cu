@@ -28,6 +28,15 @@ template <class State, int K> struct Kept {
         return static_cast<Checkpoint<State, K>*>(
             job.checkpoints)[(task * job.strip_checkpoints + stretch - 1) * WARP + threadIdx.x];
     }
+
+    // Sweeps a stretch again, from its first step `begin` up to `end`, this time with a tape.
+    template <int CHUNK, class Sweep, class Tape>
+    __device__ __forceinline__ void record(Sweep& sweep, const Tape& tape, int stretch, int begin, int end) const {
+        typename Sweep::template Front<StoredSeams<State, OUT, CHUNK>, Tape> front(
+            sweep, {seam() - job.height, nullptr}, tape, begin);
+        if (stretch > 0) front.latest = before(stretch);
+        sweep.run(front, begin, end);
+    }
 };
 
 template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(typename Costs::Real);
@@ -54,7 +63,8 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_out(const Sw
         Sweep sweep(job, rule, group, pair, strip);
         const Kept<State, Costs::COLUMNS> kept(job, pair, strip);
         const auto tape = [&] {
-            if constexpr (KEEPING != TAPE) return recorder_for<KEEPING, typename Costs::Real>(job, pair);
+            if constexpr (KEEPING == STEPS) return StepTape<Costs::COLUMNS>(job.tape, kept.task, job.tape_steps);
+            else if constexpr (KEEPING != TAPE) return recorder_for<KEEPING, typename Costs::Real>(job, pair);
             else return Tape<typename Rule::Record, Costs::COLUMNS>(job.tape, kept.task, job.tape_steps);
         }();
         typename Sweep::template Front<Seams, decltype(tape)> front(
@@ -107,10 +117,7 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_back(const S
 #pragma unroll 1
             for (int stretch = stretches.count() - 1; stretch >= 0; --stretch) {
                 const int begin = back.tape.first_step = stretches.begin(stretch), end = stretches.end(stretch);
-                typename Sweep::template Front<StoredSeams<State, OUT, CHUNK>, Tape> front(
-                    sweep, {kept.seam() - job.height, nullptr}, back.tape, begin);
-                if (stretch > 0) front.latest = kept.before(stretch);
-                sweep.run(front, begin, end);
+                kept.template record<CHUNK>(sweep, back.tape, stretch, begin, end);
                 sweep.run(back, begin, end);
             }
         } else {
@@ -119,4 +126,41 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_back(const S
         sink.finish(group);
         sweep.local_rule.finish(group);
     });
+}
+
+// One warp walks a pair's path back through the panel. From checkpoints, it records only the stretches on its way.
+template <class Rule, class Costs, bool BANDED, Keeping KEEPING>
+__global__ void __launch_bounds__(WARP) pipeline_walk(const SweepArguments job) {
+    using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
+    constexpr int K = Costs::COLUMNS, CHUNK = chunk_for(ROW_BYTES<Costs>);
+    const Group group(WARP);
+    const Rule rule(job.parameters());
+
+#pragma unroll 1
+    for (Index number; (number = job.first_pair + take_ticket(job.tickets)) < job.pair_count;) {
+        const Pair pair(job, number);
+        const auto grid = Sweep::grid_of(job, group, pair);
+        Walk<K> walk(job, group, pair);
+#pragma unroll 1
+        for (int strip = job.first_strip + job.panel_strips - 1; strip >= job.first_strip; --strip) {
+            const Rows rows = grid.rows_of(strip);
+            if (walk.step_in(strip, rows) < 0) continue;
+            const Kept<typename Rule::State, K> kept(job, pair, strip);
+            StepTape<K> tape(job.tape, KEEPING == STEPS ? kept.task : blockIdx.x, job.tape_steps);
+            if constexpr (KEEPING == STEPS) {
+                walk.cross(tape, strip, rows);
+            } else {
+                Sweep sweep(job, rule, group, pair, strip);
+                const Stretches stretches(job.tape_steps, strip, rows.first, sweep.template steps<LONGEST_CHUNK>());
+#pragma unroll 1
+                for (int step; (step = walk.step_in(strip, rows)) >= 0;) {
+                    const int stretch = stretches.holding(step), begin = tape.first_step = stretches.begin(stretch);
+                    kept.template record<CHUNK>(sweep, tape, stretch, begin, (step / CHUNK + 1) * CHUNK);
+                    walk.cross(tape, strip, rows);
+                    group.sync();
+                }
+            }
+        }
+        walk.save();
+    }
 }

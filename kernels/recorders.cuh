@@ -2,7 +2,7 @@
 #pragma once
 #include "job.cuh"
 
-enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES };
+enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, STEPS };
 
 struct NoTape {
     using Record = char;
@@ -27,8 +27,41 @@ template <class Real> struct Prefixes : NoTape {
     }
 };
 
+// The totals of the cells where a path may end, in the order of cudtw._job.Output.ENDS. The values are doubles.
+struct Ends : NoTape {
+    double* const corner;
+    const int last_row, last_column, x_reach, y_reach;
+
+    __device__ Ends(const SweepArguments& job, const Pair& pair)
+        : corner(static_cast<double*>(job.values) + pair.place * job.value_count + job.y_reach),
+          last_row(pair.x_length - 1), last_column(pair.y_length - 1), x_reach(job.x_reach), y_reach(job.y_reach) {}
+
+    template <class Rule, int K>
+    __device__ __forceinline__ void see(const Rule& rule, int i, int column,
+                                        const typename Rule::State (&row)[K]) const {
+        const int above = last_row - i, last = last_column - column;
+        if (above > x_reach || last < 0 || last - y_reach >= K) return;
+        if (above > 0) {
+            if (last < K) report(rule, corner + above, pick(row, last));
+            return;
+        }
+#pragma unroll
+        for (int k = 0; k < K; ++k) {
+            if (unsigned(last - k) <= unsigned(y_reach)) report(rule, corner - last + k, row[k]);
+        }
+    }
+
+private:
+    template <class Rule>
+    __device__ __forceinline__ void report(const Rule& rule, double* place, const typename Rule::State& end) const {
+        *place = rule.value(end);
+        if constexpr (Rule::KNOWS_START) place[x_reach + y_reach + 1] = end.start;
+    }
+};
+
 // For a Keeping without a tape.
 template <Keeping KEEPING, class Real> __device__ auto recorder_for(const SweepArguments& job, const Pair& pair) {
     if constexpr (KEEPING == PREFIXES) return Prefixes<Real>(job, pair);
+    else if constexpr (KEEPING == ENDS) return Ends(job, pair);
     else return NoTape{};
 }

@@ -65,7 +65,8 @@ struct Stretches {
     __device__ Stretches(int length, int strip, int first_row, int steps)
         : length(length), steps(steps),
           phase((first_row / LONGEST_CHUNK * LONGEST_CHUNK + Index(strip) * (WARP + LONGEST_CHUNK)) % length) {}
-    __device__ int count() const { return (steps + phase - 1) / length + 1; }
+    __device__ int holding(int step) const { return (step + phase) / length; }
+    __device__ int count() const { return holding(steps - 1) + 1; }
     __device__ int begin(int stretch) const { return max(stretch * length - phase, 0); }
     __device__ int end(int stretch) const { return min(begin(stretch + 1), steps); }
 };

@@ -142,6 +142,7 @@ def force_shape(request, monkeypatch):
         monkeypatch.setattr(plan, "LANES", (lanes,))
         monkeypatch.setattr(plan, "VALUE_COLUMNS", (columns,))
         monkeypatch.setattr(plan, "GRADIENT_COLUMNS", (columns,))
+        monkeypatch.setattr(plan, "PATH_COLUMNS", (columns,))
         forget_plans()
 
     yield force

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
-from .._job import Extents, Job, Layout, Output, Target, Targets, parameter_count, takes_double_costs
+from .._job import Extents, Job, Layout, Target, Targets, Walks, parameter_count, takes_double_costs
 from . import plan as planning
 from .blocks import Block, blocks
 from .path_sizes import path_sizes
@@ -20,12 +20,19 @@ from .path_sizes import path_sizes
 class CpuEngine:
     xp: ModuleType = np
     gpu: int | None = None
+    tile_work, tile_entries = 2.0**35, 2**18  # a step of a progress bar; Ctrl-C is noticed inside a tile too
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1
 
     def activated(self) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def copying(self, way: str) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def milestone(self) -> Callable[[], object]:
+        return lambda: None
 
     def put(self, array: Array) -> Array:
         return to_host(array)
@@ -60,21 +67,24 @@ class CpuEngine:
             sums[run] = np.einsum("p,pw->w", weights[members], rows[members])
         return sums
 
+    def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
+        sums, limits = np.zeros((len(firsts), points.shape[1])), running_starts(counts)
+        members = points[np.arange(limits[-1]) + np.repeat(firsts - limits[:-1], counts)]
+        sums[counts > 0] = np.add.reduceat(members, limits[:-1][counts > 0], dtype=np.float64)
+        return sums
+
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
+        from .reports import blank_parts, finished
         from .schedules import sweep_values
-        from .sweep import Parts
 
         values, inputs = np.empty(job.shape + job.parts, dtype), (job.x.channels, _input(job.x), _input(job.y))
 
-        def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
-            results, parts = np.empty(len(in_x)), None
-            if job.parts:
-                # As for a path of one point.
-                parts = Parts(np.eye(1, job.parts[0]).repeat(len(in_x), axis=0), job.measure.output is Output.LEVELS)
-            lanes = _lanes(job, plan, dtype == np.float64)
-            sweep_values(*_compiled_measure(job, plan, False), *lanes, plan.width, *inputs, in_x, in_y, results, parts)
+        def task(plan: planning.Plan, halt: np.ndarray, in_x: np.ndarray, in_y: np.ndarray) -> None:
+            results, parts = np.empty(len(in_x)), blank_parts(job, len(in_x))
+            shape = *_lanes(job, plan, dtype == np.float64), plan.width
+            sweep_values(*_compiled_measure(job, plan, False), *shape, halt, *inputs, in_x, in_y, results, parts)
             if parts is not None:
-                results = np.where(np.isnan(results)[:, None], np.nan, parts.values)
+                results = finished(parts, results)
             with np.errstate(over="ignore"):
                 values[in_x if job.layout is Layout.PAIRED else (in_x, in_y)] = results
                 if job.layout is Layout.TRIANGLE:
@@ -96,15 +106,30 @@ class CpuEngine:
         parameters = np.empty((0, count)) if targets.parameters is None else targets.parameters.reshape(-1, count)
         outputs = (_output(targets.x, job.x), _output(targets.y, job.x), alignment, parameters)
 
-        def task(plan: planning.Plan, in_x: np.ndarray, in_y: np.ndarray) -> None:
+        def task(plan: planning.Plan, halt: np.ndarray, in_x: np.ndarray, in_y: np.ndarray) -> None:
             places = in_x if job.layout is Layout.PAIRED else in_x * job.y.size + in_y
             weights = np.ones(len(places), job.x.dtype) if targets.weights is None else targets.weights.flat[places]
             results, shape = np.empty(len(places)), (*_lanes(job, plan, True), plan.width, plan.recompute)
             measure = _compiled_measure(job, plan, True)
-            sweep_gradients(*measure, *shape, *inputs, in_x, in_y, places, weights, results, *outputs)
+            sweep_gradients(*measure, *shape, halt, *inputs, in_x, in_y, places, weights, results, *outputs)
             values.flat[places] = results
             if job.layout is Layout.TRIANGLE:
                 values[in_y, in_x] = results
+
+        for block in blocks(job):
+            _run(task, block, planning.plan_gradients(block.job, self._threads(), budget))
+        return values
+
+    def paths(self, job: Job, walks: Walks, budget: int) -> Array:
+        from .schedules import sweep_paths
+
+        values, inputs = np.empty(job.shape), (job.x.channels, _input(job.x), _input(job.y))
+
+        def task(plan: planning.Plan, halt: np.ndarray, pairs: np.ndarray, _: np.ndarray) -> None:
+            results, shape = np.empty(len(pairs)), (*_lanes(job, plan, False), plan.width, plan.recompute)
+            own = walks.cursors[pairs].astype(np.int64), walks.starts[pairs], walks.spans
+            sweep_paths(*_compiled_measure(job, plan, True), *shape, halt, *inputs, pairs, pairs, results, *own)
+            values[pairs] = results
 
         for block in blocks(job):
             _run(task, block, planning.plan_gradients(block.job, self._threads(), budget))
@@ -120,7 +145,7 @@ class CpuEngine:
 def _compiled_measure(job: Job, plan: planning.Plan, goes_back: bool) -> tuple[Any, ...]:
     from .rules import constants_of
 
-    return constants_of(job.measure.rule, job.x.dtype, plan.lanes, goes_back), job.measure.cost, job.measure.band
+    return constants_of(job.measure, job.x.dtype, plan.lanes, goes_back), job.measure.cost, job.measure.band
 
 
 def _input(batch: Batch) -> tuple[np.ndarray, ...]:
@@ -141,26 +166,33 @@ def _lanes(job: Job, plan: planning.Plan, exact: bool) -> tuple[tuple[np.floatin
     return (job.x.dtype.type(0),) * plan.lanes, (wide(0),) * plan.lanes
 
 
-def _run(task: Callable[[planning.Plan, np.ndarray, np.ndarray], None], block: Block, plan: planning.Plan) -> None:
+def _run(task: Callable[..., None], block: Block, plan: planning.Plan) -> None:
     pairs = block.job.pair_count
-    firsts, lock, stop = iter(range(0, pairs, plan.task_pairs)), threading.Lock(), threading.Event()
+    firsts, lock, halt = iter(range(0, pairs, plan.task_pairs)), threading.Lock(), np.zeros(1, bool)
 
     def work() -> None:
         try:
-            while not stop.is_set():
+            while not halt[0]:
                 with lock:
                     first = next(firsts, None)
                 if first is None:
                     return
-                task(plan, *block.pairs(first, min(first + plan.task_pairs, pairs)))
-        finally:
-            stop.set()  # after an error or Ctrl-C too, the others finish the task in hand and no more
+                task(plan, halt, *block.pairs(first, min(first + plan.task_pairs, pairs)))
+        except BaseException:
+            halt[0] = True
+            raise
 
-    if plan.threads == 1:
+    # Only this thread hears Ctrl-C, and not while it is in compiled code.
+    helper_count = plan.threads - (not plan.has_long_tasks)
+    if helper_count == 0:
         return work()
     # The threads end with the call, so a later fork inherits none.
-    with ThreadPoolExecutor(plan.threads - 1) as pool:
-        helpers = [pool.submit(work) for _ in range(plan.threads - 1)]
-        work()
-    for helper in helpers:
-        helper.result()
+    with ThreadPoolExecutor(helper_count) as pool:
+        try:
+            helpers = [pool.submit(work) for _ in range(helper_count)]
+            if not plan.has_long_tasks:
+                work()
+            for helper in helpers:
+                helper.result()
+        finally:
+            halt[0] = True

@@ -33,13 +33,13 @@ def entry_point(function: Callable[..., None]) -> Callable[..., None]:
     def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], wide_lanes: tuple[Any, ...], *rest: Any) -> None:
         variant = "_".join(type(each).__name__ for each in (rule, cost, lanes[0], wide_lanes[0])) + f"x{len(lanes)}"
         variant += "".join(f"_{len(each)}" for each in rule if isinstance(each, tuple)) + f"_{type(rest[-1]).__name__}"
-        _compiled(function, variant)(rule, cost, band, lanes, wide_lanes, *rest)
+        cached(function, variant)(rule, cost, band, lanes, wide_lanes, *rest)
 
     return call
 
 
 @functools.cache
-def _compiled(function: Callable[..., None], variant: str) -> Callable[..., None]:
+def cached(function: Callable[..., Any], variant: str) -> Callable[..., Any]:
     # Numba names a cache after its function. It watches only that function's file, so the name covers the others.
     # And processes that fill one cache with different variants at once can mix them up, so each has its own.
     renamed = types.FunctionType(function.__code__, function.__globals__)

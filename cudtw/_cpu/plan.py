@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._job import Goursat, HardMin, Job, Network, PowerSeries, Rule, Solver, Truncated
+from .._job import Goursat, HardMin, Job, Network, Output, PowerSeries, Rule, Solver, Truncated
 
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
@@ -21,6 +21,7 @@ class Plan(NamedTuple):
     width: int
     threads: int
     task_pairs: int
+    has_long_tasks: bool
     recompute: bool = False
 
 
@@ -30,6 +31,7 @@ def plan_values(job: Job, threads: int) -> Plan:
 
 
 def plan_gradients(job: Job, threads: int, budget: int) -> Plan:
+    """Of paths too."""
     # Neither the lanes, nor the threads, nor recomputing changes a bit of the result.
     lanes, width = _full_lanes(job), _gradient_width(job)
     if _is_one_long_pair(job) or _tile_bytes(job, lanes, recompute=True) > budget:
@@ -54,7 +56,9 @@ def _plan(job: Job, lanes: int, width: int, threads: int) -> Plan:
     threads = max(min(threads, tiles, int(tiles * tile_cells / _CELLS_WORTH_A_THREAD)), 1)
     # Several tasks for each thread even out ragged work.
     task_tiles = min(tiles // (4 * threads) if threads > 1 else tiles, int(_CELLS_IN_A_TASK / tile_cells))
-    return Plan(lanes, width, threads, lanes * max(min(task_tiles, _MOST_TILES_IN_A_TASK), 1))
+    return Plan(
+        lanes, width, threads, lanes * max(min(task_tiles, _MOST_TILES_IN_A_TASK), 1), tile_cells > _CELLS_IN_A_TASK
+    )
 
 
 @functools.cache
@@ -92,7 +96,7 @@ def _gradient_width(job: Job) -> int:
 
 
 def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
-    """A bound on what `sweep_gradients` allocates."""
+    """A bound on what `sweep_gradients` or `sweep_paths` allocates."""
     width, size, band = _gradient_width(job), job.x.dtype.itemsize, job.measure.band
     strips, height = -(-job.most_columns // width), job.strip_height(width)
     n = job.most_rows
@@ -104,6 +108,8 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
         state = 4 * _state_size(rule)
         record, mass = (1 + rule.graph.is_dual) * rule.graph.share_count * 8 // size, state // size
     tape = (1 if recompute else strips) * width * record * size
+    if job.measure.output is Output.PATH:
+        tape, state, mass = -(-(1 if recompute else strips) * width * -(-lanes // 4) // lanes), size, 0
     points = 2 * (job.x.longest + job.y.longest + 4) * job.cell_channels * size + (job.x.longest + 2) * size
     rows = (width + 1) * (16 + 10 * size) + isinstance(rule, Network) * (2 * (width + 3) * state + _DESK_BYTES)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0

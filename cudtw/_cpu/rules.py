@@ -9,11 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._job import GlobalAlignment, HardMin, Network, Rule, SoftMin, Solver, is_penalised
+from .._job import GlobalAlignment, HardMin, Measure, Network, Output, SoftMin, Solver, is_penalised
 from . import networks, runs, solvers
 from .arithmetic import exp2_near_zero, integer_shift, mantissa_and_exponent, negligible, power_of_two
 from .jit import inlined, inner, method
-from .vectors import Vector, converted, full_like, lane_of, maximum, minimum, rounded_product, where
+from .vectors import (
+    Vector,
+    converted,
+    full_like,
+    lane_of,
+    maximum,
+    minimum,
+    packed,
+    reinterpreted,
+    rounded_product,
+    where,
+)
 
 
 class Constants(NamedTuple):
@@ -23,6 +34,8 @@ class Constants(NamedTuple):
     depth_per_cost: float = 1.0  # exp(-cost / gamma) = 2 ** (-cost * depth_per_cost / unit)
     surcharge: float = 0.0  # the penalty; for a sum over paths, as a depth
     surcharge_mantissa: float = 1.0
+    x_slack: int = 0  # the points that a hard minimum's path may skip at its start
+    y_slack: int = 0
 
 
 class _Minimum(Constants, runs.CellByCell):
@@ -66,7 +79,7 @@ class _HardMin(_Minimum):
 
     @staticmethod
     def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
-        return full_like(like, 0.0 if i < 0 and j < 0 else np.inf)
+        return full_like(like, 0.0 if i < rule.x_slack and j < rule.y_slack else np.inf)
 
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
@@ -80,6 +93,46 @@ class _HardMin(_Minimum):
     @staticmethod
     def value(rule: Any, last: Vector, lane: int) -> float:
         return lane_of(last, lane)
+
+    @staticmethod
+    def start(rule: Any, last: Vector, lane: int) -> float:
+        return np.nan
+
+
+class _Traced(_HardMin):
+    """Its record has two bits a lane: whether the diagonal step is a best one, and whether the step up is."""
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        best = minimum(minimum(up, diag), left)
+        return cost + best, packed(diag == best, up == best)
+
+
+class _Located(_Minimum):
+    """The state is the total, and the column where its path started, plus 1, as an unsigned number."""
+
+    @staticmethod
+    def unreachable(rule: Any, like: Vector, wide: Vector) -> Vector:
+        return full_like(like, np.inf), full_like(reinterpreted(like), 0)
+
+    @staticmethod
+    def border(rule: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
+        total = 0.0 if i < rule.x_slack and j < rule.y_slack else np.inf
+        return full_like(like, total), full_like(reinterpreted(like), j + 2 if i < 0 else 0)
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        above = minimum(up[0], diag[0])
+        start = where(left[0] < above, left[1], where(up[0] < diag[0], up[1], diag[1]))
+        return (cost + minimum(above, left[0]), start), cost
+
+    @staticmethod
+    def value(rule: Any, last: Vector, lane: int) -> float:
+        return lane_of(last[0], lane)
+
+    @staticmethod
+    def start(rule: Any, last: Vector, lane: int) -> float:
+        return lane_of(last[1], lane) - 1.0
 
 
 class _PenalisedHardMin(_HardMin):
@@ -171,15 +224,17 @@ class _GlobalAlignment(_SoftMin):
         return _add_paths(rule, up, left, diag, whole, factor / (2.0 - factor * power_of_two(whole, -1 / rule.unit)))
 
 
-def constants_of(rule: Rule, dtype: np.dtype, lanes: int, goes_back: bool) -> Any:
+def constants_of(measure: Measure, dtype: np.dtype, lanes: int, goes_back: bool) -> Any:
     """For one thread."""
+    rule = measure.rule
     if isinstance(rule, Network):
         return networks.constants_of(rule, dtype, lanes, goes_back)
     if isinstance(rule, Solver):
         return solvers.constants_of(rule, dtype)
     if isinstance(rule, HardMin):
-        kind = _PenalisedHardMin if is_penalised(rule) else _HardMin
-        return kind(surcharge=rule.penalty)
+        plain = _PenalisedHardMin if is_penalised(rule) else _HardMin
+        kind = {Output.PATH: _Traced, Output.MATCHES: _Located}.get(measure.output, plain)
+        return kind(surcharge=rule.penalty, x_slack=measure.slack.x_start, y_slack=measure.slack.y_start)
     unit = min(math.ldexp(0.5, math.frexp(rule.gamma)[1]), 1.0)
     depth_per_cost = float(dtype.type(unit / (rule.gamma * math.log(2))))
     if isinstance(rule, GlobalAlignment) or not is_penalised(rule):
@@ -190,14 +245,13 @@ def constants_of(rule: Rule, dtype: np.dtype, lanes: int, goes_back: bool) -> An
 
 
 RULES = runs.RULES
-RULES |= solvers.SOLVERS | {
-    kind: kind
-    for kind in (_HardMin, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment, networks.Constants)
-}
+_MINIMUMS = (_HardMin, _Traced, _Located, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment)
+RULES |= solvers.SOLVERS | {kind: kind for kind in (*_MINIMUMS, networks.Constants)}
 unreachable = method(RULES, "unreachable")
 border = method(RULES, "border")
 value = method(RULES, "value")
 slope = method(RULES, "slope")
+start = method(RULES, "start")
 level = method(RULES, "level")
 no_mass = runs.no_mass
 step_run = method(RULES, "step_run")

@@ -1,7 +1,7 @@
 """The compiled entry points: tile after tile, and in each tile strip after strip.
 
 `x` and `y` are (flat points, starts, lengths). `lanes` and `wide_lanes` are tuples of zeros that give their types to
-the vectors of points and of costs.
+the vectors of points and of costs. Another thread may set `halt[0]`, and the work is then abandoned.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from .._band import Band
 from . import rules
 from .jit import allocating, entry_point, inner
-from .sweep import Parts, RowBuffers, Sinks, backward, forward, strip_of
+from .sweep import RowBuffers, Sinks, Strip, backward, forward, strip_of
 from .tiles import Tile, aligned_bytes, load_tile, scatter, zeros
 from .vectors import size_of, zero_vector
 
@@ -64,13 +64,14 @@ def sweep_values(
     lanes: tuple[Any, ...],
     wide_lanes: tuple[Any, ...],
     width: int,
+    halt: np.ndarray,
     channels: int,
     x: Any,
     y: Any,
     x_series: np.ndarray,
     y_series: np.ndarray,
     values: np.ndarray,
-    parts: Parts | None,
+    parts: Any,
 ) -> None:
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
@@ -81,14 +82,88 @@ def sweep_values(
         tile = load_tile(cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
         _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
         seams = aligned_bytes(2 * _highest_strip(tile, width) * size_of(origin))
+        if parts is not None:
+            parts.first_pair[0] = first
         for number in range(-(-tile.m // width)):
+            if halt[0]:
+                return
             previous, strip = strip_of(tile, number - 1, width), strip_of(tile, number, width)
             seam_in, seam_out = _slot(seams, number - 1, 2), _slot(seams, number, 2)
-            if parts is None:
-                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results, None)
+            forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results, parts)
+
+
+@inner
+def _walk(strip: Strip, tape: np.ndarray, lanes: int, cursors: np.ndarray, starts: np.ndarray, spans: Any) -> None:
+    """Takes each lane's path back through the strip, along the records of `rules._Traced`."""
+    width, record_bytes = strip.end - strip.begin, -(-lanes // 4)
+    for lane in range(len(starts)):
+        i, j, stop = cursors[lane, 0], cursors[lane, 1], cursors[lane, 2]
+        while strip.first <= i < strip.stop and strip.begin <= j < strip.end:
+            record, second = ((i - strip.first) * width + j - strip.begin) * record_bytes, lanes + lane
+            is_diagonal = tape[record + (lane >> 3)] >> (lane & 7) & 1
+            if is_diagonal or tape[record + (second >> 3)] >> (second & 7) & 1:
+                spans[starts[lane] + i, 0], spans[starts[lane] + i, 1] = j, stop
+                i, j, stop = i - 1, j - is_diagonal, j - is_diagonal + 1
             else:
-                own = Parts(parts.values[first:stop], parts.are_levels)
-                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results, own)
+                j -= 1
+        cursors[lane, 0], cursors[lane, 1], cursors[lane, 2] = i, j, stop
+
+
+@inner
+def _down_to_walks(strip: Strip, cursors: np.ndarray) -> Strip:
+    """Without the rows that every walk has left behind."""
+    stop = strip.first
+    for lane in range(len(cursors)):
+        if cursors[lane, 1] >= strip.begin:
+            stop = max(stop, min(cursors[lane, 0] + 1, strip.stop))
+    return Strip(strip.begin, strip.end, strip.first, stop)
+
+
+@entry_point
+def sweep_paths(
+    rule: Any,
+    cost: Any,
+    band: Band,
+    lanes: tuple[Any, ...],
+    wide_lanes: tuple[Any, ...],
+    width: int,
+    recompute: bool,
+    halt: np.ndarray,
+    channels: int,
+    x: Any,
+    y: Any,
+    x_series: np.ndarray,
+    y_series: np.ndarray,
+    values: np.ndarray,
+    cursors: np.ndarray,
+    span_starts: np.ndarray,
+    spans: np.ndarray,
+) -> None:
+    """Out and back as `sweep_gradients` goes, but along one path."""
+    like, wide = zero_vector(lanes), zero_vector(wide_lanes)
+    buffers = _row_buffers(x[0], width, wide_lanes, size_of(like))
+    for first in range(0, len(values), len(lanes)):
+        stop = first + len(lanes)
+        in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
+        tile = load_tile(cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
+        _before_sweep(tile, x, y, in_x, in_y, np.float64(0), results)
+        strips, height = -(-tile.m // width), _highest_strip(tile, width)
+        taped, seams = 1 if recompute else strips, aligned_bytes(strips * height * size_of(like))
+        tapes = aligned_bytes(taped * height * width * size_of(rules.blank_record(rule, like, wide)))
+        for visit in range(2 * strips - 1):
+            if halt[0]:
+                return
+            number = strips - 1 - abs(strips - 1 - visit)
+            previous, strip = strip_of(tile, number - 1, width), strip_of(tile, number, width)
+            strip, tape = (
+                strip if visit < strips else _down_to_walks(strip, cursors[first:stop]),
+                _slot(tapes, number, taped),
+            )
+            if visit < strips or recompute:
+                seam_in, seam_out = _slot(seams, number - 1, strips), _slot(seams, number, strips)
+                forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, tape, results, None)
+            if visit >= strips - 1:
+                _walk(strip, tape, len(lanes), cursors[first:stop], span_starts[first:stop], spans)
 
 
 @entry_point
@@ -100,6 +175,7 @@ def sweep_gradients(
     wide_lanes: tuple[Any, ...],
     width: int,
     recompute: bool,
+    halt: np.ndarray,
     channels: int,
     x: Any,
     y: Any,
@@ -134,6 +210,8 @@ def sweep_gradients(
         sinks = Sinks(grad_x, grad_y, alignment, parameters, places[first:stop], weights[first:stop], halves)
 
         for visit in range(2 * strips - 1):
+            if halt[0]:
+                return
             number = strips - 1 - abs(strips - 1 - visit)
             strip, tape = strip_of(tile, number, width), _slot(tapes, number, taped)
             if visit < strips or recompute:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import costs, rules
+from . import costs, reports, rules
 from .jit import inlined, inner
 from .runs import Run
 from .tiles import Tile
@@ -28,13 +28,6 @@ class RowBuffers(NamedTuple):
     derivatives: np.ndarray  # in the costs
     kept: np.ndarray  # the cost source's own: two rows, which are zero at the start of the way back
     seeds: np.ndarray  # one for each lane
-
-
-class Parts(NamedTuple):
-    """What pairs report besides their values."""
-
-    values: np.ndarray  # (pair, level or prefix)
-    are_levels: bool
 
 
 class Sinks(NamedTuple):
@@ -94,23 +87,6 @@ def _clear_tail(tile: Tile, i: int, begin: int, end: int, row: np.ndarray) -> No
 
 
 @inner
-def _report_parts(
-    rule: Any, cost: Any, tile: Tile, strip: Strip, i: int, front: Any, like: Vector, parts: Parts
-) -> None:
-    """After the row `i`. `like` is a state."""
-    segments = (i + 1) >> cost.row_order
-    end = segments << cost.column_order if segments << cost.row_order == i + 1 else 0
-    for lane in range(len(parts.values)):
-        if parts.are_levels:
-            if _ends_here(tile, lane, i, strip.begin, strip.end):
-                last = load(front, tile.columns[lane] - strip.begin, like)
-                for level in range(parts.values.shape[1]):
-                    parts.values[lane, level] = rules.level(rule, last, lane, level)
-        elif strip.begin < end <= strip.end:
-            parts.values[lane, segments] = rules.value(rule, load(front, end - strip.begin, like), lane)
-
-
-@inner
 def forward(
     rule: Any,
     cost: Any,
@@ -124,7 +100,7 @@ def forward(
     seam_out: np.ndarray,
     tape: np.ndarray | None,
     values: np.ndarray,
-    parts: Parts | None,
+    parts: Any,
 ) -> None:
     """Sets the values of the lanes whose grids end in this strip."""
     front, row_costs, row_order, order = buffers.front, buffers.costs, cost.row_order, cost.column_order
@@ -133,8 +109,9 @@ def forward(
         rules.unreachable(rule, like, wide),
         _first_ending_row(tile, strip),
     )
-    for k in range(width + 1):
-        store(front, k, rules.border(rule, like, wide, -1, strip.begin + k - 1) if strip.first == 0 else nowhere)
+    bordered = _columns_in_row(tile, strip, 0)[1] if strip.first == 0 < strip.stop else -1
+    for j in range(strip.begin - 1, strip.end):
+        store(front, j + 1 - strip.begin, rules.border(rule, like, wide, -1, j) if j < bordered else nowhere)
 
     for i in range(strip.first, strip.stop):
         begin, end = _columns_in_row(tile, strip, i)
@@ -169,7 +146,7 @@ def forward(
                 if tape is not None:
                     buffers.seeds[lane] = rules.slope(rule, last, lane)
         if parts is not None:
-            _report_parts(rule, cost, tile, strip, i, front, nowhere, parts)
+            reports.after_row(parts, rule, cost, tile, run, front, nowhere)
 
 
 @inner

@@ -118,7 +118,7 @@ def load_tile(
 ) -> Tile:
     """`x` and `y` are (flat points, starts, lengths)."""
     rows, columns, x_starts = np.empty(lanes, np.int64), np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    x_lengths, y_lengths, n, m = np.empty(lanes, np.int64), np.empty(lanes, np.int64), np.int64(0), np.int64(0)
+    x_lengths, y_lengths, n, m = np.empty(lanes, np.int64), np.empty(lanes, np.int64), 0, 0
     for lane in range(lanes):
         lengths = (x[2][x_series[lane]], y[2][y_series[lane]]) if lane < len(x_series) else (0, 0)
         own_n, own_m = costs.extent(cost, lengths[0], cost.row_order), costs.extent(cost, lengths[1], cost.column_order)
@@ -130,7 +130,7 @@ def load_tile(
     x_points, y_points = _interleave(x, x_series, held, lanes), _interleave(y, y_series, held, lanes)
     costs.prepare(cost, x_points, x_lengths, held)
     costs.prepare(cost, y_points, y_lengths, held)
-    tables = _band_tables(band, rows, columns, n, m)
+    tables = _band_tables(band, rows, columns, np.int64(n), np.int64(m))  # or it is compiled for a literal 0 too
     return Tile(
         x_points, y_points, x[0], x_series, x_starts, x_lengths, y_lengths, channels, rows, columns, n, m, *tables
     )

@@ -170,6 +170,19 @@ def reinterpreted(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def packed(_: Any, first: Any, second: Any) -> Any:
+    """The bits of two masks, one mask after the other, as a vector of bytes."""
+    kind = VectorType(types.uint8, -(-first.width // 4))
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        whole = ir.IntType(8 * kind.width)
+        low, high = (builder.zext(builder.bitcast(mask, ir.IntType(first.width)), whole) for mask in args)
+        return builder.bitcast(builder.or_(low, builder.shl(high, whole(first.width))), context.get_value_type(kind))
+
+    return kind(first, second), emit
+
+
+@intrinsic
 def by_precision(_: Any, like: Any, single: Any, double: Any) -> Any:
     """`single` for a vector of 32-bit lanes, else `double`."""
     chosen = 1 if like.element.bitwidth == 32 else 2
@@ -281,7 +294,7 @@ def store(_: Any, array: Any, index: Any, item: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         fields = [args[2]] if isinstance(item, VectorType) else cgutils.unpack_tuple(builder, args[2])
         for field, pointer in zip(fields, _pointers(context, builder, signature, args), strict=True):
-            builder.store(field, pointer, align=4)
+            builder.store(field, pointer, align=1)
         return context.get_dummy_value()
 
     return types.none(array, index, item), _copy_block if item == _BLOCK else emit

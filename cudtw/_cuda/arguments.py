@@ -62,6 +62,8 @@ class SweepArguments(Structure):
         ("pair_count", c_int64),
         ("given_gamma", c_double),
         ("given_penalty", c_double),
+        ("x_slack", c_int64),
+        ("y_slack", c_int64),
         ("gamma", c_void_p),
         ("penalty", c_void_p),
         ("given_cost_scale", c_double),
@@ -104,6 +106,11 @@ class SweepArguments(Structure):
         ("alignment", c_void_p),
         ("alignment_rows", c_int64),
         ("alignment_columns", c_int64),
+        ("x_reach", c_int64),
+        ("y_reach", c_int64),
+        ("cursors", c_void_p),
+        ("spans", c_void_p),
+        ("span_starts", c_void_p),
         ("network", NetworkArguments),
     )
 
@@ -149,5 +156,16 @@ class SumArguments(Structure):
         ("limits", c_void_p),
         ("sum_count", c_int64),
         ("width", c_int64),
+        ("sums", c_void_p),
+    )
+
+
+class RunArguments(Structure):
+    _fields_ = (
+        ("points", c_void_p),
+        ("firsts", c_void_p),
+        ("counts", c_void_p),
+        ("run_count", c_int64),
+        ("channels", c_int64),
         ("sums", c_void_p),
     )

@@ -17,6 +17,7 @@ from .._job import (
     Measure,
     NegativeDot,
     Network,
+    Output,
     Pointwise,
     PowerSeries,
     RbfIncrements,
@@ -68,7 +69,9 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns
         return CudaRule(f"PathSum<{real}, {real}, true>", 2 * size, 0, 4 * words, 35 * words**2)
     if isinstance(rule, HardMin):
         signed = is_penalised(rule) or isinstance(measure.cost, NegativeDot)
-        name = f"HardMin<{real}, {flag_name(signed)}>"
+        if measure.output is Output.MATCHES:
+            return CudaRule(f"Located<{real}, {flag_name(signed)}>", 2 * size, 0, words + 1, 2 * words**2 + 4)
+        name = f"{'OpenStarts' if any(measure.slack) else 'HardMin'}<{real}, {flag_name(signed)}>"
         plain = CudaRule(name, size, 1, words, 2 * words**2)
     elif dtype == np.float32 and not exact:
         is_short = rows + columns <= _LONGEST_LOG_SUM

@@ -1,5 +1,6 @@
 """Runs jobs on a GPU: allocates what the plan needs, fills in the arguments and launches."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from ctypes import Structure
 
@@ -17,10 +18,11 @@ from .._job import (
     PathSizes,
     Target,
     Targets,
+    Walks,
 )
 from . import networks
 from . import plan as planning
-from .arguments import BatchArguments, MeasureArguments, SizeArguments, SumArguments
+from .arguments import BatchArguments, MeasureArguments, RunArguments, SizeArguments, SumArguments
 from .catalogue import real_name
 from .memory import Memory
 from .outline import Plan
@@ -29,6 +31,8 @@ from .runtime import WARP, Gpu
 from .sweep import Sweep
 
 _VALUES_MEASURED_BY_A_WARP = 2**12
+_TILE_WORK = 2e9  # for each multiprocessor: well under a second, so that Ctrl-C is noticed
+_TILE_ENTRIES = 2**22
 
 
 def measuring_parts(values: int) -> int:
@@ -40,9 +44,16 @@ class CudaEngine:
     def __init__(self, device: Gpu) -> None:
         self._device, self.xp = device, device.xp
         self.gpu: int | None = device.index
+        self.tile_work, self.tile_entries = _TILE_WORK * device.multiprocessors, _TILE_ENTRIES
 
     def activated(self) -> AbstractContextManager[object]:
         return self._device.activated()
+
+    def copying(self, way: str) -> AbstractContextManager[object]:
+        return self._device.copying(way)
+
+    def milestone(self) -> Callable[[], object]:
+        return self._device.milestone()
 
     def put(self, array: Array) -> Array:
         return self.xp.asarray(array)
@@ -81,11 +92,19 @@ class CudaEngine:
         self._launch(f"sum_rows<{real_name(rows.dtype)}>", -(-sums.size // WARP), arguments)
         return sums
 
+    def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
+        sums, memory = self.xp.empty((len(firsts), points.shape[1])), Memory(self._device)
+        arguments = RunArguments(memory(points), memory(firsts), memory(counts), *sums.shape, memory(sums))
+        self._launch(f"sum_runs<{real_name(points.dtype)}>", -(-sums.size // WARP), arguments)
+        return sums
+
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         values = self.xp.empty(job.shape + job.parts, dtype)
         if job.measure.output is Output.PREFIXES:
             values.fill(np.nan)
             values[..., 0] = 1
+        elif job.measure.output in (Output.ENDS, Output.MATCHES):
+            values.fill(np.inf)
         if job.pair_count > 0:
             plan = planning.plan_values(job, self._device.multiprocessors, dtype == np.float64, budget)
             self._sweep(job, plan, values, Targets())
@@ -103,13 +122,20 @@ class CudaEngine:
             )
         return values
 
+    def paths(self, job: Job, walks: Walks, budget: int) -> Array:
+        values = self.xp.empty(job.shape)
+        if job.pair_count > 0:
+            plan = planning.plan_values(job, self._device.multiprocessors, budget=budget)
+            self._sweep(job, plan, values, Targets(), walks)
+        return values
+
     def prepare(self, job: Job, gradients: bool, budget: int, extras: bool = False) -> Sweep:
         """For arrays of the caller's own."""
         if gradients:
             return Sweep.of(job, planning.plan_gradients(job, self._device.multiprocessors, budget, extras))
         return Sweep.of(job, planning.plan_values(job, self._device.multiprocessors, budget=budget))
 
-    def _sweep(self, job: Job, plan: Plan, values: Array, targets: Targets) -> None:
+    def _sweep(self, job: Job, plan: Plan, values: Array, targets: Targets, walks: Walks | None = None) -> None:
         sweep, memory = Sweep.of(job, plan), Memory(self._device)
         arguments, is_same = sweep.arguments, job.y is job.x and targets.y is targets.x
         arguments.x = self._batch_arguments(job, job.x, targets.x, memory)
@@ -120,6 +146,8 @@ class CudaEngine:
                 side.packed, side.packed_points = memory(pieces), pieces.shape[1]
         arguments.values, arguments.values_are_double = memory(values), values.dtype == np.float64
         arguments.weights = memory(targets.weights)
+        if walks is not None:
+            arguments.cursors, arguments.spans, arguments.span_starts = map(memory, walks)
         parameters = {name: getattr(job.measure.rule, name, 0.0) for name in ("gamma", "penalty")}
         for name, parameter in (*parameters.items(), ("cost_scale", job.measure.cost.scale)):
             if not isinstance(parameter, float):

@@ -57,6 +57,8 @@ def _kernel(job: Outline, columns: int, strips: int) -> str:
     warps = (_GRADIENT_WARPS if job.gradients else 4) * SCHEDULERS if is_light else 1
     if job.gradients:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
+    if job.paths:
+        return f"paths_in_turn<{types}, {warps}>"
     return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}>"
 
 

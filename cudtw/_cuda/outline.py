@@ -13,14 +13,15 @@ TICKET_BYTES = 8  # of the counter from which warps draw their work
 
 # Issue slots for each row, and for each column of a row.
 _ROW_SLOTS, _BACK_ROW_SLOTS = 12, 40
-_BAND_SLOTS, _BACK_SLOTS = 4, 4
+_BAND_SLOTS, _BACK_SLOTS, _STEP_SLOTS = 4, 4, 5
+_KEEPING = {Output.PREFIXES: "PREFIXES", Output.ENDS: "ENDS", Output.MATCHES: "ENDS", Output.PATH: "STEPS"}
 
 
 class Outline(NamedTuple):
     rule: CudaRule
     cost: CudaCost
     extras: bool  # whether the alignment or the parameters' gradients are wanted, and the cost does not give them
-    keeping: str  # what a sweep for values keeps
+    keeping: str  # what a sweep without gradients keeps
     pairs: int
     most_rows: int
     mean_rows: int
@@ -39,7 +40,7 @@ class Outline(NamedTuple):
             cuda_rule(job.measure, dtype, exact, job.most_rows, job.most_columns),
             source,
             extras and not isinstance(cost, Increments),
-            "PREFIXES" if job.measure.output is Output.PREFIXES else "NOTHING",
+            _KEEPING.get(job.measure.output, "NOTHING"),
             job.pair_count,
             extent(cost, job.x.longest + source.lead, cost.row_order),
             extent(cost, job.x.summary.total // max(job.x.size, 1) + source.lead, cost.row_order),
@@ -51,6 +52,10 @@ class Outline(NamedTuple):
     @property
     def gradients(self) -> bool:
         return self.cost.gradients
+
+    @property
+    def paths(self) -> bool:
+        return self.keeping == "STEPS"
 
     @property
     def is_banded(self) -> bool:
@@ -77,6 +82,8 @@ class Outline(NamedTuple):
         return -(-(self.height(lanes * columns) + lanes - 1) // LONGEST_CHUNK) * LONGEST_CHUNK
 
     def step_tape_bytes(self, columns: int) -> int:
+        if self.paths:
+            return WARP * -(-columns // 4)
         size = max(columns * self.rule.record_bytes, 4)
         return WARP * min(-(-size // 16) * 16, 1 << (size - 1).bit_length()) if self.gradients else 0  # whole pieces
 
@@ -101,7 +108,7 @@ class Outline(NamedTuple):
     def step_slots(self, columns: int) -> int:
         """The issue slots of one step, there and, for a gradient, back."""
         slots = _ROW_SLOTS + columns * (self.rule.slots + self.is_banded * _BAND_SLOTS) + self.cost.slots(columns)
-        slots += self.rule.state_bytes * self.rule.is_heavy
+        slots += self.rule.state_bytes * self.rule.is_heavy + columns * _STEP_SLOTS * self.paths
         if self.gradients:
             slots += _BACK_ROW_SLOTS + columns * _BACK_SLOTS + (3 * columns + 4) * self.cost.summed_channels
         return slots

@@ -27,7 +27,7 @@ _STORED_BYTES_FOR_VALUES = 2**28  # likewise
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
     if lanes == WARP and columns <= _MOST_COLUMNS:
         yield _plan(job, columns, budget, "TAPE" if job.gradients else job.keeping)
-        if job.gradients:
+        if job.gradients or job.paths:
             yield _plan(job, columns, budget, "CHECKPOINTS")
 
 
@@ -104,6 +104,8 @@ def _store(job: Outline, width: int) -> Store:
 
 def _kernels(job: Outline, columns: int, keeping: str) -> tuple[str, ...]:
     types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}, {keeping}"
+    if job.paths:
+        return f"pipeline_out<{types}>", f"pipeline_walk<{types}>"
     return (f"pipeline_out<{types}>", f"pipeline_back<{types}, {flag_name(job.extras)}>")[: 1 + job.gradients]
 
 

@@ -7,7 +7,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from .._job import DEFAULT_MEMORY_BUDGET, Job
+from .._job import DEFAULT_MEMORY_BUDGET, Job, Output
 from . import in_turn, pipeline
 from .outline import Outline, Plan
 
@@ -16,6 +16,7 @@ LANES = (4, 8, 16, 32)
 # Few shapes, so that few kernels get compiled. The lanes are chosen at run time.
 VALUE_COLUMNS = (2, 4, 8, 12, 16, 20, 24, 32)
 GRADIENT_COLUMNS = (2, 4, 8)
+PATH_COLUMNS = (4, 8, 16)
 HEAVY_COLUMNS = (1, 2, 4)
 
 _COLUMN_REGISTERS = 104  # with the fixed ones, this leaves three warps to each scheduler
@@ -25,8 +26,8 @@ _SPILLING = 3  # times as slow
 
 
 def plan_values(job: Job, multiprocessors: int, exact: bool = False, budget: int = DEFAULT_MEMORY_BUDGET) -> Plan:
-    """A value is never refused: the least that it takes is in proportion to its length."""
-    outline = Outline.of(job, multiprocessors, _widths(VALUE_COLUMNS + HEAVY_COLUMNS), False, exact, False)
+    """Of paths too. A value is never refused: the least that it takes is in proportion to its length."""
+    outline = _without_gradients(job, multiprocessors, exact)
     return _fastest(outline, max(budget, _least_bytes(outline)))
 
 
@@ -38,7 +39,13 @@ def plan_gradients(job: Job, multiprocessors: int, budget: int, extras: bool = F
 
 
 def least_workspace(job: Job, multiprocessors: int) -> int:
+    if job.measure.output is Output.PATH:
+        return _least_bytes(_without_gradients(job, multiprocessors, False))
     return _least_bytes(Outline.of(job, multiprocessors, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, False))
+
+
+def _without_gradients(job: Job, multiprocessors: int, exact: bool) -> Outline:
+    return Outline.of(job, multiprocessors, _widths(VALUE_COLUMNS + HEAVY_COLUMNS), False, exact, False)
 
 
 def _widths(column_counts: tuple[int, ...]) -> Iterator[int]:
@@ -57,6 +64,7 @@ def _least_bytes(job: Outline) -> int:
 
 def _plans(job: Outline, budget: int) -> Iterator[Plan]:
     counts = HEAVY_COLUMNS if job.rule.is_heavy else GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
+    counts = PATH_COLUMNS if job.paths else counts
     choices = [count for count in counts if job.cost.suits(count) and count <= job.rule.most_columns]
     registers = _WIDE_COLUMN_REGISTERS if job.favours_columns else _COLUMN_REGISTERS
     fitting = [count for count in choices if job.registers(count) <= registers] or choices[:1]

@@ -2,7 +2,8 @@
 
 import ctypes
 import functools
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -85,9 +86,25 @@ class Gpu:
         self.multiprocessors: int = cupy.cuda.Device(index).attributes["MultiProcessorCount"]
         self._kernels: dict[str, Any] = {}
         self._occupancy: dict[str, int] = {}
+        self._copy_streams: dict[str, Any] = {}
 
     def activated(self) -> AbstractContextManager[object]:
         return self.xp.cuda.Device(self.index)
+
+    @contextmanager
+    def copying(self, way: str) -> Iterator[None]:
+        with self.activated():
+            # CuPy's pool keeps the freed memory of each stream apart, so the same streams serve every call.
+            if way not in self._copy_streams:
+                self._copy_streams[way] = self.xp.cuda.Stream(non_blocking=True)
+            with self._copy_streams[way] as stream:
+                try:
+                    yield
+                finally:
+                    stream.synchronize()
+
+    def milestone(self) -> Callable[[], object]:
+        return self.xp.cuda.get_current_stream().record().synchronize
 
     def address(self, array: Array) -> int:
         return array.data.ptr

@@ -17,7 +17,7 @@ class Sweep(NamedTuple):
 
     @classmethod
     def of(cls, job: Job, plan: Plan) -> "Sweep":
-        rule, cost, band, _, output = job.measure
+        rule, cost, band, _, output, slack = job.measure
         gamma, penalty = getattr(rule, "gamma", 0.0), getattr(rule, "penalty", 0.0)
         arguments = SweepArguments(
             channels=job.x.channels,
@@ -25,6 +25,10 @@ class Sweep(NamedTuple):
             pair_count=job.pair_count,
             given_gamma=gamma if isinstance(gamma, float) else 0,
             given_penalty=penalty if isinstance(penalty, float) else 0,
+            x_slack=slack.x_start,
+            y_slack=slack.y_start,
+            x_reach=job.reach[0],
+            y_reach=job.reach[1],
             given_cost_scale=cost.scale if isinstance(cost.scale, float) else 0,
             cost_gain=cost.gain,
             row_order=cost.row_order,

@@ -3,7 +3,9 @@
 import inspect
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -21,6 +23,7 @@ _MARGIN = 8  # by which the advice stays below those
 _BLOCK_VALUES = 2**22
 
 Orders = int | tuple[int, int]
+_advised: ContextVar[list[int] | None] = ContextVar("advised", default=None)
 
 
 class CoarseGridWarning(UserWarning):
@@ -87,7 +90,8 @@ def advise(kernel: SignatureKernel, increment: float, n: int, m: int, name: str 
         degree = ", or a higher degree" if isinstance(kernel.rule, PowerSeries) else ""
         _warn(
             f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
-            f"kernel may be far off. {_remedy(kernel, more, name, degree)}"
+            f"kernel may be far off. {_remedy(kernel, more, name, degree)}",
+            more,
         )
     return more
 
@@ -107,7 +111,8 @@ def _report(kernel: SignatureKernel, errors: Errors, dtype: np.dtype) -> int:
         return 0
     _warn(
         f"{cause} is too coarse for these paths: solved again, a signature kernel changes by over {LARGEST_ERROR:.0%}. "
-        f"A path that goes far out and comes back magnifies errors. {remedy}"
+        f"A path that goes far out and comes back magnifies errors. {remedy}",
+        more,
     )
     return more
 
@@ -124,7 +129,21 @@ def _remedy(kernel: SignatureKernel, more: int, name: str, besides: str) -> str:
     return f"Use {order}{besides}, or scale the paths down."
 
 
-def _warn(message: str) -> None:
+@contextmanager
+def warning_sparingly() -> Iterator[None]:
+    """For the tiles of one matrix: a warning is given only if it asks for a finer grid than those before it."""
+    token = _advised.set([])
+    try:
+        yield
+    finally:
+        _advised.reset(token)
+
+
+def _warn(message: str, more: int) -> None:
+    if (advised := _advised.get()) is not None:
+        if more <= max(advised, default=-1):
+            return
+        advised.append(more)
     warnings.warn(message, CoarseGridWarning, stacklevel=_levels_to_caller())
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, namespace
+from .._arrays import Array, fill_by_blocks, namespace
 from .._batch import Batch
 from .._call import Call, require_memory
 from .._checks import flag, one_of, positive_number, real_number
@@ -16,7 +16,7 @@ from .._job import Layout, Measure, Output
 from . import statistics
 from .coarseness import advise, warn_if_coarse
 from .kernel import WIDE, SignatureKernel, as_orders, increments_of
-from .values import fill_by_blocks, normalizer, require_positive, symmetrised, without_noise
+from .values import normalizer, require_positive, symmetrised, without_noise
 
 _PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
 _BLOCK_COPIES = 4  # of a block of the outer static kernel

@@ -1,15 +1,17 @@
 """The kernel's values on transformed paths, raw or normalised."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, namespace
+from .._arrays import Array, fill_by_blocks, namespace
 from .._call import Call
+from .._checks import picked
 from .._job import GivenIncrements, Layout, PathSizes, Truncated
+from .._tiles.tiling import Pairwise, Symmetry
 from .coarseness import prepared_warning
-from .kernel import WIDE, SignatureKernel
+from .kernel import WIDE, KernelOptions, SignatureKernel
 
 _BLOCK_VALUES = 2**23
 _LEVEL_ROUNDING = 2.0**-46  # and it grows about fourfold with each level
@@ -32,6 +34,12 @@ def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> A
     if paths.checks:
         require_finite(paths, kernel, values)
     return values
+
+
+def describe_gram(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
+    kernel = picked(KernelOptions, arguments).checked()
+    symmetry = Symmetry.MIRRORED if kernel.orders[0] == kernel.orders[1] else Symmetry.AVERAGED
+    return Pairwise(lambda call: kernel_values(kernel.paths(call), kernel), symmetry, repeats=kernel.work_per_point)
 
 
 def symmetrised(square: Array) -> Array:
@@ -63,18 +71,6 @@ def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
 
     result = paths.engine.xp.empty((paths.x.size, paths.y.size))
     return fill_by_blocks(result, block, _BLOCK_VALUES // of_x.shape[1], mirrored)
-
-
-def fill_by_blocks(matrix: Array, block: Callable[[slice, slice], Array], entries: int, mirrored: bool) -> Array:
-    """With at most so many entries in a block. If `mirrored`, those above the diagonal are not computed."""
-    side = max(math.isqrt(entries), 1)
-    for row in range(0, matrix.shape[0], side):
-        for column in range(0, row + 1 if mirrored else matrix.shape[1], side):
-            rows, columns = slice(row, row + side), slice(column, column + side)
-            matrix[rows, columns] = block(rows, columns)
-            if mirrored and column < row:
-                matrix[columns, rows] = matrix[rows, columns].T
-    return matrix
 
 
 def normalizer(kernel: SignatureKernel) -> Callable[[Array, Array, Array], Array]:
@@ -128,7 +124,7 @@ def require_finite(paths: Call, kernel: SignatureKernel, values: Array) -> None:
     remedies = [f"Scale the {'static kernel' if is_given else 'paths'} down"]
     remedies += ["pass normalize=True"] * (not (kernel.normalize or is_given))
     remedies += ['pass dtype="float64"'] * (paths.dtype != WIDE)
-    where = list(map(int, np.unravel_index(int(finite.argmin()), finite.shape)))
+    where = paths.place_of(np.unravel_index(int(finite.argmin()), finite.shape))
     raise OverflowError(f"The signature kernel at {where} overflows {paths.dtype}. {', or '.join(remedies)}.")
 
 

@@ -3,12 +3,14 @@
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._arrays import Array, Series
-from .._call import Options, all_pairs, matrices, paired
+from .._call import Options, matrices, paired
 from .._checks import picked
 from .._docs import documented
 from .._measuring import STATIC_GRAMS
+from .._tiles.matrix import all_pairs_matrix
+from .coarseness import warning_sparingly
 from .kernel import KernelOptions
-from .values import kernel_values
+from .values import describe_gram, kernel_values
 
 
 @documented
@@ -82,6 +84,8 @@ def signature_gram(
     end_time: float = 1.0,
     lead_lag: bool = False,
     basepoint: bool = False,
+    out: Array | None = None,
+    progress: bool = False,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
@@ -96,6 +100,8 @@ def signature_gram(
     $collection
     $second_paths
     $signature
+    $out
+    $progress
     $options
 
     Returns
@@ -109,9 +115,8 @@ def signature_gram(
     array([[1.  , 0.66],
            [0.66, 1.  ]])
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    with all_pairs(X, Y, options, kernel.work_per_point) as (call, caller):
-        return caller.array(kernel_values(kernel.paths(call), kernel))
+    with warning_sparingly():
+        return all_pairs_matrix(describe_gram, locals())
 
 
 @documented

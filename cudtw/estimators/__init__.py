@@ -1,6 +1,21 @@
 """scikit-learn estimators."""
 
-from ._kmeans import SoftDTWKMeans
+from ._kmeans import DTWKMeans, SoftDTWKMeans
+from ._matrices import DTWDistances, GAKGram
+from ._neighbors import DTWNeighborsClassifier, DTWNeighborsRegressor
+from ._preparing import SeriesImputer, SeriesResampler, SeriesScaler
 from ._signature import SignatureGram, SignatureKernelSVC
 
-__all__ = ["SignatureGram", "SignatureKernelSVC", "SoftDTWKMeans"]
+__all__ = [
+    "DTWDistances",
+    "DTWKMeans",
+    "DTWNeighborsClassifier",
+    "DTWNeighborsRegressor",
+    "GAKGram",
+    "SeriesImputer",
+    "SeriesResampler",
+    "SeriesScaler",
+    "SignatureGram",
+    "SignatureKernelSVC",
+    "SoftDTWKMeans",
+]

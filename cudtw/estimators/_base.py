@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._arrays import Series
+from .._arrays import Series, running_starts, to_host
+from .._batch import Batch
 from .._call import Options
-from .._reading import Given, read_collection
+from .._checks import picked
+from .._devices import home_engine
+from .._measuring import as_batch
+from .._reading import Given, common_dtype, read_collection
 
 
 class SeriesEstimator(BaseEstimator):
@@ -26,7 +31,7 @@ class SeriesEstimator(BaseEstimator):
         return tags
 
     def _options(self) -> Options:
-        return Options(dtype=self.dtype, device=self.device, n_jobs=self.n_jobs)
+        return picked(Options, vars(self))
 
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "_is_fitted", False)
@@ -53,6 +58,24 @@ class SeriesEstimator(BaseEstimator):
         if _is_table(given):
             validate_data(self, X, reset=False, skip_check_array=True)
         return given
+
+
+class KeepingEstimator(SeriesEstimator):
+    """One that compares new series with training series."""
+
+    def _keep(self, series: Batch) -> None:
+        """Plain NumPy arrays, so that a pickle needs no GPU and none of the private types."""
+        self._kept_points, self._kept_lengths = to_host(series.compacted().points), series.bounds.copy()
+
+    def _keep_given(self, given: Given) -> None:
+        with home_engine(given.gpu).activated():
+            self._keep(as_batch(given, common_dtype(self.dtype, given)))
+
+    def _kept(self) -> Given:
+        points, lengths = self._kept_points, self._kept_lengths
+        if (lengths == lengths[0]).all():
+            return Given("the training data", points.reshape(len(lengths), -1, points.shape[1]))
+        return Given("the training data", np.split(points, running_starts(lengths)[1:-1]))
 
 
 def _read(X: Series) -> Given:

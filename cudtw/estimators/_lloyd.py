@@ -54,7 +54,7 @@ def seed_plus_plus(geometry: Geometry, count: int, weights: np.ndarray, random: 
 
 
 def lloyd(
-    geometry: Geometry, centers: Array, weights: np.ndarray, max_iter: int, tol: float, report: Callable[[float], None]
+    geometry: Geometry, centers: Array, weights: np.ndarray, max_iter: int, tol: float, report: Callable[..., None]
 ) -> Clustering:
     """Alternate averaging and assigning. The labels and inertia returned are those of the centres returned."""
     labels, inertia = assign(geometry.costs(centers), weights)
@@ -64,7 +64,7 @@ def lloyd(
         centers = geometry.averages(centers, members)
         before, (labels, inertia) = inertia, assign(geometry.costs(centers), weights)
         rounds += 1
-        report(inertia)
+        report(inertia=inertia)
         if abs(before - inertia) <= tol * abs(inertia):
             break
     return Clustering(centers, labels, inertia, rounds)

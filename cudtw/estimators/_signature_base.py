@@ -6,15 +6,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .._arrays import Array, running_starts, to_host
-from .._batch import Batch
+from .._arrays import Array, to_host
 from .._call import Call, Caller, opened
 from .._checks import flag, one_of, picked
 from .._job import Layout, RbfIncrements
 from .._reading import Given
 from .._signature.kernel import KernelOptions, SignatureKernel
 from .._signature.values import kernel_values, quickly_normalized
-from ._base import SeriesEstimator
+from ._base import KeepingEstimator
 
 _SAMPLE_SIZE = 32
 _WANTED_MEDIAN = 0.05  # best on average when cross-validated on six training sets of the UCR and UEA archives
@@ -22,7 +21,7 @@ _OCTAVES = (-12.0, 20.0)  # of the scale, around the variance of the points
 _BISECTIONS = 12
 
 
-class SignatureEstimator(SeriesEstimator):
+class SignatureEstimator(KeepingEstimator):
     static_kernel: str
     rbf_scale: float | str
     solver: str
@@ -55,16 +54,9 @@ class SignatureEstimator(SeriesEstimator):
                 self.rbf_scale_ = _scale_for_wanted_median(self._paths(wide, kernel), kernel)
             yield call, caller
 
-    def _keep(self, series: Batch) -> None:
-        """Plain NumPy arrays, so that a pickle needs no GPU and none of the private types."""
-        self._kept_points, self._kept_lengths = to_host(series.compacted().points), series.bounds.copy()
-
     def _gram_against_kept(self, given: Given) -> Array:
-        kept = Given("the training data", np.split(self._kept_points, running_starts(self._kept_lengths)[1:-1]))
-        with opened(given, kept, Layout.ALL_PAIRS, self._options(), self._kernel(1.0).work_per_point) as (
-            call,
-            caller,
-        ):
+        repeats = self._kernel(1.0).work_per_point
+        with opened(given, self._kept(), Layout.ALL_PAIRS, self._options(), repeats) as (call, caller):
             return caller.array(self._gram(call))
 
     def _gram(self, call: Call) -> Array:

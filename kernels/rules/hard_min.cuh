@@ -3,11 +3,13 @@
 #pragma once
 #include "rule.cuh"
 
+enum class Step : unsigned char { DIAG, UP, LEFT };
+
 template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
     using State = Real;
     using Flow = Flows<Real>;
     using Surcharge = Real;
-    enum Record : unsigned char { DIAG, UP, LEFT };
+    using Record = Step;
 
     __device__ explicit HardMin(Parameters) {}
     __device__ State unreachable() const { return infinity<Real>(); }
@@ -18,20 +20,20 @@ template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
 
     __device__ State step(State up, State left, State diag, Real cost, Record& record) const {
         const Real best = least(up, diag, left);
-        record = diag == best ? DIAG : up == best ? UP : left == best ? LEFT : DIAG;
+        record = diag == best ? Step::DIAG : up == best ? Step::UP : left == best ? Step::LEFT : Step::DIAG;
         return cost + best;
     }
 
     __device__ Flow split(Record record, Real below, Real right) const {
         const Real mass = below + right;
-        return {record == UP ? mass : 0, record == LEFT ? mass : 0, record == DIAG ? mass : 0, mass};
+        const auto share = [&](Step step) { return record == step ? mass : 0; };
+        return {share(Step::UP), share(Step::LEFT), share(Step::DIAG), mass};
     }
     __device__ Real gamma_slope(Record) const { return 0; }
 
     __device__ Surcharge surcharge_of(double cost) const { return cost; }
     __device__ static State charged(State state, Surcharge surcharge) { return state + surcharge; }
 
-private:
     // Floats that are not negative order as integers do, and Hopper takes three integers at once.
     __device__ static float least(float a, float b, float c) {
         if (SIGNED) return fminf(fminf(a, b), c);

@@ -92,6 +92,12 @@ class EmulatedGpu:
     def activated(self):
         return nullcontext()
 
+    def copying(self, way):
+        return nullcontext()
+
+    def milestone(self):
+        return lambda: None
+
     def address(self, array):
         assert array.flags.c_contiguous, "a kernel sees no strides"
         return array.ctypes.data

@@ -1,14 +1,13 @@
-"""Dynamic time warping."""
+"""DTW's distance."""
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._arrays import Array, Series
-from ._band import as_band
-from ._call import Call, Options, all_pairs, paired
-from ._checks import flag
-from ._costs import as_cost
-from ._docs import documented
-from ._job import HardMin, Measure, SquaredEuclidean
+from .._arrays import Array, Series
+from .._call import Options, paired
+from .._checks import picked
+from .._docs import documented
+from .._tiles.matrix import all_pairs_matrix
+from .warping import SlackOption, Warping, describe_dtw
 
 
 @documented
@@ -18,6 +17,8 @@ def dtw(
     *,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
+    slack: SlackOption = 0,
+    independent_channels: bool = False,
     cost: str = "sqeuclidean",
     squared: bool = False,
     x_lengths: ArrayLike | None = None,
@@ -34,8 +35,7 @@ def dtw(
     Parameters
     ----------
     $pair
-    $band
-    $cost
+    $warping
     $squared
     $options
 
@@ -49,9 +49,9 @@ def dtw(
     >>> float(dtw([0, 0, 3], [0, 5]))
     2.0
     """
-    measure = _measure(cost, sakoe_chiba_radius, itakura_max_slope)
-    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        return caller.per_pair(_distances(call, measure, flag(squared, "squared")))
+    warping = Warping.of(locals())
+    with paired(x, y, picked(Options, locals())) as (call, caller):
+        return caller.per_pair(warping.distances(call))
 
 
 @documented
@@ -61,8 +61,12 @@ def cdist_dtw(
     *,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
+    slack: SlackOption = 0,
+    independent_channels: bool = False,
     cost: str = "sqeuclidean",
     squared: bool = False,
+    out: Array | None = None,
+    progress: bool = False,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
@@ -76,9 +80,10 @@ def cdist_dtw(
     ----------
     $collection
     $second_collection
-    $band
-    $cost
+    $warping
     $squared
+    $out
+    $progress
     $options
 
     Returns
@@ -92,17 +97,4 @@ def cdist_dtw(
     array([[0., 2.],
            [2., 0.]])
     """
-    measure = _measure(cost, sakoe_chiba_radius, itakura_max_slope)
-    with all_pairs(X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        return caller.array(_distances(call, measure, flag(squared, "squared")))
-
-
-def _measure(cost: str, radius: int | None, slope: float | None) -> Measure:
-    source, features = as_cost(cost)
-    return Measure(HardMin(), source, as_band(radius, slope), features)
-
-
-def _distances(call: Call, measure: Measure, squared: bool) -> Array:
-    totals = call.values(measure)
-    is_rooted = isinstance(measure.cost, SquaredEuclidean) and not squared
-    return call.engine.xp.sqrt(totals, out=totals) if is_rooted else totals
+    return all_pairs_matrix(describe_dtw, locals())

@@ -1,0 +1,1 @@
+"""DTW: distances, paths, search, averages and neighbours."""

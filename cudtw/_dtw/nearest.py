@@ -1,0 +1,46 @@
+"""Each series' nearest neighbours, as a running top k over the tiles."""
+
+import numpy as np
+
+from .._arrays import Array, namespace
+from .._tiles.tiling import Tile, Tiling
+
+_MOST_PASSES = 8  # beyond these, a sort is faster
+
+
+def smallest(values: Array, k: int) -> Array:
+    """The columns of each row's k least values, least first, with a tie going to the first. It has k finite ones."""
+    xp = namespace(values)
+    if k > _MOST_PASSES:
+        return xp.argsort(values, axis=1, kind="stable")[:, :k]
+    rows, left, chosen = xp.arange(len(values)), values.copy(), []
+    for _ in range(k):
+        chosen.append(left.argmin(axis=1))
+        left[rows, chosen[-1]] = np.inf
+    return xp.stack(chosen, axis=1)
+
+
+def nearest(tiling: Tiling, k: int, progress: bool) -> tuple[Array, Array]:
+    """Distances and indices, (rows, k), on the engine. In one collection, a series is not its own neighbour."""
+    xp, is_square = tiling.engine.xp, tiling.caller.x is tiling.caller.y
+    with tiling.engine.activated():
+        distances = xp.full((tiling.shape[0], k), np.inf, tiling.caller.dtype)
+        indices = xp.zeros(distances.shape, np.int64)
+
+    def merge(rows: slice, first_column: int, values: Array) -> None:
+        # A row meets its columns in their order, so what it has comes first.
+        joined = xp.concatenate([distances[rows], values], axis=1)
+        best = smallest(joined, k)
+        earlier = xp.take_along_axis(indices[rows], xp.minimum(best, k - 1), axis=1)
+        indices[rows] = xp.where(best < k, earlier, best - k + first_column)
+        distances[rows] = xp.take_along_axis(joined, best, axis=1)
+
+    def take(tile: Tile) -> None:
+        if is_square and tile.rows == tile.columns:
+            xp.fill_diagonal(tile.values, np.inf)
+        merge(tile.rows, tile.columns.start, tile.values)
+        if tile.has_mirror:
+            merge(tile.columns, tile.rows.start, tile.values.T)
+
+    tiling.run(take, progress, "neighbours")
+    return distances, indices

@@ -1,0 +1,90 @@
+"""The matrix of an all-pairs function: in a new array, or written into the caller's while the next tile is swept."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array, namespace, on_gpu
+from .._call import Options, read_pairs
+from .._checks import picked
+from .._devices import home_engine
+from .._job import Engine
+from .tiling import Describe, Tile, Tiling
+
+
+def all_pairs_matrix(describe: Describe, arguments: Mapping[str, Any]) -> Array:
+    """For a public function's own arguments."""
+    options = picked(Options, arguments)
+    tiling = Tiling(*read_pairs(arguments["X"], arguments["Y"], options), options, partial(describe, arguments))
+    return filled(tiling, arguments["out"], arguments["progress"])
+
+
+def filled(tiling: Tiling, out: Any = None, progress: bool = False) -> Array:
+    caller, run = tiling.caller, partial(tiling.run, progress=progress, title="all pairs")
+    if out is None and tiling.is_whole:
+        whole: list[Array] = []
+        run(lambda tile: whole.append(caller.array(tile.values)))
+        return whole[0]
+    if out is None:
+        with (home := home_engine(caller.gpu)).activated():
+            out = home.xp.empty(tiling.shape, caller.dtype)
+    else:
+        _require_fit(out, tiling)
+    home = home_engine(out.device.id if on_gpu(out) else None)
+    write = partial(_write, out, home, tiling)
+    if on_gpu(out):
+        run(write)
+        return out
+
+    def write_aside(tile: Tile, wait: Callable[[], object]) -> None:
+        wait()
+        with tiling.engine.copying("out"):
+            write(tile)
+
+    with ThreadPoolExecutor(1) as writer:
+        pending: list[Future[None]] = []
+
+        def hand_over(tile: Tile) -> None:
+            pending.append(writer.submit(write_aside, tile, tiling.engine.milestone()))
+            if len(pending) > 1:
+                pending.pop(0).result()
+
+        run(hand_over)
+        pending[0].result()
+    if isinstance(out, np.memmap):
+        out.flush()
+    return out
+
+
+def _write(out: Any, home: Engine, tiling: Tiling, tile: Tile) -> None:
+    rows, columns, values, has_mirror = tile
+    with np.errstate(over="ignore"):
+        values = values.astype(tiling.caller.dtype, copy=False)
+        if out.dtype.itemsize < values.dtype.itemsize:
+            values = values.astype(np.float32)
+            if tiling.checks and not np.isfinite(values).all():
+                raise OverflowError("A result overflows float32, the type of out. Give an array of float64.")
+    for place, part in (((rows, columns), values), ((columns, rows), values.T))[: 1 + has_mirror]:
+        part = namespace(part).ascontiguousarray(part)  # a GPU transposes far faster than the host
+        with home.activated():
+            out[place] = home.put(part)
+
+
+def _require_fit(out: Any, tiling: Tiling) -> None:
+    if not (isinstance(getattr(out, "dtype", None), np.dtype) and hasattr(out, "__setitem__")):
+        raise TypeError(f"out must be a NumPy or CuPy array, or a memory map, not {type(out).__name__}.")
+    if tuple(out.shape) != tiling.shape:
+        raise ValueError(f"out must have shape {tiling.shape}, one entry for each pair, but has {tuple(out.shape)}.")
+    if out.dtype.kind != "f" or out.dtype.itemsize not in (4, 8):
+        raise TypeError(f"out must hold float32 or float64, but has dtype {out.dtype}.")
+    if isinstance(out, np.ndarray) and not out.flags.writeable:
+        raise ValueError('out is read-only. Open a memory map with mode "r+" or "w+".')
+    if not (isinstance(out, np.ndarray) or on_gpu(out)):
+        return
+    xp = namespace(out)
+    for given in (tiling.caller.x, tiling.caller.y):
+        if any(namespace(array) is xp and xp.may_share_memory(out, array) for array in given.arrays):
+            raise ValueError(f"out shares memory with {given.name}, which it would overwrite before that is read.")

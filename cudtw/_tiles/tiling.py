@@ -1,0 +1,156 @@
+"""Cuts all pairs into tiles, and computes one while the series of the next are loaded."""
+
+import enum
+import math
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arrays import Array
+from .._band import Band
+from .._batch import Batch
+from .._call import Call, Caller, Options, as_budget, require_same_channels
+from .._checks import flag
+from .._devices import choose_engine
+from .._job import Layout
+from .._progress import progress_bar
+from .._reading import Given, common_dtype
+from .sources import Source
+
+_STRIP_MARGIN = 128  # the cells that a row takes beside its band, roughly
+_DOUBLE_WORK = 4  # of a float64 cell
+
+
+class Symmetry(enum.Enum):
+    """Of a collection against itself."""
+
+    NONE = enum.auto()
+    MIRRORED = enum.auto()
+    AVERAGED = enum.auto()  # each entry is the mean of both orders
+
+    @classmethod
+    def of(cls, is_symmetric: bool) -> "Symmetry":
+        return cls.MIRRORED if is_symmetric else cls.NONE
+
+
+class Pairwise(NamedTuple):
+    """A measure whose every entry depends on its own two series alone."""
+
+    values: Callable[[Call], Array]
+    symmetry: Symmetry
+    band: Band = Band()
+    repeats: float = 1  # about how many cells are swept for each pair of points
+
+    def off_diagonal(self, call: Call) -> Array:
+        """A tile of a collection against itself."""
+        if self.symmetry is not Symmetry.AVERAGED:
+            return self.values(call)
+        swapped = call._replace(x=call.y, y=call.x, origin=call.origin[::-1])
+        return self.values(call) / 2 + self.values(swapped).T / 2
+
+
+Describe = Callable[[Mapping[str, Any], np.dtype], Pairwise]  # from a public function's arguments, and the work's type
+
+
+class Tile(NamedTuple):
+    rows: slice
+    columns: slice
+    values: Array  # on the engine
+    has_mirror: bool  # whether it stands for its mirror image too
+
+
+class Tiling:
+    """The tiles depend on the job and the device alone, so a call gives the same bits every time."""
+
+    def __init__(self, x: Given, y: Given, options: Options, describe: Callable[[np.dtype], Pairwise]) -> None:
+        require_same_channels(x.name, x.shape[2], y.name, y.shape[2])
+        self.caller = Caller(x, y, dtype := common_dtype(options.dtype, x, y))
+        self.pairwise, self.checks = describe(dtype), flag(options.check_finite, "check_finite")
+        self._budget = as_budget(options.memory_budget)
+        self._x = Source(x, dtype, options.x_lengths, self.checks)
+        self._y = self._x if y is x else Source(y, dtype, options.y_lengths, self.checks)
+        self.shape = self._x.size, self._y.size
+        x_total, y_total, cell_work = self._x.total, self._y.total, x.shape[2] * self.pairwise.repeats
+        work = x_total * y_total * cell_work
+        self.engine = choose_engine(options.device, options.n_jobs, home=self.caller.gpu, work=work)
+        if 0 in self.shape:
+            self._rows, self._columns = [slice(0, self._x.size)], [slice(0, self._y.size)]
+            return
+        cells = self.engine.tile_work / (cell_work * self._swept_share() * (1 if dtype == np.float32 else _DOUBLE_WORK))
+        entries = self.engine.tile_entries
+        # Where one side is short, the blocks of the other are longer.
+        self._rows, self._columns = (
+            side.blocks(max(math.sqrt(cells), cells / other_total), max(math.sqrt(entries), entries / other_size))
+            for side, other_total, other_size in ((self._x, y_total, y.shape[0]), (self._y, x_total, x.shape[0]))
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self._rows) == len(self._columns) == 1
+
+    def run(self, take: Callable[[Tile], None], progress: bool, title: str) -> None:
+        """Row by row, and from left to right. `take` runs with the engine active."""
+        is_square = self._y is self._x
+        is_half = is_square and self.pairwise.symmetry is not Symmetry.NONE
+        count = len(self._rows) * (len(self._rows) + 1) // 2 if is_half else len(self._rows) * len(self._columns)
+        with (
+            progress_bar(progress, title, count, "tile") as advance,
+            self.engine.activated(),
+            np.errstate(all="ignore"),
+            closing(self._loaded(is_half)) as loaded,
+        ):
+            for rows, columns, x, y in loaded:
+                origin = self.caller.x.first + rows.start, self.caller.y.first + columns.start
+                layout = Layout.TRIANGLE if x is y else Layout.ALL_PAIRS
+                call = Call(self.engine, x, y, layout, self.checks, self._budget, origin)
+                values = self.pairwise.off_diagonal(call) if is_square and x is not y else self.pairwise.values(call)
+                take(Tile(rows, columns, values, is_half and x is not y))
+                advance()
+
+    def _swept_share(self) -> float:
+        if (radius := self.pairwise.band.radius) < 0:
+            return 1.0
+        lengths = np.concatenate([self._x.bounds, self._y.bounds])
+        longest, shortest = int(lengths.max()), int(lengths.min())
+        return min((longest - shortest + 2 * radius + _STRIP_MARGIN) / longest, 1.0)
+
+    def _blocks(self, is_half: bool) -> Iterator[tuple[slice, slice, Batch, Batch]]:
+        y, held = None, None
+        for number, rows in enumerate(self._rows):
+            x = self._x.load(rows, self.engine)
+            for columns in self._columns[: number + 1] if is_half else self._columns:
+                if self._y is self._x and columns == rows:
+                    yield rows, columns, x, x
+                    continue
+                if y is None or columns != held:
+                    y, held = self._y.load(columns, self.engine), columns
+                yield rows, columns, x, y
+
+    def _loaded(self, is_half: bool) -> Generator[tuple[slice, slice, Batch, Batch], None, None]:
+        """`_blocks`, one step ahead of the caller if they come from the host."""
+        blocks = self._blocks(is_half)
+        if self.is_whole or self.caller.gpu is not None:
+            yield from blocks
+            return
+
+        def load_next() -> Any:
+            with self.engine.copying("in"):
+                return next(blocks, None)
+
+        # The loader would reuse the memory of series that a sweep still reads, so each is held until that is over.
+        swept: list[tuple[Any, Callable[[], object]]] = []
+        with ThreadPoolExecutor(1) as loader:
+            try:
+                following = loader.submit(load_next)
+                while (block := following.result()) is not None:
+                    following = loader.submit(load_next)
+                    yield block
+                    swept.append((block, self.engine.milestone()))
+                    if len(swept) > 1:
+                        swept[0][1]()
+                        del swept[0]
+            finally:
+                self.engine.milestone()()

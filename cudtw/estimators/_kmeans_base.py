@@ -1,0 +1,184 @@
+"""k-means as an estimator, for either way of averaging."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from .._arrays import Array, Series, to_host
+from .._averages import Averaging, Effort, initial_barycenters, stated_or_median_length
+from .._batch import Batch
+from .._call import Call, opened
+from .._checks import one_of, real_number, whole_number
+from .._job import Layout
+from .._loss import less_self_values
+from .._progress import progress_bar
+from .._reading import Given, read_collection, read_weights
+from ._base import SeriesEstimator
+from ._lloyd import Clustering, assign, lloyd, seed_at_random, seed_plus_plus
+
+_BARYCENTER_TOL = 1e-6
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SeriesEstimator):
+    n_clusters: int
+    init: str | Series
+    n_init: int
+    max_iter: int
+    max_iter_barycenter: int
+    tol: float
+    barycenter_length: int | None
+    random_state: int | np.random.RandomState | None
+    progress: bool
+
+    def fit(self, X: Series, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the series.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+        y : ignored
+        sample_weight : array-like of shape (n,), optional
+            A series of weight 0 gets a label, but has no effect on the centres.
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X) as given:
+            self._fit(given, sample_weight)
+        return self
+
+    def predict(self, X: Series) -> Array:
+        """The nearest centre to each series.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+
+        Returns
+        -------
+        labels : array of shape (n,)
+        """
+        return self._costs(X).argmin(axis=1)
+
+    def transform(self, X: Series) -> Array:
+        """Each series against each centre: `dtw` for `DTWKMeans`, and `soft_dtw` for `SoftDTWKMeans`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+
+        Returns
+        -------
+        values : array of shape (n, n_clusters)
+        """
+        return self._costs(X, self._as_features)
+
+    def score(self, X: Series, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of these series, so that greater is better. It is comparable only under one measure.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+        y : ignored
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        score : float
+        """
+        costs = to_host(self._costs(X))
+        return -assign(costs, read_weights(sample_weight, "sample_weight", len(costs)))[1]
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _as_features(self, costs: Array) -> Array:
+        return costs
+
+    def _averaging(self, dtype: np.dtype) -> Averaging:
+        raise NotImplementedError
+
+    def _costs(self, X: Series, finish: Callable[[Array], Array] = lambda costs: costs) -> Array:
+        given, centers = self._read_new(X), Given("cluster_centers_", self.cluster_centers_)
+        with opened(centers, given, Layout.ALL_PAIRS, self._options()) as (call, caller):
+            return caller.array(finish(self._averaging(call.dtype).costs(call)).T)
+
+    def _fit(self, given: Given, sample_weight: ArrayLike | None) -> None:
+        weights = read_weights(sample_weight, "sample_weight", given.shape[0])
+        count = whole_number(self.n_clusters, "n_clusters", least=1)
+        if count > np.count_nonzero(weights):
+            raise ValueError(
+                f"n_clusters={count} is more than the number of series (n_samples={np.count_nonzero(weights)}"
+                f"{'' if weights.all() else ', not counting those of weight 0'})."
+            )
+        steps = whole_number(self.max_iter_barycenter, "max_iter_barycenter", least=1)
+        effort = Effort(steps, _BARYCENTER_TOL)
+        # As many sweeps as a few rounds take, counted against all pairs of series.
+        repeats = 5 * (count + 3 * steps) / given.shape[0]
+        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, _):
+            best = self._best_run(call, count, weights, effort)
+            self.cluster_centers_ = to_host(best.centers)
+        self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
+
+        found = len(np.unique(self.labels_[weights > 0]))
+        if found < count:
+            message = f"Only {found} of the {count} clusters have series. X may hold too few distinct ones."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _best_run(self, call: Call, count: int, weights: np.ndarray, effort: Effort) -> Clustering:
+        runs, max_iter = whole_number(self.n_init, "n_init", least=1), whole_number(self.max_iter, "max_iter", least=1)
+        tol, random = real_number(self.tol, "tol", least=0), check_random_state(self.random_state)
+        if isinstance(self.init, str):
+            is_greedy = one_of(self.init, "init", "k-means++", "random") == "k-means++"
+            length = stated_or_median_length(self.barycenter_length, call.x, weights)
+            geometry = _Geometry(call, self._averaging(call.dtype), length, weights, effort)
+            starts = [
+                (seed_plus_plus if is_greedy else seed_at_random)(geometry, count, weights, random) for _ in range(runs)
+            ]
+        else:
+            init = read_collection(self.init, "init")
+            if init.shape[0] != count:
+                raise ValueError(f"init has {init.shape[0]} centres, but n_clusters is {count}.")
+            starts = [initial_barycenters(init, self.barycenter_length, call)]
+            geometry = _Geometry(call, self._averaging(call.dtype), starts[0].shape[1], weights, effort)
+
+        results = []
+        for run, start in enumerate(starts, 1):
+            with progress_bar(self.progress, f"k-means run {run} of {len(starts)}", max_iter, "round") as advance:
+                results.append(lloyd(geometry, start, weights, max_iter, tol, advance))
+        return min(results, key=lambda result: result.inertia)
+
+
+class _Geometry:
+    def __init__(self, call: Call, averaging: Averaging, length: int, weights: np.ndarray, effort: Effort) -> None:
+        self._call, self._averaging, self._length, self._weights, self._effort = (
+            call,
+            averaging,
+            length,
+            weights,
+            effort,
+        )
+        self._own_costs: Array | None = None
+
+    def as_centers(self, series: np.ndarray) -> Array:
+        return self._call.x.take(series).resampled(self._length)
+
+    def costs(self, centers: Array) -> Array:
+        return self._averaging.costs(self._call._replace(x=Batch.stacked(centers), y=self._call.x)).T
+
+    def separations(self, centers: Array) -> Array:
+        if self._own_costs is None:
+            self._own_costs = self._averaging.own_costs(self._call, self._call.x)
+        of_centers = self._averaging.own_costs(self._call, Batch.stacked(centers))
+        return less_self_values(self.costs(centers), self._own_costs[:, None], of_centers)
+
+    def averages(self, centers: Array, labels: np.ndarray) -> Array:
+        return self._averaging.averages(self._call, centers, labels, self._weights, self._effort)

@@ -1,0 +1,263 @@
+"""Nearest neighbours under DTW."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from .._arrays import Array, Series, on_gpu, to_host
+from .._call import opened
+from .._checks import flag, one_of, whole_number
+from .._docs import documented
+from .._dtw.nearest import nearest
+from .._dtw.radius import losses_by_radius
+from .._dtw.warping import SlackOption, Warping
+from .._job import Layout
+from .._reading import Given
+from .._tiles.tiling import Tiling
+from ._base import KeepingEstimator
+
+
+class _Neighbors(KeepingEstimator):
+    _targets: np.ndarray
+
+    def __init__(
+        self,
+        n_neighbors: int = 1,
+        *,
+        weights: str | Callable[[np.ndarray], np.ndarray] = "uniform",
+        sakoe_chiba_radius: int | str | None = None,
+        itakura_max_slope: float | None = None,
+        slack: SlackOption = 0,
+        independent_channels: bool = False,
+        cost: str = "sqeuclidean",
+        progress: bool = False,
+        memory_budget: int | None = None,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.sakoe_chiba_radius = sakoe_chiba_radius
+        self.itakura_max_slope = itakura_max_slope
+        self.slack = slack
+        self.independent_channels = independent_channels
+        self.cost = cost
+        self.progress = progress
+        self.memory_budget = memory_budget
+        self.dtype = dtype
+        self.device = device
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Series, y: ArrayLike) -> Self:
+        """Keep the series and their targets, and choose the radius if it is "auto".
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+        y : array-like of shape (n,), or for the regressor also (n, outputs)
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X) as given:
+            if y is None:
+                raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            self._targets, self.n_samples_fit_ = self._read_targets(to_host(y) if on_gpu(y) else y), given.shape[0]
+            if len(self._targets) != self.n_samples_fit_:
+                raise ValueError(f"y has {len(self._targets)} entries, but X has {self.n_samples_fit_} series.")
+            k, radius = whole_number(self.n_neighbors, "n_neighbors", least=1), self.sakoe_chiba_radius
+            is_auto = isinstance(radius, str) and one_of(radius, "sakoe_chiba_radius", "auto") == "auto"
+            warping = self._warping(0 if is_auto else radius)
+            if not callable(self.weights) and one_of(self.weights, "weights", "uniform", "distance") == "distance":
+                warping.require_distances('weights="distance"')
+            self._keep_given(given)
+            self.sakoe_chiba_radius_ = self._best_radius(given, k) if is_auto else radius
+        return self
+
+    def kneighbors(
+        self, X: Series | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Array | tuple[Array, Array]:
+        """The nearest training series, nearest first. A tie goes to the one that comes first.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series, optional
+            By default the training series, none of which is then its own neighbour.
+        n_neighbors : int, optional
+            By default the estimator's.
+        return_distance : bool, default=True
+
+        Returns
+        -------
+        distances : array of shape (n, n_neighbors), only with ``return_distance``
+        indices : int array of shape (n, n_neighbors)
+        """
+        check_is_fitted(self)
+        kept, with_distances = self._kept(), flag(return_distance, "return_distance")
+        k = whole_number(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors", least=1)
+        if k > (most := self.n_samples_fit_ - (X is None)):
+            raise ValueError(f"n_neighbors={k} is more than the {most} training series that can be neighbours.")
+        pairwise = self._warping(self.sakoe_chiba_radius_).pairwise
+        tiling = Tiling(kept if X is None else self._read_new(X), kept, self._options(), lambda dtype: pairwise)
+        distances, indices = nearest(tiling, k, self.progress)
+        with tiling.engine.activated():
+            distances, indices = map(tiling.caller.moved, (distances, indices))
+        return (distances, indices) if with_distances else indices
+
+    def _read_targets(self, y: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def _losses(self, series: np.ndarray, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        """Of predicting these training series from these neighbours."""
+        raise NotImplementedError
+
+    def _warping(self, radius: Any) -> Warping:
+        return Warping.of({**vars(self), "sakoe_chiba_radius": radius})
+
+    def _best_radius(self, given: Given, k: int) -> int:
+        if given.shape[0] == 1:
+            return 0
+        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats=2) as (call, _):
+            k, warping = min(k, call.x.size - 1), self._warping(None)
+            return int(losses_by_radius(call, warping, k, self._losses, self.progress).argmin())
+
+    def _shares(self, distances: np.ndarray) -> np.ndarray:
+        """Of each series' neighbours. They add up to 1."""
+        if callable(self.weights):
+            weights = np.asarray(self.weights(distances), np.float64)
+            is_usable = weights.shape == distances.shape and np.isfinite(weights).all() and (weights >= 0).all()
+            if not (is_usable and weights.any(axis=1).all()):
+                raise ValueError(
+                    "weights must give each distance a finite weight, not negative, and not all 0 in a row."
+                )
+        elif self.weights == "distance":
+            # Relative to the nearest, so that nothing overflows, and those at no distance take all.
+            least = distances[:, :1].astype(np.float64)
+            weights = np.divide(least, distances, np.ones(distances.shape), where=distances > least)
+        else:
+            weights = np.ones(distances.shape)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+@documented
+class DTWNeighborsClassifier(ClassifierMixin, _Neighbors):
+    """Classifies a series by the vote of the training series with the least `dtw` to it.
+
+    ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. A tied vote goes to
+    the first of ``classes_``. The distances are computed a tile at a time, and only the nearest are kept.
+
+    Parameters
+    ----------
+    $neighbors
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    $neighbors_fitted
+
+    Examples
+    --------
+    >>> from cudtw import DTWNeighborsClassifier
+    >>> X, y = [[0, 5, 0, 0], [0, 0, 0, 5, 0], [0, -5, 0], [0, 0, -5, 0]], ["peak", "peak", "dip", "dip"]
+    >>> DTWNeighborsClassifier().fit(X, y).predict([[0, 0, 0, 0, -4, 0]]).tolist()
+    ['dip']
+    """
+
+    def predict(self, X: Series | None) -> np.ndarray:
+        """Each series' class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), list of series, or None
+            None stands for each training series, left out.
+
+        Returns
+        -------
+        labels : ndarray of shape (n,)
+        """
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[chosen]
+
+    def predict_proba(self, X: Series | None) -> np.ndarray:
+        """Each class's share of the vote.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), list of series, or None
+            None stands for each training series, left out.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n, number of classes)
+        """
+        return self._votes(*map(to_host, self.kneighbors(X)))
+
+    def _read_targets(self, y: Any) -> np.ndarray:
+        labels = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_classification_targets(labels)
+        self.classes_, targets = np.unique(labels, return_inverse=True)
+        return targets
+
+    def _votes(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        votes = np.zeros((len(indices), len(self.classes_)))
+        np.add.at(votes, (np.arange(len(indices))[:, None], self._targets[indices]), self._shares(distances))
+        return votes
+
+    def _losses(self, series: np.ndarray, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        return self._votes(distances, indices).argmax(axis=1) != self._targets[series]
+
+
+@documented
+class DTWNeighborsRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
+    """Predicts the mean target of the training series with the least `dtw` to a series.
+
+    ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. The distances are
+    computed a tile at a time, and only the nearest are kept.
+
+    Parameters
+    ----------
+    $neighbors
+
+    Attributes
+    ----------
+    $neighbors_fitted
+
+    Examples
+    --------
+    >>> from cudtw import DTWNeighborsRegressor
+    >>> X, heights = [[0, 1, 0, 0], [0, 0, 2, 0], [0, 9, 0]], [1.0, 2.0, 9.0]
+    >>> DTWNeighborsRegressor(2).fit(X, heights).predict([[0, 0, 0, 1.4, 0]])
+    array([1.5])
+    """
+
+    def predict(self, X: Series | None) -> np.ndarray:
+        """Each series' target.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), list of series, or None
+            None stands for each training series, left out.
+
+        Returns
+        -------
+        targets : ndarray of shape (n,) or (n, outputs)
+        """
+        return self._means(*map(to_host, self.kneighbors(X)))
+
+    def _read_targets(self, y: Any) -> np.ndarray:
+        return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y")
+
+    def _means(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        return np.einsum("nk,nk...->n...", self._shares(distances), self._targets[indices])
+
+    def _losses(self, series: np.ndarray, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        if self.weights == "uniform":  # so that the same neighbours in another order round the same way
+            indices = np.sort(indices, axis=1)
+        return ((self._means(distances, indices) - self._targets[series]) ** 2).reshape(len(series), -1).sum(axis=1)

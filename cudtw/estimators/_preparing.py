@@ -1,0 +1,185 @@
+"""Transformers that prepare each series on its own."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
+
+from .._arrays import Array, Series
+from .._averages import stated_or_median_length
+from .._batch import MAX_LENGTH
+from .._checks import one_of, whole_number
+from .._devices import home_engine
+from .._docs import documented
+from .._measuring import as_batch
+from .._preparing import changed, resampled, standardized, to_unit_range, without_gaps
+from .._reading import Given, common_dtype
+from ._base import SeriesEstimator
+
+_SCALINGS = {"standard": standardized, "minmax": to_unit_range}
+
+
+class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
+    def fit(self, X: Series, y: Any = None) -> Self:
+        """Check the series and the options, and note the number of channels.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(X) as given, home_engine(given.gpu).activated():
+            self._learn(given, common_dtype(self.dtype, given))
+        return self
+
+    def transform(self, X: Series) -> Array | list[Array]:
+        """Prepare the series, on the device where they are.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, T) or (n, T, d), or list of series
+
+        Returns
+        -------
+        series : array or list of arrays
+        """
+        given = self._read_new(X)
+        with home_engine(given.gpu).activated():
+            return self._prepared(given, common_dtype(self.dtype, given))
+
+    def _learn(self, given: Given, dtype: np.dtype) -> None:
+        raise NotImplementedError
+
+    def _prepared(self, given: Given, dtype: np.dtype) -> Array | list[Array]:
+        raise NotImplementedError
+
+
+@documented
+class SeriesScaler(OneToOneFeatureMixin, _EachOnItsOwn):
+    """Scales each channel of each series by its own values. A constant one becomes 0.
+
+    The result has the form of ``X``, with its padding.
+
+    Parameters
+    ----------
+    method : {"standard", "minmax"}, default="standard"
+        To mean 0 and variance 1, or to the range from 0 to 1.
+    $dtype
+
+    Attributes
+    ----------
+    $input_fitted
+
+    Examples
+    --------
+    >>> from cudtw import SeriesScaler
+    >>> SeriesScaler("minmax").fit_transform([[2, 4, 6], [10, 0]])
+    [array([0. , 0.5, 1. ]), array([1., 0.])]
+    """
+
+    def __init__(self, method: str = "standard", *, dtype: DTypeLike | None = None) -> None:
+        self.method = method
+        self.dtype = dtype
+
+    def _learn(self, given: Given, dtype: np.dtype) -> None:
+        one_of(self.method, "method", *_SCALINGS)
+        as_batch(given, dtype)
+
+    def _prepared(self, given: Given, dtype: np.dtype) -> Array | list[Array]:
+        scale = _SCALINGS[one_of(self.method, "method", *_SCALINGS)]
+        return changed(given, as_batch(given, dtype).points, lambda series, _: scale(series))
+
+
+@documented
+class SeriesImputer(OneToOneFeatureMixin, _EachOnItsOwn):
+    """Fills the NaN inside each series from the values around them, in the same channel.
+
+    A gap at either end of a channel takes the nearest value. Trailing all-NaN rows are padding, and stay. The result
+    has the form of ``X``. A channel with no value at all, or with inf, is an error.
+
+    Parameters
+    ----------
+    method : {"linear", "previous", "nearest"}, default="linear"
+        Interpolate, repeat the last value, or take the nearer one; on a tie, the earlier.
+    $dtype
+
+    Attributes
+    ----------
+    $input_fitted
+
+    Examples
+    --------
+    >>> from numpy import nan
+    >>> from cudtw import SeriesImputer
+    >>> SeriesImputer().fit_transform([[nan, 1, nan, 3], [4, nan, 0, nan]])
+    array([[ 1.,  1.,  2.,  3.],
+           [ 4.,  2.,  0., nan]])
+    """
+
+    def __init__(self, method: str = "linear", *, dtype: DTypeLike | None = None) -> None:
+        self.method = method
+        self.dtype = dtype
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _method(self) -> str:
+        return one_of(self.method, "method", "linear", "previous", "nearest")
+
+    def _learn(self, given: Given, dtype: np.dtype) -> None:
+        self._method()
+
+    def _prepared(self, given: Given, dtype: np.dtype) -> Array | list[Array]:
+        return changed(given, given.points(dtype), partial(without_gaps, given, self._method()))
+
+
+@documented
+class SeriesResampler(ClassNamePrefixFeaturesOutMixin, _EachOnItsOwn):
+    """Stretches or shrinks each series to one length, by linear interpolation between its own ends.
+
+    The result is ``(n, length, d)``, or ``(n, length)`` if the series were given without an axis for the channels.
+    Nothing is smoothed, so a much shorter length can miss narrow peaks.
+
+    Parameters
+    ----------
+    length : int, optional
+        By default the median length of the training series.
+    $dtype
+
+    Attributes
+    ----------
+    length_ : int
+    $input_fitted
+
+    Examples
+    --------
+    >>> from cudtw import SeriesResampler
+    >>> SeriesResampler(3).fit_transform([[0, 4], [0, 1, 2, 3, 4]])
+    array([[0., 2., 4.],
+           [0., 2., 4.]])
+    """
+
+    def __init__(self, length: int | None = None, *, dtype: DTypeLike | None = None) -> None:
+        self.length = length
+        self.dtype = dtype
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.length_
+
+    def _learn(self, given: Given, dtype: np.dtype) -> None:
+        stated = None if self.length is None else whole_number(self.length, "length", least=1, most=MAX_LENGTH)
+        self.length_ = stated_or_median_length(stated, as_batch(given, dtype), np.ones(given.shape[0]))
+
+    def _prepared(self, given: Given, dtype: np.dtype) -> Array:
+        result = resampled(as_batch(given, dtype), self.length_)
+        has_channels = any(array.ndim == 3 - isinstance(given.data, list) for array in given.arrays)
+        return result if has_channels else result[:, :, 0]

@@ -1,0 +1,297 @@
+"""Pictures of alignments, clusters and matches. Each takes and returns Matplotlib axes. Needs the extra ``plot``."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Array, Series, to_host
+from ._call import require_same_channels
+from ._checks import whole_number
+from ._costs import cost_matrix
+from ._dtw.paths_api import dtw_path
+from ._measuring import as_batch
+from ._reading import Given, read_array, read_collection, read_single
+
+try:
+    import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
+    from matplotlib.collections import LineCollection
+    from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgba
+except ImportError as error:
+    raise ImportError("cudtw.plot needs Matplotlib: pip install matplotlib") from error
+
+__all__ = ["plot_clusters", "plot_cost_matrix", "plot_matches", "plot_warping"]
+
+_MOST_PIXELS = 1024  # along a side of a matrix
+_MOST_POINTS = 8192  # of a line
+_MOST_LABELS = 20
+_MOST_PANELS_IN_A_ROW = 4
+
+
+def plot_warping(
+    x: Series,
+    y: Series,
+    path: ArrayLike | None = None,
+    *,
+    channel: int = 0,
+    max_links: int = 100,
+    ax: Axes | None = None,
+) -> Axes:
+    """Two series, one above the other, with lines between the points that a path matches.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (T,) or (T, d)
+    path : int array of shape (L, 2), optional
+        By default that of ``dtw_path(x, y)``.
+    channel : int, default=0
+        The one to draw.
+    max_links : int, default=100
+        The most lines, spread evenly along the path.
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    ax : Axes
+
+    Examples
+    --------
+    >>> from cudtw.plot import plot_warping
+    >>> ax = plot_warping([0, 4, 0, 0], [0, 0, 0, 5, 0])
+    """
+    x, y = _one(x, "x"), _one(y, "y")
+    cells, links = _cells(path, x, y), whole_number(max_links, "max_links", least=0)
+    upper, lower = _channel(x, channel), _channel(y, channel)
+    lower = lower + upper.min() - lower.max() - (max(np.ptp(upper), np.ptp(lower)) or 1) / 4
+    i, j = cells[_spread(len(cells), links)].T
+    ax = _axes(ax)
+    ax.add_collection(
+        LineCollection(list(np.array([[i, upper[i]], [j, lower[j]]]).transpose(2, 0, 1)), colors="0.6", lw=0.6)
+    )
+    for name, values in (("x", upper), ("y, lowered", lower)):
+        ax.plot(*_outline(values), label=name)
+    ax.set(xlabel="time", yticks=[])
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    return ax
+
+
+def plot_cost_matrix(
+    x: Series,
+    y: Series,
+    path: ArrayLike | None = None,
+    *,
+    alignment: ArrayLike | None = None,
+    cost: str = "sqeuclidean",
+    ax: Axes | None = None,
+) -> Axes:
+    """The cost of each pair of points, darker where it is greater, with a path or a soft alignment over it.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (T,) or (T, d)
+        Rows and columns. Long series are shown at 1,024 evenly spaced points.
+    path : int array of shape (L, 2), optional
+        By default that of ``dtw_path(x, y, cost=cost)``, unless there is an alignment.
+    alignment : array-like of shape (len(x), len(y)), optional
+        As from `soft_dtw_alignment`.
+    cost : str, default="sqeuclidean"
+        As for `dtw`.
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    ax : Axes
+
+    Examples
+    --------
+    >>> from cudtw import soft_dtw_alignment
+    >>> from cudtw.plot import plot_cost_matrix
+    >>> x, y = [0, 4, 0, 0], [0, 0, 0, 5, 0]
+    >>> ax = plot_cost_matrix(x, y, alignment=soft_dtw_alignment(x, y).alignment)
+    """
+    x, y = _one(x, "x"), _one(y, "y")
+    require_same_channels("x", x.shape[1], "y", y.shape[1])
+    rows, columns = _spread(len(x), _MOST_PIXELS), _spread(len(y), _MOST_PIXELS)
+    costs = cost_matrix(x[rows], y[columns], cost)
+    cells = None if path is None and alignment is not None else _cells(path, x, y, cost)
+    shares = None if alignment is None else _pooled(alignment, len(x), len(y), rows, columns)
+
+    ax, frame = (
+        _axes(ax, (5.5, 4.5)),
+        {"origin": "lower", "extent": (-0.5, len(y) - 0.5, -0.5, len(x) - 0.5), "aspect": "auto"},
+    )
+    ax.figure.colorbar(ax.imshow(costs, cmap="Greys", norm=PowerNorm(0.5), **frame), ax=ax, label="cost")
+    if shares is not None:
+        fading = LinearSegmentedColormap.from_list("alignment", [to_rgba("C3", 0), to_rgba("C3")])
+        ax.imshow(shares, cmap=fading, norm=PowerNorm(0.5, 0, shares.max() or 1), **frame)
+    if cells is not None:
+        ax.plot(cells[:, 1], cells[:, 0], color="C3" if shares is None else "C0")
+    ax.set(xlabel="time in y", ylabel="time in x")
+    return ax
+
+
+def plot_clusters(
+    X: Series,
+    labels: ArrayLike,
+    centers: Series | None = None,
+    *,
+    channel: int = 0,
+    max_series: int = 100,
+    ax: Any = None,
+) -> np.ndarray:
+    """A panel for each cluster, with its series and its barycenter.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, T) or (n, T, d), or list of series
+    labels : array-like of shape (n,)
+    centers : array-like or list of series, optional
+        Such as ``cluster_centers_``. Each label is then the number of its centre.
+    channel : int, default=0
+        The one to draw.
+    max_series : int, default=100
+        The most to draw in a panel, spread evenly over the cluster.
+    ax : sequence of Axes, or one for all clusters, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    ax : array of Axes, with one for each cluster
+
+    Examples
+    --------
+    >>> from cudtw import DTWKMeans
+    >>> from cudtw.plot import plot_clusters
+    >>> X = [[0, 5, 0, 0], [0, 0, 5, 0, 0], [0, -5, 0], [0, 0, -5, 0]]
+    >>> model = DTWKMeans(2, random_state=0).fit(X)
+    >>> axes = plot_clusters(X, model.labels_, model.cluster_centers_)
+    """
+    series, labels = _unpadded(read_collection(X, "X")), to_host(labels)
+    if labels.shape != (len(series),):
+        raise ValueError(
+            f"labels must hold one label for each of the {len(series)} series, but has shape {labels.shape}."
+        )
+    means = [] if centers is None else _unpadded(read_collection(centers, "centers"))
+    names, most = np.arange(len(means)) if means else np.unique(labels), whole_number(max_series, "max_series", least=0)
+    if not np.isin(labels, names).all():
+        raise ValueError(f"labels must be the numbers of the {len(means)} centers, from 0.")
+    axes = _panels(ax, len(names))
+    for number, (name, panel) in enumerate(zip(names, axes, strict=True)):
+        members, color = np.flatnonzero(labels == name), f"C{number}"
+        lines = [
+            np.column_stack(_outline(_channel(series[each], channel))) for each in members[_spread(len(members), most)]
+        ]
+        panel.add_collection(LineCollection(lines, colors=color, alpha=0.3, lw=0.6))
+        if means:
+            panel.plot(*_outline(_channel(means[number], channel)), color="black", lw=1.5)
+        panel.autoscale_view()
+        panel.set(xlabel="time", title="" if isinstance(ax, Axes) else f"cluster {name}: {len(members)} series")
+    return axes
+
+
+def plot_matches(reference: Series, matches: Any, *, channel: int = 0, ax: Axes | None = None) -> Axes:
+    """A recording with its matches marked, the best 20 of them by rank.
+
+    Parameters
+    ----------
+    reference : array-like of shape (T,) or (T, d)
+        A long one is drawn by its highs and lows: to look closely, plot a slice.
+    matches : result of `subsequence_search` or `subsequence_dtw` for one query
+    channel : int, default=0
+        The one to draw.
+    ax : Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    ax : Axes
+
+    Examples
+    --------
+    >>> from cudtw import subsequence_search
+    >>> from cudtw.plot import plot_matches
+    >>> recording = [0, 1, 5, 2, 0, 0, 1, 5, 5, 1, 0]
+    >>> ax = plot_matches(recording, subsequence_search([1, 5, 1], recording, k=2))
+    """
+    values = _channel(_one(reference, "reference"), channel)
+    if not (hasattr(matches, "start") and hasattr(matches, "end")):
+        raise TypeError(f"matches must be the result of a search for one query, not {type(matches).__name__}.")
+    starts, ends = (np.atleast_1d(to_host(each)) for each in (matches.start, matches.end))
+    if ends.max(initial=0) >= len(values):
+        raise ValueError(f"matches reaches point {ends.max()}, but reference has {len(values)}.")
+    ax = _axes(ax)
+    ax.plot(*_outline(values), color="0.5", lw=0.8)
+    lines = [np.column_stack(_outline(values[start : end + 1], start)) for start, end in zip(starts, ends, strict=True)]
+    ax.add_collection(LineCollection(lines, colors="C3", lw=1.5, zorder=3))
+    full_height = ax.get_xaxis_transform()
+    spans = list(zip(starts - 0.5, ends - starts + 1, strict=True))
+    ax.broken_barh(spans, (0, 1), transform=full_height, color="C3", alpha=0.15)
+    for rank, middle in enumerate((starts + ends)[:_MOST_LABELS] / 2, 1):
+        ax.text(middle, 1.01, str(rank), transform=full_height, color="C3", ha="center", va="bottom")
+    ax.set(xlabel="time")
+    return ax
+
+
+def _axes(ax: Axes | None, size: tuple[float, float] = (8, 3.2)) -> Axes:
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def _panels(ax: Any, count: int) -> np.ndarray:
+    if ax is None:
+        rows = math.ceil(count / _MOST_PANELS_IN_A_ROW)
+        columns = math.ceil(count / rows)
+        size = 3.2 * columns, 2.6 * rows
+        ax = plt.subplots(rows, columns, figsize=size, sharey=True, squeeze=False, layout="constrained")[1]
+        for spare in ax.flat[count:]:
+            spare.remove()
+    panels = np.ravel([ax] * count if isinstance(ax, Axes) else ax)
+    if len(panels) < count:
+        raise ValueError(f"ax has {len(panels)} axes, but there are {count} clusters.")
+    return panels[:count]
+
+
+def _unpadded(given: Given) -> list[np.ndarray]:
+    batch = as_batch(given, np.dtype(np.float64)).moved(to_host)
+    return [batch.points[start : start + length] for start, length in zip(batch.starts, batch.bounds, strict=True)]
+
+
+def _one(series: Series, name: str) -> np.ndarray:
+    return _unpadded(read_single(series, name))[0]
+
+
+def _channel(points: np.ndarray, channel: int) -> np.ndarray:
+    return points[:, whole_number(channel, "channel", least=-points.shape[1], most=points.shape[1] - 1)]
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _outline(values: np.ndarray, start: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Times and values: of a long series, only the lowest and highest of each stretch, which look the same."""
+    if len(values) <= _MOST_POINTS:
+        return start + np.arange(len(values)), values
+    firsts = _spread(len(values), _MOST_POINTS // 2)
+    extremes = np.column_stack([pick.reduceat(values, firsts) for pick in (np.minimum, np.maximum)])
+    return start + firsts.repeat(2), extremes.ravel()
+
+
+def _cells(path: ArrayLike | None, x: np.ndarray, y: np.ndarray, cost: str = "sqeuclidean") -> np.ndarray:
+    cells = to_host(dtw_path(x, y, cost=cost).path if path is None else read_array(path, "path"))
+    if cells.ndim != 2 or cells.shape[1] != 2 or cells.dtype.kind not in "iu":
+        raise ValueError(f"path must be whole numbers of shape (L, 2), but is {cells.dtype} of shape {cells.shape}.")
+    if not ((cells >= 0) & (cells < (len(x), len(y)))).all():
+        raise ValueError(f"path leaves the grid of x and y, which is {len(x)} by {len(y)}.")
+    return cells
+
+
+def _pooled(alignment: Array, n: int, m: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """By its greatest shares, so that a thin ridge stays visible. Any padding is cut off."""
+    shares = to_host(read_array(alignment, "alignment"))
+    if shares.ndim != 2 or shares.shape[0] < n or shares.shape[1] < m or shares[n:].any() or shares[:, m:].any():
+        raise ValueError(f"alignment must have shape {(n, m)}, that of the grid, but has {shares.shape}.")
+    return np.maximum.reduceat(np.maximum.reduceat(shares[:n, :m], rows, axis=0), columns, axis=1)
