@@ -103,5 +103,5 @@ def cost_matrix(x: np.ndarray, y: np.ndarray, cost: str) -> np.ndarray:
             x, y = features.of(0, x), features.of(1, y)
     if isinstance(source, NegativeDot):
         return -x @ y.T
-    metric = {Euclidean: "euclidean", Manhattan: "cityblock"}.get(type(source), "sqeuclidean")
+    metric = {"euclidean": "euclidean", "l1": "cityblock"}.get(cost, "sqeuclidean")
     return cdist(x, y, metric) / (1 + isinstance(source, HalfSquaredEuclidean))

@@ -120,10 +120,8 @@ def plot_cost_matrix(
     cells = None if path is None and alignment is not None else _cells(path, x, y, cost)
     shares = None if alignment is None else _pooled(alignment, len(x), len(y), rows, columns)
 
-    ax, frame = (
-        _axes(ax, (5.5, 4.5)),
-        {"origin": "lower", "extent": (-0.5, len(y) - 0.5, -0.5, len(x) - 0.5), "aspect": "auto"},
-    )
+    ax, extent = _axes(ax, (5.5, 4.5)), (-0.5, len(y) - 0.5, -0.5, len(x) - 0.5)
+    frame: dict[str, Any] = {"origin": "lower", "extent": extent, "aspect": "auto"}
     ax.figure.colorbar(ax.imshow(costs, cmap="Greys", norm=PowerNorm(0.5), **frame), ax=ax, label="cost")
     if shares is not None:
         fading = LinearSegmentedColormap.from_list("alignment", [to_rgba("C3", 0), to_rgba("C3")])

@@ -127,6 +127,14 @@ def torch_device(request, monkeypatch):
     return use_tensors(request, monkeypatch)
 
 
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """So that a few series make many tiles and blocks."""
+    monkeypatch.setattr("cudtw._cpu.engine.CpuEngine.tile_entries", 9)
+    monkeypatch.setattr("cudtw._cuda.engine._TILE_ENTRIES", 9)
+    monkeypatch.setattr("cudtw._tiles.sources._CHECKED_VALUES", 4)
+
+
 def forget_plans():
     plan._fastest.cache_clear()
     plan._least_bytes.cache_clear()

@@ -25,6 +25,7 @@ from cudtw._job import (
     Output,
     PowerSeries,
     RbfIncrements,
+    Slack,
     SoftMin,
     SquaredEuclidean,
     Truncated,
@@ -51,6 +52,10 @@ def of_scores(mode, *gaps, radius=None):
 JOBS = {
     "dtw": (Measure(HardMin(), SQUARES), "f4", MANY, 256, 1, False),
     "long dtw": (Measure(HardMin(), SQUARES), "f4", MANY, 2048, 1, False),
+    "paths": (Measure(HardMin(), SQUARES, output=Output.PATH), "f4", MANY, 256, 1, False),
+    "long path": (Measure(HardMin(), SQUARES, output=Output.PATH), "f4", 1, 102_400, 1, False),
+    "slack": (Measure(HardMin(), SQUARES, output=Output.ENDS, slack=Slack(9, 9, 9, 9)), "f4", MANY, 256, 1, False),
+    "search": (Measure(HardMin(), SQUARES, output=Output.MATCHES, slack=Slack(9, 0, 9, 9)), "f4", MANY, 2048, 1, False),
     "banded soft": (Measure(SOFT, SQUARES, Band(radius=25)), "f4", MANY, 256, 3, False),
     "double soft": (Measure(SOFT, SQUARES), "f8", MANY, 256, 1, False),
     "wide gak": (Measure(GlobalAlignment(1.0), SQUARES), "f4", MANY, 256, 64, False),
@@ -132,7 +137,14 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
 
 @pytest.mark.parametrize(
     "kernel",
-    ["measure_series<float>", "path_sizes<float>", "sum_rows<double>", "label_costs<float>", "label_results<float>"],
+    [
+        "measure_series<float>",
+        "path_sizes<float>",
+        "sum_rows<double>",
+        "sum_runs<float>",
+        "label_costs<float>",
+        "label_results<float>",
+    ],
 )
 def test_small_kernels(kernel):
     assert " 0 bytes stack frame" in compile_kernel(kernel, "sm_75")[1]

@@ -1,5 +1,6 @@
 """The estimators as scikit-learn's own tools use them."""
 
+import inspect
 import pickle
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import cudtw.estimators
 from cudtw import SignatureGram, SignatureKernelSVC, SoftDTWKMeans
 
 from .support import assert_close, dataset, run_python, walks
@@ -28,18 +30,21 @@ EXPECTED_FAILURES = {
             "channels' moments and the automatic rbf_scale."
         )
     },
-    SignatureGram: {},
 }
+EXPECTED_FAILURES[cudtw.DTWKMeans] = EXPECTED_FAILURES[SoftDTWKMeans]
+ESTIMATORS = [getattr(cudtw.estimators, name)() for name in cudtw.estimators.__all__]
 
 
 def small_estimators():
-    return [SoftDTWKMeans(2, max_iter=2, random_state=0), SignatureGram(), SignatureKernelSVC()]
+    clusterers = [kind(2, max_iter=2, random_state=0) for kind in (SoftDTWKMeans, cudtw.DTWKMeans)]
+    kinds = SignatureGram, SignatureKernelSVC, cudtw.DTWDistances, cudtw.GAKGram, cudtw.DTWNeighborsRegressor
+    return [*clusterers, *(kind() for kind in kinds), cudtw.DTWNeighborsClassifier(), cudtw.SeriesResampler()]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
-    [SoftDTWKMeans(), SignatureGram(), SignatureKernelSVC()],
-    expected_failed_checks=lambda estimator: EXPECTED_FAILURES[type(estimator)],
+    ESTIMATORS,
+    expected_failed_checks=lambda estimator: EXPECTED_FAILURES.get(type(estimator), {}),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -68,7 +73,9 @@ def test_grid_search_in_two_processes(device):
 
 
 def output_of(model, X):
-    return model.decision_function(X) if hasattr(model, "decision_function") else model.transform(X)
+    return next(getattr(model, name) for name in ("decision_function", "transform", "predict") if hasattr(model, name))(
+        X
+    )
 
 
 @pytest.mark.parametrize("model", small_estimators(), ids=lambda model: type(model).__name__)
@@ -100,7 +107,8 @@ def test_a_pickle_loads_and_predicts_without_a_gpu(backend, tmp_path):
 import pickle, sys
 sys.modules["cupy"] = None
 models, X = pickle.load(open({str(tmp_path / "in")!r}, "rb"))
-outputs = [models[0].transform(X), models[1].transform(X), models[2].decision_function(X)]
+{inspect.getsource(output_of)}
+outputs = [output_of(model, X) for model in models]
 pickle.dump(outputs, open({str(tmp_path / "out")!r}, "wb"))
 """
     assert run_python(code, CUDA_VISIBLE_DEVICES="", CUDTW_DEVICE="") == ""

@@ -31,6 +31,29 @@ def test_dtw(case):
     assert (abs(square[0, 1] - square[1, 0]) > 1e-9) == ("not_symmetric" in case["flags"])
     if "path_has_ties" not in case["flags"]:
         assert np.argwhere(cudtw.soft_dtw_alignment(x, y, 0, **params).alignment).tolist() == expected["path"]
+    assert_path(*cudtw.dtw_path(x, y, **params), case)
+
+
+def assert_path(path, distance, case):
+    costs, expected = reference.squared_distances(case["inputs"]["x"], case["inputs"]["y"]), case["expected"]
+    assert_close([distance, costs[tuple(path.T)].sum() ** 0.5], [expected["value"]] * 2)
+    assert path.tolist() == expected["path"] or "path_has_ties" in case["flags"]
+
+
+@cases("timeseries", "subsequence_dtw")
+def test_subsequence_dtw(case):
+    distance, start, end, path = cudtw.subsequence_dtw(case["inputs"]["x"], case["inputs"]["y"])
+    assert (start, end) == (case["expected"]["start"], case["expected"]["end"])
+    assert_path(path, distance, case)
+
+
+@cases("timeseries", "dba")
+def test_dba(case):
+    X, expected = case["inputs"]["X"], case["expected"]
+    center = cudtw.dtw_barycenter(X, init=case["inputs"]["init"], **case["params"])
+    assert_close(center, expected["barycenter"])
+    totals = cudtw.cdist_dtw([center], X, squared=True, sakoe_chiba_radius=case["params"].get("sakoe_chiba_radius"))
+    assert_close(totals.mean(), expected["objective"])
 
 
 @cases("timeseries", "soft_dtw", "soft_dtw_divergence")

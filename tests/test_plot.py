@@ -1,0 +1,67 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import cudtw
+from cudtw.plot import plot_clusters, plot_cost_matrix, plot_matches, plot_warping
+
+from . import dtw_reference, reference
+from .support import COSTS, assert_close, padded, walks, walks_for
+
+
+@pytest.fixture
+def ax():
+    yield plt.subplots()[1]
+    plt.close("all")
+
+
+def test_the_links_join_the_points_of_the_path(ax):
+    x, y = walks(0, (9, 14), 2)
+    assert plot_warping(x, y, channel=1, ax=ax) is ax
+    (i, j), links = np.transpose(dtw_reference.path(x, y)[0]), np.array(ax.collections[0].get_segments())
+    upper, lower = (line.get_ydata() for line in ax.lines)
+    assert_close(upper, x[:, 1])
+    assert np.ptp(lower - y[:, 1]) < 1e-12 and lower.max() < upper.min()
+    assert_close(links, np.transpose([[i, upper[i]], [j, lower[j]]], (2, 0, 1)))
+
+
+@pytest.mark.parametrize("cost", COSTS)
+def test_the_cost_matrix_has_x_along_its_rows(ax, cost):
+    x, y = walks_for(cost, 1, (2, 3), 2)
+    assert plot_cost_matrix(x, y, [[0, 0], [0, 1], [1, 2]], cost=cost, ax=ax) is ax
+    assert_close(ax.images[0].get_array(), reference.cost_matrix(x, y, cost))
+    assert ax.lines[0].get_xydata().tolist() == [[0, 0], [1, 0], [2, 1]]
+
+
+def test_a_thin_alignment_of_long_series_stays_visible(ax):
+    plot_cost_matrix(np.arange(3000), np.arange(3000), alignment=np.eye(3000, dtype="f4"), ax=ax)
+    assert_close(ax.images[1].get_array(), np.eye(1024))
+    assert len(ax.lines) == 0
+
+
+def test_clusters(ax):
+    X, centers = walks(2, (5, 8, 6)), np.stack(walks(3, [7] * 3))
+    axes = plot_clusters(padded(X), [2, 0, 2], centers)
+    assert [[len(line) for line in panel.collections[0].get_segments()] for panel in axes] == [[8], [], [5, 6]]
+    assert_close([panel.lines[0].get_ydata() for panel in axes], centers[:, :, 0])
+    assert list(plot_clusters(X, ["a", "b", "a"], ax=ax)) == [ax, ax]
+
+
+def test_matches_in_a_long_recording(ax):
+    recording = np.zeros(100_000)
+    recording[70_001] = 5
+    assert plot_matches(recording, cudtw.subsequence_dtw([0, 5, 0], recording), ax=ax) is ax
+    assert len(ax.lines[0].get_ydata()) < 10_000 and ax.lines[0].get_ydata().max() == 5
+    assert ax.collections[0].get_segments()[0].tolist() == [[70_000, 0], [70_001, 5], [70_002, 0]]
+
+
+def test_bad_input(ax):
+    for refused, message in [
+        (lambda: plot_warping([1, 2], [1, 2], [[0, 0], [2, 1]]), "path leaves the grid"),
+        (lambda: plot_warping([1, 2], [1, 2], channel=1), "channel must be at most 0"),
+        (lambda: plot_cost_matrix([1, 2], [1, 2, 3], alignment=np.ones((3, 2))), r"shape \(2, 3\)"),
+        (lambda: plot_clusters(np.eye(2), [0, 2], np.eye(2)), "numbers of the 2 centers"),
+        (lambda: plot_clusters(np.eye(2), [0, 1], ax=[ax]), "ax has 1 axes"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            refused()
