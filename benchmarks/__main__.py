@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from cudtw._cuda import runtime
 
-from . import alignment_cases, cpu_cases, gpu_cases, loss_cases, signature_cases
+from . import alignment_cases, cpu_cases, gpu_cases, loss_cases, signature_cases, toolbox_cases
 from .harness import Row
 
 
@@ -41,7 +41,8 @@ def main() -> None:
         "signature": signature_cases.CASES,
         "loss": loss_cases.CASES,
         "alignment": alignment_cases.CASES,
-        "cpu": cpu_cases.CASES,
+        "toolbox": toolbox_cases.GPU_CASES,
+        "cpu": cpu_cases.CASES | toolbox_cases.CPU_CASES,
     }
     cases = {name: case for group in groups.values() for name, case in group.items()}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -50,7 +51,7 @@ def main() -> None:
     names = [name for word in asked for name in groups.get(word, [word])]
     if unknown := [name for name in names if name not in cases]:
         parser.error(f"no case is named {', '.join(unknown)}; see --help")
-    with_gpu = any(name not in cpu_cases.CASES for name in names)
+    with_gpu = any(name not in groups["cpu"] for name in names)
     if with_gpu and not runtime.has_gpu():
         parser.error("a GPU case was named, but there is no GPU or no CuPy")
 

@@ -238,3 +238,43 @@ def test_estimators_take_device_data(cupy):
             assert_close(model.transform(cupy.asarray(X)).get(), model.transform(X))
         else:
             assert_same(model.predict(cupy.asarray(X)), y)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    "function",
+    [
+        partial(cudtw.dtw, slack=3, independent_channels=True),
+        partial(cudtw.dtw_path, slack=3),
+        partial(cudtw.dtw_warp, independent_channels=True),
+        cudtw.subsequence_dtw,
+        partial(cudtw.subsequence_search, k=3),
+        lambda X, Y: cudtw.dtw_barycenter(X, init=Y[1], independent_channels=True),
+        lambda X, Y: cudtw.DTWKMeans(2, random_state=0).fit(X).transform(Y),
+        lambda X, Y: cudtw.DTWNeighborsClassifier(2, sakoe_chiba_radius="auto").fit(X, [0, 1, 1]).kneighbors(Y),
+        lambda X, Y: cudtw.GAKGram().fit(X).transform(Y),
+    ],
+)
+def test_the_toolbox_keeps_its_results_on_the_gpu(cupy, function):
+    def arrays(result):
+        return [array for part in result for array in arrays(part)] if isinstance(result, tuple | list) else [result]
+
+    X, Y = padded(walks(0, (40, 9, 70), 2)), padded(walks(1, (33, 50, 1), 2))
+    for part, right in zip(arrays(function(cupy.asarray(X), cupy.asarray(Y))), arrays(function(X, Y)), strict=True):
+        np.testing.assert_allclose(part.get(), right, atol=1e-12, strict=True)
+
+
+def test_paths_and_matches_have_the_same_bits_under_load(cupy):
+    x, y = (cupy.asarray(series) for series in walks(2, (20_000, 30_000), dtype=np.float32))
+
+    def run(budget):
+        with cupy.cuda.Stream(non_blocking=True):
+            found = cudtw.dtw_path(x, y, memory_budget=budget), cudtw.subsequence_search(x[:500], y, 20)
+            return [array.get() for result in found for array in result]
+
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(run, [None, 20_000_000] * 8)
+    for result in others:
+        for part, right in zip(result, first, strict=True):
+            assert_same(part, right)
+    assert_same(first[0], cudtw.dtw_path(x.get(), y.get(), device="cpu", dtype="f4").path)

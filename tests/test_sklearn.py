@@ -82,7 +82,7 @@ def output_of(model, X):
 def test_new_lengths_are_accepted_except_between_tables(model):
     X, y = np.stack(walks(0, [10] * 6))[:, :, 0], [0, 1] * 3
     model = clone(model).fit(X, y)
-    assert_close(output_of(model, list(X[:, :7])), output_of(model, X[:, :7, None]))
+    assert_close(output_of(model, list(X[:, :7])), output_of(model, X[:, :7, None]).squeeze())
     with pytest.raises(ValueError, match="X has 7 features"):
         output_of(model, X[:, :7])
     assert len(output_of(model.fit(X[:, :, None], y), X[:, :7])) == 6
