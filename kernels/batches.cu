@@ -27,21 +27,23 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     const Index size = fits ? stated * job.channels : 0;
 
     const Real sign = job.infinity_sign;
-    Index end = 0, first_bad = size;
+    const auto is_nan = [&](Index at) { return values[at] != values[at]; };
+    Index end = size;
+    bool is_spoilt = !fits;
     const int stride = job.parts * WARP, column_stride = stride % int(job.channels);
     int column = (part * WARP + threadIdx.x) % job.channels;
 #pragma unroll 8
     for (Index at = part * WARP + threadIdx.x; at < size; at += stride) {
         const Real value = values[at];
-        if (value == value) end = at + 1;
-        if (!is_finite(value) && !(value * sign > 0) && column < width && at < first_bad)
-            first_bad = at;
+        if (!is_finite(value) && !(value * sign > 0) && column < width) {
+            // Padding starts with a row and runs to the end. Each NaN checks its neighbours, so no warp needs another.
+            is_spoilt |= !(job.finds_padding && value != value && (column == 0 || is_nan(at - 1)) &&
+                           (at + 1 == size || is_nan(at + 1)));
+            if (at < end) end = at;
+        }
         column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }
-    const Group lane(1);
-    const int unpadded = lane.warp_max((end + job.channels - 1) / job.channels);
-    const int first_bad_point = lane.warp_min(first_bad / job.channels);
-    const Index length = job.finds_padding ? unpadded : stated, found = fits && first_bad_point >= length ? length : -1;
+    const Index found = Group(1).warp_min(is_spoilt ? -1 : end / job.channels);
     if (threadIdx.x > 0) return;
     if (job.parts > 1) atomicMin(job.lengths + series, found);
     else job.lengths[series] = found;

@@ -88,3 +88,10 @@ def test_silhouette(backend, small_tiles, options):
 def test_bad_silhouettes(labels, options, message):
     with pytest.raises(ValueError, match=message):
         cudtw.silhouette_score(np.eye(3), labels, **options)
+
+
+@pytest.mark.memcheck
+def test_clusters_of_many_series(backend):
+    X = np.random.default_rng(6).normal(np.repeat([0, 99, 0], [700, 3, 600]))[:, None]
+    model = cudtw.DTWKMeans(2, init=[[0], [99]], max_iter=1).fit(X)
+    assert_close(model.cluster_centers_.ravel(), [X[X < 50].mean(), X[X > 50].mean()])

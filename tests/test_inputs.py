@@ -11,6 +11,7 @@ import cudtw
 from cudtw._cpu.engine import CpuEngine
 from cudtw._cuda import runtime
 from cudtw._cuda.engine import CudaEngine
+from cudtw._devices import choose_engine
 from cudtw._job import Extents
 
 from .support import assert_close, assert_same, padded, run_python, walks
@@ -243,3 +244,24 @@ def test_the_cpu_engine_is_cached_on_disk():
     run_python(code)
     shown = run_python(code, NUMBA_DEBUG_CACHE="1")
     assert "data loaded from" in shown and "saved" not in shown and shown.endswith("2.0\n")
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    ("spoilt", "value", "length"),
+    [
+        (np.s_[:0], np.nan, 9000),
+        (np.s_[8191:], np.nan, 8191),
+        (np.s_[1:], np.nan, 1),
+        (np.s_[8191:-1], np.nan, None),
+        (np.s_[-1, 1], np.nan, None),
+        (np.s_[-1, 0], np.nan, None),
+        (np.s_[-1], np.inf, None),
+    ],
+    ids=str,
+)
+def test_several_warps_find_the_padding_of_a_long_series(force_shape, spoilt, value, length):
+    series, engine = np.ones((9000, 2)), choose_engine(None, None, home=None, work=0)
+    series[spoilt] = value
+    _, lengths = engine.measure_series(engine.put(series), Extents(9000, finds_padding=True))
+    assert lengths.tolist() == [length or -1]

@@ -31,6 +31,7 @@ from .runtime import WARP, Gpu
 from .sweep import Sweep
 
 _VALUES_MEASURED_BY_A_WARP = 2**12
+_LONGEST_SERIAL_SUM = 512  # rows: one thread adds up each entry
 _TILE_WORK = 2e9  # for each multiprocessor: well under a second, so that Ctrl-C is noticed
 _TILE_ENTRIES = 2**22
 
@@ -70,7 +71,7 @@ class CudaEngine:
             starts = self.put(running_starts(rooms))[:-1]
         if stated is not None:
             stated = self.xp.ascontiguousarray(self.put(stated), np.int64)
-        parts = 1 if finds_padding else measuring_parts(points.size // max(count, 1))
+        parts = measuring_parts(points.size // max(count, 1))
         lengths = self.xp.empty(count, np.int64) if parts == 1 else self.xp.full(count, len(points), np.int64)
         arguments = MeasureArguments(
             memory(points), memory(starts), room, memory(stated), finds_padding, memory(widths), infinity_sign,
@@ -86,6 +87,10 @@ class CudaEngine:
         return sizes
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
+        if np.diff(limits).max(initial=0) > _LONGEST_SERIAL_SUM:
+            pieces = np.union1d(limits, np.arange(limits[0], limits[-1], _LONGEST_SERIAL_SUM))
+            rows, limits = self.sum_rows(rows, weights, pieces), np.searchsorted(pieces, limits)
+            weights = self.xp.ones(len(rows))
         sums, memory = self.xp.empty((len(limits) - 1, rows.shape[1])), Memory(self._device)
         local_limits = self.put(limits.astype(np.int64))
         arguments = SumArguments(memory(rows), memory(weights), memory(local_limits), *sums.shape, memory(sums))

@@ -54,6 +54,7 @@ def _group_slots(job: Outline, strips: int) -> float:
 def _kernel(job: Outline, columns: int, strips: int) -> str:
     types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}"
     is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS and not job.cost.is_packed
+    is_light &= job.keeping != "ENDS"  # which holds a test for each column
     warps = (_GRADIENT_WARPS if job.gradients else 4) * SCHEDULERS if is_light else 1
     if job.gradients:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
