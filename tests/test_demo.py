@@ -3,10 +3,11 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from .support import ROOT
+from .support import ROOT, assert_close
 
 
 def test_the_demo(device, tmp_path):
@@ -27,8 +28,8 @@ def test_the_forecaster(tmp_path):
     assert imread(tmp_path / "forecasts.png").std() > 0.05
 
 
-def printed_numbers(example, capsys, pattern):
-    importlib.import_module(f"examples.{example}").main()
+def printed_numbers(example, capsys, pattern, *arguments):
+    importlib.import_module(f"examples.{example}").main(*arguments)
     return list(map(float, re.findall(pattern, capsys.readouterr().out)))
 
 
@@ -49,3 +50,14 @@ def test_the_alignment_examples(capsys):
     assert aligned > 90 > 50 > plain
     guessed, learnt = printed_numbers("substitutions", capsys, r"(\S+)%")
     assert learnt > guessed + 15
+
+
+def test_the_toolbox_examples(capsys, tmp_path):
+    hdbscan, agglomerative, svc, components = printed_numbers("pipelines", capsys, r"(\S+)\n")
+    assert min(hdbscan, agglomerative) > 0.6 and svc > 0.9 and components > 0.7
+    middles = np.mean(
+        np.reshape(printed_numbers("alignments", capsys, r"(?:from|to) (\d+)", tmp_path / "a.png"), (3, 2)), axis=1
+    )
+    assert_close(middles, [350, 1625, 1125], 0.05)
+    assert printed_numbers("choose_clusters", capsys, r"Chosen: (\d)", tmp_path / "c.png") == [3]
+    assert min(imread(tmp_path / name).std() for name in ("a.png", "c.png")) > 0.05

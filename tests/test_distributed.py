@@ -19,7 +19,7 @@ import dask.array as da
 import zarr
 from distributed import Client, LocalCluster, WorkerPlugin
 
-from cudtw._tiles.jobs import Recipe
+from cudtw._distributed.recipes import Recipe
 from cudtw.distributed import all_pairs, open_all_pairs, store_all_pairs
 
 SERIES = np.random.default_rng(0).standard_normal((48, 20))

@@ -19,6 +19,7 @@ from .._tiles.tiling import Pairwise, Symmetry
 SlackOption = int | tuple[int, int, int, int]
 EXACT = np.dtype(np.float64)
 _ENDS_FOR_AN_ENTRY = 4  # of a tile: so many totals are held at a time
+_BYTES_FOR_AN_END = 32  # with its temporaries
 
 
 class Warping(NamedTuple):
@@ -100,15 +101,15 @@ def _every(step: int, first: int, batch: Batch) -> Batch:
     return batch.take(np.arange(first, batch.size, step))
 
 
-def pairs_at_once(engine: Engine, job: Job) -> int:
+def pairs_at_once(engine: Engine, job: Job, budget: int) -> int:
     """Whose ends are reported."""
-    return max(_ENDS_FOR_AN_ENTRY * engine.tile_entries // math.prod(job.parts), 1)
+    return max(min(_ENDS_FOR_AN_ENTRY * engine.tile_entries, budget // _BYTES_FOR_AN_END) // math.prod(job.parts), 1)
 
 
 def ends_of_pairs(engine: Engine, job: Job, budget: int) -> Iterator[tuple[slice, Job, Array]]:
     """Runs of a paired job's pairs, each with its own job and its `Output.ENDS`."""
     job = _reporting_ends(job)
-    for first in range(0, job.pair_count, step := pairs_at_once(engine, job)):
+    for first in range(0, job.pair_count, step := pairs_at_once(engine, job, budget)):
         pairs = slice(first, first + step)
         part = job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
         yield pairs, part, engine.values(part, EXACT, budget)
@@ -124,7 +125,7 @@ def _least_totals(engine: Engine, job: Job, budget: int) -> Array:
     totals, job = engine.xp.empty(job.shape, job.x.dtype), _reporting_ends(job)
     if job.layout is not Layout.PAIRED:
         block = partial(_least_in_block, engine, job, budget)
-        return fill_by_blocks(totals, block, pairs_at_once(engine, job), job.layout is Layout.TRIANGLE)
+        return fill_by_blocks(totals, block, pairs_at_once(engine, job, budget), job.layout is Layout.TRIANGLE)
     for pairs, _, ends in ends_of_pairs(engine, job, budget):
         totals[pairs] = ends.min(axis=-1)
     return totals

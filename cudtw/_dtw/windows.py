@@ -108,7 +108,7 @@ class Recordings:
             alike = np.flatnonzero(kinds == kind)
             job = self._window_job(windows.take(alike))
             work = job.x.longest * job.y.longest * job.x.channels
-            step = min(pairs_at_once(self._engine, job), max(int(self._engine.tile_work / work), 1))
+            step = min(pairs_at_once(self._engine, job, self._budget), max(int(self._engine.tile_work / work), 1))
             for first in range(0, len(alike), step):
                 pairs = slice(first, first + step)
                 part, own = windows.take(alike[pairs]), job._replace(x=job.x.take(pairs), y=job.y.take(pairs))

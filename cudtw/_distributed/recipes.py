@@ -21,8 +21,8 @@ from .._signature.coarseness import warning_sparingly
 from .._signature.values import describe_gram
 from .._signature.values_api import signature_gram
 from .._soft_dtw import cdist_soft_dtw
-from .matrix import filled
-from .tiling import Describe, Pairwise, Tiling
+from .._tiles.matrix import filled
+from .._tiles.tiling import Describe, Pairwise, Tiling
 
 _MEASURES: dict[Callable[..., Any], Describe] = {
     cdist_dtw: describe_dtw,

@@ -1,0 +1,1 @@
+"""What `cudtw.distributed` builds on."""

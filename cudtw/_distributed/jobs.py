@@ -1,0 +1,95 @@
+"""A job's series as blocks in a Dask graph, and the tiles that they make."""
+
+import uuid
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed, delayed
+
+from .._arrays import Series, to_host
+from .._call import require_same_channels
+from .._checks import flag, whole_number
+from .._reading import common_dtype, read_collection, read_lengths
+from .._tiles.sources import Source
+from .._tiles.tiling import Symmetry
+from .recipes import Block, Recipe
+
+
+class _Side:
+    """One argument. A Dask array's series are checked by the tasks that read them."""
+
+    def __init__(self, name: str, series: Series, lengths: Any) -> None:
+        self._lazy = series if isinstance(series, da.Array) else None
+        if self._lazy is not None and np.isnan(series.shape).any():
+            raise ValueError(f"{name} has chunks of unknown size. Call {name}.compute_chunk_sizes() first.")
+        self.given = read_collection(
+            series if self._lazy is None else np.broadcast_to(np.zeros((), series.dtype), series.shape), name
+        )
+        self._lengths = (
+            None if lengths is None else to_host(read_lengths(lengths, f"{name.lower()}_lengths", self.given))
+        )
+
+    def check(self, recipe: Recipe) -> None:
+        if self._lazy is None:
+            Source(self.given, recipe.dtype, self._lengths, flag(recipe.arguments["check_finite"], "check_finite"))
+
+    def blocks(self, size: int) -> list[Delayed]:
+        if self._lazy is None:
+            return [delayed(block, name=f"series-{uuid.uuid4().hex}", traverse=False) for block in self._held(size)]
+        chunks = self._lazy.rechunk((size, *self._lazy.shape[1:])).to_delayed().ravel()
+        firsts = range(0, self.given.shape[0], size)
+        return [delayed(Block)(*self._fields(first, size, chunk)) for first, chunk in zip(firsts, chunks, strict=False)]
+
+    def digests(self, recipe: Recipe, size: int) -> list[bytes]:
+        if self._lazy is None:
+            return [recipe.digest(block) for block in self._held(size)]
+        return list(dask.compute(*map(delayed(recipe.digest), self.blocks(size))))
+
+    def _held(self, size: int) -> Iterator[Block]:
+        for first in range(0, self.given.shape[0], size):
+            part = self.given.data[first : first + size]
+            yield Block(
+                *self._fields(first, size, list(map(to_host, part)) if isinstance(part, list) else to_host(part))
+            )
+
+    def _fields(self, first: int, size: int, series: Any) -> tuple[Any, ...]:
+        return self.given.name, first, series, None if self._lengths is None else self._lengths[first : first + size]
+
+
+class TiledJob:
+    def __init__(
+        self, measure: Any, X: Series, Y: Series | None, options: dict[str, Any], tile_size: int | None
+    ) -> None:
+        arguments = (recipe := Recipe.of(measure, options)).arguments
+        x_lengths, y_lengths = arguments.pop("x_lengths"), arguments.pop("y_lengths")
+        if Y is None and y_lengths is not None:
+            raise ValueError("y_lengths was given without Y.")
+        self._sides = [_Side("X", X, x_lengths), *([] if Y is None else [_Side("Y", Y, y_lengths)])]
+        x, y = self._sides[0].given, self._sides[-1].given
+        require_same_channels(x.name, x.shape[2], y.name, y.shape[2])
+        arguments["dtype"] = common_dtype(arguments["dtype"], x, y).name
+        self.recipe, self.shape = recipe, (x.shape[0], y.shape[0])
+        self.is_mirrored = recipe.pairwise.symmetry is not Symmetry.NONE and Y is None
+        self.tile_size = (
+            recipe.tile_size(x.shape, y.shape) if tile_size is None else whole_number(tile_size, "tile_size", least=1)
+        )
+        for side in self._sides:
+            side.check(recipe)
+
+    @cached_property
+    def blocks(self) -> list[list[Delayed]]:
+        """Of X, and of Y if there is one."""
+        return [side.blocks(self.tile_size) for side in self._sides]
+
+    def tiles(self) -> Iterator[tuple[int, int, tuple[Delayed, ...]]]:
+        """Those that must be computed, each with the arguments of `Recipe.tile`."""
+        for row, x in enumerate(self.blocks[0]):
+            for column, y in enumerate(self.blocks[-1][: row + 1 if self.is_mirrored else None]):
+                yield row, column, (x,) if x is y else (x, y)
+
+    def fingerprint(self) -> dict[str, Any]:
+        return self.recipe.fingerprint(*(side.digests(self.recipe, self.tile_size) for side in self._sides))
