@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cudtw
-from cudtw._dtw import windows
+from cudtw._cpu import greedy
+from cudtw._dtw import search, windows
 
 from . import dtw_reference
 from .support import assert_close, assert_same, padded, walk, walks
@@ -15,6 +16,8 @@ def small_windows(monkeypatch):
     monkeypatch.setattr(windows, "_FEWEST_OWN_ENDS", 8)
     monkeypatch.setattr(windows, "_LEADS_OF_OWN_ENDS", 1)
     monkeypatch.setattr(windows, "_LEAD", 1)
+    monkeypatch.setattr(search, "_FIRST_ROUND", 16)
+    monkeypatch.setattr(search, "_SMALLEST_ROUND", 8)
 
 
 def assert_matches(found, expected):
@@ -77,6 +80,16 @@ def test_beats_that_follow_each_other_are_all_found(backend):
     found = cudtw.subsequence_search(beat, recording, None, max_distance=1.0)
     assert_same(np.sort((found.start + 10) // 20), np.arange(100))
     assert len(cudtw.subsequence_search(beat, recording, None, max_distance=found.distance[4]).end) == 5
+
+
+def test_a_chain_of_matches_takes_small_rounds(monkeypatch):
+    sizes, choose, time = [], greedy.choose, np.arange(20_000)
+    monkeypatch.setattr(greedy, "choose", lambda *table: sizes.append(len(table[0])) or choose(*table))
+    monkeypatch.setattr(search, "_FIRST_ROUND", 1024)
+    query, recording = np.sin(np.linspace(0, 2 * np.pi, 17)), time / len(time)
+    found = cudtw.subsequence_search(query, recording, 40, squared=True)
+    assert_matches(found, dtw_reference.search(query, recording, 40))
+    assert len(sizes) > 20 and np.median(sizes) <= 1024
 
 
 @pytest.mark.parametrize("cost", ["cosine", "neg_dot"])

@@ -11,7 +11,8 @@ from .warping import Warping
 from .windows import Candidates, Recordings
 
 _STRETCHES_FOR_A_MATCH = 3  # a match can give the best end of several neighbouring stretches
-_RANK_GROWTH = 4
+_RANK_GROWTH = _ROUND_GROWTH = 4
+_FIRST_ROUND, _SMALLEST_ROUND = 8192, 1024  # in candidates
 
 
 def best_matches(call: Call, warping: Warping, k: int | None, cutoff: float, progress: bool) -> list[Candidates]:
@@ -38,25 +39,58 @@ def best_matches(call: Call, warping: Warping, k: int | None, cutoff: float, pro
     return list(results.values())
 
 
+class _Queue:
+    """Candidates that wait for their turn, because a chain of matches takes a round each, and rounds must be small."""
+
+    def __init__(self, candidates: Candidates) -> None:
+        self._sorted, self._put_off = (
+            candidates.take(np.argsort(candidates.totals, kind="stable")),
+            [Candidates.joined()],
+        )
+        self.level = -np.inf  # none that waits has a lower total
+
+    def pop(self, count: int) -> Candidates:
+        best, self._sorted = self._sorted.take(np.s_[:count]), self._sorted.take(np.s_[count:])
+        self.level = self._sorted.totals[0] if len(self._sorted.totals) > 0 else np.inf
+        put_off, self._put_off = Candidates.joined(*self._put_off), []
+        return Candidates.joined(best, self.due(put_off))
+
+    def due(self, candidates: Candidates) -> Candidates:
+        """The others wait."""
+        self._put_off.append(candidates.take(candidates.totals > self.level))
+        return candidates.take(candidates.totals <= self.level)
+
+
 def _separate(recordings: Recordings, candidates: Candidates, k: int | None) -> Candidates:
-    """Each round takes what is sure, and sweeps again for the ends whose best match overlaps one of those."""
+    """Each round takes the matches that no better one could displace."""
     from .._cpu.greedy import OPEN, TAKEN, choose
 
-    matches = Candidates.joined()
-    while len(candidates.ends) > 0:
-        fates = choose(*candidates)
-        taken, candidates = candidates.take(fates == TAKEN), candidates.take(fates == OPEN)
-        matches = Candidates.joined(matches, taken)
-        if k is not None:
+    queue, wanted = _Queue(candidates), _FIRST_ROUND
+    matches = active = Candidates.joined()
+    while len(active.ends) > 0 or queue.level < np.inf:
+        if len(active.ends) <= wanted // 2:
+            active = Candidates.joined(active, queue.pop(wanted - len(active.ends)))
+        size = len(active.ends)
+        active = queue.due(_between(matches, recordings.within_cutoffs(active), recordings))
+        fates = choose(*active)
+        matches, active = Candidates.joined(matches, active.take(fates == TAKEN)), active.take(fates == OPEN)
+        wanted = max(_ROUND_GROWTH * (size - len(active.ends)), _SMALLEST_ROUND)
+        if k is not None and len(matches.ends) >= k:
             order, limits = _ranked(recordings, matches)
             full = np.flatnonzero(np.diff(limits) >= k)
             recordings.cutoffs[full] = np.nextafter(matches.totals[order[limits[full] + k - 1]], -np.inf)
-            candidates = recordings.within_cutoffs(candidates)
-        floors = np.append(0, taken.ends + 1)[np.searchsorted(taken.ends, candidates.ends)]
-        if (overlaps := candidates.starts < floors).any():
-            again = recordings.from_floors(candidates.ends[overlaps], floors[overlaps])
-            candidates = Candidates.joined(candidates.take(~overlaps), again)
     return matches
+
+
+def _between(matches: Candidates, candidates: Candidates, recordings: Recordings) -> Candidates:
+    """Without those that end inside a match. Those that start in or before one are swept again from its edge."""
+    following = np.searchsorted(matches.ends, candidates.ends)
+    is_free = candidates.ends < np.append(matches.starts, recordings.offsets[-1])[following]
+    candidates, floors = candidates.take(is_free), np.append(0, matches.ends + 1)[following[is_free]]
+    if not (overlaps := candidates.starts < floors).any():
+        return candidates
+    again = recordings.from_floors(candidates.ends[overlaps], floors[overlaps])
+    return Candidates.joined(candidates.take(~overlaps), again)
 
 
 def _ranked(recordings: Recordings, matches: Candidates) -> tuple[np.ndarray, np.ndarray]:

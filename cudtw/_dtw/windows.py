@@ -32,7 +32,7 @@ class Candidates(NamedTuple):
         whole = cls(*map(np.concatenate, zip(none, *parts, strict=True)))
         return whole.take(np.argsort(whole.ends, kind="stable"))
 
-    def take(self, index: np.ndarray) -> "Candidates":
+    def take(self, index: np.ndarray | slice) -> "Candidates":
         return Candidates(*(column[index] for column in self))
 
 
