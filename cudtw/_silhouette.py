@@ -96,9 +96,12 @@ def _clusters(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     labels = to_host(labels)
     if labels.shape != (count,):
         raise ValueError(f"labels must hold one label for each of the {count} series, but has shape {labels.shape}.")
-    if (labels != labels).any():
+    try:
+        names, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    except TypeError as error:
+        raise TypeError(f"labels must be all numbers or all strings, with none missing: {error}") from error
+    if (names != names).any():
         raise ValueError("labels contains NaN.")
-    _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if not 2 <= len(sizes) < count:
         raise ValueError(
             f"labels has {len(sizes)} clusters, but a silhouette of {count} series needs 2 to {count - 1}."

@@ -44,7 +44,7 @@ def plot_warping(
     Parameters
     ----------
     x, y : array-like of shape (T,) or (T, d)
-    path : int array of shape (L, 2), optional
+    path : int array of shape (L, 2), or a result that has one, optional
         By default that of ``dtw_path(x, y)``.
     channel : int, default=0
         The one to draw.
@@ -93,7 +93,7 @@ def plot_cost_matrix(
     ----------
     x, y : array-like of shape (T,) or (T, d)
         Rows and columns. Long series are shown at 1,024 evenly spaced points.
-    path : int array of shape (L, 2), optional
+    path : int array of shape (L, 2), or a result that has one, optional
         By default that of ``dtw_path(x, y, cost=cost)``, unless there is an alignment.
     alignment : array-like of shape (len(x), len(y)), optional
         As from `soft_dtw_alignment`.
@@ -279,7 +279,8 @@ def _outline(values: np.ndarray, start: int = 0) -> tuple[np.ndarray, np.ndarray
 
 
 def _cells(path: ArrayLike | None, x: np.ndarray, y: np.ndarray, cost: str = "sqeuclidean") -> np.ndarray:
-    cells = to_host(dtw_path(x, y, cost=cost).path if path is None else read_array(path, "path"))
+    found = dtw_path(x, y, cost=cost) if path is None else path
+    cells = to_host(read_array(getattr(found, "path", found), "path"))
     if cells.ndim != 2 or cells.shape[1] != 2 or cells.dtype.kind not in "iu":
         raise ValueError(f"path must be whole numbers of shape (L, 2), but is {cells.dtype} of shape {cells.shape}.")
     if not ((cells >= 0) & (cells < (len(x), len(y)))).all():

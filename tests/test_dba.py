@@ -95,3 +95,8 @@ def test_clusters_of_many_series(backend):
     X = np.random.default_rng(6).normal(np.repeat([0, 99, 0], [700, 3, 600]))[:, None]
     model = cudtw.DTWKMeans(2, init=[[0], [99]], max_iter=1).fit(X)
     assert_close(model.cluster_centers_.ravel(), [X[X < 50].mean(), X[X > 50].mean()])
+
+
+def test_a_missing_label():
+    with pytest.raises(TypeError, match="labels must be all numbers or all strings"):
+        cudtw.silhouette_score(np.eye(3), ["a", None, "a"])

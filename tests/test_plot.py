@@ -17,7 +17,7 @@ def ax():
 
 def test_the_links_join_the_points_of_the_path(ax):
     x, y = walks(0, (9, 14), 2)
-    assert plot_warping(x, y, channel=1, ax=ax) is ax
+    assert plot_warping(x, y, cudtw.dtw_path(x, y), channel=1, ax=ax) is ax
     (i, j), links = np.transpose(dtw_reference.path(x, y)[0]), np.array(ax.collections[0].get_segments())
     upper, lower = (line.get_ydata() for line in ax.lines)
     assert_close(upper, x[:, 1])

@@ -74,6 +74,11 @@ def test_a_match_far_longer_than_a_window(backend):
     assert (match.distance, match.start, match.end, len(match.path)) == (0, 1000, 7001, 6002)
 
 
+def test_an_event_before_a_long_flat_stretch(device):
+    found = cudtw.subsequence_search([1, 1, 0, 0], np.r_[1, np.zeros(200_000)], 3, squared=True)
+    assert found.distance.tolist() == [0, 2, 2] and (found.start[0], found.end[0]) == (0, 1)
+
+
 def test_beats_that_follow_each_other_are_all_found(backend):
     beat = np.sin(np.linspace(0, 2 * np.pi, 21))
     recording = np.tile(beat[:-1], 100) + np.random.default_rng(5).normal(0, 0.02, 2000)

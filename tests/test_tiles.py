@@ -129,6 +129,15 @@ def test_memory_is_flat_in_the_number_of_series(monkeypatch, job):
     assert peak(2000) < 1.3 * peak(200) + 64 * 2000
 
 
+def test_fitting_takes_little_more_than_the_copy_that_it_keeps(monkeypatch):
+    monkeypatch.setattr(sources, "_CHECKED_VALUES", 2**12)
+    monkeypatch.setattr("cudtw.estimators._base._BLOCK_VALUES", 2**12)
+    X, model = np.random.default_rng(0).random((2000, 200), np.float32), cudtw.DTWDistances()
+    X[::3, 150:] = np.nan
+    assert peak_of(partial(model.fit, X)) < 1.2 * X.nbytes
+    assert_same(model._kept_points[:, 0], X[~np.isnan(X)])
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_reaches_into_a_sweep_that_would_take_an_hour(monkeypatch, n_jobs):
     sweep, main, X = schedules.sweep_values, threading.get_ident(), np.zeros((2, 1_000_000))

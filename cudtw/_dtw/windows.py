@@ -82,9 +82,10 @@ class Recordings:
         return self._at(ends, Windows(floors[first], ends[first], ends[last] + 1, np.zeros(len(first), bool)))
 
     def _made_exact(self, candidates: Candidates) -> Candidates:
-        leads = self._leads
+        leads, growth = self._leads, _LEAD_GROWTH
         while (is_bound := candidates.starts == UNKNOWN).any():
-            ends, leads = candidates.ends[is_bound], np.minimum(leads * _LEAD_GROWTH, MAX_LENGTH)
+            ends, leads = candidates.ends[is_bound], np.minimum(leads * growth, MAX_LENGTH)
+            growth *= growth  # a stretch that is still too flat is usually far longer
             pair = self.pair_at(ends)
             first, last = _runs(ends - (ends - self.offsets[pair]) % (_LEADS_OF_OWN_ENDS * leads[pair]))
             again = self._at(ends, self._led(ends[first], ends[last] + 1, leads[pair[first]]))

@@ -13,8 +13,10 @@ from .._batch import Batch
 from .._call import Options
 from .._checks import picked
 from .._devices import home_engine
-from .._measuring import as_batch
 from .._reading import Given, common_dtype, read_collection
+from .._tiles.sources import Source
+
+_BLOCK_VALUES = 2**18
 
 
 class SeriesEstimator(BaseEstimator):
@@ -68,8 +70,14 @@ class KeepingEstimator(SeriesEstimator):
         self._kept_points, self._kept_lengths = to_host(series.compacted().points), series.bounds.copy()
 
     def _keep_given(self, given: Given) -> None:
-        with home_engine(given.gpu).activated():
-            self._keep(as_batch(given, common_dtype(self.dtype, given)))
+        """Likewise, and a block at a time, so that it takes little more memory than the copy."""
+        dtype, home = common_dtype(self.dtype, given), home_engine(given.gpu)
+        source = Source(given, dtype, None, checks=True)
+        points, starts = np.empty((source.total, given.shape[2]), dtype), running_starts(source.bounds)
+        with home.activated():
+            for block in source.blocks(_BLOCK_VALUES / given.shape[2], np.inf):
+                points[starts[block.start] : starts[block.stop]] = to_host(source.load(block, home).compacted().points)
+        self._kept_points, self._kept_lengths = points, source.bounds.copy()
 
     def _kept(self) -> Given:
         points, lengths = self._kept_points, self._kept_lengths
