@@ -58,7 +58,6 @@ def test_a_tie_goes_to_the_first_series(backend, small_tiles, k):
     assert model.kneighbors(return_distance=False).tolist() == [[j for j in range(11) if j != i][:k] for i in range(11)]
 
 
-@pytest.mark.memcheck
 @pytest.mark.parametrize(
     "model",
     [
