@@ -23,11 +23,9 @@ def all_pairs_matrix(describe: Describe, arguments: Mapping[str, Any]) -> Array:
 
 
 def filled(tiling: Tiling, out: Any = None, progress: bool = False) -> Array:
+    if out is None and tiling.is_whole and progress is False:
+        return tiling.whole()
     caller, run = tiling.caller, partial(tiling.run, progress=progress, title="all pairs")
-    if out is None and tiling.is_whole:
-        whole: list[Array] = []
-        run(lambda tile: whole.append(caller.array(tile.values)))
-        return whole[0]
     if out is None:
         with (home := home_engine(caller.gpu)).activated():
             out = home.xp.empty(tiling.shape, caller.dtype)

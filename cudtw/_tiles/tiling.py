@@ -91,10 +91,15 @@ class Tiling:
     def is_whole(self) -> bool:
         return len(self._rows) == len(self._columns) == 1
 
+    def whole(self) -> Array:
+        """The only tile, as the caller's result."""
+        with self.engine.activated(), np.errstate(all="ignore"):
+            (block,) = self._blocks(is_half=False)
+            return self.caller.array(self._values(*block))
+
     def run(self, take: Callable[[Tile], None], progress: bool, title: str) -> None:
         """Row by row, and from left to right. `take` runs with the engine active."""
-        is_square = self._y is self._x
-        is_half = is_square and self.pairwise.symmetry is not Symmetry.NONE
+        is_half = self._y is self._x and self.pairwise.symmetry is not Symmetry.NONE
         count = len(self._rows) * (len(self._rows) + 1) // 2 if is_half else len(self._rows) * len(self._columns)
         with (
             progress_bar(progress, title, count, "tile") as advance,
@@ -103,12 +108,14 @@ class Tiling:
             closing(self._loaded(is_half)) as loaded,
         ):
             for rows, columns, x, y in loaded:
-                origin = self.caller.x.first + rows.start, self.caller.y.first + columns.start
-                layout = Layout.TRIANGLE if x is y else Layout.ALL_PAIRS
-                call = Call(self.engine, x, y, layout, self.checks, self._budget, origin)
-                values = self.pairwise.off_diagonal(call) if is_square and x is not y else self.pairwise.values(call)
-                take(Tile(rows, columns, values, is_half and x is not y))
+                take(Tile(rows, columns, self._values(rows, columns, x, y), is_half and x is not y))
                 advance()
+
+    def _values(self, rows: slice, columns: slice, x: Batch, y: Batch) -> Array:
+        origin = self.caller.x.first + rows.start, self.caller.y.first + columns.start
+        layout = Layout.TRIANGLE if x is y else Layout.ALL_PAIRS
+        call = Call(self.engine, x, y, layout, self.checks, self._budget, origin)
+        return self.pairwise.off_diagonal(call) if self._y is self._x and x is not y else self.pairwise.values(call)
 
     def _swept_share(self) -> float:
         if (radius := self.pairwise.band.radius) < 0:
