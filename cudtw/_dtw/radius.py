@@ -1,4 +1,4 @@
-"""The leave-one-out loss of every Sakoe-Chiba radius, for little more than the work of one.
+"""The leave-one-out loss of every Sakoe-Chiba radius, without sweeping all pairs for each.
 
 A narrower band never lowers a distance, and leaves it alone while its path still fits (Tan et al., 2018). So going
 from wide to narrow, only the pairs that could be nearest, and whose path no longer fits, are swept again.
@@ -18,9 +18,8 @@ from .nearest import smallest
 from .paths import checked_paths
 from .warping import Warping
 
-Losses = Callable[
-    [np.ndarray, np.ndarray, np.ndarray], np.ndarray
-]  # of series, from their neighbours' distances and indices
+# Of series, from their neighbours' distances and indices.
+Losses = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 _TILES_AT_ONCE = 4
 
 
