@@ -32,3 +32,9 @@ def choose_engine(device: str | None, n_jobs: int | None, *, home: int | None, w
     if match[0] == "cpu":
         return CpuEngine(n_jobs)
     return CudaEngine(runtime.open_gpu(home if match[1] is None else int(match[1]), f"{source} is {match[0]!r}"))
+
+
+def own_gpu(home: int, device: str | None, n_jobs: int | None) -> runtime.Gpu | None:
+    """The GPU on which the inputs live, unless the work is sent elsewhere."""
+    is_chosen = choose_engine(device, n_jobs, home=home, work=0).gpu == home
+    return runtime.open_gpu(home, "an input is on a GPU") if is_chosen else None

@@ -319,6 +319,7 @@ class Engine(Protocol):
     gpu: int | None  # its number, or None for the CPU
     tile_work: float  # the cells times channels, in float32, of one tile of a large matrix
     tile_entries: int  # and its most entries
+    double_work: int  # of a cell in float64
 
     def activated(self) -> AbstractContextManager[object]:
         """The context that all other calls, and all work on this engine's arrays, need."""

@@ -66,7 +66,7 @@ def describe_soft_dtw(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise
 
 def soft_pairwise(loss: Loss) -> Pairwise:
     symmetry = Symmetry.of(loss.measure.is_symmetric and loss.divide_by in (None, "nm"))
-    return Pairwise(lambda call: loss_values(call, loss), symmetry, loss.measure.band)
+    return Pairwise(lambda call: loss_values(call, loss), symmetry, loss.measure.band, opening=loss.measure)
 
 
 def as_divisor(divide_by: str | None) -> str | None:

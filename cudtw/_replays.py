@@ -92,22 +92,28 @@ def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget:
         if job.measure.band.limits_cells or not rule.graph.maximises:
             widths, sign = (ARRAYS.y_lengths, arguments.infinity_sign) if on_matrices else (None, 0)
             for side in (arguments.x, arguments.y)[: 2 - on_matrices]:
-                side.lengths = _measured(recording, padded, side, widths, sign)
+                starts, lengths = recording.workspace(8 * count), recording.workspace(8 * count)
+                record_measuring(recording, side, count, channels, padded.dtype, starts, lengths, widths, sign)
+                side.lengths = lengths
     recording.sweep(sweep)
     return Replay(recording, parameter_shape)
 
 
-def _measured(recording: Recording, padded: Padded, side: BatchArguments, widths: int | None, sign: int) -> int:
-    count, _, channels = padded.x_shape
-    starts, lengths, parts = (
-        recording.workspace(8 * count),
-        recording.workspace(8 * count),
-        measuring_parts(side.room * channels),
-    )
-    if parts > 1:
+def record_measuring(
+    recording: Recording,
+    side: BatchArguments,
+    count: int,
+    channels: int,
+    dtype: np.dtype,
+    starts: int,
+    lengths: int,
+    widths: int | None = None,
+    infinity_sign: int = 0,
+) -> None:
+    """`Engine.measure_series` for a padded side, into the arrays at `starts` and `lengths`."""
+    if (parts := measuring_parts(side.room * channels)) > 1:
         recording.clear(lengths, 8 * count, 0x7F)
     arguments = MeasureArguments(
-        side.points, starts, side.room, side.lengths, 0, widths, sign, channels, parts, lengths
+        side.points, starts, side.room, side.lengths, 0, widths, infinity_sign, channels, parts, lengths
     )
-    recording.launch(f"measure_series<{real_name(padded.dtype)}>", count * parts, arguments)
-    return lengths
+    recording.launch(f"measure_series<{real_name(dtype)}>", count * parts, arguments)

@@ -50,6 +50,31 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     if (job.room > 0 && part == 0) job.starts[series] = start;
 }
 
+struct PackArguments {
+    BatchArguments batch;
+    Index points, channels, stride;
+    Index as_steps;          // whether a point stands for the step to the next
+};
+
+// Writes the batch's packed copy as (piece, point), where the points 0, stride, 2 * stride, ... come first,
+// then 1, stride + 1, ... It is 0 past the last point and the last channel. A thread for each piece.
+template <class Real>
+__global__ void __launch_bounds__(WARP) pack_points(const PackArguments job) {
+    constexpr int PIECE = 16 / sizeof(Real);
+    const Index pieces = (job.channels - 1) / PIECE + 1, number = Index(blockIdx.x) * WARP + threadIdx.x;
+    const Index point = number / pieces, piece = number - point * pieces, room = job.batch.packed_points;
+    if (point >= room) return;
+    Aligned<Real, PIECE> packed = {};
+#pragma unroll
+    for (int c = 0; c < PIECE; ++c) {
+        if (point + job.as_steps >= job.points || piece * PIECE + c >= job.channels) continue;
+        const Real* value = static_cast<const Real*>(job.batch.points) + point * job.channels + piece * PIECE + c;
+        packed.values[c] = job.as_steps ? value[job.channels] - *value : *value;
+    }
+    const Index place = piece * room + point % job.stride * (room / job.stride) + point / job.stride;
+    static_cast<Aligned<Real, PIECE>*>(job.batch.packed)[place] = packed;
+}
+
 struct SizeArguments {
     BatchArguments x, y;
     Index channels;

@@ -11,9 +11,9 @@ struct Strip {
 };
 
 // SEAMS is false when no grid of the launch is wider than one strip.
-template <bool BANDED, bool SEAMS = true> struct Grid {
+template <Banding BANDING, bool SEAMS = true> struct Grid {
     const int n, m, width, margin;
-    const Band band;
+    const Band<BANDING> band;
 
     __device__ Grid(const SweepArguments& job, int n, int m, int width)
         : n(n), m(m), width(width), margin(job.margin), band(job, n, m) {}
@@ -22,7 +22,7 @@ template <bool BANDED, bool SEAMS = true> struct Grid {
 
     __device__ Rows rows_of(int strip) const {
         if (strip < 0 || strip >= strips()) return {0, 0};
-        if (!BANDED) return {0, n};
+        if (BANDING == NO_BAND) return {0, n};
         // One row early, so that the diagonal step into the strip's first cell crosses the seam too.
         const int first = max(band.first_row(strip * width) - 1 - margin, 0);
         return Rows::between(first, min(band.last_row(min(strip * width + width, m) - 1) + margin, n - 1));

@@ -6,9 +6,12 @@ constexpr int WARP = 32;
 
 struct Group {
     int lanes, lane;
+    bool is_alone;
 
     // The width is a run-time value: it costs a shuffle nothing, and saves compiling each.
-    __device__ explicit Group(int lanes) : lanes(lanes), lane(threadIdx.x & (lanes - 1)) {}
+    // A lane that is known to be alone waits for no shuffle, so it can work on two rows at once.
+    __device__ explicit Group(int given, bool is_alone = false)
+        : lanes(is_alone ? 1 : given), lane(threadIdx.x & (lanes - 1)), is_alone(is_alone) {}
 
     __device__ bool is_first() const { return lane == 0; }
     __device__ bool is_last() const { return lane == lanes - 1; }
@@ -17,7 +20,7 @@ struct Group {
 
     // A lane with no such neighbour gets its own value back.
     template <class T> __device__ T from_left(T value) const {
-        return by_word(value, [&](int word) { return __shfl_up_sync(ALL, word, 1, lanes); });
+        return is_alone ? value : by_word(value, [&](int word) { return __shfl_up_sync(ALL, word, 1, lanes); });
     }
     template <class T> __device__ T from_right(T value) const {
         return by_word(value, [&](int word) { return __shfl_down_sync(ALL, word, 1, lanes); });

@@ -1,5 +1,5 @@
-// What C++ cannot say: shared memory, copies into it that the warp does not wait for, and plain conversions.
-// The tests' emulator has its own.
+// What C++ cannot say: shared memory, copies into it that the warp does not wait for, bit masks and plain
+// conversions. The tests' emulator has its own.
 #pragma once
 
 #ifdef __CUDACC__
@@ -26,6 +26,13 @@ template <int PENDING> __device__ inline void commit_copies() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 #endif
+}
+
+// Those of the bits from `first` on that a word has.
+__device__ inline unsigned run_of_bits(unsigned first, unsigned count) {
+    unsigned bits;
+    asm("bmsk.clamp.b32 %0, %1, %2;" : "=r"(bits) : "r"(first), "r"(count));
+    return bits;
 }
 
 // A cast would take two more instructions, to flush subnormals to zero.

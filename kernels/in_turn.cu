@@ -2,19 +2,13 @@
 // strips in turn, in a workspace of its own.
 #include "parts.cuh"
 
-// A group's two seams. Strips write them by turns.
-template <class T> struct TwoSeams {
-    T* cells;
-    Index height;
-
-    __device__ TwoSeams(void* workspace, const Group& group, Index height) : height(height) {
-        cells =
-            static_cast<T*>(workspace) + (Index(blockIdx.x) * group.per_warp() + group.place_in_warp()) * 2 * height;
-    }
-    template <Direction DIRECTION, int CHUNK> __device__ StoredSeams<T, DIRECTION, CHUNK> of(int strip) const {
-        return {cells + (~strip & 1) * height, cells + (strip & 1) * height};
-    }
-};
+// A group has one seam, in which a strip overwrites only rows that it has received.
+// The groups of a warp lie side by side, so their accesses coalesce.
+template <class T, Direction DIRECTION, int CHUNK>
+__device__ inline StoredSeams<T, DIRECTION, CHUNK> own_seam(void* workspace, const Group& group, Index height) {
+    T* const cells = static_cast<T*>(workspace) + blockIdx.x * height * group.per_warp() + group.place_in_warp();
+    return {cells, cells, group.per_warp()};
+}
 
 // A warp's first pairs follow from its number, and the rest go by ticket: with a fixed stride, some warps
 // would meet the longest series of a ragged batch every time.
@@ -34,13 +28,14 @@ __device__ __forceinline__ auto sweep_out(const SweepArguments& job, const Rule&
                                             const Pair& pair, int strips, Tapes tape_of) {
     using State = typename Rule::State;
     using Front = typename Sweep::template Front<StoredSeams<State, OUT, 2>, decltype(tape_of(0))>;
-    const TwoSeams<State> seams(job.seams, group, job.height);
+    const auto seam = own_seam<State, OUT, Front::CHUNK>(job.seams, group, job.height);
     State last = rule.border(-1, -1);
 #pragma unroll 1
     for (int strip = 0; strip < strips; ++strip) {
         Sweep sweep(job, rule, group, pair, strip);
-        Front front(sweep, seams.template of<OUT, Front::CHUNK>(strip), tape_of(strip));
+        Front front(sweep, seam, tape_of(strip));
         sweep.run(front, 0, sweep.template steps<Front::CHUNK>());
+        if (!group.any(sweep.is_last())) continue;
         const State reached = front.last_cell();
         if (sweep.is_last()) last = reached;
     }
@@ -48,10 +43,10 @@ __device__ __forceinline__ auto sweep_out(const SweepArguments& job, const Rule&
 }
 
 // WARPS is how many must fit on a multiprocessor, which limits the registers of each.
-template <class Rule, class Costs, bool BANDED, bool SEAMS, Keeping KEEPING, int WARPS>
+template <class Rule, class Costs, Banding BANDING, bool SEAMS, Keeping KEEPING, int WARPS, bool ALONE>
 __global__ void __launch_bounds__(WARP, WARPS) values_in_turn(const SweepArguments job) {
-    using Sweep = Sweep<Rule, Costs, BANDED, SEAMS, false>;
-    const Group group(job.lanes);
+    using Sweep = Sweep<Rule, Costs, BANDING, SEAMS, false>;
+    const Group group(job.lanes, ALONE);
     const Rule rule(job.parameters());
 
     for_each_pair(job, group, [&](const Pair& pair) {
@@ -62,9 +57,9 @@ __global__ void __launch_bounds__(WARP, WARPS) values_in_turn(const SweepArgumen
     });
 }
 
-template <class Rule, class Costs, bool BANDED, int WARPS>
+template <class Rule, class Costs, Banding BANDING, int WARPS>
 __global__ void __launch_bounds__(WARP, WARPS) paths_in_turn(const SweepArguments job) {
-    using Sweep = Sweep<Rule, Costs, BANDED, true, false>;
+    using Sweep = Sweep<Rule, Costs, BANDING, true, false>;
     const Group group(job.lanes);
     const Rule rule(job.parameters());
     const auto tape_of = [&](int strip) {
@@ -82,16 +77,16 @@ __global__ void __launch_bounds__(WARP, WARPS) paths_in_turn(const SweepArgument
     });
 }
 
-template <class Rule, class Costs, bool BANDED, bool EXTRAS, int WARPS>
+template <class Rule, class Costs, Banding BANDING, bool EXTRAS, int WARPS>
 __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArguments job) {
-    using Sweep = Sweep<Rule, Costs, BANDED, true, false>;
+    using Sweep = Sweep<Rule, Costs, BANDING, true, false>;
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
     using Sink = Derivatives<Rule, Costs, EXTRAS>;
     constexpr int CHUNK = chunk_for(Tape::BYTES) > 1 ? 2 : 1;
     using Back = typename Sweep::template Back<StoredSeams<typename Sink::Carry, BACK, CHUNK>, Tape, Sink>;
     const Group group(job.lanes);
     const Rule rule(job.parameters());
-    const TwoSeams<typename Sink::Carry> seams(job.back_seams, group, job.height);
+    const auto seam = own_seam<typename Sink::Carry, BACK, CHUNK>(job.back_seams, group, job.height);
     const auto tape_of = [&](int strip) { return Tape(job.tape, blockIdx.x * job.strips + strip, job.tape_steps); };
 
     for_each_pair(job, group, [&](const Pair& swept) {
@@ -106,8 +101,7 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
         for (int strip = strips - 1; strip >= 0; --strip) {
             Sweep sweep(job, rule, group, pair, strip);
             Sink sink(job, pair, sweep.strip, sweep.costs);
-            Back back(sweep, seams.template of<BACK, CHUNK>(strip), tape_of(strip), sink,
-                      pair.seed<typename Costs::Real>(job, slope));
+            Back back(sweep, seam, tape_of(strip), sink, pair.seed<typename Costs::Real>(job, slope));
             sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
             sink.finish(group);
             sweep.local_rule.finish(group);

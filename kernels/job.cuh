@@ -7,7 +7,7 @@
 
 struct BatchArguments {
     const void* points;      // (points, channels)
-    const void* packed;      // the copy that costs/point_tiles.cuh reads, or null
+    void* packed;            // the copy that costs/point_tiles.cuh reads, or null
     const Index* starts;     // each series' first point
     const Index* lengths;    // not positive for a series that cannot be used
     Index room;              // if not 0, the rows of a padded batch, which needs no starts, and no lengths if full

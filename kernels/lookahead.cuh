@@ -17,13 +17,17 @@ template <class Piece, int PIECES, int CHUNK> struct Lookahead {
     Piece ring[CHUNKS_AHEAD + 1][CHUNK][PIECES][WARP];
     static_assert(sizeof(ring) <= 40 * 1024, "a block has 48 KiB of shared memory, and seams take some too");
 
-    // `source(step, piece)` is an address in global memory.
-    template <class Source> __device__ __forceinline__ static void request(int chunk, Source source) {
+    // `source(step, part)` is an address in global memory. A piece is copied as one or more parts.
+    template <class Part = Piece, class Source>
+    __device__ __forceinline__ static void request(int chunk, Source source) {
+        constexpr int PARTS = sizeof(Piece) / sizeof(Part);
 #pragma unroll
         for (int place = 0; place < CHUNK; ++place) {
 #pragma unroll
-            for (int piece = 0; piece < PIECES; ++piece)
-                copy_async(&at(chunk, place, piece), source(chunk + place, piece));
+            for (int part = 0; part < PIECES * PARTS; ++part) {
+                copy_async(reinterpret_cast<Part*>(&at(chunk, place, part / PARTS)) + part % PARTS,
+                           source(chunk + place, part));
+            }
         }
     }
 

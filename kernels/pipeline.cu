@@ -43,9 +43,9 @@ template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(type
 // For a multiprocessor. 0 leaves that to the assembler, which would spill a network's registers to fit more in.
 template <class Rule> constexpr int LEAST_WARPS = Rule::KNOWS_CELLS ? 1 : 0;
 
-template <class Rule, class Costs, bool BANDED, Keeping KEEPING>
+template <class Rule, class Costs, Banding BANDING, Keeping KEEPING>
 __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_out(const SweepArguments job) {
-    using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
+    using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Seams = Relay<State, OUT, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
     constexpr bool GOES_BACK = KEEPING == TAPE || KEEPING == CHECKPOINTS;
@@ -90,9 +90,9 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_out(const Sw
 }
 
 // From checkpoints, each warp has a tape of one stretch, and records it just before it goes back over it.
-template <class Rule, class Costs, bool BANDED, Keeping KEEPING, bool EXTRAS>
+template <class Rule, class Costs, Banding BANDING, Keeping KEEPING, bool EXTRAS>
 __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_back(const SweepArguments job) {
-    using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
+    using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
     using Sink = Derivatives<Rule, Costs, EXTRAS>;
@@ -129,9 +129,9 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_back(const S
 }
 
 // One warp walks a pair's path back through the panel. From checkpoints, it records only the stretches on its way.
-template <class Rule, class Costs, bool BANDED, Keeping KEEPING>
+template <class Rule, class Costs, Banding BANDING, Keeping KEEPING>
 __global__ void __launch_bounds__(WARP) pipeline_walk(const SweepArguments job) {
-    using Sweep = Sweep<Rule, Costs, BANDED, true, true>;
+    using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     constexpr int K = Costs::COLUMNS, CHUNK = chunk_for(ROW_BYTES<Costs>);
     const Group group(WARP);
     const Rule rule(job.parameters());

@@ -12,41 +12,52 @@ template <Direction DIRECTION> __device__ inline bool receives(const Group& grou
     return DIRECTION == OUT ? group.is_first() : group.is_last();
 }
 
-// From a strip that is finished, through plain memory. `out` may be null.
+// From a strip that is finished, through plain memory in which rows lie `stride` apart. `out` may be null.
 template <class T, Direction DIRECTION, int STEPS> struct StoredSeams {
-    static constexpr int CHUNK = STEPS;
+    static constexpr int CHUNK = STEPS, AHEAD = sizeof(T) <= 4 ? 2 : 1;  // rows, to hide the load's latency
     const T* in;
     T* out;
-    Rows own, from;
+    int stride;  // in bytes, and in the pass's direction
+    Rows from;
     bool writes;
-    T next;
+    T next[AHEAD];
 
-    __device__ StoredSeams(const T* in, T* out) : in(in), out(out) {}
+    __device__ StoredSeams(const T* in, T* out, int stride = 1)
+        : in(in), out(out), stride(DIRECTION * stride * int(sizeof(T))) {}
 
     template <class Pass>
     __device__ void open(const Group& group, Rows own_rows, Rows from_rows, bool sends, int row, const Pass& pass) {
-        own = own_rows;
         from = receives<DIRECTION>(group) ? from_rows : Rows{0, 0};
         writes = sends && out && receives<Direction(-DIRECTION)>(group);
-        next = read(row, pass);
+        move(in, DIRECTION * (row - from.first));
+        move(out, DIRECTION * (row - own_rows.first));
+#pragma unroll
+        for (int ahead = 0; ahead < AHEAD; ++ahead) next[ahead] = read(row + ahead * DIRECTION, pass);
     }
     template <class Pass> __device__ void receive(const Group&, int, const Pass&) {}
     template <class Pass> __device__ void send(const Group&, int, const Pass&) {}
 
-    // Reads a row ahead, to hide the load's latency.
     template <class Pass> __device__ T take(int, int row, const Pass& pass) {
-        const T value = next;
-        next = read(row + DIRECTION, pass);
+        const T value = next[0];
+#pragma unroll
+        for (int ahead = 1; ahead < AHEAD; ++ahead) next[ahead - 1] = next[ahead];
+        next[AHEAD - 1] = read(row + AHEAD * DIRECTION, pass);
         return value;
     }
-    template <class Pass> __device__ void give(const Group& group, int, int row, T value, const Pass& pass) const {
-        if (writes) out[row - own.first] = value;
+    template <class Pass> __device__ void give(const Group& group, int, int row, T value, const Pass& pass) {
+        if (writes) *out = value;
+        move(out, 1);
         if (receives<Direction(-DIRECTION)>(group)) pass.leaves(row, value);
     }
 
 private:
-    template <class Pass> __device__ T read(int row, const Pass& pass) const {
-        return from.contain(row) ? in[row - from.first] : pass.outside(row);
+    template <class Cell> __device__ void move(Cell*& cell, int rows) const {
+        cell = (Cell*)((const char*)cell + Index(rows) * stride);
+    }
+    template <class Pass> __device__ T read(int row, const Pass& pass) {
+        const T value = from.contain(row) ? *in : pass.outside(row);
+        move(in, 1);
+        return value;
     }
 };
 

@@ -8,25 +8,29 @@
 // rules/rule.cuh has what it may add.
 // A Costs gives Real, Cost, COLUMNS, extent(job, length, of_x), a constructor per strip, the ROW_VALUES addresses
 // source(row, v) that a row reads, reach(group, row, direction), which the whole warp calls before each step,
-// and fill(row, values, costs); for gradients a Gradient type as well.
+// and fill(row, values, costs); for gradients a Gradient type as well. If a lane `is_aligned`, each SIDE_BY_SIDE
+// of those values are one aligned piece of memory.
 #pragma once
 #include "grid.cuh"
 #include "seams.cuh"
 #include "tape.cuh"
 
+// What a step must test: whether the lane has a row at all, which cells the band closes, or nothing.
+enum Care { ROWS, CELLS, NO_CARE };
+
 // With STAGED, what the costs read for each row is copied ahead.
-template <class Rule, class Costs, bool BANDED, bool SEAMS, bool STAGED>
+template <class Rule, class Costs, Banding BANDING, bool SEAMS, bool STAGED>
 class Sweep {
 public:
     using Real = typename Costs::Real;
     using State = typename Rule::State;
     static constexpr int K = Costs::COLUMNS;
-    const Grid<BANDED, SEAMS> grid;
+    const Grid<BANDING, SEAMS> grid;
     const Strip strip;
     Costs costs;
-    typename Rule::template InStrip<K, BANDED> local_rule;
+    typename Rule::template InStrip<K, BANDING != NO_BAND> local_rule;
 
-    __device__ static Grid<BANDED, SEAMS> grid_of(const SweepArguments& job, const Group& group, const Pair& pair) {
+    __device__ static Grid<BANDING, SEAMS> grid_of(const SweepArguments& job, const Group& group, const Pair& pair) {
         return {job, Costs::extent(job, pair.x_length, true), Costs::extent(job, pair.y_length, false),
                 group.lanes * K};
     }
@@ -47,26 +51,22 @@ public:
         static constexpr Direction DIRECTION = OUT;
         static constexpr int CHUNK = Seams::CHUNK;
         static constexpr bool LOOKS_AHEAD = STAGED;
+        // Beside other rules a mask costs too little to repay one more loop.
+        static constexpr bool SKIPS_MASKS = BANDING != NO_BAND && Rule::IS_BRIEF && !STAGED;
         Sweep& sweep;
         Seams seams;
         const Recorder tape;
         Checkpoint<State, K> latest;
-        Rows allowed[BANDED ? K : 1];
+        const Mask<BANDING, K> mask;
 
         __device__ __forceinline__ Front(Sweep& sweep, Seams given, Recorder tape, int begin = 0)
-            : sweep(sweep), seams(given), tape(tape) {
+            : sweep(sweep), seams(given), tape(tape), mask(sweep.grid.band, sweep.strip.column) {
             const Strip& strip = sweep.strip;
             seams.open(sweep.group, strip.rows, sweep.grid.rows_of(SEAMS ? strip.number - 1 : -1),
                        SEAMS && strip.number + 1 < sweep.grid.strips(), strip.rows.first + begin, *this);
             latest.corner = above(strip.column - 1);
 #pragma unroll
-            for (int k = 0; k < K; ++k) {
-                latest.row[k] = above(strip.column + k);
-                if constexpr (BANDED) {
-                    const Band& band = sweep.grid.band;
-                    allowed[k] = Rows::between(band.first_row(strip.column + k), band.last_row(strip.column + k));
-                }
-            }
+            for (int k = 0; k < K; ++k) latest.row[k] = above(strip.column + k);
         }
 
         __device__ State above(int j) const {
@@ -79,11 +79,11 @@ public:
         __device__ void leaves(int, State) const {}
         __device__ __forceinline__ void request(int chunk) const { sweep.template request_rows<CHUNK>(chunk); }
 
-        template <bool GUARDED> __device__ __forceinline__ void advance(int chunk, int place) {
+        template <Care CARE> __device__ __forceinline__ void advance(int chunk, int place) {
             State left = sweep.group.from_left(latest.row[K - 1]);
             const int i = sweep.row_at(chunk + place);
             sweep.costs.reach(sweep.group, i, DIRECTION);
-            if (GUARDED && !sweep.strip.rows.contain(i)) return;
+            if (CARE == ROWS && !sweep.strip.rows.contain(i)) return;
             __builtin_assume(i >= 0);
             const State edge = seams.take(place, i, *this);
             if (sweep.group.is_first()) left = edge;
@@ -97,10 +97,15 @@ public:
             typename Recorder::Record records[K];
 #pragma unroll
             for (int k = 0; k < K; ++k) {
-                if constexpr (BANDED) cost[k] = allowed[k].contain(i) ? cost[k] : infinity<typename Costs::Cost>();
+                const bool is_closed = BANDING != NO_BAND && CARE != NO_CARE && !mask.is_open(i, k);
+                if (is_closed && !Rule::IS_BRIEF) cost[k] = infinity<typename Costs::Cost>();
                 if constexpr (Recorder::RECORDS)
                     left = sweep.step(i, k, latest.row[k], left, diag, cost[k], records[k]);
                 else left = sweep.step(i, k, latest.row[k], left, diag, cost[k]);
+                // Its cost stays fused into the step, so a cell has the same bits with and without a mask.
+                // A sum, unlike a choice, also spares the pipe that takes the minimums.
+                if constexpr (Rule::IS_BRIEF)
+                    if (is_closed) left += sweep.rule.unreachable();
                 diag = latest.row[k];
                 latest.row[k] = left;
             }
@@ -127,7 +132,7 @@ public:
         using Carry = typename Sink::Carry;
         static constexpr Direction DIRECTION = BACK;
         static constexpr int CHUNK = Seams::CHUNK;
-        static constexpr bool LOOKS_AHEAD = true;
+        static constexpr bool LOOKS_AHEAD = true, SKIPS_MASKS = false;
         Sweep& sweep;
         Seams seams;
         Recorder tape;
@@ -157,11 +162,11 @@ public:
         }
 
         // Every cell adds up its mass in the same order, so the cut into lanes and strips changes no bit.
-        template <bool GUARDED> __device__ __forceinline__ void advance(int chunk, int place) {
+        template <Care CARE> __device__ __forceinline__ void advance(int chunk, int place) {
             const Carry from_right = sweep.group.from_right(carry);
             const int i = sweep.row_at(chunk + place);
             sweep.costs.reach(sweep.group, i, DIRECTION);
-            if (GUARDED && !sweep.strip.rows.contain(i)) return;
+            if (CARE == ROWS && !sweep.strip.rows.contain(i)) return;
             const Carry edge = seams.take(place, i, *this);
             carry = from_right;
             if (sweep.group.is_last()) carry = edge;
@@ -202,6 +207,7 @@ public:
         // In the steady chunks every lane is busy, so rows are not tested.
         const Rows steady =
             Rows::between(max(begin, group.lanes - 1), min(end, group.warp_min(strip.rows.count)) - CHUNK);
+        const Rows open = Pass::SKIPS_MASKS ? open_chunks<CHUNK>(steady) : Rows{0, 0};
         int chunk = Pass::DIRECTION == OUT ? chunks.first : chunks.last();
 #pragma unroll 1
         for (int ahead = 0; Pass::LOOKS_AHEAD && ahead < CHUNKS_AHEAD; ++ahead)
@@ -209,9 +215,15 @@ public:
 #pragma unroll 1
         while (chunks.contain(chunk)) {
 #pragma unroll 1
-            for (; steady.contain(chunk); chunk += STRIDE) take_chunk<false>(pass, chunks, chunk);
+            for (; steady.contain(chunk) && !open.contain(chunk); chunk += STRIDE)
+                take_chunk<CELLS>(pass, chunks, chunk);
+            if constexpr (Pass::SKIPS_MASKS) {
+#pragma unroll 1
+                for (; open.contain(chunk); chunk += STRIDE) take_chunk<NO_CARE>(pass, chunks, chunk);
+                if (steady.contain(chunk)) continue;
+            }
             if (!chunks.contain(chunk)) break;
-            take_chunk<true>(pass, chunks, chunk);
+            take_chunk<ROWS>(pass, chunks, chunk);
             chunk += STRIDE;
         }
         if (SEAMS) group.sync();
@@ -223,6 +235,7 @@ private:
 
     template <class... Cell> __device__ __forceinline__ State step(int i, int k, Cell&&... cell) const {
         if constexpr (Rule::KNOWS_CELLS) return local_rule.step(i, k, cell...);
+        else if constexpr (Rule::ALTERNATES) return rule.step(cell..., k);
         else return rule.step(cell...);
     }
     template <class... Cell> __device__ __forceinline__ auto split(int i, int k, const Cell&... cell) {
@@ -237,40 +250,68 @@ private:
     }
     __device__ int row_at(int step) const { return strip.rows.first + step - group.lane; }
 
+    // Those of the steady chunks in which no lane of the warp has a closed cell.
+    template <int CHUNK> __device__ __forceinline__ Rows open_chunks(Rows steady) const {
+        const int last = max(grid.m - 1, 0), step = -row_at(0);
+        const int begin = Group(1).warp_max(grid.band.first_row(min(strip.column + K - 1, last)) + step);
+        const int end = Group(1).warp_min(grid.band.last_row(min(strip.column, last)) + step + 1);
+        return Rows::between(max(begin, steady.first), min(end - CHUNK, steady.last()));
+    }
+
     template <class Pass> __device__ __forceinline__ static void look_ahead(Pass& pass, Rows chunks, int chunk) {
         if (chunks.contain(chunk)) pass.request(chunk);
         commit_copies<CHUNKS_AHEAD>();
     }
 
-    template <bool GUARDED, class Pass>
+    template <Care CARE, class Pass>
     __device__ __forceinline__ void take_chunk(Pass& pass, Rows chunks, int chunk) const {
         constexpr int CHUNK = Pass::CHUNK;
         if constexpr (Pass::LOOKS_AHEAD) look_ahead(pass, chunks, chunk + CHUNKS_AHEAD * Pass::DIRECTION * CHUNK);
         pass.seams.receive(group, chunk, pass);
         // Several steps at a time let a row's states alternate between two sets of registers, which saves a move
         // for each cell, and let the next step's costs be computed while this one waits.
-        constexpr int TOGETHER = GUARDED || sizeof(State) > 32 ? 1 : K <= 4 && CHUNK >= 4 ? 4 : 2;
+        constexpr int TOGETHER = CARE == ROWS || sizeof(State) > 32 ? 1 : K <= 4 && CHUNK >= 4 ? 4 : 2;
 #pragma unroll TOGETHER
         for (int turn = 0; turn < CHUNK; ++turn)
-            pass.template advance<GUARDED>(chunk, Pass::DIRECTION == OUT ? turn : CHUNK - 1 - turn);
+            pass.template advance<CARE>(chunk, Pass::DIRECTION == OUT ? turn : CHUNK - 1 - turn);
         pass.seams.send(group, chunk, pass);
+    }
+
+    // Each lane reads a row of its own, so every access is a transaction, however wide.
+    static constexpr int WIDTH = Costs::SIDE_BY_SIDE, PIECES = Costs::ROW_VALUES / WIDTH;
+    using Piece = Aligned<Real, WIDTH>;
+
+    __device__ bool has_whole_pieces() const {
+        if constexpr (WIDTH > 1) return costs.is_aligned;
+        else return false;
+    }
+    __device__ const Piece* piece_at(int row, int piece) const {
+        return reinterpret_cast<const Piece*>(costs.source(row, 0)) + piece;
     }
 
     template <int CHUNK> __device__ __forceinline__ void request_rows(int chunk) const {
         if constexpr (STAGED) {
-            Lookahead<Real, Costs::ROW_VALUES, CHUNK>::request(chunk, [&](int step, int v) {
-                return costs.source(max(min(row_at(step), strip.rows.last()), strip.rows.first), v);
-            });
+            using Ring = Lookahead<Piece, PIECES, CHUNK>;
+            const auto row = [&](int step) { return max(min(row_at(step), strip.rows.last()), strip.rows.first); };
+            if (has_whole_pieces()) Ring::request(chunk, [&](int step, int p) { return piece_at(row(step), p); });
+            else Ring::template request<Real>(chunk, [&](int step, int v) { return costs.source(row(step), v); });
         }
     }
 
     template <int CHUNK>
     __device__ __forceinline__ void read_row(int chunk, int place, Real (&values)[Costs::ROW_VALUES]) const {
+        Piece pieces[PIECES];
         if constexpr (STAGED) {
-            Lookahead<Real, Costs::ROW_VALUES, CHUNK>::read(chunk, place, values);
+            Lookahead<Piece, PIECES, CHUNK>::read(chunk, place, pieces);
+        } else if (has_whole_pieces()) {
+#pragma unroll
+            for (int p = 0; p < PIECES; ++p) pieces[p] = *piece_at(row_at(chunk + place), p);
         } else {
 #pragma unroll
-            for (int v = 0; v < Costs::ROW_VALUES; ++v) values[v] = __ldg(costs.source(row_at(chunk + place), v));
+            for (int v = 0; v < Costs::ROW_VALUES; ++v)
+                pieces[v / WIDTH].values[v % WIDTH] = __ldg(costs.source(row_at(chunk + place), v));
         }
+#pragma unroll
+        for (int v = 0; v < Costs::ROW_VALUES; ++v) values[v] = pieces[v / WIDTH].values[v % WIDTH];
     }
 };

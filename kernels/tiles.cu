@@ -73,14 +73,14 @@ template <class Term, class Real> struct Window {
 // How many must fit on a multiprocessor, which limits the registers of each.
 template <class Real> constexpr int TILE_WARPS = 48 / sizeof(Real);
 
-template <class Term, bool BANDED> __device__ inline Grid<BANDED> stored_grid(const SweepArguments& job,
-                                                                              const Pair& pair) {
+template <class Term, Banding BANDING>
+__device__ inline Grid<BANDING> stored_grid(const SweepArguments& job, const Pair& pair) {
     return {job, points_extent(job, pair.x_length - Term::REACH), points_extent(job, pair.y_length - Term::REACH),
             int(job.store.width)};
 }
 
 // Fills the panel's strips to their full width. A block for each tile.
-template <class Term, class Real, bool BANDED>
+template <class Term, class Real, Banding BANDING>
 __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_costs(const SweepArguments job) {
     constexpr int SLICE = 16;
     using Factors = Factors<Real, SLICE>;
@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_costs(const Swee
     const int left = block.next_tile(job.store.width), top = block.next_tile(job.store.height);
     const int strip = job.store.first_strip + block.next(job.store.panel_strips);
     const Pair pair = block.pair(job);
-    const Rows rows = stored_grid<Term, BANDED>(job, pair).rows_of(strip);
+    const Rows rows = stored_grid<Term, BANDING>(job, pair).rows_of(strip);
     if (top >= rows.count) return;
     const int first_row = rows.first + top, first_column = strip * job.store.width + left;
     const Window<Term, Real> x(job, pair, true, first_row), y(job, pair, false, first_column);
@@ -130,10 +130,10 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_costs(const Swee
 }
 
 // The last strip of the panel that starts no lower than this row, or else the panel's first.
-template <bool BANDED>
-__device__ inline int last_strip_above(const SweepArguments& job, const Grid<BANDED>& grid, int row) {
+template <Banding BANDING>
+__device__ inline int last_strip_above(const SweepArguments& job, const Grid<BANDING>& grid, int row) {
     int low = job.store.first_strip, high = min(int(job.store.first_strip + job.store.panel_strips), grid.strips()) - 1;
-    while (BANDED && low < high) {
+    while (BANDING != NO_BAND && low < high) {
         const int middle = (low + high + 1) / 2;
         if (grid.rows_of(middle).first <= row) low = middle;
         else high = middle - 1;
@@ -143,7 +143,7 @@ __device__ inline int last_strip_above(const SweepArguments& job, const Grid<BAN
 
 // Adds the panel's share to the gradient of x or y. A block for each tile of points and channels.
 // Each entry is one running sum in a fixed order, so the cut into strips and panels changes no bit.
-template <class Term, class Real, bool BANDED, bool OF_X>
+template <class Term, class Real, Banding BANDING, bool OF_X>
 __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const SweepArguments job) {
     using Factors = Factors<Real, TILE>;
     BlockNumber block;
@@ -156,7 +156,7 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
     const int length = OF_X ? x_count : y_count;
     if (first_point >= length || !is_finite(pair.reported<Real>(job))) return;
     const Window<Term, Real> own(job, pair, OF_X, first_point);
-    const Grid<BANDED> grid = stored_grid<Term, BANDED>(job, pair);
+    const Grid<BANDING> grid = stored_grid<Term, BANDING>(job, pair);
 
     const int point = first_point + Factors::first_row(), channel = first_channel + Factors::first_column();
     Real* const gradient = (OF_X ? job.x : job.y).template gradient_of<Real>(pair.place, point, job.channels) + channel;

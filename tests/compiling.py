@@ -48,10 +48,8 @@ def inner_loops(cubin, folder):
         for at, line in enumerate(lines[:end])
         if (found := re.search(r"BRA.*`\((\S+)\)", line))
     ]
-    loops = [
-        (top, end)
-        for top, end in jumps
-        if top < end and re.search(r"SHFL\.(UP|DOWN)|LDS\S*\.128", "".join(lines[top:end]))
-    ]
+    # A lane that is alone with its pair passes nothing on.
+    marks = r"SHFL\.(UP|DOWN)|LDS\S*\.128" if "SHFL.UP" in listing.stdout else r"[FD]FMA|[FD]ADD"
+    loops = [(top, end) for top, end in jumps if top < end and re.search(marks, "".join(lines[top:end]))]
     innermost = [(top, end) for top, end in loops if not any(top <= other and last < end for other, last in loops)]
     return ["\n".join(lines[top:end]) for top, end in innermost]

@@ -11,6 +11,7 @@ from cudtw._band import Band
 from cudtw._batch import Batch
 from cudtw._cuda import plan
 from cudtw._cuda.catalogue import cuda_rule
+from cudtw._cuda.runtime import Properties
 from cudtw._graph import Tangent
 from cudtw._job import (
     Euclidean,
@@ -81,13 +82,14 @@ JOBS = {
     "banded affine": (of_scores("global", -3.0, -1.0, radius=40), "f4", MANY, 512, 512, False),
     "sharp": (sharp_loss(SINGLE, 1.0, False, "l1", None, None, None).measure, "f4", MANY, 256, 3, True),
 }
+H100 = Properties(132, 32, 228 * 1024, 2)
 ARCHITECTURES = ["sm_90", "sm_75", "sm_80", "sm_89", "sm_120"]
 
 
 def planned(measure, dtype, pairs, length, channels, gradients):
     batch = Batch.of(np.zeros((0, channels), dtype), None, None, np.full(pairs, length))
     job = Job(measure, batch, batch)
-    return plan.plan_gradients(job, 132, 2**31) if gradients else plan.plan_values(job, 132)
+    return plan.plan_gradients(job, H100, 2**31) if gradients else plan.plan_values(job, H100)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -121,7 +123,7 @@ def test_the_largest_records_fit_in_shared_memory():
     graph = measure.rule.graph._replace(tangent=Tangent.GIVEN, sums=True)
     rule = cuda_rule(measure._replace(rule=measure.rule._replace(graph=graph)), np.dtype("f8"), True, 9, 9)
     assert rule.record_bytes > 256 and rule.most_columns == 1
-    compile_kernel(f"gradients_in_turn<{rule.name}, GivenMatrix<double, 1, false>, false, true, 1>", "sm_90")
+    compile_kernel(f"gradients_in_turn<{rule.name}, GivenMatrix<double, 1, false>, NO_BAND, true, 1>", "sm_90")
 
 
 def test_few_long_pairs_get_a_warp_for_most_of_the_schedulers():

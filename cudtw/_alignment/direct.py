@@ -12,8 +12,8 @@ import numpy as np
 from .._arrays import Array, on_gpu
 from .._call import as_budget
 from .._cuda.recording import Recording
-from .._cuda.runtime import Gpu, open_gpu
-from .._devices import choose_engine
+from .._cuda.runtime import Gpu
+from .._devices import own_gpu
 from .._gradients import Wanted
 from .._replays import Addresses, Padded, recorded
 from .sequences import SequenceOptions, sequence_problem
@@ -30,10 +30,8 @@ def attempt(given: Mapping[str, Any], options: SequenceOptions, gradient: bool) 
         return None
     if type(options.temperature) not in (int, float) or type(options.memory_budget) not in (int, type(None)):
         return None
-    home = scores.device.id
-    if choose_engine(given["device"], given["n_jobs"], home=home, work=0).gpu != home:
+    if (gpu := own_gpu(scores.device.id, given["device"], given["n_jobs"])) is None:
         return None
-    gpu = open_gpu(home, "scores is on a GPU")
     if (recording := _recorded(gpu, scores.dtype, scores.shape, options, gradient)) is None:
         return None
     with gpu.activated():
@@ -41,7 +39,7 @@ def attempt(given: Mapping[str, Any], options: SequenceOptions, gradient: bool) 
         grad = gpu.xp.empty_like(scores) if gradient else None
         in_x = 0 if grad is None else gpu.address(grad)
         addresses = Addresses(gpu.address(workspace), gpu.address(values), gpu.address(scores), in_x=in_x)
-        recording.replay(addresses, gpu.xp.cuda.get_current_stream().ptr)
+        recording.replay(addresses, gpu.current_stream())
         return (values, grad) if np.isfinite(values.get()).all() else None
 
 

@@ -21,6 +21,7 @@ class CpuEngine:
     xp: ModuleType = np
     gpu: int | None = None
     tile_work, tile_entries = 2.0**35, 2**18  # a step of a progress bar; Ctrl-C is noticed inside a tile too
+    double_work = 4
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1

@@ -130,6 +130,10 @@ class MeasureArguments(Structure):
     )
 
 
+class PackArguments(Structure):
+    _fields_ = (("batch", BatchArguments), *((name, c_int64) for name in ("points", "channels", "stride", "as_steps")))
+
+
 class SizeArguments(Structure):
     _fields_ = (
         ("x", BatchArguments),

@@ -12,7 +12,6 @@ from .._job import (
     Extents,
     Job,
     Layout,
-    LinearIncrements,
     Network,
     Output,
     PathSizes,
@@ -26,7 +25,7 @@ from .arguments import BatchArguments, MeasureArguments, RunArguments, SizeArgum
 from .catalogue import real_name
 from .memory import Memory
 from .outline import Plan
-from .packing import packed
+from .packing import pack
 from .runtime import WARP, Gpu
 from .sweep import Sweep
 
@@ -45,7 +44,8 @@ class CudaEngine:
     def __init__(self, device: Gpu) -> None:
         self._device, self.xp = device, device.xp
         self.gpu: int | None = device.index
-        self.tile_work, self.tile_entries = _TILE_WORK * device.multiprocessors, _TILE_ENTRIES
+        self.tile_work, self.tile_entries = _TILE_WORK * device.properties.multiprocessors, _TILE_ENTRIES
+        self.double_work = 2 * device.properties.double_slowness
 
     def activated(self) -> AbstractContextManager[object]:
         return self._device.activated()
@@ -111,34 +111,34 @@ class CudaEngine:
         elif job.measure.output in (Output.ENDS, Output.MATCHES):
             values.fill(np.inf)
         if job.pair_count > 0:
-            plan = planning.plan_values(job, self._device.multiprocessors, dtype == np.float64, budget)
+            plan = planning.plan_values(job, self._device.properties, dtype == np.float64, budget)
             self._sweep(job, plan, values, Targets())
         return values
 
     def least_workspace(self, job: Job) -> int:
-        return planning.least_workspace(job, self._device.multiprocessors)
+        return planning.least_workspace(job, self._device.properties)
 
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
         values = self.xp.empty(job.shape)
         if job.pair_count > 0:
             extras = targets.alignment is not None or targets.parameters is not None
             self._sweep(
-                job, planning.plan_gradients(job, self._device.multiprocessors, budget, extras), values, targets
+                job, planning.plan_gradients(job, self._device.properties, budget, extras), values, targets
             )
         return values
 
     def paths(self, job: Job, walks: Walks, budget: int) -> Array:
         values = self.xp.empty(job.shape)
         if job.pair_count > 0:
-            plan = planning.plan_values(job, self._device.multiprocessors, budget=budget)
+            plan = planning.plan_values(job, self._device.properties, budget=budget)
             self._sweep(job, plan, values, Targets(), walks)
         return values
 
     def prepare(self, job: Job, gradients: bool, budget: int, extras: bool = False) -> Sweep:
         """For arrays of the caller's own."""
         if gradients:
-            return Sweep.of(job, planning.plan_gradients(job, self._device.multiprocessors, budget, extras))
-        return Sweep.of(job, planning.plan_values(job, self._device.multiprocessors, budget=budget))
+            return Sweep.of(job, planning.plan_gradients(job, self._device.properties, budget, extras))
+        return Sweep.of(job, planning.plan_values(job, self._device.properties, budget=budget))
 
     def _sweep(self, job: Job, plan: Plan, values: Array, targets: Targets, walks: Walks | None = None) -> None:
         sweep, memory = Sweep.of(job, plan), Memory(self._device)
@@ -146,9 +146,7 @@ class CudaEngine:
         arguments.x = self._batch_arguments(job, job.x, targets.x, memory)
         arguments.y = arguments.x if is_same else self._batch_arguments(job, job.y, targets.y, memory)
         if plan.packing:
-            for side, batch, stride in ((arguments.x, job.x, 1), (arguments.y, job.y, plan.packing)):
-                pieces = packed(batch.points, isinstance(job.measure.cost, LinearIncrements), stride)
-                side.packed, side.packed_points = memory(pieces), pieces.shape[1]
+            pack(self._device, job, plan.packing, arguments, lambda size: memory(self.xp.empty(size, np.uint8)))
         arguments.values, arguments.values_are_double = memory(values), values.dtype == np.float64
         arguments.weights = memory(targets.weights)
         if walks is not None:

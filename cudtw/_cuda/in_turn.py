@@ -23,7 +23,7 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
         return
     width, groups = lanes * columns, WARP // lanes
     height, strips, steps = job.height(width), job.strips(width), job.tape_steps(lanes, columns)
-    seam_rows = groups * 2 * height if strips > 1 else 0
+    seam_rows = groups * height if strips > 1 else 0
     tape = strips * steps * job.step_tape_bytes(columns)
     per_warp = Workspace(seam_rows * job.rule.state_bytes, seam_rows * job.carry_bytes, tape)
     wanted, least_bytes = -(-job.pairs // groups), sum(per_warp) + TICKET_BYTES
@@ -41,7 +41,7 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
         time = cycles * max(longest, mean * -(-wanted // running))
     else:
         time = max(mean * wanted / job.schedulers, _CYCLES_ALONE * max(longest, mean * wanted / warps))
-    kernels, shape = (_kernel(job, columns, strips),), (lanes, width, height, strips, steps)
+    kernels, shape = (_kernel(job, lanes, columns, strips),), (lanes, width, height, strips, steps)
     yield Plan(time, least_bytes, kernels, *shape, warps, per_warp, job.most_rows, job.packing(columns))
 
 
@@ -51,8 +51,8 @@ def _group_slots(job: Outline, strips: int) -> float:
     return (strips > 1) * job.favours_columns * seam + job.cost.is_packed * job.cost.channels / 4
 
 
-def _kernel(job: Outline, columns: int, strips: int) -> str:
-    types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}"
+def _kernel(job: Outline, lanes: int, columns: int, strips: int) -> str:
+    types = f"{job.rule.name}, {job.cost.name(columns)}, {job.banding}"
     is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS and not job.cost.is_packed
     is_light &= job.keeping != "ENDS"  # which holds a test for each column
     warps = (_GRADIENT_WARPS if job.gradients else 4) * SCHEDULERS if is_light else 1
@@ -60,7 +60,7 @@ def _kernel(job: Outline, columns: int, strips: int) -> str:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
     if job.paths:
         return f"paths_in_turn<{types}, {warps}>"
-    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}>"
+    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}, {flag_name(lanes == 1)}>"
 
 
 def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._job import Increments, Job, Output, extent, takes_double_costs
 from .catalogue import CudaCost, CudaRule, cuda_rule
-from .runtime import WARP
+from .runtime import WARP, Properties
 
 SCHEDULERS = 4  # of a multiprocessor
 LONGEST_CHUNK = 8  # as in kernels/lookahead.cuh
@@ -26,15 +26,16 @@ class Outline(NamedTuple):
     most_rows: int
     mean_rows: int
     grid_columns: tuple[int, ...]  # a sample, widest first
+    banding: str  # as in kernels/band.cuh
     band_heights: tuple[tuple[int, int], ...]  # (width, the most rows of such a strip); empty without a band
-    schedulers: int
+    gpu: Properties
 
     @classmethod
     def of(
-        cls, job: Job, multiprocessors: int, widths: Iterable[int], gradients: bool, exact: bool, extras: bool
+        cls, job: Job, gpu: Properties, widths: Iterable[int], gradients: bool, exact: bool, extras: bool
     ) -> "Outline":
         cost, dtype, is_double = job.measure.cost, job.x.dtype, takes_double_costs(job.measure.rule, exact)
-        orders = cost.row_order, cost.column_order
+        orders, band = (cost.row_order, cost.column_order), job.measure.band
         source = CudaCost(type(cost), dtype, job.cell_channels, *orders, cost.free_tail, gradients, is_double)
         return cls(
             cuda_rule(job.measure, dtype, exact, job.most_rows, job.most_columns),
@@ -45,9 +46,14 @@ class Outline(NamedTuple):
             extent(cost, job.x.longest + source.lead, cost.row_order),
             extent(cost, job.x.summary.total // max(job.x.size, 1) + source.lead, cost.row_order),
             tuple(extent(cost, length + source.lead, cost.column_order) for length in job.y.summary.typical),
-            tuple((width, job.strip_height(width)) for width in widths) if job.measure.band.limits_cells else (),
-            multiprocessors * SCHEDULERS,
+            "SAKOE_CHIBA" if band.radius >= 0 else "ITAKURA" if band.slope > 0 else "NO_BAND",
+            tuple((width, job.strip_height(width)) for width in widths) if band.limits_cells else (),
+            gpu,
         )
+
+    @property
+    def schedulers(self) -> int:
+        return self.gpu.multiprocessors * SCHEDULERS
 
     @property
     def gradients(self) -> bool:
@@ -89,7 +95,7 @@ class Outline(NamedTuple):
 
     def registers(self, columns: int) -> int:
         """Those that grow with the columns of a lane."""
-        out = columns * (self.rule.registers + 2 * self.is_banded) + self.cost.registers(columns)
+        out = columns * (self.rule.registers + 2 * (self.banding == "ITAKURA")) + self.cost.registers(columns)
         out += 2 * self.rule.registers * self.rule.is_heavy
         out += 8 * columns * (self.gradients and self.cost.is_packed)
         # The way back holds its points of y, their sums, the mass and a row of records.

@@ -1,19 +1,23 @@
 """The copy of wide paths that kernels/costs/point_tiles.cuh reads."""
 
-from .._arrays import Array, namespace
-from .catalogue import MOST_TILE_ROWS
+from collections.abc import Callable
+
+from .._job import Job, LinearIncrements
+from .arguments import PackArguments, SweepArguments
+from .catalogue import MOST_TILE_ROWS, real_name
+from .runtime import WARP, Launcher
 
 _PIECE_BYTES = 16
 
 
-def packed(points: Array, as_steps: bool, stride: int) -> Array:
-    """(piece, point, channel), where the points 0, stride, 2 * stride, ... come first, then 1, stride + 1, ..."""
-    xp, (count, channels), piece = namespace(points), points.shape, _PIECE_BYTES // points.dtype.itemsize
-    runs, pieces = -(-(count + MOST_TILE_ROWS) // stride), -(-channels // piece)
-    table = xp.zeros((runs * stride, pieces * piece), points.dtype)
-    if as_steps:
-        xp.subtract(points[1:], points[:-1], out=table[: count - 1, :channels])
-    else:
-        table[:count, :channels] = points
-    ordered = table.reshape(runs, stride, pieces, piece).transpose(2, 1, 0, 3)
-    return xp.ascontiguousarray(ordered).reshape(pieces, runs * stride, piece)
+def pack(
+    device: Launcher, job: Job, y_stride: int, arguments: SweepArguments, allocate: Callable[[int], int | None]
+) -> None:
+    """Fills in both sides' copies. `allocate` gives the address of so many bytes."""
+    pieces = -(-job.x.channels * job.x.dtype.itemsize // _PIECE_BYTES)
+    as_steps = isinstance(job.measure.cost, LinearIncrements)
+    for side, batch, stride in ((arguments.x, job.x, 1), (arguments.y, job.y, y_stride)):
+        side.packed_points = -(-(len(batch.points) + MOST_TILE_ROWS) // stride) * stride
+        side.packed = allocate(pieces * side.packed_points * _PIECE_BYTES)
+        own = PackArguments(side, len(batch.points), batch.channels, stride, as_steps)
+        device.launch(f"pack_points<{real_name(batch.dtype)}>", -(-pieces * side.packed_points // WARP), own)

@@ -103,14 +103,14 @@ def _store(job: Outline, width: int) -> Store:
 
 
 def _kernels(job: Outline, columns: int, keeping: str) -> tuple[str, ...]:
-    types = f"{job.rule.name}, {job.cost.name(columns)}, {flag_name(job.is_banded)}, {keeping}"
+    types = f"{job.rule.name}, {job.cost.name(columns)}, {job.banding}, {keeping}"
     if job.paths:
         return f"pipeline_out<{types}>", f"pipeline_walk<{types}>"
     return (f"pipeline_out<{types}>", f"pipeline_back<{types}, {flag_name(job.extras)}>")[: 1 + job.gradients]
 
 
 def _tiled_kernels(job: Outline) -> tuple[str | None, tuple[str, ...]]:
-    types = f"{job.cost.term}, {real_name(job.cost.dtype)}, {flag_name(job.is_banded)}"
+    types = f"{job.cost.term}, {real_name(job.cost.dtype)}, {job.banding}"
     gradients = (f"tiled_gradient<{types}, true>", f"tiled_gradient<{types}, false>") if job.gradients else ()
     return f"tiled_costs<{types}>" if job.cost.is_stored else None, gradients
 

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from .._job import DEFAULT_MEMORY_BUDGET, Job, Output
 from . import in_turn, pipeline
 from .outline import Outline, Plan
+from .runtime import Properties
 
 SCHEDULES = (in_turn.plans, pipeline.plans)
-LANES = (4, 8, 16, 32)
+LANES = (1, 2, 4, 8, 16, 32)
 # Few shapes, so that few kernels get compiled. The lanes are chosen at run time.
 VALUE_COLUMNS = (2, 4, 8, 12, 16, 20, 24, 32)
 GRADIENT_COLUMNS = (2, 4, 8)
@@ -25,27 +26,27 @@ _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer 
 _SPILLING = 3  # times as slow
 
 
-def plan_values(job: Job, multiprocessors: int, exact: bool = False, budget: int = DEFAULT_MEMORY_BUDGET) -> Plan:
+def plan_values(job: Job, gpu: Properties, exact: bool = False, budget: int = DEFAULT_MEMORY_BUDGET) -> Plan:
     """Of paths too. A value is never refused: the least that it takes is in proportion to its length."""
-    outline = _without_gradients(job, multiprocessors, exact)
+    outline = _without_gradients(job, gpu, exact)
     return _fastest(outline, max(budget, _least_bytes(outline)))
 
 
-def plan_gradients(job: Job, multiprocessors: int, budget: int, extras: bool = False) -> Plan:
+def plan_gradients(job: Job, gpu: Properties, budget: int, extras: bool = False) -> Plan:
     """The budget must be at least `least_workspace`."""
     return _fastest(
-        Outline.of(job, multiprocessors, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, extras), budget
+        Outline.of(job, gpu, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, extras), budget
     )
 
 
-def least_workspace(job: Job, multiprocessors: int) -> int:
+def least_workspace(job: Job, gpu: Properties) -> int:
     if job.measure.output is Output.PATH:
-        return _least_bytes(_without_gradients(job, multiprocessors, False))
-    return _least_bytes(Outline.of(job, multiprocessors, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, False))
+        return _least_bytes(_without_gradients(job, gpu, False))
+    return _least_bytes(Outline.of(job, gpu, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, False))
 
 
-def _without_gradients(job: Job, multiprocessors: int, exact: bool) -> Outline:
-    return Outline.of(job, multiprocessors, _widths(VALUE_COLUMNS + HEAVY_COLUMNS), False, exact, False)
+def _without_gradients(job: Job, gpu: Properties, exact: bool) -> Outline:
+    return Outline.of(job, gpu, _widths(VALUE_COLUMNS + HEAVY_COLUMNS), False, exact, False)
 
 
 def _widths(column_counts: tuple[int, ...]) -> Iterator[int]:

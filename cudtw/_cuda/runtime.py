@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -62,6 +62,23 @@ def open_gpu(index: int | None, reason: str) -> "Gpu":
     return _opened[index]
 
 
+class Properties(NamedTuple):
+    """What plans know of a GPU. From Turing on, every multiprocessor has four schedulers and 65,536 registers."""
+
+    multiprocessors: int
+    most_warps: int  # of a multiprocessor, as blocks of one
+    shared_bytes: int  # likewise
+    double_slowness: int  # float32 operations in the time of one in float64
+
+
+_ATTRIBUTES = (
+    "MultiProcessorCount",
+    "MaxBlocksPerMultiprocessor",
+    "MaxSharedMemoryPerMultiprocessor",
+    "SingleToDoublePrecisionPerfRatio",
+)
+
+
 class Launcher(Protocol):
     """What a schedule needs: a stream of work, and memory that is safe to use in it."""
 
@@ -83,7 +100,8 @@ class Gpu:
 
     def __init__(self, cupy: ModuleType, index: int) -> None:
         self.xp, self.index = cupy, index
-        self.multiprocessors: int = cupy.cuda.Device(index).attributes["MultiProcessorCount"]
+        attributes = cupy.cuda.Device(index).attributes
+        self.properties = Properties(*(attributes[name] for name in _ATTRIBUTES))
         self._kernels: dict[str, Any] = {}
         self._occupancy: dict[str, int] = {}
         self._copy_streams: dict[str, Any] = {}
@@ -106,6 +124,9 @@ class Gpu:
     def milestone(self) -> Callable[[], object]:
         return self.xp.cuda.get_current_stream().record().synchronize
 
+    def current_stream(self) -> int:
+        return self.xp.cuda.get_current_stream().ptr
+
     def address(self, array: Array) -> int:
         return array.data.ptr
 
@@ -119,7 +140,7 @@ class Gpu:
         if name not in self._occupancy:
             function = self._kernel(name).ptr
             self._occupancy[name] = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function, WARP, 0)
-        return self._occupancy[name] * self.multiprocessors
+        return self._occupancy[name] * self.properties.multiprocessors
 
     def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
         # CuPy passes a NumPy array of one element by value.

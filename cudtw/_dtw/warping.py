@@ -47,7 +47,8 @@ class Warping(NamedTuple):
 
     @property
     def pairwise(self) -> Pairwise:
-        return Pairwise(self.distances, Symmetry.of(self.measure.is_symmetric), self.measure.band)
+        opening = None if self.by_channel or any(self.measure.slack) else self.measure
+        return Pairwise(self.distances, Symmetry.of(self.measure.is_symmetric), self.measure.band, opening=opening)
 
     def require_distances(self, subject: str) -> None:
         if self.has_negative_costs:

@@ -12,11 +12,14 @@ from .._call import Options, read_pairs
 from .._checks import picked
 from .._devices import home_engine
 from .._job import Engine
+from . import direct
 from .tiling import Describe, Tile, Tiling
 
 
 def all_pairs_matrix(describe: Describe, arguments: Mapping[str, Any]) -> Array:
     """For a public function's own arguments."""
+    if (matrix := direct.attempt(describe, arguments)) is not None:
+        return matrix
     options = picked(Options, arguments)
     tiling = Tiling(*read_pairs(arguments["X"], arguments["Y"], options), options, partial(describe, arguments))
     return filled(tiling, arguments["out"], arguments["progress"])

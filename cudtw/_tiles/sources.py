@@ -24,12 +24,16 @@ def cuts(shares: np.ndarray) -> list[slice]:
     return [slice(*pair) for pair in itertools.pairwise(sorted({0, *limits.tolist(), len(shares)}))]
 
 
+def is_checked_whole(shape: tuple[int, ...], gpu: int | None) -> bool:
+    return math.prod(shape) <= _CHECKED_VALUES * (1 if gpu is None else _ON_A_GPU)
+
+
 class Source:
     def __init__(self, given: Given, dtype: np.dtype, lengths: Any, checks: bool) -> None:
         self.given, self.size, self._dtype = given, given.shape[0], dtype
         self._whole: Batch | None = None
         self._room = 1 if given.gpu is None else _ON_A_GPU
-        if math.prod(given.shape) <= _CHECKED_VALUES * self._room:
+        if is_checked_whole(given.shape, given.gpu):
             self._whole = as_batch(given, dtype, lengths, checks)
             self._lengths, self.bounds, self._exact = self._whole.lengths, self._whole.bounds, self._whole.exact
             return

@@ -15,13 +15,12 @@ from .._batch import Batch
 from .._call import Call, Caller, Options, as_budget, require_same_channels
 from .._checks import flag
 from .._devices import choose_engine
-from .._job import Layout
+from .._job import Engine, Layout, Measure
 from .._progress import progress_bar
 from .._reading import Given, common_dtype
 from .sources import Source
 
 _STRIP_MARGIN = 128  # the cells that a row takes beside its band, roughly
-_DOUBLE_WORK = 4  # of a float64 cell
 
 
 class Symmetry(enum.Enum):
@@ -43,6 +42,7 @@ class Pairwise(NamedTuple):
     symmetry: Symmetry
     band: Band = Band()
     repeats: float = 1  # about how many cells are swept for each pair of points
+    opening: Measure | None = None  # what `values` sweeps first, if that is on the series as they are, in their type
 
     def off_diagonal(self, call: Call) -> Array:
         """A tile of a collection against itself."""
@@ -53,6 +53,10 @@ class Pairwise(NamedTuple):
 
 
 Describe = Callable[[Mapping[str, Any], np.dtype], Pairwise]  # from a public function's arguments, and the work's type
+
+
+def cells_in_a_tile(engine: Engine, pairwise: Pairwise, channels: int, dtype: np.dtype) -> float:
+    return engine.tile_work / (channels * pairwise.repeats * (1 if dtype == np.float32 else engine.double_work))
 
 
 class Tile(NamedTuple):
@@ -73,13 +77,13 @@ class Tiling:
         self._x = Source(x, dtype, options.x_lengths, self.checks)
         self._y = self._x if y is x else Source(y, dtype, options.y_lengths, self.checks)
         self.shape = self._x.size, self._y.size
-        x_total, y_total, cell_work = self._x.total, self._y.total, x.shape[2] * self.pairwise.repeats
-        work = x_total * y_total * cell_work
+        x_total, y_total = self._x.total, self._y.total
+        work = x_total * y_total * x.shape[2] * self.pairwise.repeats
         self.engine = choose_engine(options.device, options.n_jobs, home=self.caller.gpu, work=work)
         if 0 in self.shape:
             self._rows, self._columns = [slice(0, self._x.size)], [slice(0, self._y.size)]
             return
-        cells = self.engine.tile_work / (cell_work * self._swept_share() * (1 if dtype == np.float32 else _DOUBLE_WORK))
+        cells = cells_in_a_tile(self.engine, self.pairwise, x.shape[2], dtype) / self._swept_share()
         entries = self.engine.tile_entries
         # Where one side is short, the blocks of the other are longer.
         self._rows, self._columns = (

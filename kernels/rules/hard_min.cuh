@@ -10,6 +10,7 @@ template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
     using Flow = Flows<Real>;
     using Surcharge = Real;
     using Record = Step;
+    static constexpr bool IS_BRIEF = true;
 
     __device__ explicit HardMin(Parameters) {}
     __device__ State unreachable() const { return infinity<Real>(); }

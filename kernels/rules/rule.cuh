@@ -14,6 +14,8 @@ struct RuleDefaults {
     static constexpr bool SCALES_SEED = false;     // whether `slope` is other than 1
     static constexpr int LEVELS = 0;               // terms of the value that `level(last, l)` can report
     static constexpr bool KNOWS_START = false;     // whether a state has the `start` of its path
+    static constexpr bool IS_BRIEF = false;        // whether a step is a few instructions, beside which a mask counts
+    static constexpr bool ALTERNATES = false;      // whether `step` takes the lane's column last
     // Whether it must know where a cell is. Then `step` and `split` are those of its InStrip, and take the row and
     // the lane's column first.
     static constexpr bool KNOWS_CELLS = false;

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from cudtw._cuda.arguments import SweepArguments
+from cudtw._cuda.runtime import Properties
 from cudtw._cuda.source import joined_source
 
 CACHE = Path(__file__).parents[2] / "build" / "emulator"
@@ -82,7 +83,7 @@ class PoisonedNumpy:
 class EmulatedGpu:
     xp = PoisonedNumpy()
     index = 0
-    multiprocessors = 1
+    properties = Properties(multiprocessors=1, most_warps=32, shared_bytes=228 * 1024, double_slowness=2)
 
     def __init__(self):
         self.launches = []
@@ -97,6 +98,9 @@ class EmulatedGpu:
 
     def milestone(self):
         return lambda: None
+
+    def current_stream(self):
+        return 0
 
     def address(self, array):
         assert array.flags.c_contiguous, "a kernel sees no strides"

@@ -172,6 +172,10 @@ inline int max(int a, int b) { return a > b ? a : b; }
 template <class T> T __ldg(const T* at) { return *at; }
 inline float __fdividef(float a, float b) { return a / b; }
 #define __log2f log2f
+inline float __saturatef(float a) { return a > 0 ? std::fmin(a, 1.f) : 0; }
+inline unsigned run_of_bits(unsigned first, unsigned count) {
+    return first < 32 ? (count < 32 ? (1u << count) - 1 : ~0u) << first : 0;
+}
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline double __dmul_rn(double a, double b) { return a * b; }
 #define __float_as_int emulator::bit_cast<int, float>
