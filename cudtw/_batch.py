@@ -57,6 +57,12 @@ class Batch(NamedTuple):
         points = namespace(array).ascontiguousarray(array).reshape(count * length, channels)
         return cls.packed(points, np.full(count, length, np.int64))
 
+    @classmethod
+    def blank(cls, count: int, length: int, channels: int, dtype: np.dtype, exact: bool = True) -> "Batch":
+        """Enough of a padded batch to plan for it."""
+        points = np.broadcast_to(dtype.type(0), (count * length, channels))
+        return cls.of(points, None, None, np.full(count, length), exact)
+
     @property
     def size(self) -> int:
         return len(self.bounds)

@@ -62,7 +62,7 @@ def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget:
     (count, rows, channels), engine, recording = padded.x_shape, CudaEngine(gpu), Recording(gpu)
     columns, on_matrices = channels if padded.y_shape is None else padded.y_shape[1], is_matrix(measure.cost)
     x, y = (
-        Batch.of(np.empty((0, channels), padded.dtype), None, None, np.full(count, room), exact)
+        Batch.blank(count, room, channels, padded.dtype, exact)
         for room, exact in ((rows, padded.x_is_full), (columns, padded.y_is_full))
     )
     job = Call(engine, x, y, Layout.PAIRED).job(summing(measure) if wanted.parameters else measure)

@@ -39,8 +39,12 @@ template <class Real> __device__ inline Real compensated_sum(Real sum, Real term
     return next;
 }
 
+// The widest access that divides so many values.
+template <class Real, int COUNT> constexpr int PIECE_OF = (COUNT & -COUNT) * sizeof(Real) < 16 ? COUNT & -COUNT
+                                                                                               : 16 / sizeof(Real);
+
 // Values that are read or written in as few accesses as possible.
-template <class Real, int COUNT> struct alignas(COUNT * sizeof(Real) < 16 ? COUNT * sizeof(Real) : 16) Aligned {
+template <class Real, int COUNT> struct alignas(PIECE_OF<Real, COUNT> * sizeof(Real)) Aligned {
     Real values[COUNT];
 };
 

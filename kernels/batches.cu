@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
         }
         column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }
-    const Index found = Group(1).warp_min(is_spoilt ? -1 : end / job.channels);
+    const Index found = warp_min(is_spoilt ? -1 : end / job.channels);
     if (threadIdx.x > 0) return;
     if (job.parts > 1) atomicMin(job.lengths + series, found);
     else job.lengths[series] = found;

@@ -3,13 +3,24 @@
 #pragma once
 
 constexpr int WARP = 32;
+constexpr unsigned ALL = 0xffffffffu;
+
+__device__ inline int warp_max(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+    for (int gap = 1; gap < WARP; gap *= 2) value = max(value, __shfl_xor_sync(ALL, value, gap));
+    return value;
+#else
+    return __reduce_max_sync(ALL, value);
+#endif
+}
+__device__ inline int warp_min(int value) { return -warp_max(-value); }
 
 struct Group {
     int lanes, lane;
     bool is_alone;
 
     // The width is a run-time value: it costs a shuffle nothing, and saves compiling each.
-    // A lane that is known to be alone waits for no shuffle, so it can work on two rows at once.
+    // A lane that is known to be alone waits for no shuffle, so it can work on several rows at once.
     __device__ explicit Group(int given, bool is_alone = false)
         : lanes(is_alone ? 1 : given), lane(threadIdx.x & (lanes - 1)), is_alone(is_alone) {}
 
@@ -29,13 +40,6 @@ struct Group {
         return by_word(value, [&](int word) { return __shfl_sync(ALL, word, source, lanes); });
     }
 
-    // Over the whole warp, of a value on which the lanes of each group agree.
-    __device__ int warp_max(int value) const {
-        for (int gap = lanes; gap < WARP; gap *= 2) value = max(value, __shfl_xor_sync(ALL, value, gap));
-        return value;
-    }
-    __device__ int warp_min(int value) const { return -warp_max(-value); }
-
     // Over the whole warp.
     __device__ bool any(bool holds) const { return __any_sync(ALL, holds); }
 
@@ -49,8 +53,6 @@ struct Group {
     __device__ void sync() const { __syncwarp(); }
 
 private:
-    static constexpr unsigned ALL = 0xffffffffu;
-
     template <class T, class Shuffle> __device__ static T by_word(T value, Shuffle shuffle) {
         static_assert(sizeof(T) % sizeof(int) == 0, "a shuffle moves whole words");
 #pragma unroll

@@ -1,4 +1,4 @@
-// What C++ cannot say: shared memory, copies into it that the warp does not wait for, bit masks and plain
+// What C++ cannot say: shared memory, copies into it that the warp does not wait for, wide loads, bit masks and plain
 // conversions. The tests' emulator has its own.
 #pragma once
 
@@ -26,6 +26,18 @@ template <int PENDING> __device__ inline void commit_copies() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 #endif
+}
+
+// Of 4, 8 or 16 bytes that the kernel never writes.
+template <class T> __device__ inline T read_only(const T* at) {
+    const auto words = [&] {
+        if constexpr (sizeof(T) == 16) return __ldg(reinterpret_cast<const float4*>(at));
+        else if constexpr (sizeof(T) == 8) return __ldg(reinterpret_cast<const float2*>(at));
+        else return __ldg(reinterpret_cast<const float*>(at));
+    }();
+    T value;
+    memcpy(&value, &words, sizeof(T));
+    return value;
 }
 
 // Those of the bits from `first` on that a word has.

@@ -4,8 +4,8 @@
 
 // A group has one seam, in which a strip overwrites only rows that it has received.
 // The groups of a warp lie side by side, so their accesses coalesce.
-template <class T, Direction DIRECTION, int CHUNK>
-__device__ inline StoredSeams<T, DIRECTION, CHUNK> own_seam(void* workspace, const Group& group, Index height) {
+template <class T, Direction DIRECTION, int CHUNK, int AHEAD = 1>
+__device__ inline StoredSeams<T, DIRECTION, CHUNK, AHEAD> own_seam(void* workspace, const Group& group, Index height) {
     T* const cells = static_cast<T*>(workspace) + blockIdx.x * height * group.per_warp() + group.place_in_warp();
     return {cells, cells, group.per_warp()};
 }
@@ -23,18 +23,19 @@ __device__ __forceinline__ void for_each_pair(const SweepArguments& job, const G
 }
 
 // Returns the last cell's state. `tape_of(strip)` says where to record.
-template <class Sweep, class Rule, class Tapes>
+template <class Sweep, bool ALONE = false, class Rule, class Tapes>
 __device__ __forceinline__ auto sweep_out(const SweepArguments& job, const Rule& rule, const Group& group,
                                             const Pair& pair, int strips, Tapes tape_of) {
     using State = typename Rule::State;
-    using Front = typename Sweep::template Front<StoredSeams<State, OUT, 2>, decltype(tape_of(0))>;
-    const auto seam = own_seam<State, OUT, Front::CHUNK>(job.seams, group, job.height);
+    constexpr int CHUNK = ALONE ? 4 : 2;
+    auto seam = own_seam<State, OUT, CHUNK, ALONE ? CHUNK : 1>(job.seams, group, job.height);
+    using Front = typename Sweep::template Front<decltype(seam), decltype(tape_of(0))>;
     State last = rule.border(-1, -1);
 #pragma unroll 1
     for (int strip = 0; strip < strips; ++strip) {
         Sweep sweep(job, rule, group, pair, strip);
         Front front(sweep, seam, tape_of(strip));
-        sweep.run(front, 0, sweep.template steps<Front::CHUNK>());
+        sweep.run(front, 0, sweep.template steps<CHUNK>());
         if (!group.any(sweep.is_last())) continue;
         const State reached = front.last_cell();
         if (sweep.is_last()) last = reached;
@@ -50,9 +51,9 @@ __global__ void __launch_bounds__(WARP, WARPS) values_in_turn(const SweepArgumen
     const Rule rule(job.parameters());
 
     for_each_pair(job, group, [&](const Pair& pair) {
-        const int strips = SEAMS ? group.warp_max(Sweep::grid_of(job, group, pair).strips()) : 1;
+        const int strips = SEAMS ? warp_max(Sweep::grid_of(job, group, pair).strips()) : 1;
         const auto recorder = recorder_for<KEEPING, typename Costs::Real>(job, pair);
-        const auto last = sweep_out<Sweep>(job, rule, group, pair, strips, [&](int) { return recorder; });
+        const auto last = sweep_out<Sweep, ALONE>(job, rule, group, pair, strips, [&](int) { return recorder; });
         if (group.is_first()) pair.report<typename Costs::Real>(job, rule, last);
     });
 }
@@ -68,7 +69,7 @@ __global__ void __launch_bounds__(WARP, WARPS) paths_in_turn(const SweepArgument
 
     for_each_pair(job, group, [&](const Pair& pair) {
         const auto grid = Sweep::grid_of(job, group, pair);
-        const auto last = sweep_out<Sweep>(job, rule, group, pair, group.warp_max(grid.strips()), tape_of);
+        const auto last = sweep_out<Sweep>(job, rule, group, pair, warp_max(grid.strips()), tape_of);
         if (group.is_first()) pair.report<typename Costs::Real>(job, rule, last);
         Walk<Costs::COLUMNS> walk(job, group, pair);
 #pragma unroll 1
@@ -90,7 +91,7 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
     const auto tape_of = [&](int strip) { return Tape(job.tape, blockIdx.x * job.strips + strip, job.tape_steps); };
 
     for_each_pair(job, group, [&](const Pair& swept) {
-        const int strips = group.warp_max(Sweep::grid_of(job, group, swept).strips());
+        const int strips = warp_max(Sweep::grid_of(job, group, swept).strips());
         const auto last = sweep_out<Sweep>(job, rule, group, swept, strips, tape_of);
         const double value = rule.value(last), slope = rule.slope(last);
         if (group.is_first()) swept.report<typename Costs::Real>(job, value);

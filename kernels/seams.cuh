@@ -13,8 +13,9 @@ template <Direction DIRECTION> __device__ inline bool receives(const Group& grou
 }
 
 // From a strip that is finished, through plain memory in which rows lie `stride` apart. `out` may be null.
-template <class T, Direction DIRECTION, int STEPS> struct StoredSeams {
-    static constexpr int CHUNK = STEPS, AHEAD = sizeof(T) <= 4 ? 2 : 1;  // rows, to hide the load's latency
+// It reads so many rows AHEAD, to hide the load's latency.
+template <class T, Direction DIRECTION, int STEPS, int AHEAD = 1> struct StoredSeams {
+    static constexpr int CHUNK = STEPS;
     const T* in;
     T* out;
     int stride;  // in bytes, and in the pass's direction

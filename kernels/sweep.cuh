@@ -8,7 +8,7 @@
 // rules/rule.cuh has what it may add.
 // A Costs gives Real, Cost, COLUMNS, extent(job, length, of_x), a constructor per strip, the ROW_VALUES addresses
 // source(row, v) that a row reads, reach(group, row, direction), which the whole warp calls before each step,
-// and fill(row, values, costs); for gradients a Gradient type as well. If a lane `is_aligned`, each SIDE_BY_SIDE
+// and fill(row, values, costs); for gradients a Gradient type as well. Unless a lane `is_unaligned`, each SIDE_BY_SIDE
 // of those values are one aligned piece of memory.
 #pragma once
 #include "grid.cuh"
@@ -43,7 +43,7 @@ public:
     __device__ bool is_last() const { return strip.number == grid.strips() - 1; }
     // For all groups of the warp, in whole chunks.
     template <int CHUNK> __device__ int steps() const {
-        return (group.warp_max(strip.rows.count) + group.lanes - 2) / CHUNK * CHUNK + CHUNK;
+        return (warp_max(strip.rows.count) + group.lanes - 2) / CHUNK * CHUNK + CHUNK;
     }
 
     // The way out, from the step `begin`. Any but the first needs `latest` set from a checkpoint.
@@ -206,7 +206,7 @@ public:
         const Rows chunks = Rows::between(begin, end - CHUNK);
         // In the steady chunks every lane is busy, so rows are not tested.
         const Rows steady =
-            Rows::between(max(begin, group.lanes - 1), min(end, group.warp_min(strip.rows.count)) - CHUNK);
+            Rows::between(max(begin, group.lanes - 1), min(end, warp_min(strip.rows.count)) - CHUNK);
         const Rows open = Pass::SKIPS_MASKS ? open_chunks<CHUNK>(steady) : Rows{0, 0};
         int chunk = Pass::DIRECTION == OUT ? chunks.first : chunks.last();
 #pragma unroll 1
@@ -253,8 +253,8 @@ private:
     // Those of the steady chunks in which no lane of the warp has a closed cell.
     template <int CHUNK> __device__ __forceinline__ Rows open_chunks(Rows steady) const {
         const int last = max(grid.m - 1, 0), step = -row_at(0);
-        const int begin = Group(1).warp_max(grid.band.first_row(min(strip.column + K - 1, last)) + step);
-        const int end = Group(1).warp_min(grid.band.last_row(min(strip.column, last)) + step + 1);
+        const int begin = warp_max(grid.band.first_row(min(strip.column + K - 1, last)) + step);
+        const int end = warp_min(grid.band.last_row(min(strip.column, last)) + step + 1);
         return Rows::between(max(begin, steady.first), min(end - CHUNK, steady.last()));
     }
 
@@ -270,7 +270,7 @@ private:
         pass.seams.receive(group, chunk, pass);
         // Several steps at a time let a row's states alternate between two sets of registers, which saves a move
         // for each cell, and let the next step's costs be computed while this one waits.
-        constexpr int TOGETHER = CARE == ROWS || sizeof(State) > 32 ? 1 : K <= 4 && CHUNK >= 4 ? 4 : 2;
+        constexpr int TOGETHER = CARE == ROWS || sizeof(State) > 32 ? 1 : CHUNK >= 4 && (K <= 4 || !STAGED) ? 4 : 2;
 #pragma unroll TOGETHER
         for (int turn = 0; turn < CHUNK; ++turn)
             pass.template advance<CARE>(chunk, Pass::DIRECTION == OUT ? turn : CHUNK - 1 - turn);
@@ -281,19 +281,15 @@ private:
     static constexpr int WIDTH = Costs::SIDE_BY_SIDE, PIECES = Costs::ROW_VALUES / WIDTH;
     using Piece = Aligned<Real, WIDTH>;
 
-    __device__ bool has_whole_pieces() const {
-        if constexpr (WIDTH > 1) return costs.is_aligned;
-        else return false;
-    }
     __device__ const Piece* piece_at(int row, int piece) const {
-        return reinterpret_cast<const Piece*>(costs.source(row, 0)) + piece;
+        return reinterpret_cast<const Piece*>(costs.source(row, piece * WIDTH));
     }
 
     template <int CHUNK> __device__ __forceinline__ void request_rows(int chunk) const {
         if constexpr (STAGED) {
             using Ring = Lookahead<Piece, PIECES, CHUNK>;
             const auto row = [&](int step) { return max(min(row_at(step), strip.rows.last()), strip.rows.first); };
-            if (has_whole_pieces()) Ring::request(chunk, [&](int step, int p) { return piece_at(row(step), p); });
+            if (!costs.is_unaligned) Ring::request(chunk, [&](int step, int p) { return piece_at(row(step), p); });
             else Ring::template request<Real>(chunk, [&](int step, int v) { return costs.source(row(step), v); });
         }
     }
@@ -303,9 +299,9 @@ private:
         Piece pieces[PIECES];
         if constexpr (STAGED) {
             Lookahead<Piece, PIECES, CHUNK>::read(chunk, place, pieces);
-        } else if (has_whole_pieces()) {
+        } else if (!costs.is_unaligned) {
 #pragma unroll
-            for (int p = 0; p < PIECES; ++p) pieces[p] = *piece_at(row_at(chunk + place), p);
+            for (int p = 0; p < PIECES; ++p) pieces[p] = read_only(piece_at(row_at(chunk + place), p));
         } else {
 #pragma unroll
             for (int v = 0; v < Costs::ROW_VALUES; ++v)

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from cudtw._cpu import plan as cpu_plan
 from cudtw._cuda import plan, runtime
 from cudtw._cuda.engine import CudaEngine
+from cudtw._tiles import direct
 
 from .emulator import EmulatedGpu
 
@@ -135,11 +136,13 @@ def small_tiles(monkeypatch):
     monkeypatch.setattr("cudtw._cpu.engine.CpuEngine.tile_entries", 9)
     monkeypatch.setattr("cudtw._cuda.engine._TILE_ENTRIES", 9)
     monkeypatch.setattr("cudtw._tiles.sources._CHECKED_VALUES", 4)
+    forget_plans()
 
 
 def forget_plans():
     plan._fastest.cache_clear()
     plan._least_bytes.cache_clear()
+    direct._recorded.cache_clear()
 
 
 @pytest.fixture(params=["emulated", "gpu"])

@@ -11,7 +11,6 @@ from cudtw._band import Band
 from cudtw._batch import Batch
 from cudtw._cuda import plan
 from cudtw._cuda.catalogue import cuda_rule
-from cudtw._cuda.runtime import Properties
 from cudtw._graph import Tangent
 from cudtw._job import (
     Euclidean,
@@ -34,6 +33,7 @@ from cudtw._job import (
 )
 
 from .compiling import compile_kernel, disassembler, inner_loops
+from .emulator import H100
 
 pytest.importorskip("cuda.bindings.nvrtc")
 SOFT, SQUARES, MANY = SoftMin(1.0), SquaredEuclidean(), 65536
@@ -82,7 +82,6 @@ JOBS = {
     "banded affine": (of_scores("global", -3.0, -1.0, radius=40), "f4", MANY, 512, 512, False),
     "sharp": (sharp_loss(SINGLE, 1.0, False, "l1", None, None, None).measure, "f4", MANY, 256, 3, True),
 }
-H100 = Properties(132, 32, 228 * 1024, 2)
 ARCHITECTURES = ["sm_90", "sm_75", "sm_80", "sm_89", "sm_120"]
 
 

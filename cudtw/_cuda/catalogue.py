@@ -1,6 +1,7 @@
 """The CUDA type of each rule and cost source, and what it takes in registers and time."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from .._job import (
 )
 from . import networks
 
+PIECE_BYTES = 16  # of the widest access to a table of points, which must be aligned for it
 MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the way back holds each several times
 _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
@@ -56,6 +58,7 @@ class CudaRule(NamedTuple):
     is_heavy: bool = False  # whether a state is so large that a lane holds few, and passing it on counts
     scales_seed: bool = False
     most_columns: int = 32  # of a lane
+    counts_in_double: bool = False  # whatever the job's type
 
 
 def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns: int) -> CudaRule:
@@ -77,7 +80,7 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns
         is_short = rows + columns <= _LONGEST_LOG_SUM
         plain = CudaRule("LogSum", 4, 0, 1, 22) if is_short else CudaRule("PathSum<float, float, false>", 8, 0, 4, 32)
     else:
-        plain = CudaRule(f"PathSum<{real}, double, false>", 8 + size, 2 * size, 4 * words + 1, 70)
+        plain = CudaRule(f"PathSum<{real}, double, false>", 8 + size, 2 * size, 4 * words + 1, 70, counts_in_double=True)
     return plain._replace(name=f"Penalised<{plain.name}>") if is_penalised(rule) else plain
 
 
@@ -97,6 +100,7 @@ def _network_rule(graph: Graph, dtype: np.dtype) -> CudaRule:
         is_heavy=totals > 4 or record_bytes > 64,
         scales_seed=graph.listed_ends,
         most_columns=max(min(_MOST_ROW_RECORD_BYTES // record_bytes, 8), 1),
+        counts_in_double=True,
     )
 
 
@@ -128,17 +132,23 @@ class CudaCost(NamedTuple):
     free_tail: bool
     gradients: bool
     is_double: bool  # whether it sums the channels in double whatever their type
+    in_tiles: bool = False  # whether costs between wide points are computed in the sweep after all
 
     @property
     def is_stored(self) -> bool:
         """Whether its costs are stored by kernels/tiles.cu, and not computed in the sweep."""
         most = _MOST_HELD_GRADIENT_BYTES // self.dtype.itemsize if self.gradients else MOST_HELD_CHANNELS
-        return issubclass(self.kind, Pointwise) and self.channels > most
+        return issubclass(self.kind, Pointwise) and self.channels > most and not self.in_tiles
 
     @property
     def is_packed(self) -> bool:
         """Whether the sweep computes them a tile at a time, as in kernels/costs/point_tiles.cuh."""
-        return issubclass(self.kind, Increments) and self.channels > _MOST_HELD_PATH_CHANNELS[self.dtype.itemsize]
+        is_wide = self.channels > _MOST_HELD_PATH_CHANNELS[self.dtype.itemsize]
+        return self.in_tiles or (issubclass(self.kind, Increments) and is_wide)
+
+    @property
+    def holds_points(self) -> bool:
+        return not (self.is_stored or self.is_packed or self.kind in (GivenMatrix, GivenIncrements))
 
     @property
     def needs_store(self) -> bool:
@@ -157,18 +167,26 @@ class CudaCost(NamedTuple):
     @property
     def summed_channels(self) -> int:
         """Those whose gradient is summed in the sweep."""
-        return 0 if self.needs_store or self.kind in (GivenMatrix, GivenIncrements) else self.channels
+        return self.channels * self.holds_points
 
     @property
     def summed_words(self) -> int:
         """What a row hands on for them along the way back."""
         return self.summed_channels + 2 * issubclass(self.kind, Increments)
 
+    @property
+    def row_pieces(self) -> int:
+        """The loads for a point that a lane holds."""
+        size = self.channels * self.dtype.itemsize
+        return size // math.gcd(size, PIECE_BYTES)
+
     def segments(self, columns: int) -> int:
         return columns // self._shared(columns)
 
     def suits(self, columns: int) -> bool:
         """A lane must hold whole segments of a refined path, or lie within one. Stored costs are read in vectors."""
+        if self.needs_store and columns & (columns - 1):
+            return False
         if self.is_stored:
             return columns <= 8
         if self.is_packed and max(self.segments(columns), columns // 2) > 32 // self.dtype.itemsize:
@@ -177,18 +195,19 @@ class CudaCost(NamedTuple):
 
     def name(self, columns: int) -> str:
         kind, shape = self.kind.__name__, f"{real_name(self.dtype)}, {columns}"
+        channels = _IN_TILES if self.is_packed else self.channels
         if self.kind is GivenMatrix:
             return f"{kind}<{shape}, {flag_name(self.free_tail)}>"
         if self.is_stored:
             return f"StoredCosts<{kind}, {shape}>"
         if issubclass(self.kind, Pointwise):
             total = "double" if self.is_double else real_name(self.dtype)
-            return f"Pointwise<{kind}, {shape}, {self.channels}, {flag_name(self.free_tail)}, {total}>"
+            return f"Pointwise<{kind}, {shape}, {channels}, {flag_name(self.free_tail)}, {total}>"
         is_refined = flag_name(self.row_order + self.column_order > 0)
         cells = f"Refinement<{shape}, {self._shared(columns)}, {is_refined}, {self.lead}>"
         if self.kind is GivenIncrements:
             return f"{kind}<{cells}>"
-        return f"{kind}<{cells}, {_IN_TILES if self.is_packed else self.channels}>"
+        return f"{kind}<{cells}, {channels}>"
 
     def registers(self, columns: int) -> int:
         if self.is_packed:
@@ -206,7 +225,7 @@ class CudaCost(NamedTuple):
             summing = self.channels * (points * per_channel + (2 + 2 * points / tile_rows) * self._words)
             slots = int(summing) // 2**self.row_order + 4 * points + 8
         else:
-            slots = self.channels * (points * per_channel + 2)
+            slots = self.channels * points * per_channel + 2 * self.row_pieces
         return (slots + 6 * points * self._is_static) * self._words
 
     @property

@@ -1,5 +1,6 @@
 """Runs jobs on a GPU: allocates what the plan needs, fills in the arguments and launches."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from ctypes import Structure
@@ -22,10 +23,9 @@ from .._job import (
 from . import networks
 from . import plan as planning
 from .arguments import BatchArguments, MeasureArguments, RunArguments, SizeArguments, SumArguments
-from .catalogue import real_name
+from .catalogue import PIECE_BYTES, real_name
 from .memory import Memory
 from .outline import Plan
-from .packing import pack
 from .runtime import WARP, Gpu
 from .sweep import Sweep
 
@@ -145,8 +145,6 @@ class CudaEngine:
         arguments, is_same = sweep.arguments, job.y is job.x and targets.y is targets.x
         arguments.x = self._batch_arguments(job, job.x, targets.x, memory)
         arguments.y = arguments.x if is_same else self._batch_arguments(job, job.y, targets.y, memory)
-        if plan.packing:
-            pack(self._device, job, plan.packing, arguments, lambda size: memory(self.xp.empty(size, np.uint8)))
         arguments.values, arguments.values_are_double = memory(values), values.dtype == np.float64
         arguments.weights = memory(targets.weights)
         if walks is not None:
@@ -164,12 +162,14 @@ class CudaEngine:
             None if targets.parameters is None else self.xp.zeros((*job.shape, plan.strips, arguments.parameter_count))
         )
         arguments.parameter_sums = memory(by_strip)
-        sweep.launch(self._device, memory)
+        sweep.launch(self._device, memory, lambda size: self.xp.empty(size, np.uint8))
         if by_strip is not None:
             by_strip.sum(axis=-2, out=targets.parameters)
 
     def _batch_arguments(self, job: Job, batch: Batch, target: Target | None, memory: Memory) -> BatchArguments:
         arguments = _series(batch, memory)
+        if (arguments.points or 0) % math.gcd(batch.channels * batch.dtype.itemsize, PIECE_BYTES):
+            arguments.points = memory(batch.points.copy())
         if job.layout is not Layout.PAIRED and batch.exact and batch.shortest < batch.longest:
             # A warp takes as long as its longest pair, so like lengths go together.
             arguments.order = memory(self.put(np.argsort(-batch.bounds, kind="stable")))

@@ -7,15 +7,26 @@ import numpy as np
 from .arguments import SweepArguments
 from .catalogue import flag_name
 from .memory import Memory
-from .outline import SCHEDULERS, TICKET_BYTES, Outline, Plan, Workspace
+from .outline import SCHEDULERS, TICKET_BYTES, Outline, Plan, Workspace, together
 from .runtime import WARP, Launcher
 
 _MOST_BLOCKS = 2**31 - 1
 _LIGHT_REGISTERS = 84  # up to here, the inner loop still fits when a fourth warp for each scheduler is demanded
-_SEAM_SLOTS, _GUARD_SLOTS = 24, 2
 _GRADIENT_WARPS = 3  # for each scheduler
-# For each issue slot of a warp: with its scheduler to itself, and with a tape, by the warps that share it.
-_CYCLES_ALONE, _TAPED_CYCLES, _CYCLES_PER_TAPING_WARP = 3.0, 2.2, 1.15
+_LINE_BYTES = 128
+
+# Issue slots: for a step with a seam, and for each byte of that.
+_SEAM_SLOTS = 12
+_SEAM_BYTE_SLOTS = 0.2
+_GUARD_SLOTS = 2  # for each column, in the steps at both ends of a strip
+_STRIP_SLOTS = 150
+_ROW_LINE_SLOTS = 1  # for each line of the cache that a load of a row's point touches
+_COLUMN_LINE_SLOTS = 1  # and of a column's
+_TILE_SLOTS = 0.25  # for each channel of each group's points
+_ONE_LANE_SHARE = 0.9  # of the time
+_CYCLES_ALONE = 3.0  # for an issue slot of a warp that has its scheduler to itself
+_CYCLES_CROWDED = 1.5
+_SEAMS_IN_CACHE = 0.5  # the share of the cache that they can have
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
@@ -28,39 +39,53 @@ def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]
     per_warp = Workspace(seam_rows * job.rule.state_bytes, seam_rows * job.carry_bytes, tape)
     wanted, least_bytes = -(-job.pairs // groups), sum(per_warp) + TICKET_BYTES
     warps = max(min(wanted, (budget - TICKET_BYTES) // max(sum(per_warp), 1), _MOST_BLOCKS), 1)
-
-    # The model weighs padding and each row's fixed work against having enough warps.
-    # Loading a strip's columns takes about as long as three rows.
-    step_slots = job.step_slots(columns) + (strips > 1) * _SEAM_SLOTS + groups * _group_slots(job, strips)
-    ramps = 2 * width * _GUARD_SLOTS
-    mean = job.mean_strips(width) * ((min(job.mean_rows, height) + lanes + 2) * step_slots + ramps)
-    longest = strips * ((height + lanes + 2) * step_slots + ramps)
-    if job.gradients:
-        running = min(warps, _GRADIENT_WARPS * job.schedulers)
-        cycles = _TAPED_CYCLES + _CYCLES_PER_TAPING_WARP * max(running / job.schedulers, 1)
-        time = cycles * max(longest, mean * -(-wanted // running))
-    else:
-        time = max(mean * wanted / job.schedulers, _CYCLES_ALONE * max(longest, mean * wanted / warps))
     kernels, shape = (_kernel(job, lanes, columns, strips),), (lanes, width, height, strips, steps)
+    time = _cycles(job, lanes, columns, warps)
     yield Plan(time, least_bytes, kernels, *shape, warps, per_warp, job.most_rows, job.packing(columns))
 
 
-def _group_slots(job: Outline, strips: int) -> float:
-    """Each group's own accesses to memory, where those count: its seam, and the points of its tiles."""
-    seam = 1.5 * job.rule.state_bytes if job.rule.is_heavy else (job.rule.state_bytes + job.carry_bytes) / 3
-    return (strips > 1) * job.favours_columns * seam + job.cost.is_packed * job.cost.channels / 4
+def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
+    """The model weighs padding, each step's fixed work and the traffic of seams against having enough warps."""
+    width, groups = lanes * columns, WARP // lanes
+    height, strips, wanted = job.height(width), job.strips(width), -(-job.pairs // groups)
+    seam_bytes = (strips > 1) * groups * (job.rule.state_bytes + job.carry_bytes)
+    step = job.step_slots(columns) + (strips > 1) * _SEAM_SLOTS + seam_bytes * _SEAM_BYTE_SLOTS
+    fixed = _STRIP_SLOTS + 2 * width * _GUARD_SLOTS
+    if job.cost.is_packed:
+        step += groups * job.cost.channels * _TILE_SLOTS
+    elif job.cost.holds_points:
+        lines = -(-lanes * job.cost.channels * job.cost.dtype.itemsize // _LINE_BYTES) * (groups if job.is_paired else 1)
+        step += job.cost.row_pieces * lines * _ROW_LINE_SLOTS
+        fixed += job.cost.segments(columns) * job.cost.row_pieces * WARP * _COLUMN_LINE_SLOTS
+    share = _ONE_LANE_SHARE if lanes == 1 and job.suits_one_lane else 1
+    steps = min(job.mean_rows, height) + lanes - 1
+    mean = share * job.mean_strips(width) * (steps * step + fixed)
+    longest = share * strips * ((height + lanes - 1) * step + fixed)
+
+    running = min(warps, max(job.sharing_warps(columns), _least_warps(job, columns)) * job.schedulers)
+    full_waves, rest = divmod(wanted - 1, running)
+    whole, last = (together(_CYCLES_ALONE, _CYCLES_CROWDED * -(-n // job.schedulers)) for n in (running, rest + 1))
+    issuing = max(mean * (full_waves * whole + last), longest * _CYCLES_ALONE)
+    uncached = max(1 - _SEAMS_IN_CACHE * job.gpu.cache_bytes / max(running * height * seam_bytes, 1), 0)
+    moved = 2 * wanted * job.mean_strips(width) * steps * (job.step_tape_bytes(columns) + uncached * seam_bytes)
+    return together(issuing, job.memory_cycles(moved))
+
+
+def _least_warps(job: Outline, columns: int) -> int:
+    """For each scheduler, or 0 to leave that to the assembler."""
+    is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS and not job.cost.is_packed
+    is_light &= job.keeping != "ENDS"  # which holds a test for each column
+    return (_GRADIENT_WARPS if job.gradients else 4) * is_light
 
 
 def _kernel(job: Outline, lanes: int, columns: int, strips: int) -> str:
     types = f"{job.rule.name}, {job.cost.name(columns)}, {job.banding}"
-    is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS and not job.cost.is_packed
-    is_light &= job.keeping != "ENDS"  # which holds a test for each column
-    warps = (_GRADIENT_WARPS if job.gradients else 4) * SCHEDULERS if is_light else 1
+    warps = _least_warps(job, columns) * SCHEDULERS or 1
     if job.gradients:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
     if job.paths:
         return f"paths_in_turn<{types}, {warps}>"
-    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}, {flag_name(lanes == 1)}>"
+    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}, {flag_name(lanes == 1 and job.suits_one_lane)}>"
 
 
 def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:

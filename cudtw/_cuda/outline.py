@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._job import Increments, Job, Output, extent, takes_double_costs
+from .._job import Increments, Job, Layout, Output, extent, takes_double_costs
 from .catalogue import CudaCost, CudaRule, cuda_rule
 from .runtime import WARP, Properties
 
@@ -11,9 +11,19 @@ SCHEDULERS = 4  # of a multiprocessor
 LONGEST_CHUNK = 8  # as in kernels/lookahead.cuh
 TICKET_BYTES = 8  # of the counter from which warps draw their work
 
-# Issue slots for each row, and for each column of a row.
-_ROW_SLOTS, _BACK_ROW_SLOTS = 12, 40
-_BAND_SLOTS, _BACK_SLOTS, _STEP_SLOTS = 4, 4, 5
+# The model's constants, here and in both schedules, are fitted to the times of many plans for the jobs of
+# benchmarks/scaling.py. These are issue slots for each row, and for each column of a row.
+_ROW_SLOTS = 12
+_BACK_ROW_SLOTS = 40
+_BAND_SLOTS = 4
+_BACK_SLOTS = 4
+_STEP_SLOTS = 5
+_MEMORY_SHARE = 0.85  # of the peak
+_OVERLAP = 2.5
+_FIXED_REGISTERS = 40
+_LOOKAHEAD_BYTES = 18 * 1024  # as in kernels/lookahead.cuh
+_SCHEDULER_REGISTERS = 512  # for each lane
+_SLOTS_FOR_A_DOUBLE = 4  # where a rule counts in float64, about one instruction in so many is of that type
 _KEEPING = {Output.PREFIXES: "PREFIXES", Output.ENDS: "ENDS", Output.MATCHES: "ENDS", Output.PATH: "STEPS"}
 
 
@@ -23,6 +33,7 @@ class Outline(NamedTuple):
     extras: bool  # whether the alignment or the parameters' gradients are wanted, and the cost does not give them
     keeping: str  # what a sweep without gradients keeps
     pairs: int
+    is_paired: bool
     most_rows: int
     mean_rows: int
     grid_columns: tuple[int, ...]  # a sample, widest first
@@ -43,6 +54,7 @@ class Outline(NamedTuple):
             extras and not isinstance(cost, Increments),
             _KEEPING.get(job.measure.output, "NOTHING"),
             job.pair_count,
+            job.layout is Layout.PAIRED,
             extent(cost, job.x.longest + source.lead, cost.row_order),
             extent(cost, job.x.summary.total // max(job.x.size, 1) + source.lead, cost.row_order),
             tuple(extent(cost, length + source.lead, cost.column_order) for length in job.y.summary.typical),
@@ -58,6 +70,12 @@ class Outline(NamedTuple):
     @property
     def gradients(self) -> bool:
         return self.cost.gradients
+
+    def variants(self) -> tuple["Outline", ...]:
+        """Costs that would be stored can also come in tiles, for a plain value."""
+        if not self.cost.is_stored or self.cost.is_double or self.gradients or self.paths:
+            return (self,)
+        return self, self._replace(cost=self.cost._replace(in_tiles=True))
 
     @property
     def paths(self) -> bool:
@@ -107,17 +125,35 @@ class Outline(NamedTuple):
         )
 
     @property
-    def favours_columns(self) -> bool:
-        """Whether a lane loads or passes on so much in each step that more columns are worth fewer warps."""
-        return self.rule.is_heavy or self.cost.is_packed or (self.gradients and issubclass(self.cost.kind, Increments))
+    def suits_one_lane(self) -> bool:
+        """Whether a kernel of its own repays a lane that has a pair to itself."""
+        is_light = self.rule.state_bytes <= 8 and not self.cost.is_packed
+        return is_light and self.keeping == "NOTHING" and not self.gradients
 
-    def step_slots(self, columns: int) -> int:
+    def step_slots(self, columns: int) -> float:
         """The issue slots of one step, there and, for a gradient, back."""
-        slots = _ROW_SLOTS + columns * (self.rule.slots + self.is_banded * _BAND_SLOTS) + self.cost.slots(columns)
+        slots: float = columns * self.rule.slots + self.cost.slots(columns)
+        if self.rule.counts_in_double or self.cost.dtype.itemsize == 8:
+            slots *= max(self.gpu.double_slowness / _SLOTS_FOR_A_DOUBLE, 1)
+        slots += _ROW_SLOTS + columns * self.is_banded * _BAND_SLOTS
         slots += self.rule.state_bytes * self.rule.is_heavy + columns * _STEP_SLOTS * self.paths
         if self.gradients:
             slots += _BACK_ROW_SLOTS + columns * _BACK_SLOTS + (3 * columns + 4) * self.cost.summed_channels
         return slots
+
+    def sharing_warps(self, columns: int) -> int:
+        """About how many fit on a scheduler."""
+        by_registers = _SCHEDULER_REGISTERS // (self.registers(columns) + _FIXED_REGISTERS)
+        by_memory = self.gpu.shared_bytes // (_LOOKAHEAD_BYTES if self.gradients else 1) // SCHEDULERS
+        return max(min(by_registers, by_memory, self.gpu.most_warps // SCHEDULERS), 1)
+
+    def memory_cycles(self, size: float) -> float:
+        return size / (self.gpu.memory_bytes * _MEMORY_SHARE)
+
+
+def together(*cycles: float) -> float:
+    """The time of work on several units at once, which overlaps well but not wholly."""
+    return sum(each**_OVERLAP for each in cycles) ** (1 / _OVERLAP)
 
 
 class Workspace(NamedTuple):

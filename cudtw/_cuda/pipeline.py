@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from .arguments import StoreArguments, SweepArguments
 from .catalogue import flag_name, real_name
 from .memory import Memory
-from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, Plan, Store, Workspace
+from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, Plan, Store, Workspace, together
 from .runtime import WARP, Launcher
 
 _TILE = 32
@@ -18,14 +18,17 @@ _MOST_COLUMNS = 16
 _LAG_STEPS = 52  # of a strip behind its neighbour: the lanes, two chunks and a trip through memory
 _RELAY_SLOTS = 30
 _LAUNCH_CYCLES = 30_000
-_CYCLES_ALONE, _CYCLES_CROWDED = 2.4, 2.1  # for an issue slot on the longest chain of steps, and for any other
+_CYCLES_ALONE = 2.4  # for an issue slot on the longest chain of steps
+_CYCLES_CROWDED = 1.5  # and for any other
+_STORING_CYCLES = 4  # for a channel of a warp's costs
+_CHANNELS_AT_ONCE = 16  # as in kernels/tiles.cu
 _RECORDING_AGAIN = 1.7  # times the work of a gradient from a whole tape
 _STRIPS_TO_FILL_A_SCHEDULER = 32  # more in one launch would only take memory
 _STORED_BYTES_FOR_VALUES = 2**28  # likewise
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
-    if lanes == WARP and columns <= _MOST_COLUMNS:
+    if lanes == WARP and columns <= _MOST_COLUMNS and not job.cost.in_tiles:
         yield _plan(job, columns, budget, "TAPE" if job.gradients else job.keeping)
         if job.gradients or job.paths:
             yield _plan(job, columns, budget, "CHECKPOINTS")
@@ -72,7 +75,14 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     launches = -(-job.pairs // pairs) * -(-strips // panel)
     chain = launches * (min(job.most_rows, height + panel * width) + panel * _LAG_STEPS)
     chain *= -(-pairs * min(abreast, panel) // warps)  # a strip that has to wait for a warp then takes its whole time
-    time = step_slots * (_CYCLES_ALONE * chain + _CYCLES_CROWDED * max(work / job.schedulers - chain, 0))
+    running = min(warps, job.sharing_warps(columns) * job.schedulers)
+    chain = max(chain, work / running)
+    moving = job.memory_cycles(2 * work * step_bytes * (keeping != "CHECKPOINTS"))
+    time = together(step_slots * _CYCLES_ALONE * chain, step_slots * _CYCLES_CROWDED * work / job.schedulers, moving)
+    if job.cost.is_stored:
+        channels = -(-job.cost.channels // _CHANNELS_AT_ONCE) * _CHANNELS_AT_ONCE
+        time += work * columns * channels * _STORING_CYCLES / job.schedulers
+        time += job.memory_cycles(2 * work * width * job.cost.dtype.itemsize)
     return Plan(
         time + launches * _LAUNCH_CYCLES * (1 + job.gradients),
         fixed + stored + per_warp.tape,

@@ -16,12 +16,11 @@ SCHEDULES = (in_turn.plans, pipeline.plans)
 LANES = (1, 2, 4, 8, 16, 32)
 # Few shapes, so that few kernels get compiled. The lanes are chosen at run time.
 VALUE_COLUMNS = (2, 4, 8, 12, 16, 20, 24, 32)
-GRADIENT_COLUMNS = (2, 4, 8)
+GRADIENT_COLUMNS = (2, 4, 6, 8, 10)
 PATH_COLUMNS = (4, 8, 16)
 HEAVY_COLUMNS = (1, 2, 4)
 
-_COLUMN_REGISTERS = 104  # with the fixed ones, this leaves three warps to each scheduler
-_WIDE_COLUMN_REGISTERS = 160  # and this two
+_COLUMN_REGISTERS = 160  # with the fixed ones, this leaves two warps to each scheduler
 _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
 _SPILLING = 3  # times as slow
 
@@ -64,11 +63,15 @@ def _least_bytes(job: Outline) -> int:
 
 
 def _plans(job: Outline, budget: int) -> Iterator[Plan]:
+    for variant in job.variants():
+        yield from _shapes(variant, budget)
+
+
+def _shapes(job: Outline, budget: int) -> Iterator[Plan]:
     counts = HEAVY_COLUMNS if job.rule.is_heavy else GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
     counts = PATH_COLUMNS if job.paths else counts
     choices = [count for count in counts if job.cost.suits(count) and count <= job.rule.most_columns]
-    registers = _WIDE_COLUMN_REGISTERS if job.favours_columns else _COLUMN_REGISTERS
-    fitting = [count for count in choices if job.registers(count) <= registers] or choices[:1]
+    fitting = [count for count in choices if job.registers(count) <= _COLUMN_REGISTERS] or choices[:1]
     for columns, lanes, schedule in itertools.product(choices, LANES, SCHEDULES):
         for plan in schedule(job, lanes, columns, budget):
             if columns in fitting:

@@ -51,7 +51,7 @@ class Recording:
 
     def sweep(self, sweep: Sweep) -> None:
         with self.gpu.activated():
-            sweep.launch(self, Memory(self))
+            sweep.launch(self, Memory(self), self.workspace)
 
     def workspace(self, size: int) -> int:
         offset = -(-self.workspace_bytes // _ALIGNMENT) * _ALIGNMENT

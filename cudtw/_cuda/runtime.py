@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
@@ -13,6 +13,7 @@ from .._arrays import Array
 from .source import joined_source
 
 WARP = 32
+_USUAL_MEMORY_BYTES = 4  # for each multiprocessor, in a cycle
 
 
 def import_cupy(reason: str) -> ModuleType:
@@ -69,14 +70,21 @@ class Properties(NamedTuple):
     most_warps: int  # of a multiprocessor, as blocks of one
     shared_bytes: int  # likewise
     double_slowness: int  # float32 operations in the time of one in float64
+    memory_bytes: float  # that the whole GPU can move in a cycle
+    cache_bytes: int  # of the second level
 
-
-_ATTRIBUTES = (
-    "MultiProcessorCount",
-    "MaxBlocksPerMultiprocessor",
-    "MaxSharedMemoryPerMultiprocessor",
-    "SingleToDoublePrecisionPerfRatio",
-)
+    @classmethod
+    def of(cls, attributes: Mapping[str, int]) -> "Properties":
+        return cls(
+            attributes["MultiProcessorCount"],
+            attributes["MaxBlocksPerMultiprocessor"],
+            attributes["MaxSharedMemoryPerMultiprocessor"],
+            attributes["SingleToDoublePrecisionPerfRatio"],
+            # A GPU that shares the host's memory may report no clock for it.
+            attributes["GlobalMemoryBusWidth"] / 4 * attributes["MemoryClockRate"] / max(attributes["ClockRate"], 1)
+            or _USUAL_MEMORY_BYTES * attributes["MultiProcessorCount"],
+            attributes["L2CacheSize"],
+        )
 
 
 class Launcher(Protocol):
@@ -100,8 +108,7 @@ class Gpu:
 
     def __init__(self, cupy: ModuleType, index: int) -> None:
         self.xp, self.index = cupy, index
-        attributes = cupy.cuda.Device(index).attributes
-        self.properties = Properties(*(attributes[name] for name in _ATTRIBUTES))
+        self.properties = Properties.of(cupy.cuda.Device(index).attributes)
         self._kernels: dict[str, Any] = {}
         self._occupancy: dict[str, int] = {}
         self._copy_streams: dict[str, Any] = {}

@@ -1,17 +1,20 @@
 """A planned job, which needs only the addresses of its arrays."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from .._job import Job, Network, Output, parameter_count
 from . import in_turn, pipeline
 from .arguments import SweepArguments
 from .memory import Memory
 from .outline import Plan
+from .packing import pack
 from .runtime import Launcher
 
 
 class Sweep(NamedTuple):
+    job: Job
     plan: Plan
     arguments: SweepArguments  # a launch uses them up
 
@@ -49,7 +52,10 @@ class Sweep(NamedTuple):
         )
         if isinstance(rule, Network) and isinstance(rule.parameters, tuple):
             arguments.network.given[: len(rule.parameters)] = rule.parameters
-        return cls(plan, arguments)
+        return cls(job, plan, arguments)
 
-    def launch(self, device: Launcher, memory: Memory) -> None:
+    def launch(self, device: Launcher, memory: Memory, allocate: Callable[[int], Any]) -> None:
+        """`allocate` gives bytes for copies of the points, which are not part of the workspace."""
+        if self.plan.packing:
+            pack(device, self.job, self.plan.packing, self.arguments, lambda size: memory(allocate(size)))
         (pipeline if self.plan.launch_pairs > 0 else in_turn).launch(device, self.plan, self.arguments, memory)

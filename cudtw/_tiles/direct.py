@@ -4,6 +4,7 @@ The measure's own function then runs as usual while the GPU sweeps, and finds th
 """
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,9 +14,8 @@ from .._arrays import Array, on_gpu, to_host
 from .._batch import Batch
 from .._call import Call, as_budget
 from .._cuda.arguments import BatchArguments, SizeArguments
-from .._cuda.catalogue import real_name
+from .._cuda.catalogue import PIECE_BYTES, real_name
 from .._cuda.engine import CudaEngine
-from .._cuda.packing import pack
 from .._cuda.recording import Recording, placeholder
 from .._cuda.runtime import Gpu
 from .._devices import own_gpu
@@ -73,7 +73,7 @@ def attempt(describe: Describe, arguments: Mapping[str, Any]) -> Array | None:
 
 
 def _is_plain(array: Any) -> bool:
-    return on_gpu(array) and array.dtype.char in "fd" and array.flags.c_contiguous
+    return on_gpu(array) and array.dtype.char in "fd" and array.flags.c_contiguous and array.data.ptr % PIECE_BYTES == 0
 
 
 def matrix_on(gpu: Gpu, describe: Describe, X: Array, Y: Array | None, options: Mapping[str, Any]) -> Array | None:
@@ -103,11 +103,6 @@ def _with_arrays(batch: Batch, array: Array, survey: Array) -> Batch:
     return batch._replace(points=array.reshape(-1, batch.channels), starts=survey[_STARTS], lengths=survey[_LENGTHS])
 
 
-def _without_arrays(shape: tuple[int, ...], dtype: np.dtype) -> Batch:
-    count, length, channels = (*shape, 1)[:3]
-    return Batch.of(np.broadcast_to(dtype.type(0), (count * length, channels)), None, None, np.full(count, length))
-
-
 @functools.lru_cache(maxsize=64, typed=True)
 def _recorded(
     gpu: Gpu, describe: Describe, dtype: np.dtype, x_shape: Any, y_shape: Any, /, **options: Any
@@ -115,7 +110,7 @@ def _recorded(
     shapes = x_shape, x_shape if y_shape is None else y_shape
     if not all(2 <= len(shape) <= 3 and min(shape) > 0 and is_checked_whole(shape, gpu.index) for shape in shapes):
         return None
-    (x, y), engine = (_without_arrays(shape, dtype) for shape in shapes), CudaEngine(gpu)
+    (x, y), engine = (Batch.blank(shape[0], shape[1], math.prod(shape[2:]), dtype) for shape in shapes), CudaEngine(gpu)
     if x.channels != y.channels:
         return None
     pairwise, cells = describe(options, dtype), len(x.points) * len(y.points)
@@ -124,7 +119,7 @@ def _recorded(
     if x.size * y.size > engine.tile_entries or cells > cells_in_a_tile(engine, pairwise, x.channels, dtype):
         return None
     layout = Layout.TRIANGLE if y_shape is None else Layout.ALL_PAIRS
-    call = Call(engine, x, y, layout, budget=as_budget(options["memory_budget"]))
+    call = Call(engine, x, y, layout, budget=as_budget(options.get("memory_budget")))
     job = call.job(pairwise.opening)
     sweep, recording = engine.prepare(job, False, call.budget), Recording(gpu)
     arguments = sweep.arguments
@@ -133,8 +128,6 @@ def _recorded(
     )
     arguments.values, arguments.values_are_double = _VALUES, dtype == np.float64
     survey = _recorded_survey(gpu, job, arguments.x, arguments.y)
-    if sweep.plan.packing:
-        pack(recording, job, sweep.plan.packing, arguments, recording.workspace)
     recording.sweep(sweep)
     return _Opening(pairwise, call, job, survey, recording)
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from .._call import as_budget
+from .._cuda.catalogue import PIECE_BYTES
 from .._gradients import Wanted
 from .._job import Measure
 from .._replays import Padded, Replay, recorded
@@ -41,7 +42,7 @@ def run(
 ) -> tuple[Any, ...]:
     """As `Inputs.paired_results`."""
     (x, y, x_lengths, y_lengths), recording = tensors, replay.recording
-    x, y, count = x.contiguous(), None if y is None else y.contiguous(), x.shape[0]
+    x, y, count = _aligned(x), None if y is None else _aligned(y), x.shape[0]
     workspace = x.new_empty(recording.workspace_bytes, dtype=torch.uint8)
     value, poison = x.new_empty(count), x.new_empty(count)
     in_x, in_y = (
@@ -59,6 +60,11 @@ def run(
         None if sums is None else sums[:, :, : 1 if parameters is None else None].sum(1),
         None,
     )
+
+
+def _aligned(tensor: torch.Tensor) -> torch.Tensor:
+    tensor = tensor.contiguous()
+    return tensor.clone() if tensor.data_ptr() % PIECE_BYTES else tensor
 
 
 @functools.lru_cache(maxsize=1024, typed=True)

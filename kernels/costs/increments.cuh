@@ -2,17 +2,7 @@
 // `Cells` is a Refinement. The points of few channels are held in registers, and others come in tiles.
 #pragma once
 #include "point_tiles.cuh"
-#include "points.cuh"
 #include "refinement.cuh"
-
-constexpr int IN_TILES = 0;  // as the number of channels
-
-template <class Cells, class Term, int COUNT, int CHANNELS> struct PointsFor {
-    using Type = Points<typename Cells::Real, Term, COUNT, CHANNELS>;
-};
-template <class Cells, class Term, int COUNT> struct PointsFor<Cells, Term, COUNT, IN_TILES> {
-    using Type = PointTiles<typename Cells::Real, Term, COUNT, Cells::SEGMENTS>;
-};
 
 // What a row hands leftward besides the sums for its point of x.
 template <class Real, class Sums> struct IncrementSums : Sums {
@@ -23,8 +13,9 @@ template <class Real, class Sums> struct IncrementSums : Sums {
 // Its gradient is in the steps.
 template <class Cells, int CHANNELS> struct LinearIncrements : Cells {
     using Real = typename Cells::Real;
-    using Steps = typename PointsFor<Cells, ProductOfSteps, Cells::SEGMENTS, CHANNELS>::Type;
+    using Steps = typename PointsFor<Real, ProductOfSteps, Cells::SEGMENTS, Cells::SEGMENTS, CHANNELS>::Type;
     static constexpr int K = Cells::COLUMNS, SEGMENTS = Cells::SEGMENTS, ROW_VALUES = Steps::ROW_VALUES;
+    static constexpr int SIDE_BY_SIDE = Steps::SIDE_BY_SIDE;
     Steps steps;
 
     __device__ __forceinline__ LinearIncrements(const SweepArguments& job, const Pair& pair, const Strip& strip)
@@ -73,7 +64,7 @@ template <class Cells, int CHANNELS> struct LinearIncrements : Cells {
 template <class Cells, class Kernel> struct StaticIncrements : Cells {
     using Real = typename Cells::Real;
     static constexpr int K = Cells::COLUMNS, SEGMENTS = Cells::SEGMENTS, LEAD = Cells::LEAD;
-    static constexpr int ROW_VALUES = (1 + LEAD) * Kernel::ROW_VALUES;
+    static constexpr int ROW_VALUES = (1 + LEAD) * Kernel::ROW_VALUES, SIDE_BY_SIDE = Kernel::SIDE_BY_SIDE;
     Kernel kernel;
     const Real gain;
     Real previous[SEGMENTS];

@@ -5,7 +5,7 @@
 template <class Number, int K> struct ReadCosts {
     using Real = Number;
     using Cost = Real;
-    static constexpr int COLUMNS = K, ROW_VALUES = K, PIECE = K * sizeof(Real) < 16 ? K : 16 / sizeof(Real);
+    static constexpr int COLUMNS = K, ROW_VALUES = K;
 
     __device__ static int extent(const SweepArguments& job, int length, bool) { return points_extent(job, length); }
     __device__ __forceinline__ static void fill(int, const Real (&values)[K], Real (&costs)[K]) {
@@ -34,13 +34,13 @@ template <class Real> struct MatrixRows : RowByRow {
 
 // Its gradient is the alignment. With TAIL, the grid has one more row and column, which cost nothing.
 template <class Real, int K, bool TAIL> struct GivenMatrix : ReadCosts<Real, K>, MatrixRows<Real> {
-    static constexpr int SIDE_BY_SIDE = GivenMatrix::PIECE;
+    static constexpr int SIDE_BY_SIDE = PIECE_OF<Real, K>;
     const int rows, columns_left;
-    const bool is_aligned;
+    const bool is_unaligned;
 
     __device__ GivenMatrix(const SweepArguments& job, const Pair& pair, const Strip& strip)
         : MatrixRows<Real>(job, pair, strip.column), rows(pair.x_length), columns_left(pair.y_length - strip.column),
-          is_aligned(columns_left >= K && (Index(this->cells) / sizeof(Real) | this->stride) % SIDE_BY_SIDE == 0) {}
+          is_unaligned(columns_left < K || (Index(this->cells) / sizeof(Real) | this->stride) % SIDE_BY_SIDE != 0) {}
     __device__ const Real* source(int row, int k) const {
         return MatrixRows<Real>::source(TAIL ? min(row, rows - 1) : row, k);
     }
@@ -58,8 +58,7 @@ template <class Real> __device__ inline Real* stored_strip(const SweepArguments&
 
 // The way back replaces each cost with the weight that the tiled gradient needs.
 template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K>, RowByRow {
-    static constexpr int SIDE_BY_SIDE = StoredCosts::PIECE;
-    static constexpr bool is_aligned = true;
+    static constexpr int SIDE_BY_SIDE = PIECE_OF<Real, K>;
     Real* const cells;
 
     __device__ StoredCosts(const SweepArguments& job, const Pair& pair, const Strip& strip)

@@ -7,11 +7,12 @@
 #pragma once
 #include "../hardware.cuh"
 #include "matrices.cuh"
+#include "points.cuh"
 
 constexpr int MOST_TILE_ROWS = 16;  // so many points must follow the last one of x
 
 template <class Real, class Term, int COUNT, int STRIDE> struct PointTiles {
-    static constexpr int ROW_VALUES = 1;  // unused
+    static constexpr int ROW_VALUES = 1, SIDE_BY_SIDE = 1;  // unused
     static constexpr int FITTING = 256 / sizeof(Real) / COUNT,
                          ROWS = FITTING < MOST_TILE_ROWS ? FITTING : MOST_TILE_ROWS;
     static constexpr int PIECE = 16 / sizeof(Real);
@@ -99,4 +100,13 @@ private:
                 block_memory<Tile>().sums[r][k][threadIdx.x] = exists ? gain * sums[r][k] : 0;
         }
     }
+};
+
+constexpr int IN_TILES = 0;  // as the number of channels
+
+template <class Real, class Term, int COUNT, int STRIDE, int CHANNELS> struct PointsFor {
+    using Type = Points<Real, Term, COUNT, CHANNELS>;
+};
+template <class Real, class Term, int COUNT, int STRIDE> struct PointsFor<Real, Term, COUNT, STRIDE, IN_TILES> {
+    using Type = PointTiles<Real, Term, COUNT, STRIDE>;
 };

@@ -4,9 +4,9 @@
 #include "source.cuh"
 #include "terms.cuh"
 
-// What is taken from y is multiplied by `gain`.
+// What is taken from y is multiplied by `gain`. A table of points must be aligned for their pieces.
 template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowByRow {
-    static constexpr int ROW_VALUES = (1 + Term::REACH) * CHANNELS;
+    static constexpr int ROW_VALUES = (1 + Term::REACH) * CHANNELS, SIDE_BY_SIDE = PIECE_OF<Real, CHANNELS>;
     const Real* x;
     const Real gain;
     Real y[COUNT][CHANNELS];
@@ -14,13 +14,19 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowBy
     __device__ __forceinline__ Points(const SweepArguments& job, const Pair& pair, int first, Real gain = 1)
         : x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * CHANNELS), gain(gain) {
         const Run run(first, pair.y_length);
-        const Real* points = static_cast<const Real*>(job.y.points) + (job.y.start(pair.y) + run.first) * CHANNELS;
+        using Piece = Aligned<Real, SIDE_BY_SIDE>;
+        constexpr int PIECES = CHANNELS / SIDE_BY_SIDE;
+        const Piece* points = static_cast<const Piece*>(job.y.points) + (job.y.start(pair.y) + run.first) * PIECES;
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) {
-            const Real *point = points + run.offset(k) * CHANNELS,
-                       *next = points + run.offset(k + Term::REACH) * CHANNELS;
 #pragma unroll
-            for (int c = 0; c < CHANNELS; ++c) y[k][c] = gain * Term::of(__ldg(point + c), __ldg(next + c));
+            for (int p = 0; p < PIECES; ++p) {
+                const Piece own = read_only(points + run.offset(k) * PIECES + p),
+                            next = read_only(points + run.offset(k + Term::REACH) * PIECES + p);
+#pragma unroll
+                for (int c = 0; c < SIDE_BY_SIDE; ++c)
+                    y[k][p * SIDE_BY_SIDE + c] = gain * Term::of(own.values[c], next.values[c]);
+            }
         }
     }
 

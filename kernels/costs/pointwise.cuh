@@ -1,16 +1,17 @@
-// cost(i,j) = Term of x[i] and y[j], for series of few channels.
+// cost(i,j) = Term of x[i] and y[j], computed in the sweep. Only values take theirs IN_TILES.
 // With TAIL, the grid has one more row and column, which cost nothing.
 //
 // Soft gradients take costs in double. Where two distant paths compete, the rounding of a thousand float costs
 // adds up, and at gamma 0.01 it can shift the odds between them by 1e-4.
 #pragma once
-#include "points.cuh"
+#include "point_tiles.cuh"
 
 template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum> struct Pointwise : RowByRow {
     using Real = Number;
     using Cost = Sum;
-    static constexpr int COLUMNS = K, ROW_VALUES = CHANNELS;
-    const Points<Real, Term, K, CHANNELS> points;
+    using Points = typename PointsFor<Real, Term, K, K, CHANNELS>::Type;
+    static constexpr int COLUMNS = K, ROW_VALUES = Points::ROW_VALUES, SIDE_BY_SIDE = Points::SIDE_BY_SIDE;
+    Points points;
     const int rows, columns_left;
 
     __device__ static int extent(const SweepArguments& job, int length, bool) {
@@ -19,16 +20,20 @@ template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum> s
     __device__ __forceinline__ Pointwise(const SweepArguments& job, const Pair& pair, const Strip& strip)
         : points(job, pair, strip.column), rows(pair.x_length), columns_left(pair.y_length - strip.column) {}
 
-    __device__ const Real* source(int row, int v) const { return points.source(TAIL ? min(row, rows - 1) : row, v); }
+    __device__ const Real* source(int row, int v) const { return points.source(point_of(row), v); }
+    __device__ __forceinline__ void reach(const Group& group, int row, Direction direction) {
+        points.reach(group, row, row, direction);
+    }
+    __device__ int point_of(int row) const { return TAIL ? min(row, rows - 1) : row; }
     __device__ bool is_tail(int row, int k) const { return TAIL && (row >= rows || k >= columns_left); }
 
-    template <class T> __device__ __forceinline__ void fill(int row, const Real (&x)[CHANNELS], T (&costs)[K]) const {
-        points.compare(row, x, costs);
+    template <class T> __device__ __forceinline__ void fill(int row, const Real (&x)[ROW_VALUES], T (&costs)[K]) const {
+        points.compare(point_of(row), x, costs);
 #pragma unroll
         for (int k = 0; k < K; ++k) costs[k] = is_tail(row, k) ? 0 : Term::finish(costs[k]);
     }
 
-    using Sums = typename Points<Real, Term, K, CHANNELS>::template Gradient<K>;
+    using Sums = typename Points::template Gradient<K>;
     struct Gradient : Sums {
         static constexpr bool READS_ROWS = true;
         using RowSums = typename Sums::RowSums;
@@ -38,7 +43,7 @@ template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum> s
                                             const Pointwise& costs)
             : Sums(job, pair, costs.points, strip.column), costs(costs) {}
 
-        __device__ __forceinline__ void add(int row, const Real (&x)[CHANNELS], const Real (&derivatives)[K],
+        __device__ __forceinline__ void add(int row, const Real (&x)[ROW_VALUES], const Real (&derivatives)[K],
                                             RowSums& of_row) {
             Real weights[K];
             costs.fill(row, x, weights);

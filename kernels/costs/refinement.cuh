@@ -8,7 +8,7 @@ template <class Number, int K, int SHARED, bool REFINED, int LEADING> struct Ref
     static_assert(K % SHARED == 0, "a lane holds whole runs of columns");
     using Real = Number;
     using Cost = Real;
-    static constexpr int SIDE_BY_SIDE = 1;
+    static constexpr bool is_unaligned = false;
     static constexpr int COLUMNS = K, SEGMENTS = K / SHARED, LEAD = LEADING;
     const int row_order, first_segment;
     const bool starts_segment;  // a lane that does not lies within the segment of its left neighbour

@@ -5,6 +5,7 @@
 // For a source that has all it needs in a row's values.
 struct RowByRow {
     static constexpr int SIDE_BY_SIDE = 1;
+    static constexpr bool is_unaligned = false;
     __device__ void reach(const Group&, int, Direction) const {}
     __device__ void reach(const Group&, int, int, Direction) const {}
 };

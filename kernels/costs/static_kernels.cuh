@@ -6,10 +6,10 @@
 
 // 2^(-cost_scale * |a - b|^2).
 template <class Cells, int CHANNELS> struct RbfKernel
-    : PointsFor<Cells, SquaredEuclidean, Cells::SEGMENTS + 1, CHANNELS>::Type {
+    : PointsFor<typename Cells::Real, SquaredEuclidean, Cells::SEGMENTS + 1, Cells::SEGMENTS, CHANNELS>::Type {
     using Real = typename Cells::Real;
     static constexpr int SEGMENTS = Cells::SEGMENTS;
-    using Points = typename PointsFor<Cells, SquaredEuclidean, SEGMENTS + 1, CHANNELS>::Type;
+    using Points = typename PointsFor<Real, SquaredEuclidean, SEGMENTS + 1, SEGMENTS, CHANNELS>::Type;
     const Real scale;
 
     __device__ __forceinline__ RbfKernel(const SweepArguments& job, const Pair& pair, int first)

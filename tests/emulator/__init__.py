@@ -22,6 +22,7 @@ FAILURES = {
     2: "a __builtin_assume was false",
     3: "the kernel did not finish",
 }
+H100 = Properties(132, 32, 228 * 1024, 2, 1693, 50 * 2**20)
 GUARD = 4096
 POISON = 0xFF  # NaN as a float of either width
 
@@ -83,7 +84,7 @@ class PoisonedNumpy:
 class EmulatedGpu:
     xp = PoisonedNumpy()
     index = 0
-    properties = Properties(multiprocessors=1, most_warps=32, shared_bytes=228 * 1024, double_slowness=2)
+    properties = H100._replace(multiprocessors=1, memory_bytes=13)
 
     def __init__(self):
         self.launches = []

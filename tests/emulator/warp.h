@@ -163,6 +163,12 @@ inline bool __any_sync(unsigned, bool holds) {
     for (int lane = 0; lane < emulator::LANES; ++lane) holds |= words[lane];
     return holds;
 }
+inline int __reduce_max_sync(unsigned, int value) {
+    const int* words = emulator::warp->words[emulator::warp->lanes[threadIdx.x].exchanges % 2];
+    emulator::exchange(value, 0);
+    for (int lane = 0; lane < emulator::LANES; ++lane) value = words[lane] > value ? words[lane] : value;
+    return value;
+}
 inline void __syncwarp() { emulator::exchange(0, 0); }
 
 template <class T> T atomicAdd(T* at, T step) { return (*at += step) - step; }
@@ -170,6 +176,10 @@ template <class T> void atomicMin(T* at, T value) { *at = value < *at ? value : 
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
 template <class T> T __ldg(const T* at) { return *at; }
+template <class T> T read_only(const T* at) {
+    __builtin_assume(size_t(at) % sizeof(T) == 0);
+    return *at;
+}
 inline float __fdividef(float a, float b) { return a / b; }
 #define __log2f log2f
 inline float __saturatef(float a) { return a > 0 ? std::fmin(a, 1.f) : 0; }
