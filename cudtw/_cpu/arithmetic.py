@@ -1,12 +1,15 @@
 """Powers of two on vectors, from bit operations and a polynomial. The twin of kernels/arithmetic.cuh."""
 
-import math
-
 from .jit import inlined
-from .vectors import Vector, by_precision, full_like, maximum, reinterpreted
+from .vectors import Vector, by_precision, full_like, maximum, polynomial, reinterpreted
 
-# Taylor's coefficients of 2^f. On [-1/2, 1/2], 8 of them reach float32's precision and all 14 float64's.
-EXP2_COEFFICIENTS = _C = tuple(math.log(2) ** power / math.factorial(power) for power in range(14))
+# The polynomials with the least relative error from 2^f on [-1/2, 1/2]: 2e-9 and 2e-16. Both are positive everywhere.
+_SINGLE = 1.0, 0.69314720290, 0.24022647912, 0.05550332365, 0.00961843720, 0.00133989201, 0.00015353518
+EXP2_COEFFICIENTS = (
+    1.0, 0.6931471805599492, 0.240226506959091, 0.05550410866448152, 0.009618129107983191, 0.0013333558225853061,
+    0.00015403529994294454, 1.5252659393691732e-05, 1.3215653512611131e-06, 1.0208330134223607e-07,
+    7.038203532521407e-09,
+)  # fmt: skip
 
 
 @inlined
@@ -34,9 +37,7 @@ def mantissa_and_exponent(value: Vector) -> tuple[Vector, Vector]:
 
 @inlined
 def exp2_near_zero(f: Vector) -> Vector:
-    tail = _C[7] + f * (_C[8] + f * (_C[9] + f * (_C[10] + f * (_C[11] + f * (_C[12] + f * _C[13])))))
-    tail = by_precision(f, full_like(f, _C[7]), tail)
-    return 1.0 + f * (_C[1] + f * (_C[2] + f * (_C[3] + f * (_C[4] + f * (_C[5] + f * (_C[6] + f * tail))))))
+    return polynomial(f, by_precision(f, _SINGLE, EXP2_COEFFICIENTS))
 
 
 @inlined

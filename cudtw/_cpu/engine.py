@@ -146,7 +146,8 @@ class CpuEngine:
 def _compiled_measure(job: Job, plan: planning.Plan, goes_back: bool) -> tuple[Any, ...]:
     from .rules import constants_of
 
-    return constants_of(job.measure, job.x.dtype, plan.lanes, goes_back), job.measure.cost, job.measure.band
+    band = job.measure.band if job.measure.band.limits_cells else None  # so that its code is not compiled
+    return constants_of(job.measure, job.x.dtype, plan.lanes, goes_back), job.measure.cost, band
 
 
 def _input(batch: Batch) -> tuple[np.ndarray, ...]:

@@ -10,14 +10,15 @@ from .._job import GivenIncrements, LinearIncrements, RbfIncrements
 from .arithmetic import exp2_near_zero, integer_shift, power_of_two
 from .jit import inlined, inner, method
 from .points import add_alignment, add_slopes, sum_of_terms
+from .spans import part
 from .vectors import Vector, by_precision, full_like, lane_of, load, minimum, store, where
 
 
 @inner
 def _rest(interleaved: Any, lengths: Any, channels: int) -> None:
     point_size = channels * len(lengths)
-    for lane, length in enumerate(lengths):
-        for at in range(max(length, 1) * point_size + lane, len(interleaved), len(lengths)):
+    for lane in range(len(lengths)):
+        for at in range(max(lengths[lane], 1) * point_size + lane, len(interleaved), len(lengths)):
             interleaved[at] = interleaved[at - point_size]
 
 
@@ -51,7 +52,7 @@ class _Linear(_Increments):
     @staticmethod
     def prepare(cost: Any, interleaved: Any, lengths: Any, channels: int) -> None:
         _rest(interleaved, lengths, channels)
-        following = interleaved[channels * len(lengths) :]
+        following = part(interleaved, channels * len(lengths), len(interleaved))
         for at in range(len(following)):
             interleaved[at] = following[at] - interleaved[at]
 
@@ -142,9 +143,9 @@ class _Rbf(_Static):
             in_scale = in_exponent * where(is_near, distance, 0.0) + in_scale
             store(row, j - begin, in_exponent * cost.scale * 2.0)
         add_slopes(cost, tile, like, i, begin, end, row, sinks)
-        for lane, place in enumerate(sinks.places if len(sinks.parameters) > 0 else sinks.places[:0]):
+        for lane in range(len(sinks.places) if len(sinks.parameters) > 0 else 0):
             if sinks.weights[lane] != 0:
-                sinks.parameters[place, 0] += sinks.weights[lane] * lane_of(in_scale, lane)
+                sinks.parameters[sinks.places[lane], 0] += sinks.weights[lane] * lane_of(in_scale, lane)
 
 
 class _Given(_Static):

@@ -10,13 +10,14 @@ from typing import Any
 import numba
 from numba.extending import overload
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-# Counting the references to a tile's many arrays makes most of a function's code, and of its time to compile.
-_UNCOUNTED = {**_OPTIONS, "_nrt": False}
+from .linking import LinkingCompiler
+from .spans import new_heap
 
-allocating = numba.njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)  # or returning an array
-inner = numba.njit(no_cpython_wrapper=True, **_UNCOUNTED)
-inlined = numba.njit(no_cpython_wrapper=True, forceinline=True, **_UNCOUNTED)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class": LinkingCompiler}
+
+inner = numba.njit(**_INNER)
+inlined = numba.njit(forceinline=True, **_INNER)
 
 
 @functools.cache
@@ -27,27 +28,29 @@ def _source_hash() -> str:
 
 
 def entry_point(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile a function of (rule, cost, band, lanes, wide_lanes, ...) for Python threads, with a cache on disk."""
+    """Compile a function of (heap, rule, cost, band, lanes, wide_lanes, ...), to be called without the heap."""
 
     @functools.wraps(function)
     def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], wide_lanes: tuple[Any, ...], *rest: Any) -> None:
-        variant = "_".join(type(each).__name__ for each in (rule, cost, lanes[0], wide_lanes[0])) + f"x{len(lanes)}"
-        variant += "".join(f"_{len(each)}" for each in rule if isinstance(each, tuple)) + f"_{type(rest[-1]).__name__}"
-        cached(function, variant)(rule, cost, band, lanes, wide_lanes, *rest)
+        variant = "_".join(type(each).__name__ for each in (rule, cost, band, lanes[0], wide_lanes[0]))
+        variant += f"x{len(lanes)}" + "".join(f"_{len(each)}" for each in rule if isinstance(each, tuple)) + f"_{type(rest[-1]).__name__}"
+        with new_heap() as heap:
+            cached(function, variant, False)(heap, rule, cost, band, lanes, wide_lanes, *rest)
 
     return call
 
 
 @functools.cache
-def cached(function: Callable[..., Any], variant: str) -> Callable[..., Any]:
+def cached(function: Callable[..., Any], variant: str, makes_arrays: bool = True) -> Callable[..., Any]:
+    """For Python threads, with a cache on disk."""
     # Numba names a cache after its function. It watches only that function's file, so the name covers the others.
     # And processes that fill one cache with different variants at once can mix them up, so each has its own.
     renamed = types.FunctionType(function.__code__, function.__globals__)
     renamed.__qualname__ = f"{function.__name__}_{variant}_{_source_hash()}"
     try:
-        return numba.njit(nogil=True, cache=True, **_OPTIONS)(renamed)
+        return numba.njit(nogil=True, cache=True, _nrt=makes_arrays, **_OPTIONS)(renamed)
     except RuntimeError:  # there is nowhere to write a cache
-        return numba.njit(nogil=True, **_OPTIONS)(renamed)
+        return numba.njit(nogil=True, _nrt=makes_arrays, **_OPTIONS)(renamed)
 
 
 def method(implementations: dict[type, Any], name: str) -> Callable[..., Any]:
@@ -59,7 +62,7 @@ def method(implementations: dict[type, Any], name: str) -> Callable[..., Any]:
     def dispatch(*arguments: Any) -> Any:
         raise NotImplementedError(f"{name} exists only in compiled code.")
 
-    @overload(dispatch, strict=False, jit_options={"forceinline": True, **_UNCOUNTED})
+    @overload(dispatch, strict=False, jit_options={"forceinline": True, **_INNER})
     def choose(*arguments: Any) -> Any:
         return getattr(implementations[arguments[0].instance_class], name)
 

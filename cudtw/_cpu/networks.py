@@ -12,6 +12,7 @@ from .._job import Network, gamma_range
 from . import cells
 from .jit import inlined, inner
 from .runs import Run
+from .spans import Span, as_doubles
 from .vectors import Vector, as_double, call_at, converted, full_like, load, number_in, size_of, store, width_of
 
 _CORNER, _LISTED, _TURN, _COLUMN = (cells.GATES + gate for gate in (Gate.CORNER, Gate.LISTED, Gate.TURN, Gate.COLUMN))
@@ -64,7 +65,7 @@ def _find(listed: CellList, i: int, j: int, n: int, m: int) -> int:
 
 
 @inlined
-def _entry(table: np.ndarray, at: int) -> float:
+def _entry(table: Span, at: int) -> float:
     return table[at] if 0 <= at < len(table) else 0.0
 
 
@@ -75,11 +76,11 @@ def _place(rule: Any, tile: Any, lane: int, i: int, j: int) -> int:
 
 
 @inner
-def _lay_out(rule: Any, tile: Any, i: int, j: int, ends: np.ndarray) -> None:
+def _lay_out(rule: Any, tile: Any, i: int, j: int, ends: Span) -> None:
     """Each lane's inputs for a cell. `ends` gets where its end total goes, or -1."""
     desk, lanes = rule.desk, len(tile.rows)
-    for lane, pair in enumerate(tile.x_series):
-        n, m = tile.rows[lane], tile.columns[lane]
+    for lane in range(len(tile.x_series)):
+        pair, n, m = tile.x_series[lane], tile.rows[lane], tile.columns[lane]
         if rule.has_turns:
             turn = tile.lane_limits[(2 * j - 1) * lanes + lane] if len(tile.lane_limits) > 0 and j > 0 else n - 1
             desk[_TURN, lane] = i == turn
@@ -156,7 +157,7 @@ class Constants(_Fields):
 
     @staticmethod
     def seed(rule: Any, like: Vector, below: Any, column: int, lane: int, mass: float) -> None:
-        masses = below[: len(below) // 2 * 2].view(np.float64)
+        masses = as_doubles(below)
         masses[(column + 1) * (rule.blanks.size // 2) - rule.parts * width_of(like) + lane] = mass
 
     @staticmethod
@@ -201,9 +202,9 @@ class Constants(_Fields):
                     rule.reports[at * rule.report_slots + slot] = sinks.weights[lane] * desk[cells.REPORTS + slot, lane]
 
         for place in range(sinks.parameters.shape[1] if len(sinks.parameters) > 0 else 0):
-            for lane, pair in enumerate(sinks.places):
-                if sinks.weights[lane] != 0:
-                    sinks.parameters[pair, place] += sinks.weights[lane] * desk[cells.SUMS + place, lane]
+            for lane in range(len(sinks.places)):
+                if (weight := sinks.weights[lane]) != 0:
+                    sinks.parameters[sinks.places[lane], place] += weight * desk[cells.SUMS + place, lane]
             store(desk, cells.SUMS + place, full_like(wide, 0.0))
         vectors = size_of(right) // size_of(wide)
         for vector in range(vectors):

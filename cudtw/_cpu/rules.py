@@ -17,7 +17,9 @@ from .vectors import (
     Vector,
     converted,
     full_like,
+    fused,
     lane_of,
+    magnitude,
     maximum,
     minimum,
     packed,
@@ -57,8 +59,9 @@ class _Minimum(Constants, runs.CellByCell):
 @inner
 def _add_entropy_and_turns(steps: Vector, mass: Vector, sinks: Any) -> None:
     """A cell's soft minimum has the sum of p log p over its steps as its derivative in gamma."""
-    for lane, place in enumerate(sinks.places):
+    for lane in range(len(sinks.places)):
         if lane_of(mass, lane) > 0:
+            place = sinks.places[lane]
             up, left = np.float64(lane_of(steps[0], lane)), np.float64(lane_of(steps[1], lane))
             diag, share = np.float64(lane_of(steps[2], lane)), np.float64(lane_of(mass, lane)) * sinks.weights[lane]
             for odds in (up, left, diag):
@@ -143,10 +146,14 @@ class _PenalisedHardMin(_HardMin):
 
 @inlined
 def _gaussian(rule: Any, cost: Vector, like: Vector) -> tuple[Vector, Vector]:
-    """exp(-cost / gamma) as a depth and a factor near 1."""
-    rounder, scaled = 1.5 * integer_shift(cost) * rule.unit, cost * rule.depth_per_cost
-    whole = (scaled + rounder) - rounder
-    return whole, exp2_near_zero(minimum(maximum(converted(whole - scaled, like) * (1 / rule.unit), -1.0), 1.0))
+    """exp(-cost / gamma) as a depth and a factor near 1.
+
+    A huge cost leaves only rounding error in the factor, and an infinite one NaN. Either still gives the cell a finite
+    mantissa, and an exponent that is lost beside the depth.
+    """
+    rounder = 1.5 * integer_shift(cost) * rule.unit
+    whole = fused(cost, rule.depth_per_cost, rounder) - rounder
+    return whole, exp2_near_zero(converted(fused(cost, -rule.depth_per_cost, whole), like) * (1 / rule.unit))
 
 
 @inlined
@@ -167,12 +174,12 @@ def _add_paths(rule: Any, up: Vector, left: Vector, diag: Vector, whole: Vector,
         where(omit_up, stand_in, maximum(from_up, floor)) * scale,
         where(omit ^ omit_up, stand_in, maximum(from_left, floor)) * scale,
     )
-    return (least + (whole - converted(exponent, whole) * rule.unit), mantissa), record
+    return (least + whole - converted(exponent, whole) * rule.unit, mantissa), record
 
 
 @inlined
 def _size_or_zero(value: Vector) -> Vector:
-    size = maximum(value, 0.0 - value)
+    size = magnitude(value)
     return where(size < 2 * negligible(value), 0.0, size)
 
 

@@ -10,26 +10,30 @@ import numpy as np
 
 from .._band import Band
 from . import rules
-from .jit import allocating, entry_point, inner
+from .jit import entry_point, inlined, inner
+from .spans import Span, borrowed, empty, part, release, zeros
 from .sweep import RowBuffers, Sinks, Strip, backward, forward, strip_of
-from .tiles import Tile, aligned_bytes, load_tile, scatter, zeros
+from .tiles import Tile, load_tile, scatter
 from .vectors import size_of, zero_vector
 
 _MASS_FIELDS = 4  # at most, unless mass has the size of a state
 
 
-@allocating
-def _row_buffers(points: np.ndarray, width: int, wide_lanes: Any, state_size: int) -> RowBuffers:
-    count = (width + 1) * len(wide_lanes)
-    front = aligned_bytes((width + 1) * state_size)
-    costs = zeros(count, np.full(1, wide_lanes[0]))
+@inlined
+def _bytes(heap: Span, size: int) -> Span:
+    return empty(heap, size, np.uint8(0))
+
+
+@inner
+def _row_buffers(heap: Span, width: int, lanes: Any, wide_lanes: Any, state_size: int) -> RowBuffers:
+    count, size = (width + 1) * len(lanes), size_of(zero_vector(lanes))
     return RowBuffers(
-        front,
-        zeros(max(_MASS_FIELDS * count, len(front) // points.itemsize), points),
-        costs,
-        zeros(count, points),
-        zeros(2 * count, points),
-        np.empty(len(wide_lanes)),
+        _bytes(heap, (width + 1) * state_size),
+        zeros(heap, max(_MASS_FIELDS, -(-state_size // size)) * count, lanes[0]),
+        zeros(heap, count, wide_lanes[0]),
+        zeros(heap, count, lanes[0]),
+        zeros(heap, 2 * count, lanes[0]),
+        empty(heap, len(lanes), 0.0),
     )
 
 
@@ -41,10 +45,10 @@ def _before_sweep(tile: Tile, x: Any, y: Any, x_series: Any, y_series: Any, of_e
         values[lane] = np.nan if not is_usable else np.inf if tile.rows[lane] > 0 else of_empty_grid
 
 
-@allocating
-def _slot(memory: np.ndarray, number: int, slots: int) -> np.ndarray:
-    size, slot = len(memory) // slots, (number + slots) % slots
-    return memory[slot * size : slot * size + size]
+@inner
+def _slot(memory: Span, number: int, slots: int) -> Span:
+    size = len(memory) // slots
+    return part(memory, (number + slots) % slots * size, size)
 
 
 @inner
@@ -58,9 +62,10 @@ def _highest_strip(tile: Tile, width: int) -> int:
 
 @entry_point
 def sweep_values(
+    heap: Any,
     rule: Any,
     cost: Any,
-    band: Band,
+    band: Band | None,
     lanes: tuple[Any, ...],
     wide_lanes: tuple[Any, ...],
     width: int,
@@ -73,15 +78,18 @@ def sweep_values(
     values: np.ndarray,
     parts: Any,
 ) -> None:
+    heap, rule, x, y = borrowed((heap, rule, x, y))
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
-    buffers = _row_buffers(x[0], width, wide_lanes, size_of(origin))
+    buffers = _row_buffers(heap, width, lanes, wide_lanes, size_of(origin))
+    lasting = heap[0]
     for first in range(0, len(values), len(lanes)):
-        stop = first + len(lanes)
-        in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
-        tile = load_tile(cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
+        release(heap, lasting)
+        in_x, in_y = part(borrowed(x_series), first, len(lanes)), part(borrowed(y_series), first, len(lanes))
+        results = part(borrowed(values), first, len(lanes))
+        tile = load_tile(heap, cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
         _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
-        seams = aligned_bytes(2 * _highest_strip(tile, width) * size_of(origin))
+        seams = _bytes(heap, 2 * _highest_strip(tile, width) * size_of(origin))
         if parts is not None:
             parts.first_pair[0] = first
         for number in range(-(-tile.m // width)):
@@ -93,7 +101,7 @@ def sweep_values(
 
 
 @inner
-def _walk(strip: Strip, tape: np.ndarray, lanes: int, cursors: np.ndarray, starts: np.ndarray, spans: Any) -> None:
+def _walk(strip: Strip, tape: Span, lanes: int, cursors: np.ndarray, starts: np.ndarray, spans: Any) -> None:
     """Takes each lane's path back through the strip, along the records of `rules._Traced`."""
     width, record_bytes = strip.end - strip.begin, -(-lanes // 4)
     for lane in range(len(starts)):
@@ -121,9 +129,10 @@ def _down_to_walks(strip: Strip, cursors: np.ndarray) -> Strip:
 
 @entry_point
 def sweep_paths(
+    heap: Any,
     rule: Any,
     cost: Any,
-    band: Band,
+    band: Band | None,
     lanes: tuple[Any, ...],
     wide_lanes: tuple[Any, ...],
     width: int,
@@ -140,16 +149,20 @@ def sweep_paths(
     spans: np.ndarray,
 ) -> None:
     """Out and back as `sweep_gradients` goes, but along one path."""
+    heap, rule, x, y = borrowed((heap, rule, x, y))
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
-    buffers = _row_buffers(x[0], width, wide_lanes, size_of(like))
+    buffers = _row_buffers(heap, width, lanes, wide_lanes, size_of(like))
+    lasting = heap[0]
     for first in range(0, len(values), len(lanes)):
-        stop = first + len(lanes)
-        in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
-        tile = load_tile(cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
+        release(heap, lasting)
+        in_x, in_y = part(borrowed(x_series), first, len(lanes)), part(borrowed(y_series), first, len(lanes))
+        results = part(borrowed(values), first, len(lanes))
+        tile = load_tile(heap, cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
         _before_sweep(tile, x, y, in_x, in_y, np.float64(0), results)
         strips, height = -(-tile.m // width), _highest_strip(tile, width)
-        taped, seams = 1 if recompute else strips, aligned_bytes(strips * height * size_of(like))
-        tapes = aligned_bytes(taped * height * width * size_of(rules.blank_record(rule, like, wide)))
+        taped, seams = 1 if recompute else strips, _bytes(heap, strips * height * size_of(like))
+        tapes = _bytes(heap, taped * height * width * size_of(rules.blank_record(rule, like, wide)))
+        stop = first + len(lanes)
         for visit in range(2 * strips - 1):
             if halt[0]:
                 return
@@ -168,9 +181,10 @@ def sweep_paths(
 
 @entry_point
 def sweep_gradients(
+    heap: Any,
     rule: Any,
     cost: Any,
-    band: Band,
+    band: Band | None,
     lanes: tuple[Any, ...],
     wide_lanes: tuple[Any, ...],
     width: int,
@@ -190,24 +204,29 @@ def sweep_gradients(
     parameters: np.ndarray,
 ) -> None:
     """Out over the strips and back again. If the tape holds one strip only, the way back sweeps each once more."""
+    heap, rule, x, y = borrowed((heap, rule, x, y))
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
     record = rules.blank_record(rule, origin, wide)
-    buffers = _row_buffers(x[0], width, wide_lanes, size_of(origin))
+    buffers = _row_buffers(heap, width, lanes, wide_lanes, size_of(origin))
     wants_gradient = len(x_target[0]) > 0 or len(y_target[0]) > 0
+    lasting = heap[0]
     for first in range(0, len(values), len(lanes)):
-        stop = first + len(lanes)
-        in_x, in_y, results = x_series[first:stop], y_series[first:stop], values[first:stop]
-        tile = load_tile(cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
+        release(heap, lasting)
+        in_x, in_y = part(borrowed(x_series), first, len(lanes)), part(borrowed(y_series), first, len(lanes))
+        results = part(borrowed(values), first, len(lanes))
+        tile = load_tile(heap, cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
         _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
         strips, height = -(-tile.m // width), _highest_strip(tile, width)
         taped = 1 if recompute else strips
-        seams = aligned_bytes(strips * height * size_of(origin))
-        mass_seams = aligned_bytes(2 * height * size_of(rules.no_mass(rule, like)))
-        tapes = aligned_bytes(taped * height * width * size_of(record))
-        grad_x, grad_y = zeros(len(tile.x) * wants_gradient, tile.x), zeros(len(tile.y) * wants_gradient, tile.y)
-        halves = zeros(((tile.n >> cost.row_order) + 1) * len(lanes), tile.x)
-        sinks = Sinks(grad_x, grad_y, alignment, parameters, places[first:stop], weights[first:stop], halves)
+        seams = _bytes(heap, strips * height * size_of(origin))
+        mass_seams = _bytes(heap, 2 * height * size_of(rules.no_mass(rule, like)))
+        tapes = _bytes(heap, taped * height * width * size_of(record))
+        grad_x = zeros(heap, len(tile.x) * wants_gradient, tile.x)
+        grad_y = zeros(heap, len(tile.y) * wants_gradient, tile.y)
+        own = part(borrowed(places), first, len(lanes)), part(borrowed(weights), first, len(lanes))
+        halves = zeros(heap, ((tile.n >> cost.row_order) + 1) * len(lanes), tile.x)
+        sinks = Sinks(grad_x, grad_y, alignment, parameters, own[0], own[1], halves)
 
         for visit in range(2 * strips - 1):
             if halt[0]:
@@ -240,5 +259,5 @@ def sweep_gradients(
                     results,
                     sinks,
                 )
-        scatter(grad_x, x_target, sinks.places, sinks.weights, tile.x_lengths, channels)
-        scatter(grad_y, y_target, sinks.places, sinks.weights, tile.y_lengths, channels)
+        scatter(grad_x, borrowed(x_target), sinks.places, sinks.weights, tile.x_lengths, channels)
+        scatter(grad_y, borrowed(y_target), sinks.places, sinks.weights, tile.y_lengths, channels)

@@ -10,6 +10,7 @@ import numpy as np
 from . import costs, reports, rules
 from .jit import inlined, inner
 from .runs import Run
+from .spans import Span
 from .tiles import Tile
 from .vectors import Vector, as_double, full_like, load, store, where
 
@@ -22,24 +23,24 @@ class Strip(NamedTuple):
 
 
 class RowBuffers(NamedTuple):
-    front: np.ndarray  # the states of the latest row, after that of the column to the strip's left
-    below: np.ndarray  # the same for mass on the way back
-    costs: np.ndarray
-    derivatives: np.ndarray  # in the costs
-    kept: np.ndarray  # the cost source's own: two rows, which are zero at the start of the way back
-    seeds: np.ndarray  # one for each lane
+    front: Span  # the states of the latest row, after that of the column to the strip's left
+    below: Span  # the same for mass on the way back
+    costs: Span
+    derivatives: Span  # in the costs
+    kept: Span  # the cost source's own: two rows, which are zero at the start of the way back
+    seeds: Span  # one for each lane
 
 
 class Sinks(NamedTuple):
     """What the way back fills. Those that are not wanted are empty."""
 
-    grad_x: np.ndarray  # interleaved
-    grad_y: np.ndarray
+    grad_x: Span  # interleaved
+    grad_y: Span
     alignment: np.ndarray  # (place, row, column)
     parameters: np.ndarray  # (place, gamma or penalty)
-    places: np.ndarray  # of each lane
-    weights: np.ndarray
-    halves: np.ndarray  # for each point of x, what a static kernel's strip leaves for the next
+    places: Span  # of each lane
+    weights: Span
+    halves: Span  # for each point of x, what a static kernel's strip leaves for the next
 
 
 @inner
@@ -77,7 +78,7 @@ def _first_ending_row(tile: Tile, strip: Strip) -> int:
 
 
 @inner
-def _clear_tail(tile: Tile, i: int, begin: int, end: int, row: np.ndarray) -> None:
+def _clear_tail(tile: Tile, i: int, begin: int, end: int, row: Span) -> None:
     """Zeroes each lane's last row and last column."""
     lanes = len(tile.rows)
     for lane in range(lanes):
@@ -96,10 +97,10 @@ def forward(
     previous: Strip,
     strip: Strip,
     buffers: RowBuffers,
-    seam_in: np.ndarray,
-    seam_out: np.ndarray,
-    tape: np.ndarray | None,
-    values: np.ndarray,
+    seam_in: Span,
+    seam_out: Span,
+    tape: Span | None,
+    values: Span,
     parts: Any,
 ) -> None:
     """Sets the values of the lanes whose grids end in this strip."""
@@ -160,10 +161,10 @@ def backward(
     following: Strip,
     strip: Strip,
     buffers: RowBuffers,
-    seam_in: np.ndarray,
-    seam_out: np.ndarray,
-    tape: np.ndarray,
-    values: np.ndarray,
+    seam_in: Span,
+    seam_out: Span,
+    tape: Span,
+    values: Span,
     sinks: Sinks,
 ) -> None:
     """Moves mass from each lane's last cell back along the recorded steps."""

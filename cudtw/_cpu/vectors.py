@@ -4,6 +4,7 @@ Rules are written as if for one pair and are vectorised by construction: nothing
 LLVM splits a vector over as many registers as the processor needs. A scalar operand takes the vector's type.
 """
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -12,6 +13,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .spans import first_byte
 
 Vector: TypeAlias = Any  # how compiled code annotates a value of VectorType, or a tuple of them
 
@@ -122,13 +125,43 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return kind(mask, a, b), emit
 
 
+def _llvm_function(builder: Any, name: str, kind: VectorType, *operands: Any) -> Any:
+    signature = ir.FunctionType(operands[0].type, [operand.type for operand in operands])
+    name = f"llvm.{name}.v{kind.width}f{kind.element.bitwidth}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
 @intrinsic
 def square_root(_: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        kind, name = args[0].type, f"llvm.sqrt.v{vector.width}f{vector.element.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), args)
+    return vector(vector), lambda _, builder, __, args: _llvm_function(builder, "sqrt", vector, *args)
 
-    return vector(vector), emit
+
+@intrinsic
+def magnitude(_: Any, vector: Any) -> Any:
+    return vector(vector), lambda _, builder, __, args: _llvm_function(builder, "fabs", vector, *args)
+
+
+@intrinsic
+def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, in one instruction even where the product is used twice."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = (_as_vector(context, builder, *pair, a) for pair in zip(args, signature.args, strict=True))
+        return _llvm_function(builder, "fmuladd", a, *operands)
+
+    return a(a, b, c), emit
+
+
+@intrinsic
+def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
+    """They are a tuple of numbers, from the lowest power up."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        numbers = cgutils.unpack_tuple(builder, args[1])
+        terms = [_as_vector(context, builder, number, coefficients.dtype, x) for number in reversed(numbers)]
+        return functools.reduce(lambda total, term: _llvm_function(builder, "fmuladd", x, total, args[0], term), terms)
+
+    return x(x, coefficients), emit
 
 
 @intrinsic
@@ -189,7 +222,7 @@ def by_precision(_: Any, like: Any, single: Any, double: Any) -> Any:
     return (like, single, double)[chosen](like, single, double), lambda _, __, ___, args: args[chosen]
 
 
-# An item is a vector or a tuple of vectors. Any contiguous array can hold items, whatever its own dtype.
+# An item is a vector or a tuple of vectors. Any span or contiguous array can hold items, whatever its own dtype.
 # One whose size is known only at run time is a block, (address, bytes): loading points at it, and storing copies it.
 _BLOCK = types.UniTuple(types.intp, 2)
 
@@ -229,7 +262,7 @@ def full_item(_: Any, like: Any, values: Any) -> Any:
 
 def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
     array, index, item = signature.args
-    data = builder.bitcast(context.make_array(array)(context, builder, args[0]).data, cgutils.voidptr_t)
+    data = first_byte(context, builder, array, args[0])
     offset = builder.mul(context.cast(builder, args[1], index, types.intp), cgutils.intp_t(_size(item)))
     for field in _fields(item):
         yield builder.bitcast(builder.gep(data, [offset], inbounds=True), context.get_value_type(field).as_pointer())
@@ -238,7 +271,7 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator
 
 def _block_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array, index, _ = signature.args
-    data = builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, cgutils.intp_t)
+    data = builder.ptrtoint(first_byte(context, builder, array, args[0]), cgutils.intp_t)
     offset = builder.mul(context.cast(builder, args[1], index, types.intp), builder.extract_value(args[2], 1))
     return builder.insert_value(args[2], builder.add(data, offset), 0)
 

@@ -80,7 +80,9 @@ def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns
         is_short = rows + columns <= _LONGEST_LOG_SUM
         plain = CudaRule("LogSum", 4, 0, 1, 22) if is_short else CudaRule("PathSum<float, float, false>", 8, 0, 4, 32)
     else:
-        plain = CudaRule(f"PathSum<{real}, double, false>", 8 + size, 2 * size, 4 * words + 1, 70, counts_in_double=True)
+        plain = CudaRule(
+            f"PathSum<{real}, double, false>", 8 + size, 2 * size, 4 * words + 1, 70, counts_in_double=True
+        )
     return plain._replace(name=f"Penalised<{plain.name}>") if is_penalised(rule) else plain
 
 

@@ -122,9 +122,7 @@ class CudaEngine:
         values = self.xp.empty(job.shape)
         if job.pair_count > 0:
             extras = targets.alignment is not None or targets.parameters is not None
-            self._sweep(
-                job, planning.plan_gradients(job, self._device.properties, budget, extras), values, targets
-            )
+            self._sweep(job, planning.plan_gradients(job, self._device.properties, budget, extras), values, targets)
         return values
 
     def paths(self, job: Job, walks: Walks, budget: int) -> Array:

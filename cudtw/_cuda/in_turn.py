@@ -54,7 +54,9 @@ def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
     if job.cost.is_packed:
         step += groups * job.cost.channels * _TILE_SLOTS
     elif job.cost.holds_points:
-        lines = -(-lanes * job.cost.channels * job.cost.dtype.itemsize // _LINE_BYTES) * (groups if job.is_paired else 1)
+        lines = -(-lanes * job.cost.channels * job.cost.dtype.itemsize // _LINE_BYTES) * (
+            groups if job.is_paired else 1
+        )
         step += job.cost.row_pieces * lines * _ROW_LINE_SLOTS
         fixed += job.cost.segments(columns) * job.cost.row_pieces * WARP * _COLUMN_LINE_SLOTS
     share = _ONE_LANE_SHARE if lanes == 1 and job.suits_one_lane else 1

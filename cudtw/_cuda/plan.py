@@ -33,9 +33,7 @@ def plan_values(job: Job, gpu: Properties, exact: bool = False, budget: int = DE
 
 def plan_gradients(job: Job, gpu: Properties, budget: int, extras: bool = False) -> Plan:
     """The budget must be at least `least_workspace`."""
-    return _fastest(
-        Outline.of(job, gpu, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, extras), budget
-    )
+    return _fastest(Outline.of(job, gpu, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, extras), budget)
 
 
 def least_workspace(job: Job, gpu: Properties) -> int:
