@@ -10,6 +10,7 @@ import cudtw
 from tests import alignment_reference, reference
 from tests.support import relative_error
 
+from . import limits
 from .harness import Figure, Row, peer_module, require_close, timed
 from .loss_cases import measured, row, tensors
 
@@ -52,7 +53,8 @@ def smith_waterman(name: str, shape: tuple[int, ...], target: float, quoted: flo
         peer_error = relative_error(theirs[1][-1], expected.grad)
         require_close(peer_error, 0, 0.1)
         peer = f"JAX scan (off by {peer_error:.0e})", Figure(peer_seconds)
-    yield Row(name, Figure(seconds), f"{target} ms", seconds * 1e3 <= target, peer, f"off by {error:.0e}")
+    limit = limits.binding(limits.SMITH_WATERMAN, scores.size, sum(shape[1:]), seconds)
+    yield Row(name, Figure(seconds), f"{target} ms", seconds * 1e3 <= target, peer, f"off by {error:.0e}", limit)
 
 
 def align_steps() -> Iterator[Row]:
@@ -67,7 +69,8 @@ def align_steps() -> Iterator[Row]:
         expected = value, 2 * (visits.sum(axis=1)[:, None] * first - visits @ second)
         errors = [relative_error(part[-1], right) for part, right in zip(results, expected, strict=True)]
         peer = "ddtw, default steps (measured separately)", Figure(22e-3)
-        yield row(f"align_steps, {minimum}", seconds, mib, errors, (1.5, np.inf), peer)
+        limit = limits.binding(limits.STEPS[minimum], 512 * 256**2, 512, seconds)
+        yield row(f"align_steps, {minimum}", seconds, mib, errors, (1.5, np.inf), peer, limit)
 
 
 def ctc() -> Iterator[Row]:
@@ -87,7 +90,9 @@ def ctc() -> Iterator[Row]:
     expected = measure(torch.nn.functional.ctc_loss, logits.detach().double().requires_grad_())[1]
     errors, peer_errors = (list(map(relative_error, each[1], expected)) for each in (ours, theirs))
     peer = f"torch ({theirs[2]:,.0f} MiB, off by {max(peer_errors):.0e})", Figure(theirs[0])
-    yield row("ctc", ours[0], ours[2], errors, (1.0, np.inf), peer)
+    # Its costs are written and read, and so is its alignment.
+    limit = limits.binding(limits.STEPS["softmin"]._replace(moved_bytes=32), 32 * 800 * 301, 1101, ours[0])
+    yield row("ctc", ours[0], ours[2], errors, (1.0, np.inf), peer, limit)
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {

@@ -9,6 +9,7 @@ import numpy as np
 import cudtw
 from tests import reference
 
+from . import limits
 from .harness import MIB, Figure, Row, check_entries, require_close, timed, walks
 
 
@@ -41,23 +42,27 @@ def gram(name: str, length: int | None = 256, dtype: type = np.float32, radius: 
     return Figure(seconds, float(lengths.sum(axis=1).prod()))
 
 
-def rate_row(name: str, ours: Figure, target: float, peer: tuple[str, float] | None = None) -> Row:
+def rate_row(
+    name: str, ours: Figure, demand: limits.Demand, target: float, peer: tuple[str, float] | None = None
+) -> Row:
     quoted = peer and (f"{peer[0]} (measured separately)", Figure(ours.cells / peer[1] / 1e9, ours.cells))
-    return Row(name, ours, f"{target:,.0f} Gcell/s", ours.cells / ours.seconds >= target * 1e9, quoted)
+    is_met, limit = ours.cells / ours.seconds >= target * 1e9, limits.binding(demand, ours.cells, 0, ours.seconds)
+    return Row(name, ours, f"{target:,.0f} Gcell/s", is_met, quoted, limit=limit)
 
 
 def dtw_gram() -> Iterator[Row]:
-    yield rate_row("dtw_gram", gram("dtw"), 5500, ("cuDTW++", 5130))
+    yield rate_row("dtw_gram", gram("dtw"), limits.DTW, 5500, ("cuDTW++", 5130))
 
 
 def dtw_band() -> Iterator[Row]:
     seconds = gram("dtw", radius=25).seconds
     gain = gram("dtw").seconds / seconds
-    yield Row("dtw_band", Figure(seconds), "3x unbanded", gain >= 3, note=f"{gain:.2f}x unbanded")
+    limit = limits.binding(limits.DTW, 2**20 * (256 * 51 - 25 * 26), 0, seconds)
+    yield Row("dtw_band", Figure(seconds), "3x unbanded", gain >= 3, None, f"{gain:.2f}x unbanded", limit)
 
 
 def soft_gram() -> Iterator[Row]:
-    yield rate_row("soft_gram", gram("soft_dtw"), 1150, ("sdtw-cuda-torch", 25))
+    yield rate_row("soft_gram", gram("soft_dtw"), limits.SOFT, 1150, ("sdtw-cuda-torch", 25))
 
 
 def soft_gram_odd() -> Iterator[Row]:
@@ -65,11 +70,12 @@ def soft_gram_odd() -> Iterator[Row]:
     for length in (150, 275, 427, 1460, None):
         ours = gram("soft_dtw", length)
         share = (ours.cells / ours.seconds) / (even.cells / even.seconds)
-        yield Row(f"soft_gram_odd, {length or 'ragged'}", ours, "70% of soft_gram", share >= 0.7, note=f"{share:.0%}")
+        name, limit = f"soft_gram_odd, {length or 'ragged'}", limits.binding(limits.SOFT, ours.cells, 0, ours.seconds)
+        yield Row(name, ours, "70% of soft_gram", share >= 0.7, None, f"{share:.0%}", limit)
 
 
 def soft_gram_f64() -> Iterator[Row]:
-    yield rate_row("soft_gram_f64", gram("soft_dtw", dtype=np.float64), 250)
+    yield rate_row("soft_gram_f64", gram("soft_dtw", dtype=np.float64), limits.DOUBLE_SOFT, 250)
 
 
 def kmeans() -> Iterator[Row]:
@@ -79,7 +85,11 @@ def kmeans() -> Iterator[Row]:
     costs = reference.all_pairs(reference.soft_dtw, X[:20], model.cluster_centers_)
     require_close(costs[np.arange(20), model.labels_[:20]], costs.min(axis=1))
     require_close(model.n_iter_, 10)
-    yield Row("kmeans", Figure(seconds), "9 s", seconds <= 9, note=f"{mib:,.0f} MiB")
+    # For each series: seeding and 11 assignments, and 10 rounds of about 11 gradients.
+    values, gradients = 1 + 15 * 4 + 11 * 16, 110
+    demand = limits.Demand(*(values * np.array(limits.SOFT) + gradients * np.array(limits.SOFT_GRADIENT)))
+    limit = limits.binding(demand, len(X) * 256**2, 0, seconds)
+    yield Row("kmeans", Figure(seconds), "9 s", seconds <= 9, None, f"{mib:,.0f} MiB", limit)
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {

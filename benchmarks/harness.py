@@ -4,6 +4,7 @@ import importlib
 import statistics
 import time
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,11 +27,13 @@ class Figure(NamedTuple):
 
 class Row(NamedTuple):
     name: str
-    ours: Figure
+    ours: Figure | str
     target: str
     is_met: bool | None  # None if it is relative to a peer that is not installed
     peer: tuple[str, Figure] | None = None
     note: str = ""
+    limit: str = ""  # see limits.py
+    curve: Sequence[tuple[int, int, float]] = ()  # the position on an axis, the cells and the seconds of each job
 
 
 def walks(count: int, length: int, channels: int = 1, dtype: type = np.float32, seed: int = 0) -> np.ndarray:

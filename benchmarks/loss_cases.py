@@ -9,6 +9,7 @@ import numpy as np
 from tests import reference
 from tests.support import relative_error
 
+from . import limits
 from .harness import MIB, Figure, Row, peer_module, require_close, timed, walks
 
 
@@ -39,12 +40,14 @@ def tensors(batch: int, length: int, channels: int, gradient: bool = True) -> tu
     return x.requires_grad_(gradient), y
 
 
-def row(name: str, seconds: float, mib: float, errors: list[float], target: tuple[float, float], peer: Any) -> Row:
+def row(
+    name: str, seconds: float, mib: float, errors: list[float], target: tuple[float, float], peer: Any, limit: str
+) -> Row:
     require_close(max(errors), 0, 1e-5)
     ms, most_mib = target
     stated = f"{ms} ms" + (f", {most_mib:,} MiB" if most_mib < np.inf else "")
     note = f"{mib:,.0f} MiB, off by {max(errors):.0e}"
-    return Row(name, Figure(seconds), stated, seconds * 1e3 <= ms and mib <= most_mib, peer, note)
+    return Row(name, Figure(seconds), stated, seconds * 1e3 <= ms and mib <= most_mib, peer, note, limit)
 
 
 def batch_loss(
@@ -65,7 +68,10 @@ def batch_loss(
         error = relative_error(theirs[1][-1] * len(x), expected[1])
         require_close(error, 0, 0.1)
         peer = f"ddtw ({peer_mib:,.0f} MiB, off by {error:.0e})", Figure(peer_seconds)
-    yield row(name, seconds, mib, errors, target, peer)
+    # The costs of wide series are written and read, and so are their derivatives.
+    batch, length, channels = shape
+    demand = limits.SOFT_GRADIENT if channels == 2 else limits.Demand(65 + 2 * channels, 6, 32, 15)
+    yield row(name, seconds, mib, errors, target, peer, limits.binding(demand, batch * length**2, 2 * length, seconds))
 
 
 def one_long(name: str, gradient: bool, target: tuple[float, float]) -> Iterator[Row]:
@@ -76,7 +82,9 @@ def one_long(name: str, gradient: bool, target: tuple[float, float]) -> Iterator
     seconds, results, mib = measured(soft_dtw, x, y, 5)
     expected = train(partial(soft_dtw, memory_budget=2**33), x.detach().double().requires_grad_(gradient), y.double())
     errors = [relative_error(part, right.cpu().numpy()) for part, right in zip(results, expected, strict=False)]
-    yield row(name, seconds, mib, errors, target, None)
+    # From checkpoints, the way out is swept twice.
+    demand = limits.Demand(140, 14, 0, 28) if gradient else limits.LONG_SOFT
+    yield row(name, seconds, mib, errors, target, None, limits.binding(demand, 102_400**2, 204_800, seconds))
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {

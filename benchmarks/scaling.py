@@ -13,7 +13,7 @@ import cudtw
 from tests import reference, signature_reference
 from tests.support import relative_error
 
-from .harness import require_close, timed
+from .harness import Row, require_close, timed
 
 CLIFF = 1.5  # times the time that a slightly larger job's extra work explains
 _MOST_PAIRS = 2**20
@@ -56,15 +56,9 @@ class Shape(NamedTuple):
 
 
 class Point(NamedTuple):
-    family: str
-    axis: str
     position: int
     cells: int
     seconds: float
-
-    @property
-    def work(self) -> int:
-        return self.cells * (self.position if self.axis == "channels" else 1)
 
 
 def shapes(name: str) -> Iterator[tuple[str, int, Shape]]:
@@ -112,20 +106,17 @@ def checked_seconds(name: str, shape: Shape) -> float:
     return seconds
 
 
-def measure() -> Iterator[Point]:
-    with warnings.catch_warnings(action="ignore", category=cudtw.CoarseGridWarning):  # of the shortest paths
-        for name in FAMILIES:
-            for axis, position, shape in shapes(name):
-                yield Point(name, axis, position, shape.cells, checked_seconds(name, shape))
+def curves() -> Iterator[Row]:
+    for name in FAMILIES:
+        for axis, jobs in itertools.groupby(shapes(name), lambda job: job[0]):
+            with warnings.catch_warnings(action="ignore", category=cudtw.CoarseGridWarning):  # of the shortest paths
+                curve = [Point(position, shape.cells, checked_seconds(name, shape)) for _, position, shape in jobs]
+            step, before, after = max((unexplained(axis, *pair), *pair) for pair in itertools.pairwise(curve))
+            note = f"from {before.position:,} to {after.position:,}"
+            yield Row(f"{name}, {axis}", f"{step:.2f}x", f"{CLIFF}x", step <= CLIFF, note=note, curve=curve)
 
 
-def curves(points: list[Point]) -> dict[tuple[str, str], list[Point]]:
-    return {key: list(own) for key, own in itertools.groupby(points, lambda point: (point.family, point.axis))}
-
-
-def steepest_step(curve: list[Point]) -> tuple[float, Point, Point]:
-    """The most that time grows beyond the work, from one job to the next."""
-    return max(
-        (after.seconds / before.seconds / max(after.work / before.work, 1), before, after)
-        for before, after in itertools.pairwise(curve)
-    )
+def unexplained(axis: str, before: Point, after: Point) -> float:
+    """How much more time grows than work, from one job to the next."""
+    growth = after.cells / before.cells * (after.position / before.position if axis == "channels" else 1)
+    return after.seconds / before.seconds / max(growth, 1)

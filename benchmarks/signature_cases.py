@@ -10,6 +10,7 @@ import cudtw
 from tests import signature_reference
 from tests.support import relative_error
 
+from . import limits
 from .gpu_cases import on_gpu
 from .harness import MIB, Figure, Row, brownian, check_entries, peer_module, require_close, timed, worst_error
 
@@ -19,7 +20,7 @@ def gpu_peer() -> Any:
 
 
 def signature(
-    name: str, count: int, channels: int, target_ms: float, target_mib: float, **options: Any
+    name: str, count: int, channels: int, target_ms: float, target_mib: float, demand: limits.Demand, **options: Any
 ) -> Iterator[Row]:
     X, Y = brownian(count, 129, channels), brownian(count, 129, channels, seed=1)
     seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y)
@@ -40,7 +41,8 @@ def signature(
         note += f", off by {worst_error(matrix, exact):.0e}"
         torch.cuda.empty_cache()
     target = f"{target_ms} ms" + (f", {target_mib} MiB" if target_mib < np.inf else "")
-    yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, note)
+    limit = limits.binding(demand, (count * 128 << options.get("dyadic_order", 0)) ** 2, 0, seconds)
+    yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, note, limit)
 
 
 def sig_gram_grad() -> Iterator[Row]:
@@ -77,7 +79,8 @@ def sig_gram_grad() -> Iterator[Row]:
         peer = f"pySigLib ({peer_mib:,.0f} MiB, off by {peer_error:.0e})", Figure(peer_seconds)
         torch.cuda.empty_cache()
     note = f"{mib:,.0f} MiB, off by {error:.0e}"
-    yield Row("sig_gram_grad", Figure(seconds), "8 ms, 1,024 MiB", seconds <= 8e-3 and mib <= 1024, peer, note)
+    limit = limits.binding(limits.SIGNATURE_GRADIENT, (256 * 128) ** 2, 0, seconds)
+    yield Row("sig_gram_grad", Figure(seconds), "8 ms, 1,024 MiB", seconds <= 8e-3 and mib <= 1024, peer, note, limit)
 
 
 def sig_options() -> Iterator[Row]:
@@ -112,10 +115,10 @@ def sig_options() -> Iterator[Row]:
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    "sig_gram": partial(signature, "sig_gram", 256, 4, 0.85, 16),
-    "sig_gram_rbf": partial(signature, "sig_gram_rbf", 256, 4, 1.5, 16, static_kernel="rbf"),
-    "sig_gram_dyadic": partial(signature, "sig_gram_dyadic", 128, 4, 1.8, np.inf, dyadic_order=2),
-    "sig_gram_wide": partial(signature, "sig_gram_wide", 256, 32, 4, 512),
+    "sig_gram": partial(signature, "sig_gram", 256, 4, 0.85, 16, limits.Demand(9)),
+    "sig_gram_rbf": partial(signature, "sig_gram_rbf", 256, 4, 1.5, 16, limits.Demand(18, 1), static_kernel="rbf"),
+    "sig_gram_dyadic": partial(signature, "sig_gram_dyadic", 128, 4, 1.8, np.inf, limits.Demand(6), dyadic_order=2),
+    "sig_gram_wide": partial(signature, "sig_gram_wide", 256, 32, 4, 512, limits.Demand(37)),
     "sig_gram_grad": sig_gram_grad,
     "sig_options": sig_options,
 }

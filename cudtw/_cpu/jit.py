@@ -33,7 +33,11 @@ def entry_point(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def call(rule: Any, cost: Any, band: Any, lanes: tuple[Any, ...], wide_lanes: tuple[Any, ...], *rest: Any) -> None:
         variant = "_".join(type(each).__name__ for each in (rule, cost, band, lanes[0], wide_lanes[0]))
-        variant += f"x{len(lanes)}" + "".join(f"_{len(each)}" for each in rule if isinstance(each, tuple)) + f"_{type(rest[-1]).__name__}"
+        variant += (
+            f"x{len(lanes)}"
+            + "".join(f"_{len(each)}" for each in rule if isinstance(each, tuple))
+            + f"_{type(rest[-1]).__name__}"
+        )
         with new_heap() as heap:
             cached(function, variant, False)(heap, rule, cost, band, lanes, wide_lanes, *rest)
 

@@ -134,7 +134,7 @@ class Constants(_Fields):
         return load(rule.blanks, 1, _block(rule.blanks, rule.blanks.nbytes // 2))
 
     @staticmethod
-    def blank_record(rule: Any, origin: Any, wide: Vector) -> Any:
+    def blank_record(rule: Any, buffers: Any, origin: Any, wide: Vector) -> Any:
         return _block(rule.desk, rule.record_bytes)
 
     @staticmethod
@@ -203,8 +203,9 @@ class Constants(_Fields):
 
         for place in range(sinks.parameters.shape[1] if len(sinks.parameters) > 0 else 0):
             for lane in range(len(sinks.places)):
-                if (weight := sinks.weights[lane]) != 0:
-                    sinks.parameters[sinks.places[lane], place] += weight * desk[cells.SUMS + place, lane]
+                pair, weight = sinks.places[lane], sinks.weights[lane]
+                if weight != 0:
+                    sinks.parameters[pair, place] += weight * desk[cells.SUMS + place, lane]
             store(desk, cells.SUMS + place, full_like(wide, 0.0))
         vectors = size_of(right) // size_of(wide)
         for vector in range(vectors):

@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._job import Goursat, HardMin, Job, Network, Output, PowerSeries, Rule, Solver, Truncated
+from .._job import Goursat, HardMin, Job, Network, Output, PowerSeries, Rule, SoftMin, Solver, Truncated
 
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
@@ -26,17 +26,17 @@ class Plan(NamedTuple):
 
 
 def plan_values(job: Job, threads: int) -> Plan:
-    lanes = 1 if _is_one_long_pair(job) else _full_lanes(job)
-    return _plan(job, lanes, _value_width(job), threads)
+    lanes = 1 if _is_one_long_pair(job) else _full_lanes(job, False)
+    return _plan(job, lanes, _cached_width(job, False), threads, False)
 
 
 def plan_gradients(job: Job, threads: int, budget: int) -> Plan:
     """Of paths too."""
     # Neither the lanes, nor the threads, nor recomputing changes a bit of the result.
-    lanes, width = _full_lanes(job), _gradient_width(job)
+    lanes, width = _full_lanes(job, True), _gradient_width(job)
     if _is_one_long_pair(job) or _tile_bytes(job, lanes, recompute=True) > budget:
         lanes = 1
-    plan = _plan(job, lanes, width, min(threads, budget // _tile_bytes(job, lanes, recompute=True)))
+    plan = _plan(job, lanes, width, min(threads, budget // _tile_bytes(job, lanes, recompute=True)), True)
     recompute = _tile_bytes(job, lanes, recompute=False) > min(budget // plan.threads, _MOST_TAPE_BYTES)
     return plan._replace(recompute=recompute)
 
@@ -49,9 +49,9 @@ def _is_one_long_pair(job: Job) -> bool:
     return job.pair_count == 1 and job.most_rows * job.most_columns * job.cell_channels > _CELLS_WORTH_ONE_LANE
 
 
-def _plan(job: Job, lanes: int, width: int, threads: int) -> Plan:
+def _plan(job: Job, lanes: int, width: int, threads: int, goes_back: bool) -> Plan:
     tiles = -(-job.pair_count // lanes)
-    tile_cells = job.strip_height(width) * job.most_columns * _full_lanes(job)
+    tile_cells = job.strip_height(width) * job.most_columns * _full_lanes(job, goes_back)
     tile_cells *= job.cell_channels + _state_size(job.measure.rule) ** 2 // 8
     threads = max(min(threads, tiles, int(tiles * tile_cells / _CELLS_WORTH_A_THREAD)), 1)
     # Several tasks for each thread even out ragged work.
@@ -68,10 +68,11 @@ def _register_bytes() -> int:
     return 64 if binding.get_host_cpu_features().get("avx512f") else 32
 
 
-def _full_lanes(job: Job) -> int:
+def _full_lanes(job: Job, goes_back: bool) -> int:
     # Each cell waits for its left neighbour, and a vector of several registers fills that wait. Long rules need fewer.
     rule = job.measure.rule
     is_short = isinstance(rule, HardMin) or (isinstance(rule, Goursat) and not rule.rescaled)
+    is_short |= isinstance(rule, SoftMin) and not goes_back
     registers = 4 if is_short else 1 if isinstance(rule, PowerSeries | Truncated | Network) else 2
     return registers * _register_bytes() // job.x.dtype.itemsize
 
@@ -82,9 +83,9 @@ def _state_size(rule: Rule) -> int:
     return rule.state_size if isinstance(rule, Solver) else 2
 
 
-def _value_width(job: Job) -> int:
+def _cached_width(job: Job, goes_back: bool) -> int:
     """A whole number of the paths' segments, if they are refined."""
-    columns = min(_ROW_BYTES, _POINT_BYTES // job.cell_channels) // (_full_lanes(job) * job.x.dtype.itemsize)
+    columns = min(_ROW_BYTES, _POINT_BYTES // job.cell_channels) // (_full_lanes(job, goes_back) * job.x.dtype.itemsize)
     columns, order = columns * 2 // _state_size(job.measure.rule), job.measure.cost.column_order
     return min(max(columns >> order, 16) << order, job.most_columns)
 
@@ -92,7 +93,7 @@ def _value_width(job: Job) -> int:
 def _gradient_width(job: Job) -> int:
     """At the square root of the columns, one strip's tape and all the seams take about equal memory."""
     order = job.measure.cost.column_order
-    return max(_value_width(job), math.isqrt(job.most_columns) >> order << order)
+    return max(_cached_width(job, True), math.isqrt(job.most_columns) >> order << order)
 
 
 def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:

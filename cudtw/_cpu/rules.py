@@ -19,12 +19,14 @@ from .vectors import (
     full_like,
     fused,
     lane_of,
+    load,
     magnitude,
     maximum,
     minimum,
     packed,
     reinterpreted,
     rounded_product,
+    store,
     where,
 )
 
@@ -195,8 +197,20 @@ class _SoftMin(_Minimum):
         return full_like(wide, 0.0 if i < 0 and j < 0 else np.inf), full_like(like, 1.0)
 
     @staticmethod
-    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        whole, factor = _gaussian(rule, cost, diag[1])
+    def weigh_run(rule: Any, buffers: Any, count: int, state: Vector, wide: Vector) -> None:
+        """In a loop of their own, the weights leave the registers to the recurrence."""
+        for k in range(count):
+            whole, factor = _gaussian(rule, load(buffers.costs, k, wide), state[1])
+            store(buffers.costs, k, whole)
+            store(buffers.derivatives, k, factor)
+
+    @staticmethod
+    def weight(rule: Any, buffers: Any, k: int, state: Vector, wide: Vector) -> Vector:
+        return load(buffers.costs, k, wide), load(buffers.derivatives, k, state[1])
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, weight: Vector) -> tuple[Vector, Vector]:
+        whole, factor = weight
         return _add_paths(rule, up, left, diag, whole, factor)
 
     @staticmethod
@@ -217,8 +231,8 @@ class _SoftMin(_Minimum):
 
 class _PenalisedSoftMin(_SoftMin):
     @staticmethod
-    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        whole, factor = _gaussian(rule, cost, diag[1])
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, weight: Vector) -> tuple[Vector, Vector]:
+        whole, factor = weight
         charged_up = up[0] + rule.surcharge, up[1] * rule.surcharge_mantissa
         charged_left = left[0] + rule.surcharge, left[1] * rule.surcharge_mantissa
         return _add_paths(rule, charged_up, charged_left, diag, whole, factor)
@@ -226,8 +240,8 @@ class _PenalisedSoftMin(_SoftMin):
 
 class _GlobalAlignment(_SoftMin):
     @staticmethod
-    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        whole, factor = _gaussian(rule, cost, diag[1])
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, weight: Vector) -> tuple[Vector, Vector]:
+        whole, factor = weight
         return _add_paths(rule, up, left, diag, whole, factor / (2.0 - factor * power_of_two(whole, -1 / rule.unit)))
 
 

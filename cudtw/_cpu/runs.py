@@ -8,6 +8,8 @@ from .vectors import Vector, added, load, size_of, store, width_of
 RULES: dict[type, type] = {}  # rules.py lists them
 step = method(RULES, "step")
 split = method(RULES, "split")
+weigh_run = method(RULES, "weigh_run")
+weight = method(RULES, "weight")
 no_mass = method(RULES, "no_mass")
 add_parameter_slopes = method(RULES, "add_parameter_slopes")
 
@@ -22,8 +24,16 @@ class Run(NamedTuple):
 
 class CellByCell:
     @staticmethod
-    def blank_record(rule: Any, origin: Vector, wide: Vector) -> Vector:
-        return step(rule, origin, origin, origin, wide)[1]
+    def blank_record(rule: Any, buffers: Any, origin: Vector, wide: Vector) -> Vector:
+        return step(rule, origin, origin, origin, weight(rule, buffers, 0, origin, wide))[1]
+
+    @staticmethod
+    def weigh_run(rule: Any, buffers: Any, count: int, state: Vector, wide: Vector) -> None:
+        """A rule may first turn the run's costs into what its steps take, if that is much work."""
+
+    @staticmethod
+    def weight(rule: Any, buffers: Any, k: int, state: Vector, wide: Vector) -> Vector:
+        return load(buffers.costs, k, wide)
 
     @staticmethod
     def splits_by_cost(rule: Any) -> bool:
@@ -38,11 +48,12 @@ class CellByCell:
     def step_run(
         rule: Any, tile: Any, run: Run, order: int, left: Vector, wide: Vector, buffers: Any, tape: Any
     ) -> None:
-        front, costs, diag = buffers.front, buffers.costs, load(buffers.front, run.offset, left)
+        front, diag = buffers.front, load(buffers.front, run.offset, left)
+        weigh_run(rule, buffers, run.end - run.begin, left, wide)
         store(front, run.offset, left)
         for k in range(run.end - run.begin):
             up = load(front, run.offset + k + 1, left)
-            left, record = step(rule, up, left, diag, load(costs, k >> order, wide))
+            left, record = step(rule, up, left, diag, weight(rule, buffers, k >> order, left, wide))
             store(front, run.offset + k + 1, left)
             if tape is not None:
                 store(tape, run.taped + k, record)

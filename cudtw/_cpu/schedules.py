@@ -161,7 +161,7 @@ def sweep_paths(
         _before_sweep(tile, x, y, in_x, in_y, np.float64(0), results)
         strips, height = -(-tile.m // width), _highest_strip(tile, width)
         taped, seams = 1 if recompute else strips, _bytes(heap, strips * height * size_of(like))
-        tapes = _bytes(heap, taped * height * width * size_of(rules.blank_record(rule, like, wide)))
+        tapes = _bytes(heap, taped * height * width * size_of(rules.blank_record(rule, buffers, like, wide)))
         stop = first + len(lanes)
         for visit in range(2 * strips - 1):
             if halt[0]:
@@ -207,8 +207,8 @@ def sweep_gradients(
     heap, rule, x, y = borrowed((heap, rule, x, y))
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
-    record = rules.blank_record(rule, origin, wide)
     buffers = _row_buffers(heap, width, lanes, wide_lanes, size_of(origin))
+    record = rules.blank_record(rule, buffers, origin, wide)
     wants_gradient = len(x_target[0]) > 0 or len(y_target[0]) > 0
     lasting = heap[0]
     for first in range(0, len(values), len(lanes)):

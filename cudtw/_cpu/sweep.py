@@ -26,7 +26,7 @@ class RowBuffers(NamedTuple):
     front: Span  # the states of the latest row, after that of the column to the strip's left
     below: Span  # the same for mass on the way back
     costs: Span
-    derivatives: Span  # in the costs
+    derivatives: Span  # in the costs; on the way out, the rule's own
     kept: Span  # the cost source's own: two rows, which are zero at the start of the way back
     seeds: Span  # one for each lane
 

@@ -49,9 +49,7 @@ def _interleave(heap: Span, batch: Any, series: Span, channels: int, lanes: int)
 
 
 @inner
-def scatter(
-    interleaved: Span, target: Any, places: Span, weights: Span, lengths: Span, channels: int
-) -> None:
+def scatter(interleaved: Span, target: Any, places: Span, weights: Span, lengths: Span, channels: int) -> None:
     """The reverse of interleaving, with a weight for each lane. `target` is (flat points, starts)."""
     (values, starts), lanes = target, len(lengths)
     for lane in range(len(places) if len(values) > 0 else 0):

@@ -87,7 +87,8 @@ def _kernel(job: Outline, lanes: int, columns: int, strips: int) -> str:
         return f"gradients_in_turn<{types}, {flag_name(job.extras)}, {warps}>"
     if job.paths:
         return f"paths_in_turn<{types}, {warps}>"
-    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}, {flag_name(lanes == 1 and job.suits_one_lane)}>"
+    is_alone = lanes == 1 and job.suits_one_lane
+    return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}, {flag_name(is_alone)}>"
 
 
 def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:

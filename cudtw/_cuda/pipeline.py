@@ -73,7 +73,7 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     step_slots *= _RECORDING_AGAIN if keeping == "CHECKPOINTS" else 1
     work = job.pairs * job.mean_strips(width) * (min(job.mean_rows, height) + _LAG_STEPS)
     launches = -(-job.pairs // pairs) * -(-strips // panel)
-    chain = launches * (min(job.most_rows, height + panel * width) + panel * _LAG_STEPS)
+    chain: float = launches * (min(job.most_rows, height + panel * width) + panel * _LAG_STEPS)
     chain *= -(-pairs * min(abreast, panel) // warps)  # a strip that has to wait for a warp then takes its whole time
     running = min(warps, job.sharing_warps(columns) * job.schedulers)
     chain = max(chain, work / running)

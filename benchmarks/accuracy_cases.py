@@ -1,0 +1,47 @@
+"""The worst error of float32 on a GPU, against float64 on the same inputs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+import cudtw
+from tests.support import relative_error, warped_copy
+
+from .harness import Row, brownian, walks, worst_error
+
+GAMMAS = (0.01, 0.1, 1.0)
+PAIRS = {512: 64, 4096: 8}  # by length
+ROWS = [(None, 1), (None, 2), (None, 16), (None, 32)]
+ROWS += [(noise, channels) for noise in (0.1, 0.3) for channels in (2, 64, 1024)]
+
+
+def worst_errors(noise: float | None, channels: int) -> np.ndarray:
+    errors = []
+    for length, count in PAIRS.items():
+        X = walks(count, length, channels)
+        Y = walks(count, length, channels, seed=1)
+        if noise is not None:
+            Y = np.stack([warped_copy(seed, x, noise) for seed, x in enumerate(X)])
+        for gamma in GAMMAS:
+            run = partial(cudtw.soft_dtw_value_and_grad, X, Y, gamma, device="cuda")
+            single, double = (run(dtype=kind).grad_x for kind in ("f4", "f8"))
+            errors.append(max(map(relative_error, single, double)))
+    return np.reshape(errors, (len(PAIRS), -1)).max(axis=0)
+
+
+def gradient_errors() -> Iterator[Row]:
+    for noise, channels in ROWS:
+        name = "another walk" if noise is None else f"its warped copy, noise {noise}"
+        errors, target = worst_errors(noise, channels), 1e-5 if channels <= 64 else 1e-4
+        figures = ", ".join(f"{error:.1e}" for error in errors)
+        yield Row(f"{name}, d {channels}", figures, f"{target:.0e}", errors.max() <= target)
+
+
+def signature_error() -> Iterator[Row]:
+    X, Y = brownian(8, 4000, 4), brownian(8, 4000, 4, seed=1)
+    error = worst_error(*(cudtw.signature_kernel(X, Y, dtype=kind, device="cuda") for kind in ("f4", "f8")))
+    yield Row("signature kernel, length 4000", f"{error:.1e}", "1e-05", error <= 1e-5)
+
+
+CASES: dict[str, Callable[[], Iterator[Row]]] = {case.__name__: case for case in (gradient_errors, signature_error)}
