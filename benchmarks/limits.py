@@ -16,11 +16,11 @@ class Demand(NamedTuple):
 
 
 DTW = Demand(3, chained=2)
-SOFT = Demand(16, 3, chained=8)
+SOFT = Demand(20, 2.5, chained=8)
 LONG_SOFT = Demand(29, 1, chained=10)
 DOUBLE_SOFT = Demand(70)  # half are in float64, and so take two slots
 SOFT_GRADIENT = Demand(80, 7, 16, 15)
-SMITH_WATERMAN = Demand(135, 21, 48, 24)
+SMITH_WATERMAN = Demand(135, 21, 40, 24)
 SIGNATURE_GRADIENT = Demand(41, 0, 8, 4)  # with the forward call
 STEPS = {
     "softmin": Demand(90, 10, 16, 15),

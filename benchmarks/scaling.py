@@ -20,7 +20,7 @@ _MOST_PAIRS = 2**20
 _MOST_REFERENCE_CELLS = 2**21  # a larger grid is checked against our own float64, which the tests hold to the reference
 
 LENGTHS = sorted(
-    {12, 24, 48, 96, 130, 192, 275, 384, 427, 514, 768, 1460, 3072, 6000, 12_000, 16_384}
+    {12, 24, 48, 96, 130, 192, 275, 384, 427, 514, 545, 546, 768, 1460, 3072, 6000, 12_000, 16_384}
     | {2**power + more for power in range(3, 14) for more in (0, 1)}
 )
 CHANNELS = (1, 2, 3, 4, 5, 6, 8, 9, 12, 13, 16, 17, 24, 32, 33, 48, 64, 65, 128, 256, 512)

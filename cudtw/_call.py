@@ -294,10 +294,10 @@ def _on_engine(
     caller: Caller, x: Batch, y: Batch, layout: Layout, options: Options, work_per_cell: float
 ) -> Iterator[tuple[Call, Caller]]:
     if layout is Layout.PAIRED:
-        cells = float(np.sum(x.bounds * y.bounds, dtype=float))
+        cells, pairs = float(np.sum(x.bounds * y.bounds, dtype=float)), max(x.size, y.size)
     else:
-        cells = x.summary.total * y.summary.total
-    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * work_per_cell)
+        cells, pairs = x.summary.total * y.summary.total, x.size * y.size
+    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * work_per_cell, pairs=pairs)
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
         call = Call(engine, x, y, layout, bool(options.check_finite), as_budget(options.memory_budget))

@@ -9,8 +9,10 @@ from ._cuda import runtime
 from ._cuda.engine import CudaEngine
 from ._job import Engine
 
-# Cells times channels. The CPU does this much in a few milliseconds, which a trip to the GPU would not save.
-_WORK_WORTH_A_GPU = 4e6
+# Cells times channels, for each of the CPU's lanes. It takes about the half millisecond that a trip to the GPU adds:
+# see benchmarks/device_choice.py.
+_WORK_WORTH_A_GPU = 2**15
+_CPU_LANES = 32  # roughly; a pair takes one
 
 
 def home_engine(gpu: int | None) -> Engine:
@@ -18,14 +20,15 @@ def home_engine(gpu: int | None) -> Engine:
     return CpuEngine() if gpu is None else CudaEngine(runtime.open_gpu(gpu, "an input is on a GPU"))
 
 
-def choose_engine(device: str | None, n_jobs: int | None, *, home: int | None, work: float) -> Engine:
+def choose_engine(device: str | None, n_jobs: int | None, *, home: int | None, work: float, pairs: int = 1) -> Engine:
     if n_jobs is not None and (n_jobs := whole_number(n_jobs, "n_jobs")) == 0:
         raise ValueError("n_jobs must not be 0: give a number of threads, or -1 for all.")
     source = "device"
     if device is None and os.environ.get("CUDTW_DEVICE"):
         device, source = os.environ["CUDTW_DEVICE"], "CUDTW_DEVICE"
     if device is None:
-        device = "cuda" if home is not None or (work >= _WORK_WORTH_A_GPU and runtime.has_gpu()) else "cpu"
+        is_large = work >= _WORK_WORTH_A_GPU * min(max(pairs, 1), _CPU_LANES)
+        device = "cuda" if home is not None or (is_large and runtime.has_gpu()) else "cpu"
     match = re.fullmatch(r"cpu|cuda(?::(\d+))?", str(device))
     if match is None:
         raise ValueError(f'{source} must be "cpu", "cuda" or, for example, "cuda:1", not {device!r}.')

@@ -36,6 +36,7 @@ __device__ __forceinline__ auto sweep_out(const SweepArguments& job, const Rule&
         Sweep sweep(job, rule, group, pair, strip);
         Front front(sweep, seam, tape_of(strip));
         sweep.run(front, 0, sweep.template steps<CHUNK>());
+        sweep.keep_columns(job, front.tape);
         if (!group.any(sweep.is_last())) continue;
         const State reached = front.last_cell();
         if (sweep.is_last()) last = reached;
@@ -103,6 +104,7 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
             Sweep sweep(job, rule, group, pair, strip);
             Sink sink(job, pair, sweep.strip, sweep.costs);
             Back back(sweep, seam, tape_of(strip), sink, pair.seed<typename Costs::Real>(job, slope));
+            sweep.recall_columns(job, back.tape);
             sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
             sink.finish(group);
             sweep.local_rule.finish(group);

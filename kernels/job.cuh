@@ -47,7 +47,9 @@ struct Cursor {
 // Costs or their derivatives in memory, for tiles.cu: a panel of strips for each pair of a launch.
 // These are the sweep's own strips, except that a refined grid is stored as it was before.
 struct StoreArguments {
-    Index width, height, most_rows, first_strip, panel_strips;
+    Index width, height, most_rows;
+    Index skew;  // of the weights: of so many runs of columns in a sector, each lies one row below the one before
+    Index first_strip, panel_strips;
 };
 
 // For rules/network.cuh. The pointers are the fields of cudtw._graph.Tables, and null where those are None.

@@ -81,6 +81,7 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_out(const Sw
             }
         } else {
             sweep.run(front, 0, steps);
+            sweep.keep_columns(job, tape);
         }
         const State last = front.last_cell();
         if (!sweep.is_last() || !group.is_first()) return;
@@ -121,6 +122,7 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_back(const S
                 sweep.run(back, begin, end);
             }
         } else {
+            sweep.recall_columns(job, back.tape);
             sweep.run(back, 0, steps);
         }
         sink.finish(group);

@@ -200,6 +200,15 @@ public:
         }
     };
 
+    // What a rule records once for each column goes in the last step of a whole tape, in which no lane has a row.
+    template <class Tape>
+    __device__ __forceinline__ void keep_columns(const SweepArguments& job, const Tape& tape) const {
+        if constexpr (Rule::RECORDS_COLUMNS && Tape::RECORDS) tape.write(job.tape_steps - 1, local_rule.column_records);
+    }
+    template <class Tape> __device__ __forceinline__ void recall_columns(const SweepArguments& job, const Tape& tape) {
+        if constexpr (Rule::RECORDS_COLUMNS) tape.read_now(job.tape_steps - 1, local_rule.column_records);
+    }
+
     // Takes a Front or a Back through the steps from `begin` up to `end`, which are whole chunks.
     template <class Pass> __device__ __forceinline__ void run(Pass& pass, int begin, int end) const {
         constexpr int CHUNK = Pass::CHUNK, STRIDE = Pass::DIRECTION * CHUNK;

@@ -38,6 +38,13 @@ template <class Recorded, int COLUMNS> struct Tape : NoTape {
         memcpy(records, cut, BYTES);
     }
 
+    __device__ __forceinline__ void read_now(int step, Record (&records)[COLUMNS]) const {
+        Piece cut[PIECES];
+#pragma unroll
+        for (int piece = 0; piece < PIECES; ++piece) cut[piece] = *at(step, piece);
+        memcpy(records, cut, BYTES);
+    }
+
 private:
     __device__ Piece* at(int step, int piece) const {
         return pieces + (Index(step - first_step) * PIECES + piece) * WARP;

@@ -169,8 +169,8 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
 
     Factors& factors = block_memory<Factors>();
     const auto add_tile = [&](int strip, Rows rows, int top, int left) {
-        const Real* cells =
-            stored_strip<Real>(job, pair, strip) + Index(top - rows.first - strip) * grid.width + left + lane;
+        const Index row = top - rows.first + weight_offset<Real>(job, lane);
+        const Real* cells = stored_strip<Real>(job, pair, strip) + (row - strip) * grid.width + left + lane;
         bool has_mass = false;
 #pragma unroll 16
         for (int r = 0; r < TILE; ++r) {

@@ -11,6 +11,7 @@ from cudtw._band import Band
 from cudtw._batch import Batch
 from cudtw._cuda import plan
 from cudtw._cuda.catalogue import cuda_rule
+from cudtw._cuda.runtime import Properties
 from cudtw._graph import Tangent
 from cudtw._job import (
     Euclidean,
@@ -52,6 +53,10 @@ def of_scores(mode, *gaps, radius=None):
 # The measure, type, pairs, length and channels, and whether gradients are wanted.
 JOBS = {
     "dtw": (Measure(HardMin(), SQUARES), "f4", MANY, 256, 1, False),
+    "narrow band": (Measure(HardMin(), SQUARES, Band(radius=25)), "f4", 16 * MANY, 256, 1, False),
+    "soft": (Measure(SOFT, SQUARES), "f4", 16 * MANY, 256, 1, False),
+    "five channels": (Measure(HardMin(), SQUARES), "f4", MANY, 256, 5, False),
+    "odd gradient": (Measure(SOFT, SQUARES), "f4", MANY, 75, 2, True),
     "long dtw": (Measure(HardMin(), SQUARES), "f4", MANY, 2048, 1, False),
     "paths": (Measure(HardMin(), SQUARES, output=Output.PATH), "f4", MANY, 256, 1, False),
     "long path": (Measure(HardMin(), SQUARES, output=Output.PATH), "f4", 1, 102_400, 1, False),
@@ -61,6 +66,7 @@ JOBS = {
     "double soft": (Measure(SOFT, SQUARES), "f8", MANY, 256, 1, False),
     "wide gak": (Measure(GlobalAlignment(1.0), SQUARES), "f4", MANY, 256, 64, False),
     "signature": (Measure(Goursat(), LinearIncrements()), "f4", MANY, 129, 4, False),
+    "refined signature": (Measure(Goursat(), LinearIncrements(row_order=2, column_order=2)), "f4", MANY, 129, 4, False),
     "refined rbf": (Measure(Goursat(), RbfIncrements(row_order=2, column_order=2)), "f4", MANY, 129, 13, False),
     "long wide signature": (Measure(Goursat(), LinearIncrements()), "f4", 1, 9000, 30, False),
     "long double signature": (Measure(Goursat(), LinearIncrements()), "f8", 1, 9000, 16, False),
@@ -82,13 +88,21 @@ JOBS = {
     "banded affine": (of_scores("global", -3.0, -1.0, radius=40), "f4", MANY, 512, 512, False),
     "sharp": (sharp_loss(SINGLE, 1.0, False, "l1", None, None, None).measure, "f4", MANY, 256, 3, True),
 }
-ARCHITECTURES = ["sm_90", "sm_75", "sm_80", "sm_89", "sm_120"]
+# An H100, a T4, an A100, an RTX 4090 and an RTX 5090.
+GPUS = {
+    "sm_90": H100,
+    "sm_75": Properties(40, 16, 64 * 2**10, 32, 201, 4 * 2**20, 7),
+    "sm_80": Properties(108, 32, 164 * 2**10, 2, 1446, 40 * 2**20, 8),
+    "sm_89": Properties(128, 24, 100 * 2**10, 64, 400, 72 * 2**20, 8),
+    "sm_120": Properties(170, 24, 100 * 2**10, 64, 745, 96 * 2**20, 12),
+}
+ARCHITECTURES = list(GPUS)
 
 
-def planned(measure, dtype, pairs, length, channels, gradients):
+def planned(measure, dtype, pairs, length, channels, gradients, gpu=H100):
     batch = Batch.of(np.zeros((0, channels), dtype), None, None, np.full(pairs, length))
     job = Job(measure, batch, batch)
-    return plan.plan_gradients(job, H100, 2**31) if gradients else plan.plan_values(job, H100)
+    return plan.plan_gradients(job, gpu, 2**31) if gradients else plan.plan_values(job, gpu)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -99,7 +113,10 @@ def test_sweeps(name, architecture, tmp_path, pytestconfig):
         pytest.skip("needs --thorough")
     measure, dtype, _, length, _, gradients = JOBS[name]
     rows = extent(measure.cost, length, measure.cost.row_order)
-    chosen, rule = planned(*JOBS[name]), cuda_rule(measure, np.dtype(dtype), gradients, rows, length)
+    chosen, rule = (
+        planned(*JOBS[name], GPUS[architecture]),
+        cuda_rule(measure, np.dtype(dtype), gradients, rows, length),
+    )
     sizes = f"static_assert(sizeof({rule.name}::State) == {rule.state_bytes});"
     if gradients:
         sizes += f"static_assert(sizeof({rule.name}::Record) == {rule.record_bytes});"
@@ -131,6 +148,15 @@ def test_few_long_pairs_get_a_warp_for_most_of_the_schedulers():
             assert planned(Measure(SOFT, SQUARES), "f4", pairs, length, 2, gradients).warps >= 256
 
 
+def test_plans_follow_the_gpu():
+    """Fewer schedulers are filled by wider strips, and a small cache holds the seams of fewer pairs."""
+    few = Measure(SOFT, SQUARES), "f4", 32, 1024, 2, True
+    assert planned(*few, H100._replace(multiprocessors=8)).width > planned(*few).width
+    assert (
+        planned(*JOBS["soft"], H100._replace(cache_bytes=2**16, memory_bytes=20)).lanes > planned(*JOBS["soft"]).lanes
+    )
+
+
 @pytest.mark.parametrize("channels", [1, 4, 8, 16, 17, 1024])
 def test_a_pair_of_100000_points_fits_the_default_budget(channels):
     assert planned(Measure(SOFT, SQUARES), "f4", 1, 102_400, channels, True).least_bytes < 2**31
@@ -141,6 +167,7 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
     [
         "measure_series<float>",
         "path_sizes<float>",
+        "pack_points<float>",
         "sum_rows<double>",
         "sum_runs<float>",
         "label_costs<float>",

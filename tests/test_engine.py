@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import cudtw
+from cudtw._arrays import to_host
 from cudtw._cuda import plan
 
 from . import reference, signature_reference
-from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
+from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, relative_error, walk, walks
 
 # More pairs than a warp or a vector holds, with lengths on both sides of the strips' edges.
 X_LENGTHS = (33, 70, 64, 65, 40, 47, 69, 38, 56) * 2
@@ -116,13 +117,46 @@ def test_length_20000_on_both_sides(device):
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize(("lanes", "columns"), [(4, 2), (8, 4), (32, 2), (4, 8)])
+@pytest.mark.parametrize(("lanes", "columns"), [(4, 2), (8, 4), (32, 2), (4, 8), (1, 6), (2, 10)])
 @pytest.mark.parametrize("band", [BANDS[0], BANDS[2], BANDS[3]], ids=str)
 def test_gradients_in_every_shape(force_shape, lanes, columns, band):
     force_shape(lanes, columns)
     X, Y = walks(1, X_LENGTHS * 2, 2), walks(2, Y_LENGTHS * 2, 2)
     assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, 0.3, **band), X, Y, 0.3, **band)
     assert_close(cudtw.dtw(X, Y, **band), [reference.dtw(x, y, **band) for x, y in zip(X, Y, strict=True)])
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("lanes", "columns"), [(1, 8), (1, 32), (2, 8)])
+def test_bands_with_steps_that_need_no_mask(force_shape, lanes, columns):
+    """Also a mask of all 32 bits, and a band that is narrower than a lane."""
+    force_shape(lanes, columns)
+    X, Y = walks(1, (150,) * 32 + (97, 20), 1, np.float32), walks(2, (150,) * 32 + (160, 75), 1, np.float32)
+    for radius in (0, 3, 45):
+        for name in ("dtw", "soft_dtw"):
+            expected = [getattr(reference, name)(x, y, sakoe_chiba_radius=radius) for x, y in zip(X, Y, strict=True)]
+            assert relative_error(getattr(cudtw, name)(X, Y, sakoe_chiba_radius=radius), expected) < 1e-6
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("options", [{}, {"sakoe_chiba_radius": 5, "cost": "euclidean"}, {"free_tail": True}], ids=str)
+def test_wide_points_in_tiles(force_shape, options):
+    """In turn, there is no store for their costs."""
+    force_shape(8, 4)
+    X, Y = walks(1, (1, 17, 50, 33, 16), 19), walks(2, (70, 32, 33, 1, 9), 19)
+    expected = [reference.soft_dtw(x, y, **options) for x, y in zip(X, Y, strict=True)]
+    assert_close(cudtw.soft_dtw(X, Y, **options), expected)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("channels", [2, 4])
+def test_points_at_any_address(backend, request, channels):
+    """Their loads are up to 16 bytes wide."""
+    xp = request.getfixturevalue("cupy") if backend == "gpu" else np
+    X = np.stack(walks(3, (40,) * 3, channels, np.float32))
+    shifted = xp.empty(X.size + 1, np.float32)[1:].reshape(X.shape)
+    shifted[...] = xp.asarray(X)
+    assert_same(to_host(cudtw.cdist_dtw(shifted)), cudtw.cdist_dtw(X))
 
 
 @pytest.mark.parametrize("columns", plan.VALUE_COLUMNS)

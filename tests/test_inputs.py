@@ -232,11 +232,14 @@ def test_an_absent_gpu_is_an_error(argument, variable, cause):
 def test_only_a_large_job_goes_to_the_gpu_unasked(emulated, monkeypatch):
     monkeypatch.delenv("CUDTW_DEVICE")
     monkeypatch.setattr(runtime, "has_gpu", lambda: True)
-    X = np.stack(walks(2, [300] * 8))
-    small, on_cpu = cudtw.dtw(X[0], X[1]), cudtw.cdist_dtw(X, device="cpu")
+    X = np.stack(walks(2, [190] * 8))
+    cudtw.dtw(X[0, :170], X[1])
+    cudtw.cdist_dtw(X[:, :120])
     assert not emulated.launches
-    assert_close(cudtw.cdist_dtw(X), on_cpu)
-    assert emulated.launches and small == on_cpu[0, 1]
+    for function, arguments in ((cudtw.dtw, X[:2]), (cudtw.cdist_dtw, [X[:, :130]])):
+        emulated.launches.clear()
+        assert_close(function(*arguments), function(*arguments, device="cpu"))
+        assert emulated.launches
 
 
 def test_the_cpu_engine_is_cached_on_disk():

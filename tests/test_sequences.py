@@ -1,6 +1,7 @@
 """Smith-Waterman, Needleman-Wunsch and affine gaps."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import cudtw
 
 from . import alignment_reference
 from .support import assert_close, assert_same, relative_error
+from .test_memory import least_budget
 from .test_steps import assert_pair, padded_matrices
 
 SIZES = [(40, 140), (33, 64), (64, 63), (1, 1)]
@@ -54,6 +56,22 @@ def test_ragged_and_banded(backend, name):
     )
     for pair, (n, m) in enumerate(SIZES):
         assert_pair(result, pair, expected_of(function, scores[pair, :n, :m], options, band, 0.6))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("lanes", "schedule"), [(1, "in_turn"), (8, "in_turn"), (32, "pipeline")])
+@pytest.mark.parametrize("band", [{}, {"sakoe_chiba_radius": 4}], ids=str)
+def test_the_turns_of_a_local_alignment_reach_the_way_back(force_shape, lanes, schedule, band):
+    """Through a tape that rows would fill to its last step, or from checkpoints; with rows at any address."""
+    force_shape(lanes, 4, schedule)
+    for columns in (140, 141):
+        scores = np.random.default_rng(0).standard_normal((2, 97, columns)) - 2
+        run = partial(cudtw.smith_waterman_value_and_grad, gap=-0.8, **band)
+        expected = expected_of("smith_waterman", scores[1], {"gap": -0.8}, band)
+        for budget in (None, least_budget(scores, function=run)):
+            result = run(scores, memory_budget=budget)
+            assert_close(result.value[1], expected.value)
+            assert_close(result.grad[1], expected.grad)
 
 
 @pytest.mark.memcheck

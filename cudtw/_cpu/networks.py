@@ -172,7 +172,7 @@ class Constants(_Fields):
             store(desk, _CORNER, full_like(wide, run.row + run.begin + k == 0))
             if rule.looks_up:
                 _lay_out(rule, tile, run.row, run.begin + k, ends)
-            if tape is not None:
+            if tape is not None and len(tape) > 0:
                 record = load(tape, run.taped + k, record)
             call_at(rule.step_code, load(front, run.offset + k, left)[0], _block(desk, 0)[0], record[0])
             for lane in range(len(tile.x_series) if len(rule.end_totals) > 0 else 0):

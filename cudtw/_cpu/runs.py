@@ -55,7 +55,7 @@ class CellByCell:
             up = load(front, run.offset + k + 1, left)
             left, record = step(rule, up, left, diag, weight(rule, buffers, k >> order, left, wide))
             store(front, run.offset + k + 1, left)
-            if tape is not None:
+            if tape is not None and len(tape) > 0:
                 store(tape, run.taped + k, record)
             diag = up
 

@@ -52,6 +52,12 @@ def _slot(memory: Span, number: int, slots: int) -> Span:
 
 
 @inner
+def _tape(tapes: Span, number: int, slots: int, is_recorded_later: bool) -> Span:
+    """An empty one takes no records."""
+    return part(_slot(tapes, number, slots), 0, 0 if is_recorded_later else len(tapes))
+
+
+@inner
 def _highest_strip(tile: Tile, width: int) -> int:
     height = 0
     for number in range(-(-tile.m // width)):
@@ -168,10 +174,8 @@ def sweep_paths(
                 return
             number = strips - 1 - abs(strips - 1 - visit)
             previous, strip = strip_of(tile, number - 1, width), strip_of(tile, number, width)
-            strip, tape = (
-                strip if visit < strips else _down_to_walks(strip, cursors[first:stop]),
-                _slot(tapes, number, taped),
-            )
+            strip = strip if visit < strips else _down_to_walks(strip, cursors[first:stop])
+            tape = _tape(tapes, number, taped, recompute and visit < strips - 1)
             if visit < strips or recompute:
                 seam_in, seam_out = _slot(seams, number - 1, strips), _slot(seams, number, strips)
                 forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, tape, results, None)
@@ -232,7 +236,7 @@ def sweep_gradients(
             if halt[0]:
                 return
             number = strips - 1 - abs(strips - 1 - visit)
-            strip, tape = strip_of(tile, number, width), _slot(tapes, number, taped)
+            strip, tape = strip_of(tile, number, width), _tape(tapes, number, taped, recompute and visit < strips - 1)
             if visit < strips or recompute:
                 previous = strip_of(tile, number - 1, width)
                 seam_in, seam_out = _slot(seams, number - 1, strips), _slot(seams, number, strips)

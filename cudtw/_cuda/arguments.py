@@ -19,7 +19,9 @@ class BatchArguments(Structure):
 
 
 class StoreArguments(Structure):
-    _fields_ = tuple((name, c_int64) for name in ("width", "height", "most_rows", "first_strip", "panel_strips"))
+    _fields_ = tuple(
+        (name, c_int64) for name in ("width", "height", "most_rows", "skew", "first_strip", "panel_strips")
+    )
 
 
 class CellList(Structure):

@@ -34,7 +34,8 @@ _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
 _IN_TILES = 0
 _TERMS: dict[type, str] = {LinearIncrements: "ProductOfSteps", RbfIncrements: "SquaredEuclidean"}
 MOST_TILE_ROWS = 16  # as in kernels/costs/point_tiles.cuh
-_MOST_PLAIN_ROWS = 512  # of a float32 stencil: each can lose 6e-8
+# Of a float32 stencil: each can lose 6e-8. At a power of two, its dearer state would come with a step in padding.
+_MOST_PLAIN_ROWS = 544
 _MOST_ROW_RECORD_BYTES = 256  # of a lane: the way back holds three rows in shared memory
 _EDGE_SLOTS = 20
 _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
@@ -59,6 +60,7 @@ class CudaRule(NamedTuple):
     scales_seed: bool = False
     most_columns: int = 32  # of a lane
     counts_in_double: bool = False  # whatever the job's type
+    records_columns: bool = False  # in one more step of the tape
 
 
 def cuda_rule(measure: Measure, dtype: np.dtype, exact: bool, rows: int, columns: int) -> CudaRule:
@@ -103,6 +105,7 @@ def _network_rule(graph: Graph, dtype: np.dtype) -> CudaRule:
         scales_seed=graph.listed_ends,
         most_columns=max(min(_MOST_ROW_RECORD_BYTES // record_bytes, 8), 1),
         counts_in_double=True,
+        records_columns=networks.records_columns(graph),
     )
 
 

@@ -12,21 +12,18 @@ from .runtime import WARP, Launcher
 
 _MOST_BLOCKS = 2**31 - 1
 _LIGHT_REGISTERS = 84  # up to here, the inner loop still fits when a fourth warp for each scheduler is demanded
-_GRADIENT_WARPS = 3  # for each scheduler
-_LINE_BYTES = 128
 
 # Issue slots: for a step with a seam, and for each byte of that.
 _SEAM_SLOTS = 12
-_SEAM_BYTE_SLOTS = 0.2
-_GUARD_SLOTS = 2  # for each column, in the steps at both ends of a strip
-_STRIP_SLOTS = 150
-_ROW_LINE_SLOTS = 1  # for each line of the cache that a load of a row's point touches
-_COLUMN_LINE_SLOTS = 1  # and of a column's
-_TILE_SLOTS = 0.25  # for each channel of each group's points
-_ONE_LANE_SHARE = 0.9  # of the time
-_CYCLES_ALONE = 3.0  # for an issue slot of a warp that has its scheduler to itself
-_CYCLES_CROWDED = 1.5
-_SEAMS_IN_CACHE = 0.5  # the share of the cache that they can have
+_SEAM_BYTE_SLOTS = 0.13
+_STRIP_SLOTS = 270
+_COLUMN_LINE_SLOTS = 4.8  # for each line of the cache that a load of a column's point touches
+_TILE_SLOTS = 0.29  # for each channel of each group's points
+_ONE_LANE_SHARE = 0.84  # of the time
+_CYCLES_ALONE = 2.7  # for an issue slot of a warp that has its scheduler to itself
+_UNCACHED_CYCLES = 1_100  # that a step waits for a seam
+_ONE_LANE_WAITING = 0.75  # of that, since it reads further ahead
+_SEAMS_IN_CACHE = 0.45  # the share of the cache that they can have
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
@@ -50,34 +47,36 @@ def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
     height, strips, wanted = job.height(width), job.strips(width), -(-job.pairs // groups)
     seam_bytes = (strips > 1) * groups * (job.rule.state_bytes + job.carry_bytes)
     step = job.step_slots(columns) + (strips > 1) * _SEAM_SLOTS + seam_bytes * _SEAM_BYTE_SLOTS
-    fixed = _STRIP_SLOTS + 2 * width * _GUARD_SLOTS
+    fixed: float = _STRIP_SLOTS
     if job.cost.is_packed:
         step += groups * job.cost.channels * _TILE_SLOTS
     elif job.cost.holds_points:
-        lines = -(-lanes * job.cost.channels * job.cost.dtype.itemsize // _LINE_BYTES) * (
-            groups if job.is_paired else 1
-        )
-        step += job.cost.row_pieces * lines * _ROW_LINE_SLOTS
         fixed += job.cost.segments(columns) * job.cost.row_pieces * WARP * _COLUMN_LINE_SLOTS
-    share = _ONE_LANE_SHARE if lanes == 1 and job.suits_one_lane else 1
-    steps = min(job.mean_rows, height) + lanes - 1
+    is_alone = lanes == 1 and job.suits_one_lane
+    share = _ONE_LANE_SHARE if is_alone else 1
+    rows = min(job.mean_rows, height)
+    steps = rows + lanes - 1
     mean = share * job.mean_strips(width) * (steps * step + fixed)
     longest = share * strips * ((height + lanes - 1) * step + fixed)
 
     running = min(warps, max(job.sharing_warps(columns), _least_warps(job, columns)) * job.schedulers)
     full_waves, rest = divmod(wanted - 1, running)
-    whole, last = (together(_CYCLES_ALONE, _CYCLES_CROWDED * -(-n // job.schedulers)) for n in (running, rest + 1))
+    whole, last = (together(_CYCLES_ALONE, -(-n // job.schedulers)) for n in (running, rest + 1))
     issuing = max(mean * (full_waves * whole + last), longest * _CYCLES_ALONE)
     uncached = max(1 - _SEAMS_IN_CACHE * job.gpu.cache_bytes / max(running * height * seam_bytes, 1), 0)
-    moved = 2 * wanted * job.mean_strips(width) * steps * (job.step_tape_bytes(columns) + uncached * seam_bytes)
-    return together(issuing, job.memory_cycles(moved))
+    waiting = (full_waves + 1) * job.mean_strips(width) * steps * uncached * _UNCACHED_CYCLES
+    waiting *= _ONE_LANE_WAITING if is_alone else 1
+    moved = 2 * wanted * job.mean_strips(width) * rows * (job.step_tape_bytes(columns) + uncached * seam_bytes)
+    return together(issuing, waiting, job.memory_cycles(moved))
 
 
 def _least_warps(job: Outline, columns: int) -> int:
     """For each scheduler, or 0 to leave that to the assembler."""
     is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS and not job.cost.is_packed
     is_light &= job.keeping != "ENDS"  # which holds a test for each column
-    return (_GRADIENT_WARPS if job.gradients else 4) * is_light
+    # Before Hopper, the same loop takes a few more registers.
+    is_tight = job.gradients or (job.gpu.generation < 9 and job.rule.state_bytes > 4)
+    return (3 if is_tight else 4) * is_light
 
 
 def _kernel(job: Outline, lanes: int, columns: int, strips: int) -> str:

@@ -2,7 +2,7 @@
 
 import enum
 
-from .._graph import Graph, Minimum, Node, Tables
+from .._graph import Gate, Graph, Minimum, Node, Tables
 from .._job import Network
 from .arguments import CellList, NetworkArguments
 from .memory import Memory
@@ -19,11 +19,21 @@ def _type(name: str, *arguments: object) -> str:
     return f"{name}<{', '.join(map(written, arguments))}>"
 
 
+def _turns(node: Node) -> bool:
+    return node.edges[0].gate is Gate.TURN
+
+
+def records_columns(graph: Graph) -> bool:
+    """As in kernels/rules/network.cuh."""
+    return sum(map(_turns, graph.nodes)) == 1 and graph.minimum is not Minimum.HARD
+
+
 def _recorded(graph: Graph, node: Node) -> int:
-    """As `Chooser` writes them."""
+    """Those of `Chooser`'s numbers that are taped."""
     if node.choices == 1 or graph.minimum is Minimum.HARD:
         return int(node.choices > 1)
-    return graph.shares_of(node) - (not graph.is_dual and graph.minimum is not Minimum.SMOOTH)
+    omits_largest = not graph.is_dual and graph.minimum is not Minimum.SMOOTH
+    return graph.shares_of(node) - omits_largest - (_turns(node) and records_columns(graph))
 
 
 def graph_type(graph: Graph) -> tuple[str, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._job import Increments, Job, Layout, Output, extent, takes_double_costs
+from .._job import Increments, Job, Output, extent, takes_double_costs
 from .catalogue import CudaCost, CudaRule, cuda_rule
 from .runtime import WARP, Properties
 
@@ -13,13 +13,12 @@ TICKET_BYTES = 8  # of the counter from which warps draw their work
 
 # The model's constants, here and in both schedules, are fitted to the times of many plans for the jobs of
 # benchmarks/scaling.py. These are issue slots for each row, and for each column of a row.
-_ROW_SLOTS = 12
-_BACK_ROW_SLOTS = 40
+_ROW_SLOTS = 32
+_BACK_ROW_SLOTS = 130
 _BAND_SLOTS = 4
-_BACK_SLOTS = 4
+_BACK_SLOTS = 17
 _STEP_SLOTS = 5
-_MEMORY_SHARE = 0.85  # of the peak
-_OVERLAP = 2.5
+_OVERLAP = 2.3
 _FIXED_REGISTERS = 40
 _LOOKAHEAD_BYTES = 18 * 1024  # as in kernels/lookahead.cuh
 _SCHEDULER_REGISTERS = 512  # for each lane
@@ -33,7 +32,6 @@ class Outline(NamedTuple):
     extras: bool  # whether the alignment or the parameters' gradients are wanted, and the cost does not give them
     keeping: str  # what a sweep without gradients keeps
     pairs: int
-    is_paired: bool
     most_rows: int
     mean_rows: int
     grid_columns: tuple[int, ...]  # a sample, widest first
@@ -54,7 +52,6 @@ class Outline(NamedTuple):
             extras and not isinstance(cost, Increments),
             _KEEPING.get(job.measure.output, "NOTHING"),
             job.pair_count,
-            job.layout is Layout.PAIRED,
             extent(cost, job.x.longest + source.lead, cost.row_order),
             extent(cost, job.x.summary.total // max(job.x.size, 1) + source.lead, cost.row_order),
             tuple(extent(cost, length + source.lead, cost.column_order) for length in job.y.summary.typical),
@@ -73,7 +70,8 @@ class Outline(NamedTuple):
 
     def variants(self) -> tuple["Outline", ...]:
         """Costs that would be stored can also come in tiles, for a plain value."""
-        if not self.cost.is_stored or self.cost.is_double or self.gradients or self.paths:
+        sums_wider = self.cost.is_double and self.cost.dtype.itemsize < 8
+        if not self.cost.is_stored or sums_wider or self.gradients or self.paths:
             return (self,)
         return self, self._replace(cost=self.cost._replace(in_tiles=True))
 
@@ -103,7 +101,8 @@ class Outline(NamedTuple):
         return sum(-(-columns // width) for columns in self.grid_columns) / len(self.grid_columns)
 
     def tape_steps(self, lanes: int, columns: int) -> int:
-        return -(-(self.height(lanes * columns) + lanes - 1) // LONGEST_CHUNK) * LONGEST_CHUNK
+        steps = self.height(lanes * columns) + lanes - 1 + self.rule.records_columns
+        return -(-steps // LONGEST_CHUNK) * LONGEST_CHUNK
 
     def step_tape_bytes(self, columns: int) -> int:
         if self.paths:
@@ -148,7 +147,7 @@ class Outline(NamedTuple):
         return max(min(by_registers, by_memory, self.gpu.most_warps // SCHEDULERS), 1)
 
     def memory_cycles(self, size: float) -> float:
-        return size / (self.gpu.memory_bytes * _MEMORY_SHARE)
+        return size / self.gpu.memory_bytes
 
 
 def together(*cycles: float) -> float:
@@ -174,6 +173,7 @@ class Store(NamedTuple):
     width: int = 0
     height: int = 0
     most_rows: int = 0
+    skew: int = 1  # as in kernels/job.cuh
     span: int = 1  # the strips of the sweep that lie in one
 
 

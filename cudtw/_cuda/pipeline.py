@@ -14,15 +14,17 @@ from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, Plan, Store, Workspac
 from .runtime import WARP, Launcher
 
 _TILE = 32
+_SECTOR_BYTES = 32  # as in kernels/costs/matrices.cuh
 _MOST_COLUMNS = 16
 _LAG_STEPS = 52  # of a strip behind its neighbour: the lanes, two chunks and a trip through memory
-_RELAY_SLOTS = 30
-_LAUNCH_CYCLES = 30_000
-_CYCLES_ALONE = 2.4  # for an issue slot on the longest chain of steps
-_CYCLES_CROWDED = 1.5  # and for any other
-_STORING_CYCLES = 4  # for a channel of a warp's costs
+_RELAY_BYTE_SLOTS = 1.7
+_STAGING_SLOTS = 15  # for each piece of a row's point
+_LAUNCH_CYCLES = 23_000
+_CYCLES_ALONE = 2  # for an issue slot on the longest chain of steps
+_CYCLES_CROWDED = 1.3  # and for any other
+_STORING_CYCLES = 3  # for a channel of a warp's costs
 _CHANNELS_AT_ONCE = 16  # as in kernels/tiles.cu
-_RECORDING_AGAIN = 1.7  # times the work of a gradient from a whole tape
+_RECORDING_AGAIN = 1.6  # times the work of a gradient from a whole tape
 _STRIPS_TO_FILL_A_SCHEDULER = 32  # more in one launch would only take memory
 _STORED_BYTES_FOR_VALUES = 2**28  # likewise
 
@@ -69,16 +71,20 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     if per_warp.tape:
         warps = max(min(warps, (spare - pairs * stored_panel * stored) // per_warp.tape), 1)
 
-    step_slots: float = job.step_slots(columns) + _RELAY_SLOTS * (1 + job.gradients)
+    step_slots: float = job.step_slots(columns) + _RELAY_BYTE_SLOTS * (state + job.carry_bytes)
+    step_slots += _STAGING_SLOTS * job.cost.row_pieces * job.cost.holds_points
     step_slots *= _RECORDING_AGAIN if keeping == "CHECKPOINTS" else 1
-    work = job.pairs * job.mean_strips(width) * (min(job.mean_rows, height) + _LAG_STEPS)
+    rows = min(job.mean_rows, height)
+    work = job.pairs * job.mean_strips(width) * (rows + _LAG_STEPS)
     launches = -(-job.pairs // pairs) * -(-strips // panel)
     chain: float = launches * (min(job.most_rows, height + panel * width) + panel * _LAG_STEPS)
     chain *= -(-pairs * min(abreast, panel) // warps)  # a strip that has to wait for a warp then takes its whole time
     running = min(warps, job.sharing_warps(columns) * job.schedulers)
     chain = max(chain, work / running)
-    moving = job.memory_cycles(2 * work * step_bytes * (keeping != "CHECKPOINTS"))
-    time = together(step_slots * _CYCLES_ALONE * chain, step_slots * _CYCLES_CROWDED * work / job.schedulers, moving)
+    moving = job.memory_cycles(2 * job.pairs * job.mean_strips(width) * rows * step_bytes * (keeping != "CHECKPOINTS"))
+    # Strips keep the pace of the one on the fullest scheduler.
+    crowded = work / running * -(-running // job.schedulers)
+    time = together(step_slots * _CYCLES_ALONE * chain, step_slots * _CYCLES_CROWDED * crowded, moving)
     if job.cost.is_stored:
         channels = -(-job.cost.channels // _CHANNELS_AT_ONCE) * _CHANNELS_AT_ONCE
         time += work * columns * channels * _STORING_CYCLES / job.schedulers
@@ -109,7 +115,9 @@ def _store(job: Outline, width: int) -> Store:
     row_order, column_order = job.cost.row_order, job.cost.column_order
     own_width = max(width >> column_order, _TILE)
     height, most_rows = (max(rows >> row_order, 1) for rows in (job.height(width), job.most_rows))
-    return Store(own_width, height, most_rows, (own_width << column_order) // width)
+    lane_bytes = width // WARP * job.cost.dtype.itemsize
+    skew = max(_SECTOR_BYTES // lane_bytes, 1) if job.cost.is_stored and job.gradients else 1
+    return Store(own_width, height + skew - 1, most_rows, skew, (own_width << column_order) // width)
 
 
 def _kernels(job: Outline, columns: int, keeping: str) -> tuple[str, ...]:
@@ -135,7 +143,7 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
     arguments.seams = tickets + 2 * TICKET_BYTES
     arguments.back_seams = arguments.seams + sizes.seams
     arguments.strip_checkpoints, arguments.panel_strips = plan.strip_checkpoints, plan.panel_strips
-    arguments.store = StoreArguments(*plan.store[:3], panel_strips=-(-plan.panel_strips // plan.store.span))
+    arguments.store = StoreArguments(*plan.store[:4], panel_strips=-(-plan.panel_strips // plan.store.span))
     panels, pair_count = range(0, plan.strips, plan.panel_strips), arguments.pair_count
 
     for first_pair in range(0, pair_count, plan.launch_pairs):

@@ -21,6 +21,7 @@ PATH_COLUMNS = (4, 8, 16)
 HEAVY_COLUMNS = (1, 2, 4)
 
 _COLUMN_REGISTERS = 160  # with the fixed ones, this leaves two warps to each scheduler
+_RECORDING_REGISTERS = 16  # more, if the way back sweeps out too
 _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
 _SPILLING = 3  # times as slow
 
@@ -69,10 +70,11 @@ def _shapes(job: Outline, budget: int) -> Iterator[Plan]:
     counts = HEAVY_COLUMNS if job.rule.is_heavy else GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
     counts = PATH_COLUMNS if job.paths else counts
     choices = [count for count in counts if job.cost.suits(count) and count <= job.rule.most_columns]
-    fitting = [count for count in choices if job.registers(count) <= _COLUMN_REGISTERS] or choices[:1]
     for columns, lanes, schedule in itertools.product(choices, LANES, SCHEDULES):
         for plan in schedule(job, lanes, columns, budget):
-            if columns in fitting:
+            records_again = plan.strip_checkpoints > 0
+            registers = job.registers(columns) + records_again * _RECORDING_REGISTERS
+            if columns == choices[0] or registers <= _COLUMN_REGISTERS:
                 yield plan
-            elif plan.strip_checkpoints > 0 and job.registers(columns) <= _MOST_COLUMN_REGISTERS:
+            elif records_again and job.registers(columns) <= _MOST_COLUMN_REGISTERS:
                 yield plan._replace(time=plan.time * _SPILLING)

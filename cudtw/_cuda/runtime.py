@@ -72,9 +72,10 @@ class Properties(NamedTuple):
     double_slowness: int  # float32 operations in the time of one in float64
     memory_bytes: float  # that the whole GPU can move in a cycle
     cache_bytes: int  # of the second level
+    generation: int  # the major number of its compute capability
 
     @classmethod
-    def of(cls, attributes: Mapping[str, int]) -> "Properties":
+    def of(cls, attributes: Mapping[str, int], capability: str) -> "Properties":
         return cls(
             attributes["MultiProcessorCount"],
             attributes["MaxBlocksPerMultiprocessor"],
@@ -84,6 +85,7 @@ class Properties(NamedTuple):
             attributes["GlobalMemoryBusWidth"] / 4 * attributes["MemoryClockRate"] / max(attributes["ClockRate"], 1)
             or _USUAL_MEMORY_BYTES * attributes["MultiProcessorCount"],
             attributes["L2CacheSize"],
+            int(capability) // 10,
         )
 
 
@@ -108,7 +110,8 @@ class Gpu:
 
     def __init__(self, cupy: ModuleType, index: int) -> None:
         self.xp, self.index = cupy, index
-        self.properties = Properties.of(cupy.cuda.Device(index).attributes)
+        device = cupy.cuda.Device(index)
+        self.properties = Properties.of(device.attributes, device.compute_capability)
         self._kernels: dict[str, Any] = {}
         self._occupancy: dict[str, int] = {}
         self._copy_streams: dict[str, Any] = {}

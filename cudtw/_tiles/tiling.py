@@ -78,8 +78,8 @@ class Tiling:
         self._y = self._x if y is x else Source(y, dtype, options.y_lengths, self.checks)
         self.shape = self._x.size, self._y.size
         x_total, y_total = self._x.total, self._y.total
-        work = x_total * y_total * x.shape[2] * self.pairwise.repeats
-        self.engine = choose_engine(options.device, options.n_jobs, home=self.caller.gpu, work=work)
+        work, pairs = x_total * y_total * x.shape[2] * self.pairwise.repeats, math.prod(self.shape)
+        self.engine = choose_engine(options.device, options.n_jobs, home=self.caller.gpu, work=work, pairs=pairs)
         if 0 in self.shape:
             self._rows, self._columns = [slice(0, self._x.size)], [slice(0, self._y.size)]
             return

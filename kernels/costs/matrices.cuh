@@ -56,7 +56,14 @@ template <class Real> __device__ inline Real* stored_strip(const SweepArguments&
     return static_cast<Real*>(job.stored_costs) + number * job.store.height * job.store.width;
 }
 
-// The way back replaces each cost with the weight that the tiled gradient needs.
+// How many rows below its cost a column's weight lies.
+template <class Real> __device__ inline int weight_offset(const SweepArguments& job, int column) {
+    constexpr int SECTOR_BYTES = 32;  // the least that the second-level cache takes at once
+    return column * sizeof(Real) % SECTOR_BYTES * int(job.store.skew) / SECTOR_BYTES;
+}
+
+// The way back replaces the costs with the weights that the tiled gradient needs. It skews them as the lanes' rows are
+// skewed, so that a step writes whole sectors; the costs that they overwrite have been used.
 template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K>, RowByRow {
     static constexpr int SIDE_BY_SIDE = PIECE_OF<Real, K>;
     Real* const cells;
@@ -67,16 +74,16 @@ template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K>
 
     struct Gradient : ReadCosts<Real, K>::Gradient {
         static constexpr bool READS_ROWS = Term::WEIGHS_BY_COST;
-        const StoredCosts& costs;
+        Real* const cells;
 
-        __device__ Gradient(const SweepArguments&, const Pair&, const Strip&, const StoredCosts& costs)
-            : costs(costs) {}
+        __device__ Gradient(const SweepArguments& job, const Pair&, const Strip& strip, const StoredCosts& costs)
+            : cells(costs.source(weight_offset<Real>(job, strip.column), 0)) {}
         __device__ __forceinline__ void add(int row, const Real (&values)[K], const Real (&derivatives)[K],
                                             typename Gradient::RowSums&) const {
             Aligned<Real, K> weights;
 #pragma unroll
             for (int k = 0; k < K; ++k) weights.values[k] = Term::FACTOR * Term::weight(derivatives[k], values[k]);
-            *reinterpret_cast<Aligned<Real, K>*>(costs.source(row, 0)) = weights;
+            *reinterpret_cast<Aligned<Real, K>*>(cells + Index(row) * WARP * K) = weights;
         }
     };
 };

@@ -35,6 +35,7 @@ template <int index, int offset, bool pinned, bool passes, class... Edges> struc
     static constexpr int INDEX = index, OFFSET = offset, CHOICES = sizeof...(Edges) - pinned;
     static constexpr bool PASSES = passes;
     template <Gate GATE> static constexpr bool HAS = ((Edges::GATE == GATE) || ...);
+    static constexpr bool STARTS_WITH_TURN = ((Edges::INDEX == 0 && Edges::GATE == Gate::TURN) || ...);
     static constexpr bool WEIGHS = ((Edges::WEIGHT == Weight::PARAMETER || Edges::WEIGHT == Weight::CELL) || ...);
 };
 
@@ -48,5 +49,6 @@ struct Graph : List<Nodes...> {
     static constexpr int PARAMETERS = parameters, RECORDED = recorded;
     static constexpr bool MAXIMISES = maximises, LISTED_ENDS = listed_ends, SUMS = sums;
     template <Gate GATE> static constexpr bool HAS = (Nodes::template HAS<GATE> || ...);
+    static constexpr int TURNING_NODES = (int(Nodes::STARTS_WITH_TURN) + ...);
     static constexpr bool WEIGHS = (Nodes::WEIGHS || ...);
 };

@@ -1,5 +1,6 @@
 // Soft-DTW's value in float32: R(i,j) = cost - gamma * log sum exp(-R' / gamma) over up, left and diag.
-// Three special functions a cell. R keeps the cost's own units, so no gamma makes it overflow.
+// That takes three special functions, whose unit would bind, so every other column has a polynomial for one of them.
+// R keeps the cost's own units, so no gamma makes it overflow.
 // Its rounding grows with R, which only a short pair's value can bear: see PathSum.
 #pragma once
 #include "rule.cuh"
@@ -20,8 +21,8 @@ struct LogSum : RuleDefaults {
     __device__ State step(State up, State left, State diag, float cost, int column) const {
         const float low = fminf(up, diag), high = fmaxf(up, diag), best = fminf(low, left);
         // The best one's term is 1. With all three unreachable the others are NaN, which fminf drops.
-        const float two = column % PERIOD == PERIOD - 1 ? one_plus_exp2((high - best) * (bits_per_cost / MOST_BITS))
-                                     : 1.f + exp2f((best - high) * bits_per_cost);
+        const float two = column % 2 == 1 ? one_plus_exp2((high - best) * (bits_per_cost / MOST_BITS))
+                                          : 1.f + exp2f((best - high) * bits_per_cost);
         const float sum = two + exp2f(-fabsf(low - left) * bits_per_cost);
         return fmaf(__log2f(fminf(sum, 3.f)), -cost_per_bit, cost + best);
     }
@@ -30,7 +31,6 @@ struct LogSum : RuleDefaults {
     __device__ static State charged(State state, Surcharge surcharge) { return state + surcharge; }
 
 private:
-    static constexpr int PERIOD = 2;
     static constexpr float MOST_BITS = 32;  // a smaller term is lost beside 1
 
     // 1 + 2^(-MOST_BITS * share), without a special function.

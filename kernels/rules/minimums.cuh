@@ -70,6 +70,9 @@ template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
     using Number = typename NumberOf<Real, DUAL>::Type;
     using Total = typename NumberOf<double, DUAL>::Type;
     Number gamma, per_gamma;
+    // As in PathSum, the largest share is recovered as the rest, and minus the last one takes its place.
+    static constexpr bool OMITS = !DUAL && MINIMUM != Minimum::SMOOTH;
+    template <int COUNT> static constexpr int RECORDED = MINIMUM == Minimum::HARD ? 1 : COUNT - OMITS + SUMS;
 
     template <int COUNT> __device__ __forceinline__ Total least(const Total* candidates, Number* record) const {
         Total best = candidates[0];
@@ -127,8 +130,6 @@ template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
     }
 
 private:
-    // As in PathSum, the largest share is recovered as the rest, and minus the last one takes its place.
-    static constexpr bool OMITS = !DUAL && MINIMUM != Minimum::SMOOTH;
     // A share of 0 times an infinite lead would be NaN.
     static constexpr bool BOUNDS_LEADS = DUAL || SUMS || MINIMUM != Minimum::SOFT;
     static constexpr Real NO_SHARE = MINIMUM == Minimum::SPARSE ? -2 : -1000;

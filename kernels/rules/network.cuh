@@ -11,6 +11,8 @@ template <class Real, class Graph> struct Network : RuleDefaults {
     static constexpr int NODES = Graph::COUNT, LAST = NODES - 1, PARAMETERS = Graph::PARAMETERS;
     static constexpr bool DUAL = Graph::TANGENT != Tangent::NONE, KNOWS_CELLS = true, SCALES_SEED = Graph::LISTED_ENDS;
     static constexpr bool SPLITS_BY_COST = Graph::WEIGHS && (Graph::SUMS || Graph::REPORT == Report::WEIGHTS);
+    // A turn has a share in one cell of each column, so that is kept for the column and not taped for every cell.
+    static constexpr bool RECORDS_COLUMNS = Graph::TURNING_NODES == 1 && Graph::MINIMUM != Minimum::HARD;
     using Totals = NumberOf<double, DUAL>;
     using Total = typename Totals::Type;
     using Number = typename NumberOf<Real, DUAL>::Type;
@@ -53,6 +55,8 @@ template <class Real, class Graph> struct Network : RuleDefaults {
 
     template <int K, bool BANDED> class InStrip {
     public:
+        mutable Record column_records[K] = {};
+
         template <class Grid>
         __device__ __forceinline__ InStrip(const SweepArguments& job, const Pair& pair, const Strip& strip,
                                            const Grid& grid)
@@ -104,7 +108,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
                     else if (!is_open<Edge>(cell)) total = infinity<double>();
                     candidates[Edge::INDEX] = total;
                 });
-                Total total = chooser.template least<Node::CHOICES>(candidates, record.numbers + Node::OFFSET);
+                Total total = choose<Node>(cell, candidates, record.numbers + Node::OFFSET);
                 if (is_pinned) total = candidates[Node::COUNT - 1];
                 if constexpr (!Node::PASSES && Graph::TANGENT == Tangent::GIVEN)
                     total = total + Totals::with(-0.0, read(tables.offsets, cell.at));
@@ -136,7 +140,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
                     using Edge = decltype(edge);
                     if (Edge::INDEX == Node::CHOICES && is_open<Edge>(cell)) pinned = mass, mass = 0;
                 });
-                const Number in_gamma = chooser.template recall<Node::CHOICES>(record.numbers + Node::OFFSET, shares);
+                const Number in_gamma = recall<Node>(cell, record.numbers + Node::OFFSET, shares);
                 if constexpr (Graph::SUMS && Node::CHOICES > 1) add_to_sum(0, oriented(mass * in_gamma));
                 Node::each([&](auto edge) {
                     using Edge = decltype(edge);
@@ -188,7 +192,8 @@ template <class Real, class Graph> struct Network : RuleDefaults {
         const Pair& pair;
         const Strip strip;
         const int n, m;
-        Chooser<Graph::MINIMUM, Real, DUAL, Graph::SUMS> chooser;
+        using Choosing = Chooser<Graph::MINIMUM, Real, DUAL, Graph::SUMS>;
+        Choosing chooser;
         Total parameters[PARAMETERS];
         int gates[K];
         double sums[PARAMETERS] = {};
@@ -206,6 +211,29 @@ template <class Real, class Graph> struct Network : RuleDefaults {
                                                                      : cost;
             cell.cost = oriented(Totals::with(Graph::TANGENT == Tangent::MEAN_COST ? 0 : cost, tangent));
             return cell;
+        }
+
+        template <class Node>
+        __device__ __forceinline__ Total choose(const Cell& cell, const Total* candidates, Number* taped) const {
+            if constexpr (RECORDS_COLUMNS && Node::STARTS_WITH_TURN) {
+                Number whole[Choosing::template RECORDED<Node::CHOICES>];
+                const Total total = chooser.template least<Node::CHOICES>(candidates, whole);
+                if (cell.i == gates[cell.k]) column_records[cell.k].numbers[0] = whole[0];
+#pragma unroll
+                for (int n = 1; n < Choosing::template RECORDED<Node::CHOICES>; ++n) taped[n - 1] = whole[n];
+                return total;
+            } else return chooser.template least<Node::CHOICES>(candidates, taped);
+        }
+
+        template <class Node>
+        __device__ __forceinline__ Number recall(const Cell& cell, const Number* taped, Number* shares) const {
+            if constexpr (RECORDS_COLUMNS && Node::STARTS_WITH_TURN) {
+                Number whole[Choosing::template RECORDED<Node::CHOICES>];
+                whole[0] = cell.i == gates[cell.k] ? column_records[cell.k].numbers[0] : Number(0);
+#pragma unroll
+                for (int n = 1; n < Choosing::template RECORDED<Node::CHOICES>; ++n) whole[n] = taped[n - 1];
+                return Choosing::template recall<Node::CHOICES>(whole, shares);
+            } else return Choosing::template recall<Node::CHOICES>(taped, shares);
         }
 
         template <class Edge> __device__ __forceinline__ bool is_open(const Cell& cell) const {

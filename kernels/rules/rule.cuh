@@ -19,6 +19,7 @@ struct RuleDefaults {
     // Whether it must know where a cell is. Then `step` and `split` are those of its InStrip, and take the row and
     // the lane's column first.
     static constexpr bool KNOWS_CELLS = false;
+    static constexpr bool RECORDS_COLUMNS = false;  // whether that has `column_records` too, for the way back
     template <int K, bool BANDED> struct InStrip {
         template <class... Ignored> __device__ InStrip(const Ignored&...) {}
         __device__ void finish(const Group&) const {}

@@ -22,7 +22,7 @@ FAILURES = {
     2: "a __builtin_assume was false",
     3: "the kernel did not finish",
 }
-H100 = Properties(132, 32, 228 * 1024, 2, 1693, 50 * 2**20)
+H100 = Properties(132, 32, 228 * 1024, 2, 1693, 50 * 2**20, 9)
 GUARD = 4096
 POISON = 0xFF  # NaN as a float of either width
 
