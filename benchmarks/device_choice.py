@@ -10,7 +10,7 @@ from .harness import Row, brownian, require_close, timed
 from .scaling import FAMILIES
 
 PAIRS, LENGTHS = (1, 16, 256, 4096), (8, 16, 32, 64, 128, 256, 512, 1024, 2048)
-_MOST_CELLS = 2**25
+_MOST_CELLS = 2**22  # beyond these, the GPU is chosen and far ahead
 
 
 def seconds_by_device(name: str, pairs: int, length: int) -> dict[str | None, float]:

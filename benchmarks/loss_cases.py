@@ -74,6 +74,20 @@ def batch_loss(
     yield row(name, seconds, mib, errors, target, peer, limits.binding(demand, batch * length**2, 2 * length, seconds))
 
 
+def empty_op() -> Iterator[Row]:
+    """What torch and the host take of every row here: a loss that launches nothing."""
+    import torch
+
+    x, y = tensors(128, 17, 2)
+    values, gradient = x.new_zeros(len(x)), torch.zeros_like(x)
+
+    class Nothing(torch.autograd.Function):
+        forward = staticmethod(lambda context, x, y: values.detach())
+        backward = staticmethod(lambda context, weights: (gradient.detach(), None))
+
+    yield Row("empty_op", Figure(measured(Nothing.apply, x, y, 201)[0]), "", None)
+
+
 def one_long(name: str, gradient: bool, target: tuple[float, float]) -> Iterator[Row]:
     """The plain reference cannot hold this grid, so the check is our own float64, which the tests hold to it."""
     from cudtw.torch import soft_dtw
@@ -88,6 +102,7 @@ def one_long(name: str, gradient: bool, target: tuple[float, float]) -> Iterator
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    "empty_op": empty_op,
     "loss_tiny": partial(batch_loss, "loss_tiny", (128, 17, 2), (0.25, np.inf), ("ddtw", 0.58)),
     "loss_256": partial(batch_loss, "loss_256", (512, 256, 2), (0.44, 320), ("sdtw-cuda-torch", 4.4)),
     "loss_wide": partial(batch_loss, "loss_wide", (32, 512, 64), (0.6, 128), ("sdtw-cuda-torch", 3.3)),

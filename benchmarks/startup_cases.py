@@ -17,6 +17,7 @@ _CALLS = {"values": "cdist_soft_dtw", "gradients": "soft_dtw_value_and_grad"}
 def in_new_process(device: str, function: str, folder: str) -> list[float]:
     command = [sys.executable, "-m", "benchmarks.first_call", device, function]
     environment = os.environ | {cache: f"{folder}/{cache}" for cache in _CACHES}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     return list(map(float, subprocess.check_output(command, env=environment, cwd=Path(__file__).parents[1]).split()))
 
 

@@ -18,6 +18,7 @@ from ._measuring import MatrixKind, as_batch, as_matrices
 from ._reading import Given, common_dtype, read_collection, read_matrices, read_operand
 
 _BLOCK_ENTRIES = 2**22
+_FEW_VALUES = 2**13  # are checked sooner on the host
 
 
 class Options(NamedTuple):
@@ -102,14 +103,21 @@ class Call(NamedTuple):
         self.require_finite(job, values, dtype)
         return values
 
+    def are_finite(self, values: Array) -> bool:
+        """Without a reduction of CuPy's, which takes seconds to compile."""
+        if values.size <= _FEW_VALUES:
+            return bool(np.isfinite(to_host(values)).all())
+        as_series = self.engine.xp.ascontiguousarray(values).reshape(-1, 1)
+        return bool(to_host(self.engine.measure_series(as_series, Extents(values.size))[1])[0] > 0)
+
     def require_finite(self, job: Job, values: Array, dtype: np.dtype | None = None) -> None:
         """Explain a value that is not finite, or will not be in the result's type."""
         if not self.checks:
             return
-        xp, values = self.engine.xp, values.astype(dtype or self.dtype, copy=False)
-        finite = xp.isfinite(values)
-        if finite.all():
+        values = values.astype(dtype or self.dtype, copy=False)
+        if self.are_finite(values):
             return
+        finite = self.engine.xp.isfinite(values)
         if isinstance(rule := job.measure.rule, Network) and not _may_overflow(job, rule):
             finite |= values == (-np.inf if rule.graph.maximises else np.inf)  # there is no path
             if finite.all():

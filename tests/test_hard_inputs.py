@@ -98,6 +98,15 @@ def test_signature_kernel_of_tiny_steps_and_at_an_offset():
     assert_close(rbf, signature_reference.kernel(line, line, "rbf"))
 
 
+@pytest.mark.memcheck
+def test_one_overflow_among_many_results_is_found(backend):
+    X, Y = np.zeros((2, 100, 1), np.float32)
+    X[99], Y[98] = 1e19, -1e19
+    assert np.isfinite(cudtw.cdist_dtw(X, abs(Y), squared=True)).all()
+    with pytest.raises(OverflowError, match=r"at \[99, 98\] overflows float32"):
+        cudtw.cdist_dtw(X, Y, squared=True)
+
+
 def test_an_overflow_is_an_error():
     x = f([0, 1e20, 0])
     for function in (cudtw.dtw, cudtw.soft_dtw, cudtw.soft_dtw_value_and_grad):

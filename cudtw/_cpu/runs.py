@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from .jit import method
-from .vectors import Vector, added, load, size_of, store, width_of
+from .vectors import Vector, added, load, prefetch, size_of, store, width_of
 
+_TAPE_LEAD = 2**14  # bytes. A row uses its tape in one burst, which the processor's own prefetching does not cover.
 RULES: dict[type, type] = {}  # rules.py lists them
 step = method(RULES, "step")
 split = method(RULES, "split")
@@ -57,6 +58,7 @@ class CellByCell:
             store(front, run.offset + k + 1, left)
             if tape is not None and len(tape) > 0:
                 store(tape, run.taped + k, record)
+                prefetch(tape, run.taped + k, record, _TAPE_LEAD)
             diag = up
 
     @staticmethod
@@ -66,6 +68,7 @@ class CellByCell:
         """Returns all the mass of the cell to its left."""
         below, derivatives, diag = buffers.below, buffers.derivatives, no_mass(rule, like)
         for k in range(run.end - run.begin - 1, -1, -1):
+            prefetch(tape, run.taped + k, blank, -_TAPE_LEAD)
             mass = added(load(below, run.offset + k + 1, right), right)
             up, right, next_diag, derivative = split(rule, load(tape, run.taped + k, blank), mass)
             store(below, run.offset + k + 1, added(up, diag))

@@ -18,7 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 Span: TypeAlias = Any  # how compiled code annotates a value of SpanType
 
-_LINE_BYTES = 64  # no vector straddles a line of the cache
+LINE_BYTES = 64  # no vector straddles a line of the cache
 _MOST_ALLOCATIONS = 64  # at one time
 _raw_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
 
@@ -138,7 +138,7 @@ def _allocator(is_zeroed: bool) -> Any:
 
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
             number, slots = cgutils.intp_t, builder.extract_value(args[0], 0)
-            size = builder.add(builder.mul(args[1], number(kind.dtype.bitwidth // 8)), number(_LINE_BYTES))
+            size = builder.add(builder.mul(args[1], number(kind.dtype.bitwidth // 8)), number(LINE_BYTES))
             name, operands = ("PyMem_RawCalloc", (size, number(1))) if is_zeroed else ("PyMem_RawMalloc", (size,))
             raw = _call(builder, name, cgutils.voidptr_t, *operands)
             with cgutils.if_unlikely(builder, cgutils.is_null(builder, raw)):
@@ -146,7 +146,7 @@ def _allocator(is_zeroed: bool) -> Any:
             address, held = builder.ptrtoint(raw, number), builder.add(builder.load(slots), number(1))
             builder.store(held, slots)
             builder.store(address, builder.gep(slots, [held]))
-            skipped = builder.and_(builder.neg(address), number(_LINE_BYTES - 1))
+            skipped = builder.and_(builder.neg(address), number(LINE_BYTES - 1))
             return _span(context, builder, kind, builder.gep(raw, [skipped]), args[1])
 
         return kind(heap, types.intp, like), emit

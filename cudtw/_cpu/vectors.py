@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .spans import first_byte
+from .spans import LINE_BYTES, first_byte
 
 Vector: TypeAlias = Any  # how compiled code annotates a value of VectorType, or a tuple of them
 
@@ -331,3 +331,19 @@ def store(_: Any, array: Any, index: Any, item: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, index, item), _copy_block if item == _BLOCK else emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any, item: Any, distance: Any) -> Any:
+    """Asks the second-level cache for an item's worth of bytes, so many bytes from that item. They need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        offset = builder.add(builder.mul(args[1], cgutils.intp_t(_size(item))), args[3])
+        first, word = builder.gep(first_byte(context, builder, array, args[0]), [offset]), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(0, _size(item), LINE_BYTES):
+            builder.call(function, [builder.gep(first, [cgutils.intp_t(line)]), word(0), word(2), word(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, item, types.intp), emit

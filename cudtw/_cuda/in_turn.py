@@ -24,6 +24,7 @@ _CYCLES_ALONE = 2.7  # for an issue slot of a warp that has its scheduler to its
 _UNCACHED_CYCLES = 1_100  # that a step waits for a seam
 _ONE_LANE_WAITING = 0.75  # of that, since it reads further ahead
 _SEAMS_IN_CACHE = 0.45  # the share of the cache that they can have
+_SEAM_PRICE = 4  # passes over them. This is no time, but keeps a short job from taking memory for a slight gain.
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
@@ -67,7 +68,8 @@ def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
     waiting = (full_waves + 1) * job.mean_strips(width) * steps * uncached * _UNCACHED_CYCLES
     waiting *= _ONE_LANE_WAITING if is_alone else 1
     moved = 2 * wanted * job.mean_strips(width) * rows * (job.step_tape_bytes(columns) + uncached * seam_bytes)
-    return together(issuing, waiting, job.memory_cycles(moved))
+    taking = job.memory_cycles(_SEAM_PRICE * running * height * seam_bytes)
+    return together(issuing, waiting, job.memory_cycles(moved)) + taking
 
 
 def _least_warps(job: Outline, columns: int) -> int:

@@ -25,7 +25,7 @@ def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> A
     else:
         # The quick way needs a look at its result.
         values = quickly_normalized(unchecked, kernel) if paths.checks and not kernel.by_level else None
-        if values is None or not np.isfinite(values).all():
+        if values is None or not paths.are_finite(values):
             values = _safely_normalized(unchecked, kernel)
     if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         values = symmetrised(values)
@@ -117,9 +117,9 @@ def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) 
 
 
 def require_finite(paths: Call, kernel: SignatureKernel, values: Array) -> None:
-    finite = np.isfinite(values.astype(paths.dtype, copy=False))
-    if finite.all():
+    if paths.are_finite(values := values.astype(paths.dtype, copy=False)):
         return
+    finite = np.isfinite(values)
     if kernel.normalize and not isinstance(kernel.rule, Truncated):
         unchecked, measure = paths._replace(checks=False), kernel.measure(paths.dtype, rescaled=True)
         require_positive(*(unchecked.with_itself(batch).values(measure, WIDE) for batch in (paths.x, paths.y)))
