@@ -31,7 +31,8 @@ gpu-checks: test-all
 	compute-sanitizer --tool memcheck --error-exitcode 1 $(PYTHON) -m pytest -q --gpu-only --no-pool -m memcheck
 
 bench: $(call needs,bench)
-	$(PYTHON) -m benchmarks $(CASES)
+	$(PYTHON) -m benchmarks --save $(CASES)
+	$(PYTHON) -m benchmarks.report
 
 $(VENV)/bin/python:
 	python3 -m venv $(VENV)

@@ -35,7 +35,8 @@ def pytest_configure(config):
     if config.getoption("numprocesses", None):
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers fill the cores, and torch's idle threads spin
     if not config.getoption("--thorough"):
-        cpu_plan._CELLS_WORTH_ONE_LANE = 2**22  # or most sweeps would be compiled again, for one lane
+        # Or most sweeps would be compiled again, for fewer lanes.
+        cpu_plan._CELLS_WORTH_ONE_LANE = cpu_plan._CELLS_WORTH_FEWER_LANES = 2**22
         # Quicker to compile. Numba's cache does not know the level, so this code is kept apart from the product's.
         os.environ.update(NUMBA_OPT="1", NUMBA_CACHE_DIR=str(config.rootpath / "build" / "numba"))
     gc.set_threshold(100_000)  # Numba makes so many objects that collecting them often slows it

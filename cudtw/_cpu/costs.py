@@ -11,7 +11,7 @@ from .._job import GivenMatrix
 from . import terms
 from .increments import INCREMENTS
 from .jit import method
-from .points import add_alignment, add_slopes, sum_of_terms
+from .points import add_alignment, add_slopes, sum_of_terms, term_at
 from .vectors import Vector, load, store
 
 
@@ -41,6 +41,10 @@ class _Pointwise(_Source):
     def fill(
         cost: Any, tile: Any, like: Vector, wide: Vector, i: int, begin: int, end: int, costs: Any, kept: Any
     ) -> None:
+        if tile.channels == 1:  # the loop over channels would take a quarter of DTW's time
+            for j in range(begin, end):
+                store(costs, j - begin, terms.finish(cost, term_at(cost, tile, like, wide, i, j)))
+            return
         for j in range(begin, end):
             store(costs, j - begin, terms.finish(cost, sum_of_terms(cost, tile, like, wide, i, j)))
 

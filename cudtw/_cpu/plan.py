@@ -10,6 +10,7 @@ _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four suc
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
 _CELLS_WORTH_A_THREAD = 2e6
 _CELLS_WORTH_ONE_LANE = 2**14  # below this, idle lanes cost microseconds, and compiling for one takes seconds
+_CELLS_WORTH_FEWER_LANES = 2**19  # likewise
 _CELLS_IN_A_TASK = 1e8  # a fraction of a second, so that Ctrl-C is noticed
 _MOST_TILES_IN_A_TASK = 2048
 _DESK_BYTES = 2048  # of a network, for each lane
@@ -26,7 +27,11 @@ class Plan(NamedTuple):
 
 
 def plan_values(job: Job, threads: int) -> Plan:
-    lanes = 1 if _is_one_long_pair(job) else _full_lanes(job, False)
+    lanes, fewer = _full_lanes(job, False), _full_lanes(job, True)
+    if _is_one_long_pair(job):
+        lanes = 1
+    elif job.pair_count <= fewer and job.most_rows * job.most_columns > _CELLS_WORTH_FEWER_LANES:
+        lanes = fewer
     return _plan(job, lanes, _cached_width(job, False), threads, False)
 
 

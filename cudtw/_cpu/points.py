@@ -8,16 +8,16 @@ from .vectors import Vector, converted, full_like, load, store
 
 
 @inlined
-def _term(cost: Any, tile: Any, like: Vector, wide: Vector, in_x: int, in_y: int) -> Vector:
+def term_at(cost: Any, tile: Any, like: Vector, wide: Vector, in_x: int, in_y: int) -> Vector:
     return terms.term(cost, converted(load(tile.x, in_x, like), wide), converted(load(tile.y, in_y, like), wide))
 
 
 @inlined
 def sum_of_terms(cost: Any, tile: Any, like: Vector, wide: Vector, i: int, j: int) -> Vector:
     in_x, in_y = i * tile.channels, j * tile.channels
-    total = _term(cost, tile, like, wide, in_x, in_y)
+    total = term_at(cost, tile, like, wide, in_x, in_y)
     for c in range(1, tile.channels):
-        total = _term(cost, tile, like, wide, in_x + c, in_y + c) + total
+        total = term_at(cost, tile, like, wide, in_x + c, in_y + c) + total
     return total
 
 
