@@ -58,9 +58,10 @@ def plot_scaling(target: Path) -> None:
             positions, rates = zip(*((at, cells / seconds / 1e9) for at, cells, seconds in row.curve), strict=True)
             panels[axis].plot(positions, rates, ".-", label=family)
     for axis, panel in panels.items():
-        panel.set(xlabel=_AXES[axis], ylabel="Gcell/s", yscale="log")
-        panel.set_xscale("symlog", linthresh=1) if axis == "band" else panel.set_xscale("log")
+        panel.set(xlabel=_AXES[axis], ylabel="Gcell/s", xscale="log", yscale="log")
         panel.grid(alpha=0.3)
+    panels["band"].set_xscale("symlog", linthresh=1)  # a radius may be 0
+    panels["band"].set_xlim(-0.2, 700)
     panels["length"].legend()
     figure.savefig(target, dpi=80, metadata={"Software": None})
 
