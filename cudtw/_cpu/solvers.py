@@ -12,7 +12,7 @@ from .arithmetic import mantissa_and_exponent, power_of_two
 from .jit import inlined, method
 from .runs import CellByCell
 from .unrolling import Symbol, unrolled
-from .vectors import Vector, by_precision, full_item, full_like, lane_of, maximum, minimum, rounded_product
+from .vectors import Vector, by_precision, full_item, full_like, lane_of, magnitude, maximum, minimum, rounded_product
 
 # Of a sixth of the increment: alpha is (a + c * sixth) * sixth, and beta is (b + c * sixth) * sixth.
 _STENCILS = {"second": (3.0, 0.0, 3.0), "naive": (0.0, 6.0, 0.0), "midpoint": (3.0, 0.0, 0.0)}
@@ -197,7 +197,7 @@ class _Rescaled:
         state, record = _plain_step(
             rule, _times((up[:-1], of_up)), _times((left[:-1], of_left)), _times((diag[:-1], of_diag)), cost
         )
-        shift = minimum(mantissa_and_exponent(maximum(maximum(state[0], 0.0 - state[0]), 1.0))[1], 100.0)
+        shift = minimum(mantissa_and_exponent(maximum(magnitude(state[0]), 1.0))[1], 100.0)
         shrink = power_of_two(shift, -1.0)
         return _times((state, shrink)) + (common + shift,), record + (shrink, of_up, of_left, of_diag)  # noqa: RUF005
 

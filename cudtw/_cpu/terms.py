@@ -15,7 +15,7 @@ from .._job import (
     SquaredEuclidean,
 )
 from .jit import method
-from .vectors import Vector, full_like, maximum, square_root, where
+from .vectors import Vector, full_like, magnitude, square_root, where
 
 
 class _Sum:
@@ -71,7 +71,7 @@ class _Euclidean(_Squares):
 class _Manhattan(_Sum):
     @staticmethod
     def term(cost: Any, x: Vector, y: Vector) -> Vector:
-        return maximum(x - y, y - x)
+        return magnitude(x - y)
 
     @staticmethod
     def slopes(cost: Any, x: Vector, y: Vector) -> tuple[Vector, Vector]:
