@@ -1,6 +1,7 @@
 // The sink of the way back. It feeds the cost's gradient, and with EXTRAS also stores each cell's derivative
 // and sums those in the rule's parameters, if the job has room for them.
 #pragma once
+#include "alignment.cuh"
 #include "costs/source.cuh"
 
 template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Gradient {
@@ -17,7 +18,7 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
 
     __device__ __forceinline__ Derivatives(const SweepArguments& job, const Pair& pair, const Strip& strip,
                                            const Costs& costs)
-        : Gradient(job, pair, strip, costs), job(job), pair(pair), strip(strip) {}
+        : Gradient(job, pair, strip, costs), job(job), pair(pair), strip(strip), alignment(job, pair, strip) {}
 
     template <class Record, class Flow> __device__ __forceinline__ void see(const Rule& rule, Record record,
                                                                             Flow flow) {
@@ -31,11 +32,12 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
     __device__ __forceinline__ void add(int row, const Real (&values)[Costs::ROW_VALUES], const Real (&derivatives)[K],
                                         Carry& carry) {
         Gradient::add(row, values, derivatives, carry);
-        if (EXTRAS) pair.store_alignment(job, row, strip.column, derivatives);
+        if constexpr (EXTRAS) alignment.store(row, derivatives);
     }
 
     __device__ __forceinline__ void finish(const Group& group) const {
         Gradient::finish(group);
+        if constexpr (EXTRAS) alignment.finish();
         if (!SUMS || !job.parameter_sums) return;
         const double gamma_sum = group.sum(in_gamma), penalty_sum = group.sum(in_penalty);
         double* const sums = parameter_sums_of(job, pair, strip);
@@ -48,5 +50,6 @@ private:
     const SweepArguments& job;
     const Pair& pair;
     const Strip& strip;
+    const AlignmentLines<Real, K> alignment;
     double in_gamma = 0, in_penalty = 0;
 };

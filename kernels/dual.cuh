@@ -44,16 +44,25 @@ template <class Real> __device__ inline Dual<Real> reciprocal(Dual<Real> number)
     return {inverse, -number.tangent * inverse * inverse};
 }
 
-__device__ inline float exponential(float number) { return exp2f(number * float(1 / LN2)); }
-__device__ inline double exponential(double number) { return exp(number); }
+// Both are in base 2, as the hardware's are.
+__device__ inline float exponential(float number) { return exp2f(number); }
+__device__ inline double exponential(double number) { return exp2(number); }
 template <class Real> __device__ inline Dual<Real> exponential(Dual<Real> number) {
     const Real power = exponential(number.value);
-    return {power, power * number.tangent};
+    return {power, power * Real(LN2) * number.tangent};
 }
 
 // Of a value near 1.
-__device__ inline float logarithm(float number) { return __log2f(number) * float(LN2); }
-__device__ inline double logarithm(double number) { return log(number); }
+__device__ inline float logarithm(float number) { return __log2f(number); }
+__device__ inline double logarithm(double number) { return log2(number); }
 template <class Real> __device__ inline Dual<Real> logarithm(Dual<Real> number) {
-    return {logarithm(number.value), number.tangent * reciprocal(number.value)};
+    return {logarithm(number.value), number.tangent * reciprocal(number.value) * Real(1 / LN2)};
+}
+
+// A finite number in place of +inf. Its upper word alone takes one instruction.
+__device__ inline double below_infinity(double number) {
+    return __hiloint2double(min(__double2hiint(number), 0x7fefffff), __double2loint(number));
+}
+__device__ inline Dual<double> below_infinity(Dual<double> number) {
+    return {below_infinity(number.value), number.tangent};
 }

@@ -10,6 +10,12 @@ struct Strip {
     Rows rows;
 };
 
+// A cell of it.
+struct Place {
+    int row, k;
+    bool may_be_last_row;  // as far as the compiler knows
+};
+
 // SEAMS is false when no grid of the launch is wider than one strip.
 template <Banding BANDING, bool SEAMS = true> struct Grid {
     const int n, m, width, margin;

@@ -30,8 +30,10 @@ struct Group {
     __device__ int place_in_warp() const { return threadIdx.x / lanes; }
 
     // A lane with no such neighbour gets its own value back.
-    template <class T> __device__ T from_left(T value) const {
-        return is_alone ? value : by_word(value, [&](int word) { return __shfl_up_sync(ALL, word, 1, lanes); });
+    // So it does for the bytes at the value's end that are SPARED.
+    template <int SPARED = 0, class T> __device__ T from_left(T value) const {
+        const auto shuffle = [&](int word) { return __shfl_up_sync(ALL, word, 1, lanes); };
+        return is_alone ? value : by_word<SPARED>(value, shuffle);
     }
     template <class T> __device__ T from_right(T value) const {
         return by_word(value, [&](int word) { return __shfl_down_sync(ALL, word, 1, lanes); });
@@ -53,10 +55,10 @@ struct Group {
     __device__ void sync() const { __syncwarp(); }
 
 private:
-    template <class T, class Shuffle> __device__ static T by_word(T value, Shuffle shuffle) {
+    template <int SPARED = 0, class T, class Shuffle> __device__ static T by_word(T value, Shuffle shuffle) {
         static_assert(sizeof(T) % sizeof(int) == 0, "a shuffle moves whole words");
 #pragma unroll
-        for (int at = 0; at < sizeof(T); at += sizeof(int)) {
+        for (int at = 0; at < sizeof(T) - SPARED; at += sizeof(int)) {
             int word;
             memcpy(&word, reinterpret_cast<char*>(&value) + at, sizeof word);
             word = shuffle(word);

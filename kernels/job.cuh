@@ -174,25 +174,6 @@ struct Pair {
         if (job.layout == TRIANGLE) store<Real>(job, (y * job.y.series_count + x) * job.value_count + part, value);
     }
 
-    template <class Real, int COUNT>
-    __device__ __forceinline__ void store_alignment(const SweepArguments& job, int row, int column,
-                                                    const Real (&derivatives)[COUNT]) const {
-        if (!job.alignment || row >= x_length) return;
-        Real* cells = static_cast<Real*>(job.alignment) + (place * job.alignment_rows + row) * job.alignment_columns;
-        // Each lane writes a row of its own, so every store is a transaction.
-        if (column + COUNT <= y_length && Index(cells) % alignof(Aligned<Real, COUNT>) == 0) {
-            Aligned<Real, COUNT> together;
-#pragma unroll
-            for (int k = 0; k < COUNT; ++k) together.values[k] = derivatives[k];
-            *reinterpret_cast<Aligned<Real, COUNT>*>(cells + column) = together;
-            return;
-        }
-#pragma unroll
-        for (int k = 0; k < COUNT; ++k) {
-            if (column + k < y_length) cells[column + k] = derivatives[k];
-        }
-    }
-
     template <class Real> __device__ double reported(const SweepArguments& job) const {
         return job.values_are_double ? static_cast<double*>(job.values)[place] : static_cast<Real*>(job.values)[place];
     }

@@ -13,6 +13,7 @@ struct LabelArguments {
     bool* open_columns;     // whether a step may skip the blank before each
     const double* totals;   // from the sweep
     Index frames, pairs, classes, most_labels, label_room, total_labels, blank, divides, zero_infinity;
+    Index stride;           // of a grid's rows
 };
 
 constexpr int LABELLED_ROWS = 4;  // for each warp
@@ -25,7 +26,7 @@ struct Labelled {
 
     __device__ explicit Labelled(const LabelArguments& job)
         : blocks((job.frames + 1) / LABELLED_ROWS + 1), pair(blockIdx.x / blocks), block(blockIdx.x % blocks),
-          rows(job.frames + 2), columns(2 * job.most_labels + 1), frames(job.frame_counts[pair]),
+          rows(job.frames + 2), columns(job.stride), frames(job.frame_counts[pair]),
           count(job.label_counts[pair]) {
         const Index start = job.label_starts ? job.label_starts[pair] : pair * job.label_room;
         is_usable = 0 <= frames && frames <= job.frames && 0 <= count && count <= job.label_room && 0 <= start &&

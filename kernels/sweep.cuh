@@ -80,7 +80,9 @@ public:
         __device__ __forceinline__ void request(int chunk) const { sweep.template request_rows<CHUNK>(chunk); }
 
         template <Care CARE> __device__ __forceinline__ void advance(int chunk, int place) {
-            State left = sweep.group.from_left(latest.row[K - 1]);
+            // A shuffle that is not used would stay as a branch.
+            constexpr int SPARED = SPARES_LAST_ROW && CARE != ROWS ? Rule::LAST_ROW_BYTES : 0;
+            State left = sweep.group.template from_left<SPARED>(latest.row[K - 1]);
             const int i = sweep.row_at(chunk + place);
             sweep.costs.reach(sweep.group, i, DIRECTION);
             if (CARE == ROWS && !sweep.strip.rows.contain(i)) return;
@@ -99,9 +101,9 @@ public:
             for (int k = 0; k < K; ++k) {
                 const bool is_closed = BANDING != NO_BAND && CARE != NO_CARE && !mask.is_open(i, k);
                 if (is_closed && !Rule::IS_BRIEF) cost[k] = infinity<typename Costs::Cost>();
-                if constexpr (Recorder::RECORDS)
-                    left = sweep.step(i, k, latest.row[k], left, diag, cost[k], records[k]);
-                else left = sweep.step(i, k, latest.row[k], left, diag, cost[k]);
+                const Place at = place_of<CARE>(i, k);
+                if constexpr (Recorder::RECORDS) left = sweep.step(at, latest.row[k], left, diag, cost[k], records[k]);
+                else left = sweep.step(at, latest.row[k], left, diag, cost[k]);
                 // Its cost stays fused into the step, so a cell has the same bits with and without a mask.
                 // A sum, unlike a choice, also spares the pipe that takes the minimums.
                 if constexpr (Rule::IS_BRIEF)
@@ -183,8 +185,9 @@ public:
 #pragma unroll
             for (int k = K - 1; k >= 0; --k) {
                 typename Rule::Flow flow;
-                if constexpr (Rule::SPLITS_BY_COST) flow = sweep.split(i, k, records[k], below[k], carry.left, cost[k]);
-                else flow = sweep.split(i, k, records[k], below[k], carry.left);
+                const Place at = place_of<CARE>(i, k);
+                if constexpr (Rule::SPLITS_BY_COST) flow = sweep.split(at, records[k], below[k], carry.left, cost[k]);
+                else flow = sweep.split(at, records[k], below[k], carry.left);
                 sink.see(sweep.rule, records[k], flow);
                 below[k] = k == K - 1 ? flow.up : flow.up + diag;
                 carry.left = flow.left;
@@ -214,8 +217,8 @@ public:
         constexpr int CHUNK = Pass::CHUNK, STRIDE = Pass::DIRECTION * CHUNK;
         const Rows chunks = Rows::between(begin, end - CHUNK);
         // In the steady chunks every lane is busy, so rows are not tested.
-        const Rows steady =
-            Rows::between(max(begin, group.lanes - 1), min(end, warp_min(strip.rows.count)) - CHUNK);
+        const Rows steady = Rows::between(max(begin, group.lanes - 1),
+                                          min(end, warp_min(strip.rows.count) - SPARES_LAST_ROW) - CHUNK);
         const Rows open = Pass::SKIPS_MASKS ? open_chunks<CHUNK>(steady) : Rows{0, 0};
         int chunk = Pass::DIRECTION == OUT ? chunks.first : chunks.last();
 #pragma unroll 1
@@ -242,13 +245,19 @@ private:
     const Rule& rule;
     const Group& group;
 
-    template <class... Cell> __device__ __forceinline__ State step(int i, int k, Cell&&... cell) const {
-        if constexpr (Rule::KNOWS_CELLS) return local_rule.step(i, k, cell...);
-        else if constexpr (Rule::ALTERNATES) return rule.step(cell..., k);
+    // From the steady chunks.
+    static constexpr bool SPARES_LAST_ROW = Rule::RECORDS_COLUMNS && BANDING == NO_BAND;
+
+    template <Care CARE> __device__ __forceinline__ static Place place_of(int i, int k) {
+        return {i, k, CARE == ROWS || !SPARES_LAST_ROW};
+    }
+    template <class... Cell> __device__ __forceinline__ State step(Place place, Cell&&... cell) const {
+        if constexpr (Rule::KNOWS_CELLS) return local_rule.step(place, cell...);
+        else if constexpr (Rule::ALTERNATES) return rule.step(cell..., place.k);
         else return rule.step(cell...);
     }
-    template <class... Cell> __device__ __forceinline__ auto split(int i, int k, const Cell&... cell) {
-        if constexpr (Rule::KNOWS_CELLS) return local_rule.split(i, k, cell...);
+    template <class... Cell> __device__ __forceinline__ auto split(Place place, const Cell&... cell) {
+        if constexpr (Rule::KNOWS_CELLS) return local_rule.split(place, cell...);
         else return rule.split(cell...);
     }
 

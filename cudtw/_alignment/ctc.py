@@ -5,7 +5,6 @@ kernels/labels.cu does what the loops over pairs do here.
 """
 
 import functools
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ from .steps import path_nodes
 _STEP = Edge(Source.HERE, weight=Weight.ONE)
 GRAPH = Graph(path_nodes({(1, 0): _STEP, (1, 1): _STEP, (1, 2): _STEP._replace(gate=Gate.COLUMN)}), Minimum.SOFT, 1)
 _ROWS_OF_A_WARP = 4  # as in kernels/labels.cu
+_ALIGNED_COLUMNS = 4  # so that a lane reads and writes its part of a row at once
 
 
 class Labelling(NamedTuple):
@@ -90,25 +90,23 @@ def on_host(
 def recorded(gpu: Gpu, dtype: np.dtype, labelling: Labelling, gradient: bool) -> Recording:
     """After its workspace, a replay takes the first eight pointers of `LabelArguments`."""
     (pairs, rows, columns), engine, recording = labelling.grid_shape, CudaEngine(gpu), Recording(gpu)
-    x, y = (
-        Batch.of(np.empty((0, columns), dtype), None, None, np.full(pairs, room), False) for room in (rows, columns)
-    )
+    stride = -(-columns // _ALIGNED_COLUMNS) * _ALIGNED_COLUMNS
+    x, y = (Batch.of(np.empty((0, stride), dtype), None, None, np.full(pairs, room), False) for room in (rows, columns))
     job = Job(Measure(Network(GRAPH, 1.0), GivenMatrix()), x, y)
     if gradient:
         require_budget(engine, job, DEFAULT_MEMORY_BUDGET)
     sweep = engine.prepare(job, gradient, DEFAULT_MEMORY_BUDGET, extras=gradient)
 
-    sizes = math.prod(labelling.grid_shape) * dtype.itemsize, 8 * pairs, 8 * pairs, 8 * pairs * labelling.most_labels
-    own = LabelArguments(
-        *map(placeholder, range(1, 9)), *map(recording.workspace, (*sizes, pairs * columns, 8 * pairs)), *labelling
-    )
+    sizes = pairs * rows * stride * dtype.itemsize, 8 * pairs, 8 * pairs, 8 * pairs * labelling.most_labels
+    workspaces = map(recording.workspace, (*sizes, pairs * stride, 8 * pairs))
+    own = LabelArguments(*map(placeholder, range(1, 9)), *workspaces, *labelling, stride)
     arguments, warps = sweep.arguments, pairs * -(-rows // _ROWS_OF_A_WARP)
     arguments.x = BatchArguments(own.costs, lengths=own.rows, room=rows)
     arguments.y = BatchArguments(lengths=own.columns, room=columns)
-    arguments.network.open_columns, arguments.network.columns = own.open_columns, columns
+    arguments.network.open_columns, arguments.network.columns = own.open_columns, stride
     arguments.values, arguments.values_are_double = own.totals, True
     # The visits replace the costs, each after the way back has last needed it.
-    arguments.alignment, arguments.alignment_rows, arguments.alignment_columns = own.costs, rows, columns
+    arguments.alignment, arguments.alignment_rows, arguments.alignment_columns = own.costs, rows, stride
     recording.launch(f"label_costs<{real_name(dtype)}>", warps, own)
     recording.sweep(sweep)
     recording.launch(f"label_results<{real_name(dtype)}>", warps, own)

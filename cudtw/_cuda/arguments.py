@@ -151,7 +151,7 @@ class LabelArguments(Structure):
         *((name, c_void_p) for name in ("values", "poison", "gradient")),
         *((name, c_void_p) for name in ("costs", "rows", "columns", "links", "open_columns", "totals")),
         *((name, c_int64) for name in ("frames", "pairs", "classes", "most_labels", "label_room", "total_labels")),
-        *((name, c_int64) for name in ("blank", "divides", "zero_infinity")),
+        *((name, c_int64) for name in ("blank", "divides", "zero_infinity", "stride")),
     )
 
 

@@ -1,6 +1,7 @@
 // The static kernels of StaticIncrements, between a point of x and the SEGMENTS + 1 points of y from `first` on.
 // Their gradients take the derivatives in all but the first of those.
 #pragma once
+#include "../alignment.cuh"
 #include "increments.cuh"
 #include "matrices.cuh"
 
@@ -67,14 +68,12 @@ template <class Cells> struct GivenKernel : MatrixRows<typename Cells::Real> {
     }
 
     struct Gradient : NoRowSums {
-        const SweepArguments& job;
-        const Pair& pair;
-        const int first;
+        const AlignmentColumns<Real, SEGMENTS> alignment;
 
         __device__ Gradient(const SweepArguments& job, const Pair& pair, const Strip&, const GivenKernel&, int first)
-            : job(job), pair(pair), first(first) {}
+            : alignment(job, pair, first) {}
         __device__ __forceinline__ void add(int point, const Real*, const Real (&weights)[SEGMENTS], RowSums&) const {
-            pair.store_alignment(job, point, first, weights);
+            alignment.store(point, weights);
         }
     };
 };

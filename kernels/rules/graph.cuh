@@ -50,5 +50,6 @@ struct Graph : List<Nodes...> {
     static constexpr bool MAXIMISES = maximises, LISTED_ENDS = listed_ends, SUMS = sums;
     template <Gate GATE> static constexpr bool HAS = (Nodes::template HAS<GATE> || ...);
     static constexpr int TURNING_NODES = (int(Nodes::STARTS_WITH_TURN) + ...);
+    static constexpr bool LAST_TURNS = ((Nodes::STARTS_WITH_TURN && Nodes::INDEX + 1 == sizeof...(Nodes)) || ...);
     static constexpr bool WEIGHS = (Nodes::WEIGHS || ...);
 };

@@ -1,34 +1,36 @@
-// The smooth minimums of COUNT candidates. Each takes their leads, z = (least - candidate) / gamma <= 0,
-// so it never sees how large they are. All pass NaN on.
+// The smooth minimums of COUNT candidates. Each takes their leads, z = (least - candidate) / unit <= 0, of which the
+// first is the least one's own, so it never sees how large they are. All pass NaN on.
 #pragma once
 #include "../dual.cuh"
 
 enum class Minimum { HARD, SOFT, SMOOTH, SPARSE };
 
+// The unit of a lead, in gammas.
+template <Minimum MINIMUM> constexpr double LEAD_UNIT = MINIMUM == Minimum::SPARSE ? 1 : LN2;
+
 template <class Number, int COUNT> struct Choice {
-    Number excess;         // the minimum is least + gamma * excess
+    Number excess;         // the minimum is least + unit * excess
     Number shares[COUNT];  // its derivatives in the candidates
     Number in_gamma;
 };
 
-// Soft: -log sum exp(z). Smooth: the mean of -z under the soft one's shares.
+// Soft: -log2 sum 2^z. Smooth: the mean of -z under the soft one's shares.
 template <Minimum MINIMUM, class Number, int COUNT>
 __device__ __forceinline__ Choice<Number, COUNT> exponential_choice(const Number (&leads)[COUNT]) {
     Choice<Number, COUNT> choice;
-    Number sum = -0.f, mean = -0.f, variance = -0.f;
+    Number sum = 1, mean = -0.f, variance = -0.f;
 #pragma unroll
-    for (int c = 0; c < COUNT; ++c) sum = sum + (choice.shares[c] = exponential(leads[c]));
-    if (sum < Number(1)) sum = 1;  // no candidate is finite
-    const Number scale = reciprocal(sum);
+    for (int c = 1; c < COUNT; ++c) sum = sum + (choice.shares[c] = exponential(leads[c]));
+    const Number scale = choice.shares[0] = reciprocal(sum), unit = LEAD_UNIT<MINIMUM>;
 #pragma unroll
-    for (int c = 0; c < COUNT; ++c) mean = mean + (choice.shares[c] = choice.shares[c] * scale) * leads[c];
+    for (int c = 1; c < COUNT; ++c) mean = mean + (choice.shares[c] = choice.shares[c] * scale) * leads[c];
     if constexpr (MINIMUM == Minimum::SOFT) {
         choice.excess = -logarithm(sum);
-        choice.in_gamma = mean + choice.excess;
+        choice.in_gamma = unit * (mean + choice.excess);
     } else {
 #pragma unroll
         for (int c = 0; c < COUNT; ++c) {
-            const Number apart = leads[c] - mean, pull = choice.shares[c] * apart;
+            const Number apart = unit * (leads[c] - mean), pull = choice.shares[c] * apart;
             variance = variance + pull * apart;
             choice.shares[c] = choice.shares[c] + pull;
         }
@@ -66,41 +68,54 @@ __device__ __forceinline__ Choice<Number, COUNT> sparse_choice(const Number (&le
 
 // How a node's choice is made and taped. Totals are doubles, so that leads keep their digits on any length of path.
 // cudtw/_cuda/networks.py counts the same records.
+//
+// Each candidate after the first challenges the least so far. Only the losers of those rounds need a lead.
 template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
     using Number = typename NumberOf<Real, DUAL>::Type;
     using Total = typename NumberOf<double, DUAL>::Type;
-    Number gamma, per_gamma;
-    // As in PathSum, the largest share is recovered as the rest, and minus the last one takes its place.
+    Number unit, per_unit;
+    // As in PathSum, the largest share is recovered as the rest. Each loser's is taped, negated if the challenger won.
     static constexpr bool OMITS = !DUAL && MINIMUM != Minimum::SMOOTH;
     template <int COUNT> static constexpr int RECORDED = MINIMUM == Minimum::HARD ? 1 : COUNT - OMITS + SUMS;
+    static constexpr Real FIRST_IS_CLOSED = OMITS ? -0.f : 0;  // what a record then starts with
+
+    __device__ static Chooser of(double gamma, double tangent) {
+        using Totals = NumberOf<double, DUAL>;
+        const double unit = gamma * LEAD_UNIT<MINIMUM>;
+        return {resized<Real>(Totals::with(unit, tangent * LEAD_UNIT<MINIMUM>)),
+                resized<Real>(Totals::with(1 / unit, -tangent / gamma / unit))};
+    }
 
     template <int COUNT> __device__ __forceinline__ Total least(const Total* candidates, Number* record) const {
-        Total best = candidates[0];
+        Total best = candidates[0], losers[COUNT];
+        bool won[COUNT];
         int chosen = 0;
 #pragma unroll
         for (int c = 1; c < COUNT; ++c) {
             const bool is_nan = MINIMUM == Minimum::HARD && plain(candidates[c]) != plain(candidates[c]);
-            if (candidates[c] < best || is_nan) best = candidates[c], chosen = c;
+            won[c] = candidates[c] < best || is_nan;
+            losers[c] = won[c] ? best : candidates[c];
+            if (won[c]) best = candidates[c], chosen = c;
         }
         if constexpr (COUNT > 1 && MINIMUM == Minimum::HARD) record[0] = Real(chosen);
         if constexpr (COUNT == 1 || MINIMUM == Minimum::HARD) {
             return best;
         } else {
-            const Total base = plain(best) == infinity<double>() ? Total(0) : best;
-            Number leads[COUNT];
+            Number leads[COUNT] = {0};
 #pragma unroll
-            for (int c = 0; c < COUNT; ++c) {
-                leads[c] = resized<Real>(base - candidates[c]) * per_gamma;
+            for (int c = 1; c < COUNT; ++c) {
+                leads[c] = resized<Real>(below_infinity(best) - losers[c]) * per_unit;
                 if (BOUNDS_LEADS && leads[c] < Number(NO_SHARE)) leads[c] = NO_SHARE;
             }
             Choice<Number, COUNT> choice;
             if constexpr (MINIMUM == Minimum::SPARSE) choice = sparse_choice(leads);
             else choice = exponential_choice<MINIMUM>(leads);
+            if constexpr (OMITS) {
 #pragma unroll
-            for (int c = 0; c < COUNT - OMITS; ++c)
-                record[c] = OMITS && c == chosen ? -choice.shares[COUNT - 1] : choice.shares[c];
+                for (int c = 1; c < COUNT; ++c) record[c - 1] = won[c] ? -choice.shares[c] : choice.shares[c];
+            } else in_order(choice.shares, won, record);
             if constexpr (SUMS) record[COUNT - OMITS] = choice.in_gamma;
-            return best + resized<double>(gamma * choice.excess);
+            return best + resized<double>(unit * choice.excess);
         }
     }
 
@@ -112,15 +127,13 @@ template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
             return 0;
         } else {
             if constexpr (OMITS) {
-                Real others = -0.f;
+                Real by_round[COUNT], others = -0.f;
+                bool won[COUNT];
 #pragma unroll
-                for (int c = 0; c < COUNT - 1; ++c) others += fabs(record[c]);
-                const Real rest = shares[COUNT - 1] = 1 - others;
-#pragma unroll
-                for (int c = 0; c < COUNT - 1; ++c) {
-                    shares[c] = sign_bit(record[c]) ? rest : record[c];
-                    if (sign_bit(record[c])) shares[COUNT - 1] = -record[c];
-                }
+                for (int c = 1; c < COUNT; ++c)
+                    won[c] = sign_bit(record[c - 1]), others += by_round[c] = fabs(record[c - 1]);
+                by_round[0] = 1 - others;
+                in_order(by_round, won, shares);
             } else {
 #pragma unroll
                 for (int c = 0; c < COUNT; ++c) shares[c] = record[c];
@@ -132,5 +145,18 @@ template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
 private:
     // A share of 0 times an infinite lead would be NaN.
     static constexpr bool BOUNDS_LEADS = DUAL || SUMS || MINIMUM != Minimum::SOFT;
-    static constexpr Real NO_SHARE = MINIMUM == Minimum::SPARSE ? -2 : -1000;
+    static constexpr Real NO_SHARE = MINIMUM == Minimum::SPARSE ? -2 : -2000;
+
+    // From the winner's share and then each loser's, to the candidates' own order.
+    template <int COUNT>
+    __device__ __forceinline__ static void in_order(const Number (&by_round)[COUNT], const bool (&won)[COUNT],
+                                                    Number* shares) {
+        Number held = by_round[0];
+#pragma unroll
+        for (int c = COUNT - 1; c > 0; --c) {
+            shares[c] = won[c] ? held : by_round[c];
+            if (won[c]) held = by_round[c];
+        }
+        shares[0] = held;
+    }
 };

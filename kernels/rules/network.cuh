@@ -16,6 +16,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
     using Totals = NumberOf<double, DUAL>;
     using Total = typename Totals::Type;
     using Number = typename NumberOf<Real, DUAL>::Type;
+    static constexpr int LAST_ROW_BYTES = Graph::LAST_TURNS * sizeof(Total);
 
     struct State {
         Total of[NODES];
@@ -63,9 +64,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
             : job(job), tables(job.network), pair(pair), strip(strip), n(grid.n), m(grid.m) {
             const bool has_tangents = DUAL && tables.tangents && n > 0;
             const auto tangent = [&](int p) { return has_tangents ? tables.tangents[pair.place * PARAMETERS + p] : 0; };
-            const double gamma = usable_gamma<Real>(job.parameters().gamma);
-            chooser = {resized<Real>(Totals::with(gamma, tangent(0))),
-                       resized<Real>(Totals::with(1 / gamma, -tangent(0) / gamma / gamma))};
+            chooser = Choosing::of(usable_gamma<Real>(job.parameters().gamma), tangent(0));
 #pragma unroll
             for (int p = 1; p < PARAMETERS; ++p) {
                 const double given = tables.parameters ? __ldg(tables.parameters + p - 1) : tables.given[p - 1];
@@ -81,16 +80,16 @@ template <class Real, class Graph> struct Network : RuleDefaults {
         }
 
         template <class Cost>
-        __device__ __forceinline__ State step(int i, int k, const State& up, const State& left, const State& diag,
+        __device__ __forceinline__ State step(Place place, const State& up, const State& left, const State& diag,
                                               Cost cost) const {
             Record unused;
-            return step(i, k, up, left, diag, cost, unused);
+            return step(place, up, left, diag, cost, unused);
         }
 
         template <class Cost>
-        __device__ __forceinline__ State step(int i, int k, const State& up, const State& left, const State& diag,
+        __device__ __forceinline__ State step(Place place, const State& up, const State& left, const State& diag,
                                               Cost cost, Record& record) const {
-            const Cell cell = cell_at(i, k, cost);
+            const Cell cell = cell_at(place, cost);
             State here;
             Graph::each([&](auto node) {
                 using Node = decltype(node);
@@ -115,20 +114,20 @@ template <class Real, class Graph> struct Network : RuleDefaults {
                 here.of[Node::INDEX] = !Node::PASSES && cell.is_closed ? Total(infinity<double>()) : total;
             });
             if constexpr (Graph::LISTED_ENDS) {
-                if (const Index end = tables.ends.find(i, strip.column + k, n, m); end >= 0)
+                if (const Index end = tables.ends.find(cell.i, strip.column + cell.k, n, m); end >= 0)
                     of_end(tables.end_totals, end) = here.of[LAST] + Total(tables.ends.weights[end]) * cell.cost;
             }
             return here;
         }
 
-        __device__ __forceinline__ Flow split(int i, int k, const Record& record, const Mass& below, const Mass& right,
+        __device__ __forceinline__ Flow split(Place place, const Record& record, const Mass& below, const Mass& right,
                                               Real cost = 0) {
-            const Cell cell = cell_at(i, k, cost);
+            const Cell cell = cell_at(place, cost);
             Mass here = below + right;
             Flow flow = {no_mass(), no_mass(), no_mass()};
             Number in_cost = -0.f, marks = -0.f;
             if constexpr (Graph::LISTED_ENDS) {
-                if (const Index end = tables.ends.find(i, strip.column + k, n, m); end >= 0) {
+                if (const Index end = tables.ends.find(cell.i, strip.column + cell.k, n, m); end >= 0) {
                     const Number seed = resized<Real>(of_end(tables.end_seeds, end)) * Number(pair.seed<Real>(job, 1));
                     here[LAST] = here[LAST] + seed, in_cost = seed * Number(tables.ends.weights[end]);
                 }
@@ -183,6 +182,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
     private:
         struct Cell {
             int i, k;
+            bool may_turn;  // as far as the compiler knows
             Index at, start;  // its places in the tables and in the list of starts, or -1
             bool is_closed;
             Total cost;
@@ -198,10 +198,12 @@ template <class Real, class Graph> struct Network : RuleDefaults {
         int gates[K];
         double sums[PARAMETERS] = {};
 
-        template <class Cost> __device__ __forceinline__ Cell cell_at(int i, int k, Cost given) const {
-            const int j = strip.column + k, tail = Graph::REPORT == Report::MARKS ? job.free_tail : 0;
+        template <class Cost> __device__ __forceinline__ Cell cell_at(Place place, Cost given) const {
+            const int i = place.row, j = strip.column + place.k;
+            const int tail = Graph::REPORT == Report::MARKS ? job.free_tail : 0;
             const bool is_inside = i < pair.x_length + tail && j < pair.y_length + tail;
-            Cell cell = {i, k, is_inside ? (pair.place * tables.rows + i) * tables.columns + j : -1, -1};
+            Cell cell = {i, place.k, BANDED || place.may_be_last_row,
+                         is_inside ? (pair.place * tables.rows + i) * tables.columns + j : -1, -1};
             if constexpr (Graph::template HAS<Gate::LISTED>) cell.start = tables.starts.find(i, j, n, m);
             // A band closes a cell with +inf, which no score may be.
             cell.is_closed = (BANDED || !Graph::MAXIMISES) && given == infinity<Cost>();
@@ -216,9 +218,10 @@ template <class Real, class Graph> struct Network : RuleDefaults {
         template <class Node>
         __device__ __forceinline__ Total choose(const Cell& cell, const Total* candidates, Number* taped) const {
             if constexpr (RECORDS_COLUMNS && Node::STARTS_WITH_TURN) {
+                if (!cell.may_turn) return chooser.template least<Node::CHOICES - 1>(candidates + 1, taped);
                 Number whole[Choosing::template RECORDED<Node::CHOICES>];
                 const Total total = chooser.template least<Node::CHOICES>(candidates, whole);
-                if (cell.i == gates[cell.k]) column_records[cell.k].numbers[0] = whole[0];
+                if (turns(cell)) column_records[cell.k].numbers[0] = whole[0];
 #pragma unroll
                 for (int n = 1; n < Choosing::template RECORDED<Node::CHOICES>; ++n) taped[n - 1] = whole[n];
                 return total;
@@ -229,17 +232,21 @@ template <class Real, class Graph> struct Network : RuleDefaults {
         __device__ __forceinline__ Number recall(const Cell& cell, const Number* taped, Number* shares) const {
             if constexpr (RECORDS_COLUMNS && Node::STARTS_WITH_TURN) {
                 Number whole[Choosing::template RECORDED<Node::CHOICES>];
-                whole[0] = cell.i == gates[cell.k] ? column_records[cell.k].numbers[0] : Number(0);
+                whole[0] = turns(cell) ? column_records[cell.k].numbers[0] : Number(Choosing::FIRST_IS_CLOSED);
 #pragma unroll
                 for (int n = 1; n < Choosing::template RECORDED<Node::CHOICES>; ++n) whole[n] = taped[n - 1];
                 return Choosing::template recall<Node::CHOICES>(whole, shares);
             } else return Choosing::template recall<Node::CHOICES>(taped, shares);
         }
 
+        __device__ __forceinline__ bool turns(const Cell& cell) const {
+            return cell.may_turn && cell.i == gates[cell.k];
+        }
+
         template <class Edge> __device__ __forceinline__ bool is_open(const Cell& cell) const {
             return Edge::GATE == Gate::CORNER   ? cell.i == 0 && cell.k == 0 && strip.column == 0
                    : Edge::GATE == Gate::LISTED ? cell.start >= 0
-                   : Edge::GATE == Gate::TURN   ? cell.i == gates[cell.k]
+                   : Edge::GATE == Gate::TURN   ? turns(cell)
                                                 : Edge::GATE == Gate::ALWAYS || gates[cell.k];
         }
 

@@ -16,10 +16,11 @@ struct RuleDefaults {
     static constexpr bool KNOWS_START = false;     // whether a state has the `start` of its path
     static constexpr bool IS_BRIEF = false;        // whether a step is a few instructions, beside which a mask counts
     static constexpr bool ALTERNATES = false;      // whether `step` takes the lane's column last
-    // Whether it must know where a cell is. Then `step` and `split` are those of its InStrip, and take the row and
-    // the lane's column first.
+    // Whether it must know where a cell is. Then `step` and `split` are those of its InStrip, and take its Place first.
     static constexpr bool KNOWS_CELLS = false;
-    static constexpr bool RECORDS_COLUMNS = false;  // whether that has `column_records` too, for the way back
+    // Whether that has `column_records` too, for the way back. Without a band, they are from the last row.
+    static constexpr bool RECORDS_COLUMNS = false;
+    static constexpr int LAST_ROW_BYTES = 0;  // at the end of a state, which only that row then takes from the left
     template <int K, bool BANDED> struct InStrip {
         template <class... Ignored> __device__ InStrip(const Ignored&...) {}
         __device__ void finish(const Group&) const {}

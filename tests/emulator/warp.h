@@ -192,6 +192,11 @@ inline double __dmul_rn(double a, double b) { return a * b; }
 #define __int_as_float emulator::bit_cast<float, int>
 #define __float_as_uint emulator::bit_cast<unsigned, float>
 #define __uint_as_float emulator::bit_cast<float, unsigned>
+inline int __double2hiint(double a) { return emulator::bit_cast<long long>(a) >> 32; }
+inline int __double2loint(double a) { return emulator::bit_cast<long long>(a); }
+inline double __hiloint2double(unsigned high, unsigned low) {
+    return emulator::bit_cast<double>((unsigned long long)high << 32 | low);
+}
 #define __double_as_longlong emulator::bit_cast<long long, double>
 #define __longlong_as_double emulator::bit_cast<double, long long>
 
