@@ -1,4 +1,4 @@
-"""A paired job on padded arrays on a GPU, checked, planned and recorded once for each kind of call.
+"""A job on padded arrays on a GPU, checked, planned and recorded once for each kind of call.
 
 Python would otherwise take longer than the kernels for all but large batches.
 """
@@ -16,7 +16,7 @@ from ._cuda.engine import CudaEngine, measuring_parts
 from ._cuda.recording import Recording, placeholder
 from ._cuda.runtime import Gpu
 from ._gradients import Wanted, require_budget, summing
-from ._job import Layout, Measure, Network, is_matrix
+from ._job import Layout, Measure, Network, Solver, is_matrix
 
 
 class Addresses(NamedTuple):
@@ -45,27 +45,29 @@ class Padded(NamedTuple):
     y_shape: tuple[int, ...] | None  # None for matrices
     x_is_full: bool = True  # or it has lengths
     y_is_full: bool = True
+    layout: Layout = Layout.PAIRED  # any other has no gradients
 
     @property
     def is_usable(self) -> bool:
         x, y = self.x_shape, self.y_shape or self.x_shape
-        return len(x) == len(y) == 3 and x[::2] == y[::2] and 0 < min(x + y) <= max(x + y) <= MAX_LENGTH
+        if not (len(x) == len(y) == 3 and 0 < min(x + y) <= max(x + y) <= MAX_LENGTH):
+            return False
+        return x[2] == y[2] and (x[0] == y[0] or self.layout is not Layout.PAIRED)
 
 
 class Replay(NamedTuple):
     recording: Recording
+    shape: tuple[int, ...]  # of the values
     parameter_shape: tuple[int, ...]
 
 
 def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget: int, clears: bool = True) -> Replay:
     """Without `clears`, a matrix's gradient is written only if it is full and its value finite."""
     (count, rows, channels), engine, recording = padded.x_shape, CudaEngine(gpu), Recording(gpu)
-    columns, on_matrices = channels if padded.y_shape is None else padded.y_shape[1], is_matrix(measure.cost)
-    x, y = (
-        Batch.blank(count, room, channels, padded.dtype, exact)
-        for room, exact in ((rows, padded.x_is_full), (columns, padded.y_is_full))
-    )
-    job = Call(engine, x, y, Layout.PAIRED).job(summing(measure) if wanted.parameters else measure)
+    (y_count, columns, *_), on_matrices = padded.y_shape or (count, channels), is_matrix(measure.cost)
+    x = Batch.blank(count, rows, channels, padded.dtype, padded.x_is_full)
+    y = Batch.blank(y_count, columns, channels, padded.dtype, padded.y_is_full)
+    job = Call(engine, x, y, padded.layout).job(summing(measure) if wanted.parameters else measure)
     if any(wanted):
         require_budget(engine, job, budget)
     sweep = engine.prepare(job, any(wanted), budget, extras=on_matrices and wanted.x)
@@ -74,6 +76,7 @@ def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget:
     arguments.values, arguments.poison = ARRAYS.values, ARRAYS.poison
     arguments.x = BatchArguments(ARRAYS.x, lengths=None if padded.x_is_full else ARRAYS.x_lengths, room=rows)
     arguments.y = BatchArguments(ARRAYS.y, lengths=None if padded.y_is_full else ARRAYS.y_lengths, room=columns)
+    arguments.x.series_count, arguments.y.series_count = count, y_count
     if not on_matrices:
         arguments.x.gradient, arguments.y.gradient = ARRAYS.in_x * wanted.x, ARRAYS.in_y * wanted.y
     elif wanted.x:
@@ -85,24 +88,24 @@ def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget:
         arguments.parameter_sums = ARRAYS.in_parameters
         recording.clear(ARRAYS.in_parameters, 8 * math.prod(parameter_shape))
 
-    # The value shows NaN or inf if every point or score reaches it. Other steps can go round one.
+    # The value shows NaN or inf if every point or score reaches it. Other steps, and a static kernel, can go round one.
+    may_miss = isinstance(rule, Solver)
     if isinstance(rule, Network):
         arguments.gamma, arguments.network.parameters = ARRAYS.gamma, ARRAYS.parameters
         arguments.infinity_sign = -1 if rule.graph.maximises else 1
-        if job.measure.band.limits_cells or not rule.graph.maximises:
-            widths, sign = (ARRAYS.y_lengths, arguments.infinity_sign) if on_matrices else (None, 0)
-            for side in (arguments.x, arguments.y)[: 2 - on_matrices]:
-                starts, lengths = recording.workspace(8 * count), recording.workspace(8 * count)
-                record_measuring(recording, side, count, channels, padded.dtype, starts, lengths, widths, sign)
-                side.lengths = lengths
+        may_miss = job.measure.band.limits_cells or not rule.graph.maximises
+    widths, sign = (ARRAYS.y_lengths, arguments.infinity_sign) if on_matrices else (None, 0)
+    for side in (arguments.x, arguments.y)[: (2 - on_matrices) * may_miss]:
+        starts, lengths = (recording.workspace(8 * side.series_count) for _ in range(2))
+        record_measuring(recording, side, channels, padded.dtype, starts, lengths, widths, sign)
+        side.lengths = lengths
     recording.sweep(sweep)
-    return Replay(recording, parameter_shape)
+    return Replay(recording, job.shape, parameter_shape)
 
 
 def record_measuring(
     recording: Recording,
     side: BatchArguments,
-    count: int,
     channels: int,
     dtype: np.dtype,
     starts: int,
@@ -111,7 +114,8 @@ def record_measuring(
     infinity_sign: int = 0,
 ) -> None:
     """`Engine.measure_series` for a padded side, into the arrays at `starts` and `lengths`."""
-    if (parts := measuring_parts(side.room * channels)) > 1:
+    count, parts = side.series_count, measuring_parts(side.room * channels)
+    if parts > 1:
         recording.clear(lengths, 8 * count, 0x7F)
     arguments = MeasureArguments(
         side.points, starts, side.room, side.lengths, 0, widths, infinity_sign, channels, parts, lengths

@@ -1,4 +1,5 @@
 import gc
+import importlib
 import os
 import re
 from pathlib import Path
@@ -105,17 +106,25 @@ def cuda(cupy):
     return "cuda"
 
 
+def new_poisoned(like, *size, **options):
+    tensor = like.new_zeros(*size, **options)
+    return tensor.fill_(float("nan")) if tensor.is_floating_point() else tensor
+
+
 def use_tensors(request, monkeypatch):
-    recorded = pytest.importorskip("cudtw.torch._direct")._recorded
-    recorded.cache_clear()
-    request.addfinalizer(recorded.cache_clear)
+    torch = pytest.importorskip("torch")
+    for module in ("_direct", "_weighing"):
+        recorded = importlib.import_module(f"cudtw.torch.{module}")._recorded
+        recorded.cache_clear()
+        request.addfinalizer(recorded.cache_clear)
     if request.param == "emulated":
         gpu = request.getfixturevalue("emulated")
         monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: CudaEngine(gpu))
         monkeypatch.setattr("cudtw.torch._bridge.gpu_for", lambda device: gpu)
         monkeypatch.setattr("cudtw.torch._bridge.current_stream", lambda like: 0)
         # So that an entry that no kernel wrote shows.
-        monkeypatch.setattr("torch.empty_like", lambda like: like.new_full(like.shape, float("nan")))
+        monkeypatch.setattr("torch.empty_like", lambda like: torch.full_like(like, torch.nan))
+        monkeypatch.setattr("torch.Tensor.new_empty", new_poisoned)
     return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
 
 

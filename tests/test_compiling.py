@@ -172,6 +172,7 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
         "sum_runs<float>",
         "label_costs<float>",
         "label_results<float>",
+        "weigh_pairs<float>",
     ],
 )
 def test_small_kernels(kernel):

@@ -55,6 +55,16 @@ def test_the_gradient_in_log_probs_is_true(torch_device):
     assert torch.autograd.gradcheck(lambda given: ct.ctc_loss(given, targets[:2], [6, 4], [3, 1]), logits[:6, :2])
 
 
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
+def test_weights_reach_the_gradient_with_and_without_a_graph(torch_backend, reduction):
+    logits, targets = batch(torch_backend)
+    given, weights = (targets, FRAMES, COUNTS), np.arange(2.0, 7) if reduction == "none" else np.array(3.0)
+    expected = theirs(logits, *given, reduction=reduction)[1] * weights[..., None]
+    loss, upstream = ct.ctc_loss(logits.log_softmax(2), *given, reduction=reduction), logits.new_tensor(weights)
+    for options in ({"retain_graph": True}, {"create_graph": True}):
+        assert_close(host(torch.autograd.grad(loss, logits, upstream, **options)[0]), expected)
+
+
 def test_one_sequence(torch_device):
     logits, targets = batch(torch_device)
     given = logits[:, 0], targets[0, :9], torch.tensor(40), torch.tensor(9), torch.tensor(0)

@@ -71,6 +71,22 @@ def test_nan_and_overflow_stay_in_their_own_pair(torch_backend, options):
     assert torch.autograd.grad(values.sum(), x)[0][1].isnan().all()
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize("options", [{}, RBF], ids=str)
+def test_a_gram_matrix_of_plain_batches(torch_backend, options):
+    """No increment of the RBF kernel shows an infinite point, and a lone point has no increment at all."""
+    X, Y = np.stack(walks(1, [6] * 3, 2)), np.stack(walks(2, [4] * 2, 2))
+    x, y = (torch.tensor(each, device=torch_backend) for each in (X, Y))
+    for other, tensor in ((Y, y), (X, None)):
+        expected = [[reference.kernel(first, second, **options) for second in other] for first in X]
+        assert_close(host(ct.signature_gram(x, tensor, **options)), expected)
+    y[1, 0] = np.inf
+    for paths in (y, y[:, :1]):
+        assert ct.signature_gram(x, paths, **options).isnan().tolist() == [[False, True]] * 3
+    with pytest.raises(ValueError, match="past the limit"):
+        ct.signature_gram(x.new_zeros(1, 2**17 + 2, 1), dyadic_order=12)
+
+
 def test_a_gradient_that_overflows_before_its_value_spoils_its_pair(torch_backend):
     lines = np.linspace(0, [30e-16, 1, 30e16], 200).T[..., None]
     x, y = leaves(torch_backend, lines[:2], lines[:0:-1], dtype=torch.float32)

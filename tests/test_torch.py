@@ -218,6 +218,46 @@ def test_a_repeated_call_takes_its_own_tensors(torch_backend, pairs, length, cha
         assert_gradients_match([host(values), host(x.grad), host(y.grad)], X, Y)
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize("channels", [2, 19])
+def test_all_pairs_of_plain_batches(torch_backend, channels):
+    """With and without lengths, and a series with inf in it."""
+    X, Y = walks(0, X_LENGTHS, channels), walks(1, [40] * 2, channels)
+    x, y = (torch.tensor(np.array(each), device=torch_backend) for each in (padded(X), Y))
+    lengths = torch.tensor(X_LENGTHS, device=torch_backend)
+    assert_close(host(ct.cdist_soft_dtw(x, y, x_lengths=lengths)), reference.all_pairs(reference.soft_dtw, X, Y))
+    assert_close(host(ct.cdist_soft_dtw(y, x, y_lengths=lengths)), reference.all_pairs(reference.soft_dtw, Y, X))
+    assert_close(host(ct.cdist_soft_dtw(x, x_lengths=lengths)), reference.all_pairs(reference.soft_dtw, X, X))
+    assert_close(host(ct.cdist_soft_dtw(x[:, :9], y)), reference.all_pairs(reference.soft_dtw, [s[:9] for s in X], Y))
+    y[1, 7] = np.inf
+    assert ct.cdist_soft_dtw(y).isnan().tolist() == [[False, True], [True, True]]
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("pairs", "length"), [(1, 3), (5, 1), (70, 3), (3, 150)])
+def test_each_pair_gets_its_own_weight(torch_backend, pairs, length):
+    """Runs of a pair that are shorter and longer than a warp; weights at any stride, and a batch of them."""
+    x, y = leaves(torch_backend, walks(0, [length] * pairs, 2), walks(1, [2 * length] * pairs, 2))
+    values, weights = ct.soft_dtw(x, y), torch.tensor(walks(2, [pairs], 2)[0], device=torch_backend).T
+    unweighted = torch.autograd.grad(values.sum(), (x, y), retain_graph=True)
+    strided = torch.autograd.grad(values, (x, y), weights[1], retain_graph=True)
+    batched = torch.autograd.grad(values, (x, y), weights, is_grads_batched=True)
+    for own, of_one, of_both in zip(unweighted, strided, batched, strict=True):
+        assert torch.equal(of_one, own * weights[1, :, None, None]) and torch.equal(of_both[1], of_one)
+
+
+def test_a_hook_may_change_the_layout_of_what_is_saved(torch_backend):
+    x, y = leaves(torch_backend, walks(0, [5] * 3, 2), walks(1, [4] * 3, 2))
+    weights = torch.tensor([1.0, 2, 3], device=torch_backend).double()
+    (expected,) = torch.autograd.grad(ct.soft_dtw(x, y), x, weights)
+    for arrange in (
+        lambda saved: saved.repeat_interleave(2, -1)[..., ::2] if saved.ndim == 3 else saved,
+        lambda saved: saved.transpose(0, -1).contiguous().transpose(0, -1),
+    ):
+        with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, arrange):
+            assert torch.equal(torch.autograd.grad(ct.soft_dtw(x, y), x, weights)[0], expected)
+
+
 def test_a_matrix_with_no_path_or_with_nan(torch_backend):
     costs = np.ones((3, 4, 5))
     costs[0, 2], costs[1, 0, 4] = np.inf, np.nan

@@ -175,3 +175,19 @@ class RunArguments(Structure):
         ("channels", c_int64),
         ("sums", c_void_p),
     )
+
+
+class StoredGradient(Structure):
+    _fields_ = (("stored", c_void_p), ("weighted", c_void_p), ("size", c_int64), ("run", c_int64))
+
+
+class WeighArguments(Structure):
+    _fields_ = (
+        ("x", StoredGradient),
+        ("y", StoredGradient),
+        ("poison", c_void_p),
+        ("weights", c_void_p),
+        ("pairs", c_int64),
+        ("weight_stride", c_int64),
+        ("scale", c_double),
+    )

@@ -27,7 +27,7 @@ from .._job import (
 )
 from . import networks
 
-PIECE_BYTES = 16  # of the widest access to a table of points, which must be aligned for it
+PIECE_BYTES = 16  # of the widest access to a table of points
 MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the way back holds each several times
 _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
@@ -39,6 +39,11 @@ _MOST_PLAIN_ROWS = 544
 _MOST_ROW_RECORD_BYTES = 256  # of a lane: the way back holds three rows in shared memory
 _EDGE_SLOTS = 20
 _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
+
+
+def is_aligned(address: int, point_bytes: int) -> bool:
+    """Whether a table of points can be read in its widest pieces."""
+    return address % math.gcd(point_bytes, PIECE_BYTES) == 0
 
 
 def real_name(dtype: np.dtype) -> str:

@@ -1,6 +1,5 @@
 """Runs jobs on a GPU: allocates what the plan needs, fills in the arguments and launches."""
 
-import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from ctypes import Structure
@@ -23,7 +22,7 @@ from .._job import (
 from . import networks
 from . import plan as planning
 from .arguments import BatchArguments, MeasureArguments, RunArguments, SizeArguments, SumArguments
-from .catalogue import PIECE_BYTES, real_name
+from .catalogue import is_aligned, real_name
 from .memory import Memory
 from .outline import Plan
 from .runtime import WARP, Gpu
@@ -166,7 +165,7 @@ class CudaEngine:
 
     def _batch_arguments(self, job: Job, batch: Batch, target: Target | None, memory: Memory) -> BatchArguments:
         arguments = _series(batch, memory)
-        if (arguments.points or 0) % math.gcd(batch.channels * batch.dtype.itemsize, PIECE_BYTES):
+        if not is_aligned(arguments.points or 0, batch.channels * batch.dtype.itemsize):
             arguments.points = memory(batch.points.copy())
         if job.layout is not Layout.PAIRED and batch.exact and batch.shortest < batch.longest:
             # A warp takes as long as its longest pair, so like lengths go together.

@@ -39,15 +39,20 @@ class Recording:
         self.gpu, self.workspace_bytes = gpu, 0
         # As for `Gpu.submit`, with the pointers among the words, each as its place, its array and an offset.
         self._steps: list[tuple[str | None, int, Any, list[tuple[int, int, int]]]] = []
+        # In a loop, a pool hands out the same few blocks again and again.
+        self._with_addresses = functools.lru_cache(maxsize=4)(self._filled_in)
 
     def replay(self, addresses: Sequence[int], stream: int) -> None:
+        self.gpu.submit(stream, self._with_addresses(*addresses))
+
+    def _filled_in(self, *addresses: int) -> list[tuple[str | None, int, Any]]:
         steps = []
         for kernel, size, recorded, pointers in self._steps:
             operand = type(recorded).from_buffer_copy(recorded)
             for word, array, offset in pointers:
                 operand[word] = addresses[array] + offset
             steps.append((kernel, size, operand))
-        self.gpu.submit(stream, steps)
+        return steps
 
     def sweep(self, sweep: Sweep) -> None:
         with self.gpu.activated():

@@ -171,6 +171,10 @@ class SignatureKernel(NamedTuple):
         cost = self.cost(gain, self.exponent_scale(dtype), *self.orders)
         return Measure(rule, cost, output=Output.LEVELS if self.by_level else Output.VALUE)
 
+    def sole_measure(self, dtype: np.dtype) -> Measure | None:
+        """`measure`, if one sweep of the paths as they were given is all that a value takes."""
+        return self.measure(dtype) if self.transform.is_identity and not self.normalize else None
+
     def feature_squares(self, distances: Array, dtype: np.dtype) -> Array:
         """From distances of points to their squares in the static kernel's feature space."""
         squares = distances**2

@@ -39,7 +39,7 @@ def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> A
 def describe_gram(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
     kernel = picked(KernelOptions, arguments).checked()
     symmetry = Symmetry.MIRRORED if kernel.orders[0] == kernel.orders[1] else Symmetry.AVERAGED
-    opening = kernel.measure(dtype) if kernel.transform.is_identity and not kernel.normalize else None
+    opening = kernel.sole_measure(dtype)
     return Pairwise(
         lambda call: kernel_values(kernel.paths(call), kernel), symmetry, repeats=kernel.work_per_point, opening=opening
     )

@@ -14,7 +14,7 @@ from .._arrays import Array, on_gpu, to_host
 from .._batch import Batch
 from .._call import Call, as_budget
 from .._cuda.arguments import BatchArguments, SizeArguments
-from .._cuda.catalogue import PIECE_BYTES, real_name
+from .._cuda.catalogue import is_aligned, real_name
 from .._cuda.engine import CudaEngine
 from .._cuda.recording import Recording, placeholder
 from .._cuda.runtime import Gpu
@@ -73,7 +73,8 @@ def attempt(describe: Describe, arguments: Mapping[str, Any]) -> Array | None:
 
 
 def _is_plain(array: Any) -> bool:
-    return on_gpu(array) and array.dtype.char in "fd" and array.flags.c_contiguous and array.data.ptr % PIECE_BYTES == 0
+    is_dense = on_gpu(array) and array.dtype.char in "fd" and array.flags.c_contiguous
+    return is_dense and is_aligned(array.data.ptr, math.prod(array.shape[2:]) * array.itemsize)
 
 
 def matrix_on(gpu: Gpu, describe: Describe, X: Array, Y: Array | None, options: Mapping[str, Any]) -> Array | None:
@@ -136,7 +137,7 @@ def _recorded_survey(gpu: Gpu, job: Job, x: BatchArguments, y: BatchArguments) -
     recording, series, dtype, channels = Recording(gpu), sum(job.shape), job.x.dtype, job.x.channels
     for side, first in ((x, 0), (y, job.x.size)):
         starts, lengths = (_SURVEY + 8 * (row * series + first) for row in (_STARTS, _LENGTHS))
-        record_measuring(recording, side, side.series_count, channels, dtype, starts, lengths)
+        record_measuring(recording, side, channels, dtype, starts, lengths)
     if isinstance(job.measure.rule, Solver):
         arguments = SizeArguments(x, y, channels, _SURVEY + 8 * _SIZES * series)
         recording.launch(f"path_sizes<{real_name(dtype)}>", series, arguments)

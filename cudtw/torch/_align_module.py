@@ -11,7 +11,8 @@ from .._alignment.boundaries import Cells
 from .._alignment.steps import DEFAULT_STEPS, StepArguments, step_problem
 from .._checks import picked
 from .._docs import documented
-from ._modules import checked_reduction, hold, reduced
+from ._autograd import reduced
+from ._modules import checked_reduction, hold
 from ._network_operators import STEPS, ByStep, plain_step_options, step_inputs
 from ._reading import Lengths, Sizes, read_matrices, read_pairs
 
@@ -98,7 +99,7 @@ class Align(nn.Module):
         else:
             tensors = read_pairs(x, y, x_lengths, y_lengths, self.dtype)
         values = STEPS.paired(step_inputs(tensors, given, x.ndim == 2))
-        return reduced(values[0] if x.ndim == 2 else values, self.reduction)
+        return reduced(values[0] if x.ndim == 2 else values, checked_reduction(self.reduction))
 
     def extra_repr(self) -> str:
         return f"minimum={self.minimum!r}, steps={self.steps}, reduction={self.reduction!r}"

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .._gradients import Wanted
+from . import _weighing
 from ._inputs import DIFFERENTIABLE, GRADIENTS, Inputs, by_pair
 
 _SOURCES = tuple(enumerate((0, 1, 2, 2, 3)))  # each differentiable input, and the gradient that holds its own
@@ -79,12 +80,23 @@ class _Curved(torch.autograd.Function):
         return None, None, None, *(each if each is None or tie is None else each + tie for each in curved)
 
 
-def weighted(ctx: Any, upstream: Tensor | None) -> list[Tensor | None]:
+def reduced(values: Tensor, reduction: str) -> Tensor:
+    return values if reduction == "none" else values.mean() if reduction == "mean" else values.sum()
+
+
+def weighted(ctx: Any, upstream: Tensor | None, reduction: str = "none") -> list[Tensor | None]:
     """The gradients in the differentiable inputs."""
     if upstream is None:
         return [None] * DIFFERENTIABLE
-    (poison, *saved), needs = ctx.saved_tensors, ctx.needs_input_grad
-    if torch.is_grad_enabled():
+    (poison, *saved), needs, builds_graph = ctx.saved_tensors, ctx.needs_input_grad, torch.is_grad_enabled()
+    scale = 1 / max(len(poison), 1) if reduction == "mean" else 1.0
+    if not (builds_graph or True in needs[2:]):
+        in_x, in_y = saved[0] if needs[0] else None, saved[1] if needs[1] else None
+        if products := _weighing.attempt(in_x, in_y, poison, upstream, scale):
+            return [*products, None, None, None]
+    if reduction != "none":
+        upstream = (upstream * scale).expand_as(poison)
+    if builds_graph:
         wanted = (each if wants else None for each, wants in zip(saved, Inputs.wanted(needs), strict=False))
         saved[:GRADIENTS] = Gradients.apply(ctx.second, *wanted, *saved[GRADIENTS:])
     # The stored gradients of a spoilt pair are finite. They become NaN unless the caller has left that pair out.
@@ -113,12 +125,12 @@ class Paired(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Any:
-        """The differentiable inputs, a function that gives `Inputs.paired_results`, and the `SecondOrder`."""
-        *tensors, run, ctx.second = arguments
+        """The differentiable inputs, what gives `Inputs.paired_results`, the `SecondOrder` and a reduction."""
+        *tensors, run, ctx.second, ctx.reduction = arguments
         value, *kept = run()
         ctx.save_for_backward(*kept, *tensors)
-        return value
+        return reduced(value, ctx.reduction)
 
     @staticmethod
     def backward(ctx: Any, *upstream: Tensor) -> Any:
-        return *weighted(ctx, upstream[0]), None, None
+        return *weighted(ctx, upstream[0], ctx.reduction), None, None, None

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._arrays import Array
 from .._cpu.engine import CpuEngine
+from .._cuda.recording import Recording
 from .._cuda.runtime import Gpu, import_cupy, open_gpu
 from .._devices import home_engine
 from .._job import Engine
@@ -21,6 +23,28 @@ TO_NUMPY: dict[torch.dtype, np.dtype] = {
     torch.int64: np.dtype(np.int64),
 }
 _TO_TORCH = {numpy: dtype for dtype, numpy in TO_NUMPY.items()}
+_PLAIN = frozenset({Tensor, torch.nn.Parameter, type(None)})
+
+
+def is_watched(tensors: tuple[Any, ...]) -> bool:
+    """Whether a compiler, a tracer, a transform or a subclass must see the operator."""
+    return (
+        torch.compiler.is_compiling()
+        or not _PLAIN.issuperset(map(type, tensors))
+        or torch.jit.is_tracing()
+        or is_in_torch_dispatch_mode()
+        or torch._C._are_functorch_transforms_active()
+    )
+
+
+def is_readable(upstream: Tensor) -> bool:
+    """Whether a way back may take these weights from their memory."""
+    if is_watched((upstream,)):
+        return False
+    try:
+        return upstream.data_ptr() != 0 and not upstream.is_neg()
+    except RuntimeError:  # one of a batch, from is_grads_batched
+        return False
 
 
 def engine_for(like: Tensor) -> AbstractContextManager[Engine]:
@@ -34,6 +58,15 @@ def gpu_for(device: torch.device) -> Gpu | None:
 def current_stream(like: Tensor) -> int:
     # As in torch's own compiled code. The public function builds an object, which a small call would feel.
     return torch._C._cuda_getCurrentRawStream(like.get_device())
+
+
+def replay(recording: Recording, like: Tensor, *arrays: Tensor | None) -> None:
+    """In torch's stream on the device of `like`."""
+    recording.replay([0 if each is None else each.data_ptr() for each in arrays], current_stream(like))
+
+
+def workspace(recording: Recording, like: Tensor) -> Tensor:
+    return like.new_empty(-(-recording.workspace_bytes // like.itemsize))
 
 
 def as_array(tensor: Tensor) -> Array:

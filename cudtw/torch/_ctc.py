@@ -13,7 +13,7 @@ from .._gradients import Wanted
 from . import _bridge
 from ._autograd import Results
 from ._inputs import Inputs, refuse_in_graph
-from ._modules import checked_reduction, reduced
+from ._modules import checked_reduction
 from ._operators import Operators
 from ._reading import read_flag, read_integer, read_lengths, read_tensors
 
@@ -81,44 +81,40 @@ def ctc_loss(
     blank_number: Any = read_integer(blank.item() if isinstance(blank, Tensor) else blank, "blank")
     options = Options(blank_number, reduction == "mean", read_flag(zero_infinity, "zero_infinity"))
     labels = labels[None] if is_single and labels.ndim == 1 else labels
-    losses = _OPERATORS.paired(Inputs(batch.transpose(0, 1), labels, None, None, None, frames, counts, options))
-    return reduced(losses[0] if is_single else losses, reduction)
+    inputs = Inputs(batch.transpose(0, 1), labels, None, None, None, frames, counts, options)
+    return _OPERATORS.paired(inputs, "sum" if is_single else reduction)
 
 
 def _read_counts(given: Any, name: str, batch: Tensor) -> Tensor:
     counts = read_lengths(given, name, batch)
     if counts is None or counts.numel() != batch.shape[1]:
         raise ValueError(f"{name} must hold one length for each of the {batch.shape[1]} sequences.")
-    return counts.reshape(-1)
+    return counts if counts.ndim == 1 else counts.reshape(-1)
 
 
-def _on_host(tensor: Any, x: Tensor) -> Any:
-    """As an array, or None if it is on a GPU."""
-    if not tensor.is_cuda and x.is_cuda:
-        refuse_in_graph("targets and lengths must be tensors on the GPU")
-    return None if tensor.is_cuda else tensor.numpy()
-
-
-def _most(counts: np.ndarray | None, name: str, most: int, of: str) -> int:
+def _most(counts: list[int] | None, name: str, most: int, of: str) -> int:
     if counts is None:
         return most
-    for pair in np.flatnonzero((counts < 0) | (counts > most))[:1]:
+    if (largest := max(counts, default=0)) > most or min(counts, default=0) < 0:
+        pair = next(pair for pair, count in enumerate(counts) if not 0 <= count <= most)
         raise ValueError(f"{name}[{pair}] is {counts[pair]}, but must be from 0 to {most}, the {of}.")
-    return int(counts.max(initial=0))
+    return largest
 
 
 def _checked(inputs: Inputs) -> ctc.Labelling:
     """As far as the host can see."""
-    tensors: Any = inputs.y, inputs.x_lengths, inputs.y_lengths
-    (pairs, frames, classes), shape = inputs.x.shape, tensors[0].shape
-    labels, frame_counts, counts = (_on_host(tensor, inputs.x) for tensor in tensors)
+    labels, *lengths = cast(tuple[Tensor, ...], (inputs.y, inputs.x_lengths, inputs.y_lengths))
+    (pairs, frames, classes), shape = inputs.x.shape, labels.shape
+    frame_counts, counts = [None if each.is_cuda else each.tolist() for each in lengths]
+    if inputs.x.is_cuda and not (labels.is_cuda and frame_counts is counts is None):
+        refuse_in_graph("targets and lengths must be tensors on the GPU")
     blank = whole_number(inputs.options.blank, "blank", least=0, most=classes - 1)
     most_frames = _most(frame_counts, "input_lengths", frames, "frames of log_probs")
     most_labels = min(_most(counts, "target_lengths", shape[-1], "labels of targets"), most_frames)
-    if counts is not None and len(shape) == 1 and counts.sum() != shape[0]:
-        raise ValueError(f"targets has {shape[0]} labels end to end, but target_lengths adds up to {counts.sum()}.")
-    if counts is not None and labels is not None:
-        used = labels if labels.ndim == 1 else labels[np.arange(shape[1]) < counts[:, None]]
+    if counts is not None and len(shape) == 1 and sum(counts) != shape[0]:
+        raise ValueError(f"targets has {shape[0]} labels end to end, but target_lengths adds up to {sum(counts)}.")
+    if counts is not None and not labels.is_cuda:
+        used = labels.numpy()[... if len(shape) == 1 else np.arange(shape[1]) < np.array(counts, int)[:, None]]
         for label in used[(used < 0) | (used >= classes) | (used == blank)][:1]:
             raise ValueError(f"targets has the label {label}, but each must be from 0 to {classes - 1}, and not blank.")
     return ctc.Labelling(frames, pairs, classes, most_labels, shape[-1], shape.numel(), blank, *inputs.options[1:])
@@ -141,19 +137,11 @@ def _paired(inputs: Inputs, wanted: Wanted) -> Results:
     gradient = torch.empty_like(log_probs) if wanted.x else None
     if labelling.pairs > 0:
         recording = ctc.recorded(gpu, _bridge.TO_NUMPY[log_probs.dtype], labelling, wanted.x)
-        local = (
-            None if each is None else each.to(value.device, non_blocking=True).contiguous()
-            for each in (labels, starts, frames, counts)
+        device, given = value.device, (labels, starts, frames, counts)
+        local = [None if each is None else each.to(device, non_blocking=True).contiguous() for each in given]
+        _bridge.replay(
+            recording, value, _bridge.workspace(recording, value), log_probs, *local, value, poison, gradient
         )
-        arrays = (
-            value.new_empty(recording.workspace_bytes, dtype=torch.uint8),
-            log_probs,
-            *local,
-            value,
-            poison,
-            gradient,
-        )
-        recording.replay([0 if each is None else each.data_ptr() for each in arrays], _bridge.current_stream(value))
     return value, poison, None if gradient is None else gradient.transpose(0, 1), None, None, None
 
 

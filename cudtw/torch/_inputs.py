@@ -90,7 +90,7 @@ class Inputs(NamedTuple):
         return value.add_(poison), poison, *self.gradient_tensors(gradients, self.paired_parameters)
 
     def matrix(self, values: Array) -> Tensor:
-        return as_tensor(values, values.shape, self.x.device).to(self.x.dtype).nan_to_num_(np.nan, np.nan, np.nan)
+        return only_nan(as_tensor(values, values.shape, self.x.device).to(self.x.dtype))
 
     def _lengths(self, lengths: Tensor | None) -> Array | None:
         if lengths is not None and self.x.is_cuda and not lengths.is_cuda:
@@ -106,6 +106,11 @@ GRADIENTS = len(Wanted._fields)  # gamma's and the penalty's are one array
 def refuse_in_graph(rule: str = "lengths must be tensors on the GPU") -> None:
     if torch.cuda.is_current_stream_capturing():
         raise ValueError(f"In a CUDA graph, {rule}: a replay cannot read the host's.")
+
+
+def only_nan(values: Tensor) -> Tensor:
+    """In place, NaN for either infinity."""
+    return values.nan_to_num_(np.nan, np.nan, np.nan)
 
 
 def by_pair(numbers: Tensor, dimensions: int) -> Tensor:

@@ -10,6 +10,7 @@ from .._checks import flag, one_of, picked
 from .._docs import documented
 from .._signature.kernel import KernelOptions
 from . import _signature, _signature_operators
+from ._autograd import reduced
 from ._reading import Lengths, read_number
 from ._soft_dtw import soft_dtw
 from ._soft_dtw_options import Options, loss_of, read_options
@@ -91,7 +92,7 @@ class SoftDTW(nn.Module):
             y_lengths=y_lengths,
             dtype=self.dtype,
         )
-        return reduced(values, self.reduction)
+        return reduced(values, checked_reduction(self.reduction))
 
     def extra_repr(self) -> str:
         gamma = "tensor" if isinstance(self.gamma, Tensor) else self.gamma
@@ -215,7 +216,7 @@ class SignatureScore(_SignatureLoss):
 
     def forward(self, X: Tensor, Y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
         values = _signature.scores(X, Y, x_lengths, y_lengths, self.dtype, self._given(), self.memory_budget)
-        return reduced(values, self.reduction)
+        return reduced(values, checked_reduction(self.reduction))
 
 
 def hold(module: nn.Module, name: str, value: float | Tensor) -> float:
@@ -226,11 +227,6 @@ def hold(module: nn.Module, name: str, value: float | Tensor) -> float:
     else:
         setattr(module, name, value if isinstance(value, Tensor) else number)
     return number
-
-
-def reduced(values: Tensor, reduction: str) -> Tensor:
-    reduction = checked_reduction(reduction)
-    return values if reduction == "none" else values.mean() if reduction == "mean" else values.sum()
 
 
 def checked_reduction(reduction: str) -> str:

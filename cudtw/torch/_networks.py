@@ -126,7 +126,7 @@ class NetworkFamily(Operators):
         wanted = wanted._replace(x=True, parameters=in_parameters or wanted.parameters)
         results: Any = self._run(inputs, wanted)
         tensors, second = inputs[:DIFFERENTIABLE], self.second_order(inputs[DIFFERENTIABLE:])
-        values = Paired.apply(*tensors, lambda: results, second)
+        values = Paired.apply(*tensors, lambda: results, second, "none")
         grad, _, parameters, _ = Gradients.apply(second, *results[2:], *tensors)
         poison = results[1]
         return values, grad + by_pair(poison, 3), parameters if parameters is None else parameters + by_pair(poison, 2)

@@ -10,10 +10,10 @@ from typing import Any, get_type_hints
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._gradients import Wanted
-from ._autograd import Curvature, Paired, Results, SecondOrder, refuse, weighted
+from ._autograd import Curvature, Paired, Results, SecondOrder, reduced, refuse, weighted
+from ._bridge import is_readable, is_watched
 from ._inputs import DIFFERENTIABLE, GRADIENTS, TENSORS, Inputs
 
 _TENSORS = (
@@ -23,7 +23,6 @@ _WANTED = "bool wants_x, bool wants_y, bool wants_parameters, bool wants_cells"
 _TYPES: dict[Any, str] = {float: "float", bool: "bool", str: "str", int: "SymInt"}
 _TYPES |= {tuple[float, ...]: "float[]", tuple[int, ...]: "SymInt[]"}
 _TYPES |= {kind | None: f"{name}?" for kind, name in _TYPES.items()}
-_PLAIN = frozenset({Tensor, torch.nn.Parameter, type(None)})
 
 
 class Operators:
@@ -69,24 +68,27 @@ class Operators:
         def run_vjp(inputs: Inputs, cotangent: Tensor, *wanted: bool) -> tuple[Tensor, ...]:
             return _filled(all_pairs[1](inputs, cotangent, Wanted(*wanted)), inputs.x)
 
+        self._run_all_pairs, self._run_vjp = all_pairs
         self.all_pairs_operator = define("all_pairs", "", 1, all_pairs[0], _fake_all_pairs)
         self.vjp_operator = define("all_pairs_vjp", f", Tensor cotangent, {_WANTED}", GRADIENTS, run_vjp, _fake_vjp)
         self.all_pairs_operator.register_autograd(self._all_pairs_backward, setup_context=_save_all_pairs)
         self.vjp_operator.register_autograd(refuse)
 
-    def paired(self, inputs: Inputs) -> Any:
-        """Each pair's value."""
+    def paired(self, inputs: Inputs, reduction: str = "none") -> Any:
+        """Each pair's value, or their "sum" or "mean"."""
         wanted = wanted_by(inputs)
         if is_watched(inputs[:TENSORS]) or inputs.x.is_meta:
-            return self.paired_operator(*inputs[:TENSORS], *inputs.options, *wanted)[0]
-        second = self.second_order(inputs[DIFFERENTIABLE:])
-        return Paired.apply(*inputs[:DIFFERENTIABLE], partial(self._run_paired, inputs, wanted), second)
+            return reduced(self.paired_operator(*inputs[:TENSORS], *inputs.options, *wanted)[0], reduction)
+        run, second = partial(self._run_paired, inputs, wanted), self.second_order(inputs[DIFFERENTIABLE:])
+        return Paired.apply(*inputs[:DIFFERENTIABLE], run, second, reduction)
 
     def second_order(self, rest: tuple[Any, ...]) -> SecondOrder:
         return self._curvature, rest
 
     def all_pairs(self, inputs: Inputs) -> Any:
-        return self.all_pairs_operator(*inputs[:TENSORS], *inputs.options)
+        if is_watched(inputs[:TENSORS]) or inputs.x.is_meta:
+            return self.all_pairs_operator(*inputs[:TENSORS], *inputs.options)
+        return _AllPairs.apply(*inputs, self._run_all_pairs, self._all_pairs_backward)
 
     def _save_paired(self, ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
         ctx.mark_non_differentiable(*output[1:])
@@ -109,7 +111,11 @@ class Operators:
         inputs, (needs_x, needs_y, needs_smoothing, needs_penalty) = ctx.saved_tensors, ctx.needs_input_grad[:4]
         is_square = inputs[1] is None
         wanted = Wanted(needs_x, needs_x if is_square else needs_y, needs_smoothing or needs_penalty)
-        in_x, in_y, in_parameters, _ = self.vjp_operator(*inputs, *ctx.options, _guarded(cotangent), *wanted)
+        if ctx.is_eager and not torch.is_grad_enabled() and is_readable(cotangent):
+            gradients: Any = self._run_vjp(Inputs._make((*inputs, ctx.options)), cotangent, wanted)
+        else:
+            gradients = self.vjp_operator(*inputs, *ctx.options, _guarded(cotangent), *wanted)
+        in_x, in_y, in_parameters, _ = gradients
         return (
             (in_x + in_y if is_square else in_x) if needs_x else None,
             in_y if needs_y else None,
@@ -119,20 +125,24 @@ class Operators:
         )
 
 
+class _AllPairs(torch.autograd.Function):
+    """As `Paired`, for all pairs."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        """The inputs, and the functions for both ways."""
+        (*tensors, ctx.options, run, ctx.way_back), ctx.is_eager = arguments, True
+        ctx.save_for_backward(*tensors)
+        return run(Inputs._make((*tensors, ctx.options)))
+
+    @staticmethod
+    def backward(ctx: Any, *cotangent: Tensor) -> Any:
+        return ctx.way_back(ctx, *cotangent)
+
+
 def wanted_by(inputs: Inputs) -> Wanted:
     tensors: tuple[Any, ...] = inputs[:DIFFERENTIABLE]
     return Inputs.wanted([torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors])
-
-
-def is_watched(tensors: tuple[Any, ...]) -> bool:
-    """Whether a compiler, a tracer, a transform or a subclass must see the operator."""
-    return (
-        torch.compiler.is_compiling()
-        or not _PLAIN.issuperset(map(type, tensors))
-        or torch.jit.is_tracing()
-        or is_in_torch_dispatch_mode()
-        or torch._C._are_functorch_transforms_active()
-    )
 
 
 @torch.library.custom_op("cudtw::first_order", mutates_args=())
@@ -180,4 +190,4 @@ def _paired_backward(ctx: Any, upstream: Tensor | None, *_: None) -> Results:
 
 def _save_all_pairs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(*inputs[:TENSORS])
-    ctx.options = inputs[TENSORS:]
+    ctx.options, ctx.is_eager = inputs[TENSORS:], False

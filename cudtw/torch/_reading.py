@@ -73,6 +73,8 @@ def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
             lengths = torch.tensor(lengths.copy() if isinstance(lengths, np.ndarray) else lengths, device="cpu")
         except (TypeError, ValueError, RuntimeError) as error:
             raise TypeError(f"{name} must be a tensor or a sequence of integers: {error}") from error
+    if lengths.dtype == torch.int64 and (lengths.is_cpu or lengths.device == like.device):
+        return lengths
     if lengths.numel() > 0 and (lengths.is_floating_point() or lengths.is_complex() or lengths.dtype == torch.bool):
         raise TypeError(f"{name} must hold integers, but has dtype {lengths.dtype}.")
     return lengths.to(like.device if lengths.is_cuda else "cpu", torch.int64)

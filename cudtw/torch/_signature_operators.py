@@ -8,11 +8,12 @@ from torch import Tensor
 
 from .._checks import picked
 from .._gradients import Wanted
-from .._job import Layout
+from .._job import Layout, Measure
 from .._measuring import STATIC_GRAMS
 from .._signature.gradients import kernel_gradients, static_gram_gradients
 from .._signature.kernel import KernelOptions, SignatureKernel
 from .._signature.values import kernel_values
+from . import _direct
 from ._bridge import as_array
 from ._inputs import Inputs
 from ._operators import Operators
@@ -112,7 +113,14 @@ def _paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
     return value, poison, *tensors
 
 
+def _one_sweep(dtype: np.dtype, _: bool, *options: Any) -> Measure | None:
+    kernel = checked(Options(*options))
+    return kernel.sole_measure(dtype) if kernel.orders[0] == kernel.orders[1] else None
+
+
 def _all_pairs(inputs: Inputs) -> Tensor:
+    if (matrix := _direct.all_pairs(_one_sweep, inputs)) is not None:
+        return matrix
     with inputs.opened(inputs.all_pairs_layout) as call:
         kernel = kernel_of(inputs)
         return inputs.matrix(kernel_values(kernel.paths(call), kernel))

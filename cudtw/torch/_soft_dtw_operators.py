@@ -17,10 +17,10 @@ from .._job import Layout, Measure, SoftMin, gamma_range
 from .._loss import Loss, as_loss, divided, loss_gradients, loss_values, loss_vjp
 from . import _direct
 from ._autograd import Paired, Results
-from ._bridge import as_array, as_tensor
+from ._bridge import as_array, as_tensor, is_watched
 from ._inputs import Inputs, by_pair
 from ._networks import Networks
-from ._operators import Operators, is_watched
+from ._operators import Operators
 from ._soft_dtw_options import Options, loss_of
 
 _PLAIN_OPTIONS = frozenset({float, int, bool, str, type(None)})
@@ -55,6 +55,8 @@ def _run(describe: Callable[[Inputs, np.dtype], Loss], inputs: Inputs, wanted: W
 
 
 def _all_pairs(inputs: Inputs) -> Tensor:
+    if (matrix := _direct.all_pairs(_one_sweep, inputs)) is not None:
+        return matrix
     with inputs.opened(inputs.all_pairs_layout) as call:
         return inputs.matrix(loss_values(call, _loss(inputs, call.dtype), exact_divergence=True))
 
@@ -131,5 +133,6 @@ def repeated(x: Any, y: Any, x_lengths: Any, y_lengths: Any, options: tuple[Any,
     wanted = enabled and x.requires_grad, enabled and y.requires_grad, False, False
     if (replay := _direct.find(_one_sweep, tensors, wanted, options)) is None:
         return None
-    second = _curvature, (x_lengths, y_lengths, options)
-    return Paired.apply(x, y, None, None, None, partial(_direct.run, replay, tensors, wanted), second)
+    # The GPU works while autograd makes its node.
+    results, second = _direct.run(replay, tensors, wanted), (_curvature, (x_lengths, y_lengths, options))
+    return Paired.apply(x, y, None, None, None, lambda: results, second, "none")
