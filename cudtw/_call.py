@@ -233,7 +233,7 @@ class Caller(NamedTuple):
 
 
 def paired(
-    x: Series, y: Series, options: Options, repeats: int = 1, names: tuple[str, str] = ("x", "y")
+    x: Series, y: Series, options: Options, repeats: int = 1, names: tuple[str, str] = ("x", "y"), point_work: int = 0
 ) -> AbstractContextManager[tuple[Call, Caller]]:
     given_x, given_y = map(read_operand, (x, y), names)
     if not (given_x.is_single or given_y.is_single) and given_x.shape[0] != given_y.shape[0]:
@@ -241,7 +241,7 @@ def paired(
             f"{names[0]} and {names[1]} are paired in order, but {names[0]} has {given_x.shape[0]} series and "
             f"{names[1]} has {given_y.shape[0]}. To compare every pair, use the cdist_ or _gram function."
         )
-    return opened(given_x, given_y, Layout.PAIRED, options, repeats)
+    return opened(given_x, given_y, Layout.PAIRED, options, repeats, point_work)
 
 
 def all_pairs(
@@ -269,15 +269,19 @@ def require_second_sample(Y: Any) -> None:
 
 
 def opened(
-    given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1
+    given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1, point_work: int = 0
 ) -> AbstractContextManager[tuple[Call, Caller]]:
-    """`repeats` is about how many cells will be swept for each pair of points; it guides the choice of device."""
+    """The last two guide the choice of device.
+
+    `repeats` is about how many cells will be swept for each pair of points, and `point_work` as many as the CPU could
+    sweep in the time that it spends on each point besides.
+    """
     require_same_channels(given_x.name, given_x.shape[2], given_y.name, given_y.shape[2])
     caller = Caller(given_x, given_y, common_dtype(options.dtype, given_x, given_y))
     checks = flag(options.check_finite, "check_finite")
     x = as_batch(given_x, caller.dtype, options.x_lengths, checks)
     y = x if given_y is given_x else as_batch(given_y, caller.dtype, options.y_lengths, checks)
-    return _on_engine(caller, x, y, layout, options, x.channels * repeats)
+    return _on_engine(caller, x, y, layout, options, x.channels * repeats, point_work)
 
 
 def matrices(
@@ -299,13 +303,14 @@ def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels:
 
 @contextmanager
 def _on_engine(
-    caller: Caller, x: Batch, y: Batch, layout: Layout, options: Options, work_per_cell: float
+    caller: Caller, x: Batch, y: Batch, layout: Layout, options: Options, work_per_cell: float, point_work: int = 0
 ) -> Iterator[tuple[Call, Caller]]:
     if layout is Layout.PAIRED:
         cells, pairs = float(np.sum(x.bounds * y.bounds, dtype=float)), max(x.size, y.size)
     else:
         cells, pairs = x.summary.total * y.summary.total, x.size * y.size
-    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=cells * work_per_cell, pairs=pairs)
+    work, besides = cells * work_per_cell, (x.summary.total + y.summary.total) * point_work
+    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=work, pairs=pairs, besides=besides)
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
         call = Call(engine, x, y, layout, bool(options.check_finite), as_budget(options.memory_budget))

@@ -20,14 +20,17 @@ def home_engine(gpu: int | None) -> Engine:
     return CpuEngine() if gpu is None else CudaEngine(runtime.open_gpu(gpu, "an input is on a GPU"))
 
 
-def choose_engine(device: str | None, n_jobs: int | None, *, home: int | None, work: float, pairs: int = 1) -> Engine:
+def choose_engine(
+    device: str | None, n_jobs: int | None, *, home: int | None, work: float, pairs: int = 1, besides: float = 0
+) -> Engine:
+    """`work` is that of the sweep, in which each pair has a lane. What comes `besides` takes as long for any pairs."""
     if n_jobs is not None and (n_jobs := whole_number(n_jobs, "n_jobs")) == 0:
         raise ValueError("n_jobs must not be 0: give a number of threads, or -1 for all.")
     source = "device"
     if device is None and os.environ.get("CUDTW_DEVICE"):
         device, source = os.environ["CUDTW_DEVICE"], "CUDTW_DEVICE"
     if device is None:
-        is_large = work >= _WORK_WORTH_A_GPU * min(max(pairs, 1), _CPU_LANES)
+        is_large = work / min(max(pairs, 1), _CPU_LANES) + besides / _CPU_LANES >= _WORK_WORTH_A_GPU
         device = "cuda" if home is not None or (is_large and runtime.has_gpu()) else "cpu"
     match = re.fullmatch(r"cpu|cuda(?::(\d+))?", str(device))
     if match is None:
@@ -39,5 +42,6 @@ def choose_engine(device: str | None, n_jobs: int | None, *, home: int | None, w
 
 def own_gpu(home: int, device: str | None, n_jobs: int | None) -> runtime.Gpu | None:
     """The GPU on which the inputs live, unless the work is sent elsewhere."""
-    is_chosen = choose_engine(device, n_jobs, home=home, work=0).gpu == home
+    is_unsaid = device is None and n_jobs is None and not os.environ.get("CUDTW_DEVICE")
+    is_chosen = is_unsaid or choose_engine(device, n_jobs, home=home, work=0).gpu == home
     return runtime.open_gpu(home, "an input is on a GPU") if is_chosen else None

@@ -242,6 +242,17 @@ def test_only_a_large_job_goes_to_the_gpu_unasked(emulated, monkeypatch):
         assert emulated.launches
 
 
+def test_the_points_of_many_short_paths_count_towards_the_gpu(emulated, monkeypatch):
+    monkeypatch.delenv("CUDTW_DEVICE")
+    monkeypatch.setattr(runtime, "has_gpu", lambda: True)
+    X = np.stack(walks(2, [8] * 600, 2)) / 9
+    cudtw.dtw(X, X)
+    cudtw.signature_kernel(X[:300], X[300:])
+    assert not emulated.launches
+    assert_close(cudtw.signature_kernel(X, X), cudtw.signature_kernel(X, X, device="cpu"))
+    assert emulated.launches
+
+
 def test_the_cpu_engine_is_cached_on_disk():
     code = "import cudtw; print(cudtw.dtw([1], [3]))"
     run_python(code)

@@ -36,7 +36,7 @@ def attempt(given: Mapping[str, Any], options: SequenceOptions, gradient: bool) 
         return None
     with gpu.activated():
         workspace, values = gpu.workspace(recording.workspace_bytes), gpu.xp.empty(len(scores), scores.dtype)
-        grad = gpu.xp.empty_like(scores) if gradient else None
+        grad = gpu.xp.empty(scores.shape, scores.dtype) if gradient else None
         in_x = 0 if grad is None else gpu.address(grad)
         addresses = Addresses(gpu.address(workspace), gpu.address(values), gpu.address(scores), in_x=in_x)
         recording.replay(addresses, gpu.current_stream())

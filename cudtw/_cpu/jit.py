@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from numba.extending import overload
 
-from .linking import LinkingCompiler
+from .linking import EntryCompiler, LinkingCompiler
 from .spans import new_heap
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -51,10 +51,11 @@ def cached(function: Callable[..., Any], variant: str, makes_arrays: bool = True
     # And processes that fill one cache with different variants at once can mix them up, so each has its own.
     renamed = types.FunctionType(function.__code__, function.__globals__)
     renamed.__qualname__ = f"{function.__name__}_{variant}_{_source_hash()}"
+    options = {**_OPTIONS, "nogil": True} | ({} if makes_arrays else {"_nrt": False, "pipeline_class": EntryCompiler})
     try:
-        return numba.njit(nogil=True, cache=True, _nrt=makes_arrays, **_OPTIONS)(renamed)
+        return numba.njit(cache=True, **options)(renamed)
     except RuntimeError:  # there is nowhere to write a cache
-        return numba.njit(nogil=True, _nrt=makes_arrays, **_OPTIONS)(renamed)
+        return numba.njit(**options)(renamed)
 
 
 def method(implementations: dict[type, Any], name: str) -> Callable[..., Any]:

@@ -17,6 +17,7 @@ from .tiles import Tile, load_tile, scatter
 from .vectors import size_of, zero_vector
 
 _MASS_FIELDS = 4  # at most, unless mass has the size of a state
+_IN_TURN = np.int64(2)  # seams: one is read while the next is written. Numba would compile again for a literal.
 
 
 @inlined
@@ -95,14 +96,14 @@ def sweep_values(
         results = part(borrowed(values), first, len(lanes))
         tile = load_tile(heap, cost, band, x, y, in_x, in_y, channels, np.int64(len(lanes)))
         _before_sweep(tile, x, y, in_x, in_y, np.float64(rules.value(rule, origin, 0)), results)
-        seams = _bytes(heap, 2 * _highest_strip(tile, width) * size_of(origin))
+        seams = _bytes(heap, _IN_TURN * _highest_strip(tile, width) * size_of(origin))
         if parts is not None:
             parts.first_pair[0] = first
         for number in range(-(-tile.m // width)):
             if halt[0]:
                 return
             previous, strip = strip_of(tile, number - 1, width), strip_of(tile, number, width)
-            seam_in, seam_out = _slot(seams, number - 1, 2), _slot(seams, number, 2)
+            seam_in, seam_out = _slot(seams, number - 1, _IN_TURN), _slot(seams, number, _IN_TURN)
             forward(rule, cost, tile, like, wide, previous, strip, buffers, seam_in, seam_out, None, results, parts)
 
 
@@ -224,7 +225,7 @@ def sweep_gradients(
         strips, height = -(-tile.m // width), _highest_strip(tile, width)
         taped = 1 if recompute else strips
         seams = _bytes(heap, strips * height * size_of(origin))
-        mass_seams = _bytes(heap, 2 * height * size_of(rules.no_mass(rule, like)))
+        mass_seams = _bytes(heap, _IN_TURN * height * size_of(rules.no_mass(rule, like)))
         tapes = _bytes(heap, taped * height * width * size_of(record))
         grad_x = zeros(heap, len(tile.x) * wants_gradient, tile.x)
         grad_y = zeros(heap, len(tile.y) * wants_gradient, tile.y)
@@ -246,7 +247,7 @@ def sweep_gradients(
                     sinks.weights[lane] = 0
             if visit >= strips - 1:
                 following = strip_of(tile, number + 1, width)
-                mass_in, mass_out = _slot(mass_seams, number + 1, 2), _slot(mass_seams, number, 2)
+                mass_in, mass_out = _slot(mass_seams, number + 1, _IN_TURN), _slot(mass_seams, number, _IN_TURN)
                 backward(
                     rule,
                     cost,

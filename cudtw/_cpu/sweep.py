@@ -110,7 +110,7 @@ def forward(
         rules.unreachable(rule, like, wide),
         _first_ending_row(tile, strip),
     )
-    bordered = _columns_in_row(tile, strip, 0)[1] if strip.first == 0 < strip.stop else -1
+    bordered = _columns_in_row(tile, strip, strip.first)[1] if strip.first == 0 < strip.stop else -1
     for j in range(strip.begin - 1, strip.end):
         store(front, j + 1 - strip.begin, rules.border(rule, like, wide, -1, j) if j < bordered else nowhere)
 

@@ -21,6 +21,7 @@ _LARGEST_INCREMENT, _LARGEST_DRIFT = 0.5, 16
 _LARGEST_TERM = 0.1  # for a power series: side times the first term that it leaves out of exp(sqrt(z))
 _MARGIN = 8  # by which the advice stays below those
 _BLOCK_VALUES = 2**22
+CHECKING_WORK = 128  # the cells that the CPU could sweep while it sizes up one point
 
 Orders = int | tuple[int, int]
 _advised: ContextVar[list[int] | None] = ContextVar("advised", default=None)

@@ -13,6 +13,7 @@ from .._gradients import Wanted, spoil, spoil_matrices
 from .._measuring import STATIC_GRAMS
 from .._reading import read_array
 from .._results import KernelGramGrad, KernelValueAndGrad, MatrixValueAndGrad
+from .coarseness import CHECKING_WORK
 from .gradients import kernel_gradients, static_gram_gradients
 from .kernel import KernelOptions
 
@@ -73,7 +74,7 @@ def signature_kernel_value_and_grad(
     """
     kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
     names = names_in_wrt(wrt, "rbf_scale")
-    with paired(x, y, options, _SWEEPS * kernel.work_per_point) as (given, caller):
+    with paired(x, y, options, _SWEEPS * kernel.work_per_point, point_work=CHECKING_WORK) as (given, caller):
         count = given.y.size if given.x.size == 1 else given.x.size
         call = given.mapped(lambda batch: batch if batch.size == count else batch.repeated(count))
         values, in_x, in_y, parameters = kernel_gradients(call, kernel, None, Wanted(parameters=bool(names)))

@@ -8,7 +8,7 @@ from .._checks import picked
 from .._docs import documented
 from .._measuring import STATIC_GRAMS
 from .._tiles.matrix import all_pairs_matrix
-from .coarseness import warning_sparingly
+from .coarseness import CHECKING_WORK, warning_sparingly
 from .kernel import KernelOptions
 from .values import describe_gram, kernel_values
 
@@ -62,7 +62,7 @@ def signature_kernel(
     2.25
     """
     kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    with paired(x, y, options, kernel.work_per_point) as (call, caller):
+    with paired(x, y, options, kernel.work_per_point, point_work=CHECKING_WORK) as (call, caller):
         return caller.per_pair(kernel_values(kernel.paths(call), kernel))
 
 
