@@ -12,7 +12,7 @@ from tests.support import relative_error
 
 from . import limits
 from .harness import Figure, Row, peer_module, require_close, timed
-from .loss_cases import measured, row, tensors
+from .loss_cases import measured, on_one_thread, row, tensors
 
 GAP, SLOPES = -1.0, [(1, 1), (2, 1), (1, 2)]
 
@@ -83,16 +83,18 @@ def ctc() -> Iterator[Row]:
     logits = torch.as_tensor(random.standard_normal((800, 32, 64), np.float32), device="cuda").requires_grad_()
     targets = torch.as_tensor(random.integers(1, 64, (32, 150)), device="cuda")
 
-    def measure(loss: Any, logits: Any) -> tuple[float, list[np.ndarray], float]:
-        return measured(lambda x, y: loss(x.log_softmax(2), y, *lengths), logits, targets, 101)
+    def from_logits(loss: Any) -> Any:
+        return lambda x, y: loss(x.log_softmax(2), y, *lengths)
 
-    ours, theirs = (measure(loss, logits) for loss in (ctc_loss, torch.nn.functional.ctc_loss))
-    expected = measure(torch.nn.functional.ctc_loss, logits.detach().double().requires_grad_())[1]
+    losses = from_logits(ctc_loss), from_logits(torch.nn.functional.ctc_loss)
+    ours, theirs = (measured(loss, logits, targets, 101) for loss in losses)
+    expected = measured(losses[1], logits.detach().double().requires_grad_(), targets, 101)[1]
     errors, peer_errors = (list(map(relative_error, each[1], expected)) for each in (ours, theirs))
     peer = f"torch ({theirs[2]:,.0f} MiB, off by {max(peer_errors):.0e})", Figure(theirs[0])
     # Its costs are written and read, and so is its alignment.
     limit = limits.binding(limits.STEPS["softmin"]._replace(moved_bytes=32), 32 * 800 * 301, 1101, ours[0])
-    yield row("ctc", ours[0], ours[2], errors, (1.0, np.inf), peer, limit)
+    own = row("ctc", ours[0], ours[2], errors, (1.0, np.inf), peer, limit)
+    yield own._replace(note=f"{own.note}; {on_one_thread(losses[0], logits, targets)}")
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {

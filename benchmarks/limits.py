@@ -20,13 +20,13 @@ SOFT = Demand(20, 2.5, chained=8)
 LONG_SOFT = Demand(29, 1, chained=10)
 DOUBLE_SOFT = Demand(70)  # half are in float64, and so take two slots
 SOFT_GRADIENT = Demand(80, 7, 16, 15)
-SMITH_WATERMAN = Demand(135, 21, 40, 24)
+SMITH_WATERMAN = Demand(95, 15, 40, 16)
 SIGNATURE_GRADIENT = Demand(41, 0, 8, 4)  # with the forward call
 STEPS = {
-    "softmin": Demand(90, 10, 16, 15),
+    "softmin": Demand(81, 8, 16, 15),
     "hardmin": Demand(46, 1, 8, 7),
-    "smoothmin": Demand(85, 9, 24, 15),
-    "sparsemin": Demand(130, 8, 16, 20),
+    "smoothmin": Demand(88, 7, 24, 15),
+    "sparsemin": Demand(124, 7, 16, 20),
 }
 
 

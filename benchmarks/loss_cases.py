@@ -33,6 +33,14 @@ def measured(loss: Any, x: Any, y: Any, repeats: int) -> tuple[float, list[np.nd
     return seconds, results, (torch.cuda.max_memory_allocated() - before) / MIB
 
 
+def on_one_thread(loss: Any, x: Any, y: Any) -> str:
+    """A note on the time without autograd's own thread, which some hosts are slow to wake."""
+    import torch
+
+    with torch.autograd.set_multithreading_enabled(False):
+        return f"{Figure(measured(loss, x, y, 201)[0])} on one thread"
+
+
 def tensors(batch: int, length: int, channels: int, gradient: bool = True) -> tuple[Any, Any]:
     import torch
 
@@ -71,7 +79,8 @@ def batch_loss(
     # The costs of wide series are written and read, and so are their derivatives.
     batch, length, channels = shape
     demand = limits.SOFT_GRADIENT if channels == 2 else limits.Demand(65 + 2 * channels, 6, 32, 15)
-    yield row(name, seconds, mib, errors, target, peer, limits.binding(demand, batch * length**2, 2 * length, seconds))
+    own = row(name, seconds, mib, errors, target, peer, limits.binding(demand, batch * length**2, 2 * length, seconds))
+    yield own._replace(note=f"{own.note}; {on_one_thread(soft_dtw, x, y)}")
 
 
 def empty_op() -> Iterator[Row]:
@@ -85,7 +94,9 @@ def empty_op() -> Iterator[Row]:
         forward = staticmethod(lambda context, x, y: values.detach())
         backward = staticmethod(lambda context, weights: (gradient.detach(), None))
 
-    yield Row("empty_op", Figure(measured(Nothing.apply, x, y, 201)[0]), "", None)
+    yield Row(
+        "empty_op", Figure(measured(Nothing.apply, x, y, 201)[0]), "", None, note=on_one_thread(Nothing.apply, x, y)
+    )
 
 
 def one_long(name: str, gradient: bool, target: tuple[float, float]) -> Iterator[Row]:

@@ -34,10 +34,10 @@ private:
     int whole_rows, single_rows[COUNT];
 };
 
-// Each lane is in a row of its own, so every store would be a transaction. Here the lanes that share a line of the
-// cache hold their rows back until the leftmost of them gets there.
-template <class Real, int COUNT> struct AlignmentLines {
-    __device__ AlignmentLines(const SweepArguments& job, const Pair& pair, const Strip& strip)
+// Each lane is in a row of its own, and a store of part of a sector is slow. Here the lanes that share a sector hold
+// their rows back until the leftmost of them gets there.
+template <class Real, int COUNT> struct AlignmentSectors {
+    __device__ AlignmentSectors(const SweepArguments& job, const Pair& pair, const Strip& strip)
         : columns(job, pair, strip.column), rows(strip.rows), delay(unsigned(strip.column) / COUNT % LANES) {}
 
     // For each of the strip's rows, from the last up.
@@ -57,8 +57,7 @@ template <class Real, int COUNT> struct AlignmentLines {
 
 private:
     using Run = Aligned<Real, COUNT>;
-    static constexpr int LINE_BYTES = 128;
-    static constexpr int LANES = COUNT > 1 && LINE_BYTES % sizeof(Run) == 0 ? LINE_BYTES / sizeof(Run) : 1;
+    static constexpr int LANES = SECTOR_BYTES % sizeof(Run) == 0 ? SECTOR_BYTES / sizeof(Run) : 1;
     struct Held {
         Run runs[LANES][WARP];
     };

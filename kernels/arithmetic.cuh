@@ -39,6 +39,8 @@ template <class Real> __device__ inline Real compensated_sum(Real sum, Real term
     return next;
 }
 
+constexpr int SECTOR_BYTES = 32;  // the least that the second-level cache takes at once
+
 // The widest access that divides so many values.
 template <class Real, int COUNT> constexpr int PIECE_OF = (COUNT & -COUNT) * sizeof(Real) < 16 ? COUNT & -COUNT
                                                                                                : 16 / sizeof(Real);

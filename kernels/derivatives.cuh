@@ -50,6 +50,6 @@ private:
     const SweepArguments& job;
     const Pair& pair;
     const Strip& strip;
-    const AlignmentLines<Real, K> alignment;
+    const AlignmentSectors<Real, K> alignment;
     double in_gamma = 0, in_penalty = 0;
 };

@@ -246,6 +246,14 @@ def test_each_pair_gets_its_own_weight(torch_backend, pairs, length):
         assert torch.equal(of_one, own * weights[1, :, None, None]) and torch.equal(of_both[1], of_one)
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("channels", "shift"), [(2, 1), (2, 2), (4, 2)])
+def test_tensors_at_any_address(torch_backend, channels, shift):
+    (x,) = leaves(torch_backend, walks(0, [9] * 3, channels), dtype=torch.float32)
+    shifted = torch.cat([x.new_zeros(shift), x.flatten()])[shift:].view_as(x)
+    assert torch.equal(ct.soft_dtw(shifted, x.flip(0)), ct.soft_dtw(x, x.flip(0)))
+
+
 def test_a_hook_may_change_the_layout_of_what_is_saved(torch_backend):
     x, y = leaves(torch_backend, walks(0, [5] * 3, 2), walks(1, [4] * 3, 2))
     weights = torch.tensor([1.0, 2, 3], device=torch_backend).double()

@@ -127,7 +127,7 @@ def _solver_rule(rule: Solver, dtype: np.dtype, rows: int) -> CudaRule:
         name, slots = f"Rescaled<{name}>" if rule.rescaled else name, 3 * (rule.degree + 1) ** 2
     else:
         name, count = f"Truncated<{real}, {rule.depth}, {rule.order}>", rule.state_size
-        slots = count + 3 * sum(min(level, rule.order) ** 2 for level in range(1, rule.depth + 1))
+        slots = count + 2 * sum(min(level, rule.order) ** 2 for level in range(1, rule.depth + 1))
     return CudaRule(name, count * size, 0, count * words, slots * words, is_heavy=True)
 
 

@@ -20,7 +20,10 @@ _STRIP_SLOTS = 270
 _COLUMN_LINE_SLOTS = 4.8  # for each line of the cache that a load of a column's point touches
 _TILE_SLOTS = 0.29  # for each channel of each group's points
 _ONE_LANE_SHARE = 0.84  # of the time
+# That gain is lost on long pairs in few waves, while the last warps finish.
+_LONG_ROWS, _FEW_WARPS = 1024, 12  # the second for each scheduler
 _CYCLES_ALONE = 2.7  # for an issue slot of a warp that has its scheduler to itself
+_SOLVER_CYCLES_ALONE = 1.2  # the many sums of a signature's large state do not wait for each other
 _UNCACHED_CYCLES = 1_100  # that a step waits for a seam
 _ONE_LANE_WAITING = 0.75  # of that, since it reads further ahead
 _SEAMS_IN_CACHE = 0.45  # the share of the cache that they can have
@@ -54,7 +57,8 @@ def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
     elif job.cost.holds_points:
         fixed += job.cost.segments(columns) * job.cost.row_pieces * WARP * _COLUMN_LINE_SLOTS
     is_alone = lanes == 1 and job.suits_one_lane
-    share = _ONE_LANE_SHARE if is_alone else 1
+    has_tail = height > _LONG_ROWS and wanted < _FEW_WARPS * job.schedulers
+    share = _ONE_LANE_SHARE if is_alone and not has_tail else 1
     rows = min(job.mean_rows, height)
     steps = rows + lanes - 1
     mean = share * job.mean_strips(width) * (steps * step + fixed)
@@ -62,8 +66,9 @@ def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
 
     running = min(warps, max(job.sharing_warps(columns), _least_warps(job, columns)) * job.schedulers)
     full_waves, rest = divmod(wanted - 1, running)
-    whole, last = (together(_CYCLES_ALONE, -(-n // job.schedulers)) for n in (running, rest + 1))
-    issuing = max(mean * (full_waves * whole + last), longest * _CYCLES_ALONE)
+    alone = _SOLVER_CYCLES_ALONE if job.rule.is_heavy and not job.rule.counts_in_double else _CYCLES_ALONE
+    whole, last = (together(alone, -(-n // job.schedulers)) for n in (running, rest + 1))
+    issuing = max(mean * (full_waves * whole + last), longest * alone)
     uncached = max(1 - _SEAMS_IN_CACHE * job.gpu.cache_bytes / max(running * height * seam_bytes, 1), 0)
     waiting = (full_waves + 1) * job.mean_strips(width) * steps * uncached * _UNCACHED_CYCLES
     waiting *= _ONE_LANE_WAITING if is_alone else 1

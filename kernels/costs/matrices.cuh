@@ -58,7 +58,6 @@ template <class Real> __device__ inline Real* stored_strip(const SweepArguments&
 
 // How many rows below its cost a column's weight lies.
 template <class Real> __device__ inline int weight_offset(const SweepArguments& job, int column) {
-    constexpr int SECTOR_BYTES = 32;  // the least that the second-level cache takes at once
     return column * sizeof(Real) % SECTOR_BYTES * int(job.store.skew) / SECTOR_BYTES;
 }
 
