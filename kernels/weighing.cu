@@ -15,10 +15,9 @@ struct WeighArguments {
     double scale;  // of every weight
 };
 
-constexpr int WEIGHED_BY_A_LANE = 8;
-
 // A spoilt pair's gradient becomes NaN, unless its weight is 0.
 template <class Real> __global__ void __launch_bounds__(WARP) weigh_pairs(const WeighArguments job) {
+    constexpr int WEIGHED_BY_A_LANE = 8;
     const Real* const weights = static_cast<const Real*>(job.weights);
     const auto weigh = [&](const StoredGradient& side) {
         const Index first = Index(blockIdx.x) * WEIGHED_BY_A_LANE * WARP + threadIdx.x;

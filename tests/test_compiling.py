@@ -31,6 +31,7 @@ from cudtw._job import (
     SquaredEuclidean,
     Truncated,
     extent,
+    is_matrix,
 )
 
 from .compiling import compile_kernel, disassembler, inner_loops
@@ -102,7 +103,7 @@ ARCHITECTURES = list(GPUS)
 def planned(measure, dtype, pairs, length, channels, gradients, gpu=H100):
     batch = Batch.of(np.zeros((0, channels), dtype), None, None, np.full(pairs, length))
     job = Job(measure, batch, batch)
-    return plan.plan_gradients(job, gpu, 2**31) if gradients else plan.plan_values(job, gpu)
+    return plan.plan_gradients(job, gpu, 2**31, is_matrix(measure.cost)) if gradients else plan.plan_values(job, gpu)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -188,6 +188,8 @@ def test_no_path_goes_round_a_bad_point(torch_backend, cost, gamma, options):
         series[side, pair, point, 1] = (np.nan, np.inf, -np.inf)[bad]
     x, y = leaves(torch_backend, *series, dtype=torch.float32)
     assert ct.soft_dtw(x.detach(), y.detach(), gamma, cost=cost, **options).isnan().all()
+    assert ct.cdist_soft_dtw(x[:18], y[:2], gamma, cost=cost, **options).isnan().all()
+    assert ct.cdist_soft_dtw(x[-2:], y[18:], gamma, cost=cost, **options).isnan().all()
     values = ct.soft_dtw(x, y, gamma, cost=cost, **options)
     values.nansum().backward()
     assert values.isnan().all() and not x.grad.any() and not y.grad.any()
@@ -244,6 +246,15 @@ def test_each_pair_gets_its_own_weight(torch_backend, pairs, length):
     batched = torch.autograd.grad(values, (x, y), weights, is_grads_batched=True)
     for own, of_one, of_both in zip(unweighted, strided, batched, strict=True):
         assert torch.equal(of_one, own * weights[1, :, None, None]) and torch.equal(of_both[1], of_one)
+
+
+def test_a_tangent_of_the_weights_reaches_the_gradient(torch_backend):
+    x, y = leaves(torch_backend, walks(0, [5] * 3, 2), walks(1, [4] * 3, 2))
+    values, weights = ct.soft_dtw(x, y), x.detach()[:, 0, 0].clone()
+    (expected,) = torch.autograd.grad(values, x, weights, retain_graph=True)
+    with forward_ad.dual_level():
+        (dual,) = torch.autograd.grad(values, x, forward_ad.make_dual(torch.ones_like(weights), weights))
+        assert_close(host(forward_ad.unpack_dual(dual).tangent), host(expected))
 
 
 @pytest.mark.memcheck

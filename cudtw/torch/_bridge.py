@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._arrays import Array
@@ -39,7 +40,7 @@ def is_watched(tensors: tuple[Any, ...]) -> bool:
 
 def is_readable(upstream: Tensor) -> bool:
     """Whether a way back may take these weights from their memory."""
-    if is_watched((upstream,)):
+    if is_watched((upstream,)) or forward_ad.unpack_dual(upstream).tangent is not None:
         return False
     try:
         return upstream.data_ptr() != 0 and not upstream.is_neg()
