@@ -42,12 +42,15 @@ template <class Real, int COUNT> struct AlignmentSectors {
 
     // For each of the strip's rows, from the last up.
     __device__ __forceinline__ void store(int row, const Real (&derivatives)[COUNT]) const {
-        if constexpr (LANES == 1) return columns.store(row, derivatives);
-        Run run;
+        if constexpr (LANES == 1) {
+            columns.store(row, derivatives);
+        } else {
+            Run run;
 #pragma unroll
-        for (int k = 0; k < COUNT; ++k) run.values[k] = derivatives[k];
-        held(row) = run;
-        release(row + delay);
+            for (int k = 0; k < COUNT; ++k) run.values[k] = derivatives[k];
+            held(row) = run;
+            release(row + delay);
+        }
     }
 
     __device__ __forceinline__ void finish() const {
