@@ -25,7 +25,8 @@ GROUPS = {
     "toolbox": toolbox_cases.GPU_CASES,
     "scaling": {"curves": scaling.curves, "device_choice": device_choice},
     "accuracy": accuracy_cases.CASES,
-    "cpu": cpu_cases.CASES | {"cpu_startup": partial(startup, "cpu_startup", "cpu")},
+    "cpu": cpu_cases.CASES,
+    "cpu_startup": {"cpu_startup": partial(startup, "cpu_startup", "cpu")},
     "cpu_toolbox": toolbox_cases.CPU_CASES,
 }
 CASES = {name: case for group in GROUPS.values() for name, case in group.items()}
@@ -60,7 +61,7 @@ def run(name: str) -> Results:
 def main() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX would take most of the GPU
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join([*GROUPS, *CASES])}; by default all that can run")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(GROUPS | CASES)}; by default all that can run")
     parser.add_argument("--save", action="store_true", help="keep each whole group's rows for benchmarks.report")
     options = parser.parse_args()
     names = options.names or [group for group in GROUPS if runtime.has_gpu() or not needs_gpu(group)]
