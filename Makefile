@@ -10,7 +10,7 @@ EXTRAS_demo := plot$(if $(CUDA),$(comma)$(CUDA))
 EXTRAS_test := test,$(or $(CUDA),nvrtc)
 EXTRAS_bench := test,peers$(if $(CUDA),$(comma)$(CUDA))
 
-.PHONY: demo test test-all lint gpu-checks bench
+.PHONY: demo test test-all lint gpu-checks bench docs
 
 demo: $(call needs,demo)
 	$(PYTHON) -m examples.demo
@@ -29,6 +29,9 @@ lint: $(call needs,test)
 # Unlike `test-all`, this fails without a GPU. compute-sanitizer comes with the CUDA toolkit.
 gpu-checks: test-all
 	compute-sanitizer --tool memcheck --error-exitcode 1 $(PYTHON) -m pytest -q --gpu-only --no-pool -m memcheck
+
+docs: $(call needs,test)
+	$(PYTHON) -m sphinx --quiet --fail-on-warning docs build/manual
 
 bench: $(call needs,bench)
 	$(PYTHON) -m benchmarks --save $(CASES)

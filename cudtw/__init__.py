@@ -26,22 +26,24 @@ from ._alignment.steps_api import (
 )
 from ._alignment.substitution import substitution_scores
 from ._barycenter import soft_dtw_barycenter
+from ._config import show_config
 from ._dtw.averaging_api import dtw_barycenter
 from ._dtw.paths_api import dtw_path, dtw_warp
 from ._dtw.search_api import subsequence_dtw, subsequence_search
 from ._dtw.values_api import cdist_dtw, dtw
 from ._gak import cdist_gak, gak
+from ._public import publish
 from ._results import (
     AlignmentAndValue,
     AllPairsGrad,
-    KernelGramGrad,
+    KernelAllPairsGrad,
     KernelValueAndGrad,
-    Matches,
     MatrixValueAndGrad,
     PathAndDistance,
     PathAndValue,
     SeriesValueAndGrad,
     SubsequenceMatch,
+    SubsequenceMatches,
     TwoSampleResult,
     ValueAndGrad,
 )
@@ -83,9 +85,8 @@ __all__ = [
     "DTWNeighborsClassifier",
     "DTWNeighborsRegressor",
     "GAKGram",
-    "KernelGramGrad",
+    "KernelAllPairsGrad",
     "KernelValueAndGrad",
-    "Matches",
     "MatrixValueAndGrad",
     "PathAndDistance",
     "PathAndValue",
@@ -97,6 +98,7 @@ __all__ = [
     "SignatureKernelSVC",
     "SoftDTWKMeans",
     "SubsequenceMatch",
+    "SubsequenceMatches",
     "TwoSampleResult",
     "ValueAndGrad",
     "affine_alignment",
@@ -125,6 +127,7 @@ __all__ = [
     "partial_matching_options",
     "sharp_dtw",
     "sharp_dtw_value_and_grad",
+    "show_config",
     "signature_gram",
     "signature_gram_vjp",
     "signature_kernel",
@@ -147,11 +150,14 @@ __all__ = [
     "subsequence_search",
     "substitution_scores",
 ]
+_SUBMODULES = ("distributed", "estimators", "plot", "torch")
+
+publish(__name__)
 
 
 def __getattr__(name: str) -> Any:
     # These wait for first use, because what they need is optional, or slow to import.
-    if name in ("distributed", "plot", "torch"):
+    if name in _SUBMODULES:
         return importlib.import_module(f".{name}", __name__)
     if name in __all__:
         from . import estimators
@@ -161,4 +167,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted([*__all__, "__version__"])

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ._arrays import Array
-from ._batch import MAX_LENGTH, Batch
+from ._batch import Batch
 from ._call import Call, Options, opened
 from ._checks import one_of, picked, real_number, whole_number
 from ._job import Layout
+from ._limits import MAX_LENGTH
 from ._measuring import as_batch
 from ._reading import Given, read_collection, read_single, read_weights
 

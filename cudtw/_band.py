@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._batch import MAX_LENGTH
 from ._checks import real_number, whole_number
+from ._limits import MAX_LENGTH
 
 
 class Band(NamedTuple):

@@ -7,7 +7,6 @@ import numpy as np
 
 from ._arrays import Array, namespace, running_starts, to_host
 
-MAX_LENGTH = 2**29  # a row, a column and a radius must add up in 32 bits
 _TYPICAL_LENGTHS = 16
 
 

@@ -14,6 +14,7 @@ from ._checks import flag, whole_number
 from ._costs import by_blocks
 from ._devices import choose_engine, home_engine
 from ._job import DEFAULT_MEMORY_BUDGET, Engine, Extents, Features, Job, Layout, Measure, Network, is_matrix
+from ._limits import require_pairs
 from ._measuring import MatrixKind, as_batch, as_matrices
 from ._reading import Given, common_dtype, read_collection, read_matrices, read_operand
 
@@ -247,7 +248,9 @@ def paired(
 def all_pairs(
     X: Series, Y: Series | None, options: Options, repeats: int = 1
 ) -> AbstractContextManager[tuple[Call, Caller]]:
-    return opened(*read_pairs(X, Y, options), Layout.TRIANGLE if Y is None else Layout.ALL_PAIRS, options, repeats)
+    given_x, given_y = read_pairs(X, Y, options)
+    require_pairs(given_x.shape[0], given_y.shape[0])
+    return opened(given_x, given_y, Layout.TRIANGLE if Y is None else Layout.ALL_PAIRS, options, repeats)
 
 
 def read_pairs(X: Series, Y: Series | None, options: Options) -> tuple[Given, Given]:

@@ -1,5 +1,6 @@
 """The one place where a device is chosen."""
 
+import math
 import os
 import re
 
@@ -38,6 +39,21 @@ def choose_engine(
     if match[0] == "cpu":
         return CpuEngine(n_jobs)
     return CudaEngine(runtime.open_gpu(home if match[1] is None else int(match[1]), f"{source} is {match[0]!r}"))
+
+
+def default_device() -> tuple[str, str]:
+    """Where a large job on host arrays goes, and why, in words."""
+    variable = os.environ.get("CUDTW_DEVICE")
+    try:
+        engine = choose_engine(None, None, home=None, work=math.inf)
+    except (RuntimeError, ValueError) as error:
+        return "none, so a call will fail", str(error)
+    device = "cpu" if engine.gpu is None else f"cuda:{engine.gpu}, {engine.description()}"
+    if variable:
+        return device, f"CUDTW_DEVICE is {variable!r}."
+    if engine.gpu is None:
+        return device, str(runtime.why_no_gpu())
+    return device, "CuPy finds this GPU. A job on host arrays that is too small to repay the trip stays on the CPU."
 
 
 def own_gpu(home: int, device: str | None, n_jobs: int | None) -> runtime.Gpu | None:

@@ -147,8 +147,8 @@ _SHARED = {
             it. Trailing all-NaN rows are padding. **A 2-D array is one series** with ``d`` channels: write many
             univariate queries as ``(B, T, 1)``.""",
     "query_lengths": """
-        query_lengths, reference_lengths : array-like of int, optional
-            The length of each series. The rows beyond it are ignored, whatever they hold.""",
+        x_lengths, y_lengths : array-like of int, optional
+            The length of each query, and of each reference. The rows beyond it are ignored, whatever they hold.""",
     "out": """
         out : array or memory map of shape (len(X), len(Y)), optional
             Of float32 or float64. It is filled tile by tile, and returned. The series are read a block at a time, so

@@ -321,6 +321,9 @@ class Engine(Protocol):
     tile_entries: int  # and its most entries
     double_work: int  # of a cell in float64
 
+    def description(self) -> str:
+        """Of the hardware, for a user."""
+
     def activated(self) -> AbstractContextManager[object]:
         """The context that all other calls, and all work on this engine's arrays, need."""
 

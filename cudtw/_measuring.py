@@ -30,7 +30,7 @@ def as_batch(
     with engine.activated():
         stated = None
         if lengths is not None:
-            name = f"{given.name.lower()}_lengths"
+            name = given.lengths_name
             stated = _checked_lengths(read_lengths(lengths, name, given), f"{name}[{{}}]", given, check_finite)
         rooms = given.rooms if isinstance(given.data, list) else given.shape[1]
         batch = _measured(engine, given, dtype, Extents(rooms, stated, finds_padding and stated is None), check_finite)

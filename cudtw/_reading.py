@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, Series, namespace, on_gpu, to_host
-from ._batch import MAX_LENGTH
+from ._limits import require_shape
 
 _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
 
@@ -14,7 +14,9 @@ _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
 class Given:
     """An argument as it was given: one array, or a list with an array for each series."""
 
-    def __init__(self, name: str, data: Array | list[Array], is_single: bool = False, first: int = 0) -> None:
+    def __init__(
+        self, name: str, data: Array | list[Array], is_single: bool = False, first: int = 0, of_matrices: bool = False
+    ) -> None:
         self.name, self.data, self.is_single = name, data, is_single
         self.first = first  # the number of its first series, if it is a part of the argument
         self.arrays: list[Array] = data if isinstance(data, list) else [data]
@@ -30,8 +32,7 @@ class Given:
             raise ValueError(
                 f"{name} is empty: it has 0 feature(s) (shape={self.arrays[0].shape}) while a minimum of 1 is required."
             )
-        if self.shape[1] > MAX_LENGTH:
-            raise ValueError(f"{name} has length {self.shape[1]:,}, and the limit is {MAX_LENGTH:,}.")
+        require_shape(name, self.shape, of_matrices)
 
     @property
     def rooms(self) -> np.ndarray:
@@ -39,6 +40,10 @@ class Given:
         if isinstance(self.data, list):
             return np.array([len(series) for series in self.data], np.int64)
         return np.full(self.shape[0], self.shape[1], np.int64)
+
+    @property
+    def lengths_name(self) -> str:
+        return "y_lengths" if self.name in ("y", "Y", "reference") else "x_lengths"
 
     def series_name(self, index: int) -> str:
         return self.name if self.is_single else f"{self.name}[{self.first + index}]"
@@ -103,7 +108,7 @@ def read_matrices(value: Any, name: str) -> Given:
         raise ValueError(f"{name} must be a matrix, (n, m), or a batch, (B, n, m), but has shape {data.shape}.")
     if 0 in data.shape[-2:]:
         raise ValueError(f"{name} is empty: it has shape {data.shape}, but each side needs a length of at least 1.")
-    return Given(name, data, is_single=data.ndim == 2)
+    return Given(name, data, is_single=data.ndim == 2, of_matrices=True)
 
 
 def read_weights(value: Any, name: str, count: int) -> np.ndarray:

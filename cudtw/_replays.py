@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._batch import MAX_LENGTH, Batch
+from ._batch import Batch
 from ._call import Call
 from ._cuda.arguments import BatchArguments, MeasureArguments
 from ._cuda.catalogue import real_name
@@ -17,6 +17,7 @@ from ._cuda.recording import Recording, placeholder
 from ._cuda.runtime import Gpu
 from ._gradients import Wanted, require_budget, summing
 from ._job import Layout, Measure, Network, Solver, is_matrix
+from ._limits import MAX_LENGTH
 
 
 class Addresses(NamedTuple):

@@ -67,7 +67,7 @@ class SubsequenceMatch(NamedTuple):
     path: Array
 
 
-class Matches(NamedTuple):
+class SubsequenceMatches(NamedTuple):
     """The matches of one query, best first: their distances, and their first and last points in the reference."""
 
     distance: Array
@@ -81,7 +81,7 @@ class KernelValueAndGrad(ValueAndGrad):
     parameter_grads: dict[str, Array]
 
 
-class KernelGramGrad(AllPairsGrad):
+class KernelAllPairsGrad(AllPairsGrad):
     """Unpacks as `AllPairsGrad` does. ``parameter_grads`` has the gradients that ``wrt`` asked for, by name."""
 
     parameter_grads: dict[str, Array]

@@ -106,7 +106,7 @@ def test_other_costs(backend, small_windows, cost):
 
 def test_paired_batches_with_lengths(backend):
     queries, recordings = walks(8, (7, 3)), walks(9, (40, 90))
-    lengths = {"query_lengths": [7, 3], "reference_lengths": [40, 90]}
+    lengths = {"x_lengths": [7, 3], "y_lengths": [40, 90]}
     distances, starts, ends, paths = cudtw.subsequence_dtw(padded(queries, 0), padded(recordings, 0), **lengths)
     for pair, (query, recording) in enumerate(zip(queries, recordings, strict=True)):
         cells, total = dtw_reference.path(query, recording, (0, 0, 99, 99))
@@ -121,7 +121,7 @@ def test_paired_batches_with_lengths(backend):
         (([1], [1, 2], 0), {}, ValueError, "k must be at least 1"),
         (([1], [1, 2]), {"max_distance": -1}, ValueError, "max_distance must be at least 0"),
         (([1], [np.nan, 2]), {}, ValueError, "reference contains NaN.*SeriesImputer"),
-        (([1], [1, 2]), {"query_lengths": [2]}, ValueError, r"query_lengths\[0\] is 2"),
+        (([1], [1, 2]), {"x_lengths": [2]}, ValueError, r"x_lengths\[0\] is 2"),
         (([1e200], [1, 2]), {}, OverflowError, "query 0 overflows"),
     ],
 )

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._batch import MAX_LENGTH
 from .._call import Call, require_memory
 from .._checks import real_number, whole_number
 from .._graph import CellList
+from .._limits import MAX_LENGTH
 
 Cells = Sequence[Sequence[Any]] | None
 _FIELDS = 7

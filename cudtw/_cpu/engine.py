@@ -1,5 +1,6 @@
 """Runs jobs on the CPU: hands runs of pairs to threads, which sweep them with the GIL released."""
 
+import platform
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,9 @@ class CpuEngine:
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1
+
+    def description(self) -> str:
+        return f"{platform.machine()}, threads: {self._threads()}, vectors: {8 * planning.register_bytes()} bits"
 
     def activated(self) -> AbstractContextManager[object]:
         return nullcontext()

@@ -67,7 +67,7 @@ def _plan(job: Job, lanes: int, width: int, threads: int, goes_back: bool) -> Pl
 
 
 @functools.cache
-def _register_bytes() -> int:
+def register_bytes() -> int:
     from llvmlite import binding
 
     return 64 if binding.get_host_cpu_features().get("avx512f") else 32
@@ -79,7 +79,7 @@ def _full_lanes(job: Job, goes_back: bool) -> int:
     is_short = isinstance(rule, HardMin) or (isinstance(rule, Goursat) and not rule.rescaled)
     is_short |= isinstance(rule, SoftMin) and not goes_back
     registers = 4 if is_short else 1 if isinstance(rule, PowerSeries | Truncated | Network) else 2
-    return registers * _register_bytes() // job.x.dtype.itemsize
+    return registers * register_bytes() // job.x.dtype.itemsize
 
 
 def _state_size(rule: Rule) -> int:

@@ -46,6 +46,9 @@ class CudaEngine:
         self.tile_work, self.tile_entries = _TILE_WORK * device.properties.multiprocessors, _TILE_ENTRIES
         self.double_work = 2 * device.properties.double_slowness
 
+    def description(self) -> str:
+        return self._device.description()
+
     def activated(self) -> AbstractContextManager[object]:
         return self._device.activated()
 

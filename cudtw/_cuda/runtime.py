@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
@@ -14,53 +15,82 @@ from .source import joined_source
 
 WARP = 32
 _USUAL_MEMORY_BYTES = 4  # for each multiprocessor, in a cycle
+_INITIALIZATION_ERROR = 3  # CUDA's answer to every call in a process that was forked after it had started
+
+
+class NoGpuError(RuntimeError):
+    def __init__(self, reason: str, cause: str) -> None:
+        super().__init__(reason, cause)
+        self.reason, self.cause = reason, cause
+
+    def __str__(self) -> str:
+        return f"A GPU is needed because {self.reason}, but {self.cause}"
 
 
 def import_cupy(reason: str) -> ModuleType:
     try:
         import cupy
     except ImportError as error:
-        raise RuntimeError(
-            f"A GPU is needed because {reason}, but CuPy cannot be imported. Install cudtw with the extra for the "
-            'CUDA version that nvidia-smi shows, as in pip install ".[cuda13]" or ".[cuda12]" from its checkout, '
-            'or use host arrays and device="cpu".'
+        raise NoGpuError(
+            reason,
+            "CuPy cannot be imported. Install cudtw with the extra for the CUDA version that nvidia-smi shows, as in "
+            'pip install ".[cuda13]" or ".[cuda12]" from its checkout, or use host arrays and device="cpu".',
         ) from error
     return cupy
 
 
-def _count_gpus(reason: str) -> int:
-    cupy = import_cupy(reason)
+def _current_and_count(reason: str) -> tuple[int, int]:
+    runtime = import_cupy(reason).cuda.runtime
     try:
-        return cupy.cuda.runtime.getDeviceCount()
+        return runtime.getDevice(), runtime.getDeviceCount()
     except RuntimeError as error:
-        raise RuntimeError(
-            f"A GPU is needed because {reason}, but CUDA finds none ({error}). Install an NVIDIA driver that "
-            'supports the installed CuPy, or use device="cpu".'
+        if getattr(error, "status", None) == _INITIALIZATION_ERROR:
+            raise RuntimeError(
+                "CUDA cannot start in this process, as happens in one that was forked after its parent had used CUDA. "
+                'Start processes with "spawn" or "forkserver", or use host arrays and device="cpu".'
+            ) from error
+        raise NoGpuError(
+            reason,
+            f'CUDA finds none ({error}). Install a driver that supports the installed CuPy, or use device="cpu".',
         ) from error
 
 
 @functools.cache
-def has_gpu() -> bool:
+def why_no_gpu() -> str | None:
+    """A fork that has lost the GPU is an error, so that a job does not become far slower unnoticed."""
     try:
-        return _count_gpus("") > 0
-    except RuntimeError:
-        return False
+        _current_and_count("")
+    except NoGpuError as error:
+        return error.cause
+    return None
+
+
+def has_gpu() -> bool:
+    return why_no_gpu() is None
 
 
 _opened: dict[int, "Gpu"] = {}
+_inherited: list["Gpu"] = []  # kept, since freeing their streams and kernels would call CUDA
 
 
 def open_gpu(index: int | None, reason: str) -> "Gpu":
     """The GPU of this number, or CuPy's current one. `reason` goes into the error if there is none."""
     if index in _opened:
         return _opened[index]
-    if (index or 0) >= (count := _count_gpus(reason)):
-        raise RuntimeError(f"A GPU is needed because {reason}, but this machine has {count}, numbered from 0.")
-    cupy = import_cupy(reason)
-    index = cupy.cuda.runtime.getDevice() if index is None else index
-    if index not in _opened:
-        _opened[index] = Gpu(cupy, index)
-    return _opened[index]
+    current, count = _current_and_count(reason)
+    if (index := current if index is None else index) >= count:
+        raise NoGpuError(reason, f"this machine has {count}, numbered from 0.")
+    return _opened.get(index) or _opened.setdefault(index, Gpu(import_cupy(reason), index))
+
+
+def _forget_gpus() -> None:
+    _inherited.extend(_opened.values())
+    _opened.clear()
+    why_no_gpu.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_gpus)
 
 
 class Properties(NamedTuple):
@@ -115,6 +145,12 @@ class Gpu:
         self._kernels: dict[str, Any] = {}
         self._occupancy: dict[str, int] = {}
         self._copy_streams: dict[str, Any] = {}
+
+    def description(self) -> str:
+        runtime = self.xp.cuda.runtime
+        found, driver = runtime.getDeviceProperties(self.index), runtime.driverGetVersion()
+        size, cuda = found["totalGlobalMem"] / 2**30, f"{driver // 1000}.{driver % 1000 // 10}"
+        return f"{found['name'].decode()} (sm_{found['major']}{found['minor']}, {size:.0f} GiB, driver for CUDA {cuda})"
 
     def activated(self) -> AbstractContextManager[object]:
         return self.xp.cuda.Device(self.index)

@@ -13,6 +13,7 @@ from dask.delayed import Delayed, delayed
 from .._arrays import Series, to_host
 from .._call import require_same_channels
 from .._checks import flag, whole_number
+from .._limits import require_pairs
 from .._reading import common_dtype, read_collection, read_lengths
 from .._tiles.sources import Source
 from .._tiles.tiling import Symmetry
@@ -29,9 +30,7 @@ class _Side:
         self.given = read_collection(
             series if self._lazy is None else np.broadcast_to(np.zeros((), series.dtype), series.shape), name
         )
-        self._lengths = (
-            None if lengths is None else to_host(read_lengths(lengths, f"{name.lower()}_lengths", self.given))
-        )
+        self._lengths = None if lengths is None else to_host(read_lengths(lengths, self.given.lengths_name, self.given))
 
     def check(self, recipe: Recipe) -> None:
         if self._lazy is None:
@@ -71,6 +70,7 @@ class TiledJob:
         self._sides = [_Side("X", X, x_lengths), *([] if Y is None else [_Side("Y", Y, y_lengths)])]
         x, y = self._sides[0].given, self._sides[-1].given
         require_same_channels(x.name, x.shape[2], y.name, y.shape[2])
+        require_pairs(x.shape[0], y.shape[0])
         arguments["dtype"] = common_dtype(arguments["dtype"], x, y).name
         self.recipe, self.shape = recipe, (x.shape[0], y.shape[0])
         self.is_mirrored = recipe.pairwise.symmetry is not Symmetry.NONE and Y is None

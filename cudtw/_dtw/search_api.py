@@ -13,7 +13,7 @@ from .._batch import Batch
 from .._call import Call, Caller, Options, paired
 from .._checks import picked, real_number, whole_number
 from .._docs import documented
-from .._results import Matches, SubsequenceMatch
+from .._results import SubsequenceMatch, SubsequenceMatches
 from .paths import best_paths
 from .search import best_matches
 from .warping import Warping
@@ -27,8 +27,8 @@ def subsequence_dtw(
     cost: str = "sqeuclidean",
     squared: bool = False,
     memory_budget: int | None = None,
-    query_lengths: ArrayLike | None = None,
-    reference_lengths: ArrayLike | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     device: str | None = None,
     n_jobs: int | None = None,
@@ -84,12 +84,12 @@ def subsequence_search(
     squared: bool = False,
     progress: bool = False,
     memory_budget: int | None = None,
-    query_lengths: ArrayLike | None = None,
-    reference_lengths: ArrayLike | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
     device: str | None = None,
     n_jobs: int | None = None,
-) -> Matches | list[Matches]:
+) -> SubsequenceMatches | list[SubsequenceMatches]:
     """The best matches of ``query`` in ``reference`` that share no point with each other.
 
     The first is that of `subsequence_dtw`, and each next one is the best in what those before it leave. The search
@@ -109,7 +109,7 @@ def subsequence_search(
 
     Returns
     -------
-    matches : Matches, or a list of them if either argument is a batch
+    matches : SubsequenceMatches, or a list of them if either argument is a batch
         The arrays ``distance``, ``start`` and ``end``, best first. ``end`` is inclusive. There may be fewer than ``k``.
 
     Examples
@@ -117,7 +117,7 @@ def subsequence_search(
     >>> from cudtw import subsequence_search
     >>> recording = [0, 1, 5, 2, 0, 0, 1, 5, 5, 1, 0]
     >>> subsequence_search([1, 5, 1], recording, k=2)
-    Matches(distance=array([0., 1.]), start=array([6, 1]), end=array([9, 3]))
+    SubsequenceMatches(distance=array([0., 1.]), start=array([6, 1]), end=array([9, 3]))
     >>> subsequence_search([1, 5, 1], recording, k=None, max_distance=0.5).start
     array([6])
     """
@@ -135,11 +135,10 @@ def subsequence_search(
         for ends, starts, totals in best_matches(call, warping, k, cutoff, progress):
             distances = warping.rooted(totals.astype(call.dtype))
             is_near = distances.astype(np.float64) <= limit
-            results.append(Matches(*(caller.moved(each[is_near]) for each in (distances, starts, ends))))
+            results.append(SubsequenceMatches(*(caller.moved(each[is_near]) for each in (distances, starts, ends))))
         return results[0] if caller.is_single else results
 
 
 def _opened(arguments: Mapping[str, Any]) -> AbstractContextManager[tuple[Call, Caller]]:
-    lengths = {"x_lengths": arguments["query_lengths"], "y_lengths": arguments["reference_lengths"]}
-    options = picked(Options, {**arguments, **lengths})
+    options = picked(Options, arguments)
     return paired(arguments["query"], arguments["reference"], options, repeats=2, names=("query", "reference"))

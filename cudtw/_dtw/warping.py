@@ -9,11 +9,12 @@ import numpy as np
 
 from .._arrays import Array, fill_by_blocks
 from .._band import as_band
-from .._batch import MAX_LENGTH, Batch
+from .._batch import Batch
 from .._call import Call
 from .._checks import flag, whole_number
 from .._costs import as_cost
 from .._job import Engine, HardMin, Job, Layout, Measure, NegativeDot, Output, Slack, SquaredEuclidean
+from .._limits import MAX_LENGTH
 from .._tiles.tiling import Pairwise, Symmetry
 
 SlackOption = int | tuple[int, int, int, int]

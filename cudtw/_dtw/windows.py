@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import Array, running_starts, to_host
-from .._batch import MAX_LENGTH, Batch, number_points
+from .._batch import Batch, number_points
 from .._job import Engine, Job, Output, Slack
+from .._limits import MAX_LENGTH
 from .warping import EXACT, pairs_at_once
 
 _LEAD = 2  # queries' lengths that a window sweeps before its own ends

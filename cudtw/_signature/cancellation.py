@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import namespace, to_host
-from .._batch import MAX_LENGTH, Batch
+from .._batch import Batch
 from .._call import Call
 from .._job import GivenIncrements, Layout, PathSizes, RbfIncrements, Truncated
+from .._limits import MAX_LENGTH
 from .kernel import WIDE, SignatureKernel, increments_of
 
 LARGEST_ERROR = 0.1  # relative to max(1, kernel)

@@ -12,7 +12,7 @@ from .._docs import documented
 from .._gradients import Wanted, spoil, spoil_matrices
 from .._measuring import STATIC_GRAMS
 from .._reading import read_array
-from .._results import KernelGramGrad, KernelValueAndGrad, MatrixValueAndGrad
+from .._results import KernelAllPairsGrad, KernelValueAndGrad, MatrixValueAndGrad
 from .coarseness import CHECKING_WORK
 from .gradients import kernel_gradients, static_gram_gradients
 from .kernel import KernelOptions
@@ -117,7 +117,7 @@ def signature_gram_vjp(
     device: str | None = None,
     n_jobs: int | None = None,
     check_finite: bool = True,
-) -> KernelGramGrad:
+) -> KernelAllPairsGrad:
     """The gradients of ``sum(cotangent * signature_gram(X, Y))``, without one for each pair in memory.
 
     Parameters
@@ -151,7 +151,7 @@ def signature_gram_vjp(
         _, in_x, in_y, parameters = kernel_gradients(
             call, kernel, call.cotangent(weights), Wanted(parameters=bool(names))
         )
-        result = KernelGramGrad(*caller.gradients(in_x, in_y))
+        result = KernelAllPairsGrad(*caller.gradients(in_x, in_y))
         result.parameter_grads = {name: caller.array(parameters)[0] for name in names}
         return result
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array, namespace
-from .._batch import MAX_LENGTH
 from .._call import Call
 from .._checks import flag, one_of, positive_number, whole_number
 from .._job import (
@@ -22,6 +21,7 @@ from .._job import (
     Solver,
     Truncated,
 )
+from .._limits import MAX_LENGTH
 from .transforms import Transform, as_transform
 
 WIDE = np.dtype(np.float64)

@@ -37,7 +37,7 @@ class Source:
             self._whole = as_batch(given, dtype, lengths, checks)
             self._lengths, self.bounds, self._exact = self._whole.lengths, self._whole.bounds, self._whole.exact
             return
-        stated = None if lengths is None else read_lengths(lengths, f"{given.name.lower()}_lengths", given)
+        stated = None if lengths is None else read_lengths(lengths, given.lengths_name, given)
         found = []
         for block in cuts(given.rooms * (given.shape[2] / (_CHECKED_VALUES * self._room))):
             batch = as_batch(given.part(block), dtype, None if stated is None else stated[block], checks)

@@ -16,6 +16,7 @@ from .._call import Call, Caller, Options, as_budget, require_same_channels
 from .._checks import flag
 from .._devices import choose_engine
 from .._job import Engine, Layout, Measure
+from .._limits import require_pairs
 from .._progress import progress_bar
 from .._reading import Given, common_dtype
 from .sources import Source
@@ -71,6 +72,7 @@ class Tiling:
 
     def __init__(self, x: Given, y: Given, options: Options, describe: Callable[[np.dtype], Pairwise]) -> None:
         require_same_channels(x.name, x.shape[2], y.name, y.shape[2])
+        require_pairs(x.shape[0], y.shape[0])
         self.caller = Caller(x, y, dtype := common_dtype(options.dtype, x, y))
         self.pairwise, self.checks = describe(dtype), flag(options.check_finite, "check_finite")
         self._budget = as_budget(options.memory_budget)

@@ -1,5 +1,6 @@
 """scikit-learn estimators."""
 
+from .._public import publish
 from ._kmeans import DTWKMeans, SoftDTWKMeans
 from ._matrices import DTWDistances, GAKGram
 from ._neighbors import DTWNeighborsClassifier, DTWNeighborsRegressor
@@ -19,3 +20,5 @@ __all__ = [
     "SignatureKernelSVC",
     "SoftDTWKMeans",
 ]
+
+publish(__name__)

@@ -9,10 +9,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, 
 
 from .._arrays import Array, Series
 from .._averages import stated_or_median_length
-from .._batch import MAX_LENGTH
 from .._checks import one_of, whole_number
 from .._devices import home_engine
 from .._docs import documented
+from .._limits import MAX_LENGTH
 from .._measuring import as_batch
 from .._preparing import changed, resampled, standardized, to_unit_range, without_gaps
 from .._reading import Given, common_dtype

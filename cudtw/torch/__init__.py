@@ -5,6 +5,7 @@ try:
 except ImportError as error:
     raise ImportError('cudtw.torch needs PyTorch: pip install ".[torch]" from the checkout of cudtw.') from error
 
+from .._public import publish
 from ._align import align, align_series, align_series_alignment, expected_alignment
 from ._align_module import Align
 from ._ctc import ctc_loss
@@ -17,7 +18,7 @@ from ._sequences import (
     smith_waterman,
     smith_waterman_value_and_grad,
 )
-from ._sharp import DilateLoss, dilate_loss, sharp_dtw
+from ._sharp import DilateResult, dilate_loss, sharp_dtw
 from ._signature import (
     check_signature_grid,
     signature_gram,
@@ -30,7 +31,7 @@ from ._soft_dtw import cdist_soft_dtw, soft_dtw
 
 __all__ = [
     "Align",
-    "DilateLoss",
+    "DilateResult",
     "SignatureMMD",
     "SignatureScore",
     "SoftDTW",
@@ -56,3 +57,5 @@ __all__ = [
     "smith_waterman_value_and_grad",
     "soft_dtw",
 ]
+
+publish(__name__)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._batch import MAX_LENGTH
 from .._call import as_budget
 from .._cuda.catalogue import is_aligned
 from .._gradients import Wanted
 from .._job import Layout, Measure
+from .._limits import MAX_LENGTH
 from .._replays import Padded, Replay, recorded
 from . import _bridge
 from ._inputs import GRADIENTS, Inputs, only_nan

@@ -37,7 +37,7 @@ class Inputs(NamedTuple):
             first, x_lengths = as_array(self.x), self._lengths(self.x_lengths)
             x_name, y_name = "xy" if layout is Layout.PAIRED else "XY"
             if layout is Layout.PAIRED and self.y is None:
-                x, y = as_matrices(Given(kind.name, first), first.dtype, x_lengths, False, kind)
+                x, y = as_matrices(Given(kind.name, first, of_matrices=True), first.dtype, x_lengths, False, kind)
             else:
                 x = y = as_batch(Given(x_name, first), first.dtype, x_lengths, check_finite=False, finds_padding=False)
             if self.y is not None:

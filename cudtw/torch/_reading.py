@@ -10,6 +10,7 @@ from torch.autograd import forward_ad
 
 from .._call import require_same_channels
 from .._checks import flag, real_number, whole_number
+from .._limits import require_pairs, require_shape
 
 Lengths: TypeAlias = Tensor | Sequence[int] | None
 Sizes: TypeAlias = Tensor | Sequence[Sequence[int]] | None
@@ -33,6 +34,7 @@ def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[A
             raise ValueError(f"{name} is on {tensor.device}, but must be on the CPU or a CUDA device.")
         if device is not None and tensor.device != device:
             raise ValueError(f"{next(iter(tensors))} is on {device}, but {name} is on {tensor.device}.")
+        require_shape(name, tensor.shape, axes != _SERIES_AXES)
         _refuse_tangent(tensor, name)
         device, is_single = tensor.device, is_single and tensor.dtype.is_floating_point and tensor.dtype.itemsize <= 4
     if dtype is None:
@@ -109,6 +111,7 @@ def read_collections(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any)
         (X,) = read_tensors(dtype, _SERIES_AXES, X=X)
     else:
         raise ValueError("y_lengths was given without Y.")
+    require_pairs(X.shape[0], (X if Y is None else Y).shape[0])
     return X, Y, read_lengths(x_lengths, "x_lengths", X), read_lengths(y_lengths, "y_lengths", X)
 
 

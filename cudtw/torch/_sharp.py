@@ -12,7 +12,7 @@ from ._soft_dtw_operators import OPERATORS, SHARP, TEMPORAL
 from ._soft_dtw_options import read_options
 
 
-class DilateLoss(NamedTuple):
+class DilateResult(NamedTuple):
     """The loss and its two terms, each a mean over the batch."""
 
     value: Tensor
@@ -83,7 +83,7 @@ def dilate_loss(
     x_lengths: Lengths = None,
     y_lengths: Lengths = None,
     dtype: torch.dtype | None = None,
-) -> DilateLoss:
+) -> DilateResult:
     """The forecasting loss of Le Guen and Thome (2019): ``alpha * shape + (1 - alpha) * temporal``.
 
     ``shape`` is soft-DTW, and ``temporal`` the sum of ``((i - j) / n)^2`` under its expected alignment, where ``n`` is
@@ -127,4 +127,4 @@ def dilate_loss(
         read_options(False, cost, False, None, sakoe_chiba_radius, itakura_max_slope, memory_budget),
     )
     shape, temporal = OPERATORS.paired(inputs).mean(), TEMPORAL.paired(inputs).mean()
-    return DilateLoss(alpha * shape + (1 - alpha) * temporal, shape, temporal)
+    return DilateResult(alpha * shape + (1 - alpha) * temporal, shape, temporal)

@@ -1,0 +1,26 @@
+"""The largest inputs. They are checked on shapes alone, so a refusal comes before anything is read or copied."""
+
+from collections.abc import Sequence
+
+MAX_LENGTH = 2**29  # a row, a column and a radius must add up in 32 bits
+MAX_CHANNELS = 2**24  # a tile of 32 points is indexed in 32 bits
+MAX_SERIES = 2**29  # one launch has a block for each series of both sides
+MAX_PAIRS = 2**50  # a triangle's pair is found by a square root in float64
+
+_OF_SERIES = ((MAX_SERIES, "series"), (MAX_LENGTH, "points in a series"), (MAX_CHANNELS, "channels"))
+_OF_MATRICES = ((MAX_SERIES, "matrices"), (MAX_LENGTH, "rows"), (MAX_LENGTH, "columns"))
+
+
+def require_shape(name: str, shape: Sequence[int], of_matrices: bool = False) -> None:
+    if shape[0] <= MAX_SERIES and shape[1] <= MAX_LENGTH and shape[2] <= MAX_CHANNELS:
+        return
+    for size, (limit, items) in zip(shape, _OF_MATRICES if of_matrices else _OF_SERIES, strict=True):
+        if size > limit:
+            raise ValueError(f"{name} has {size:,} {items}, and the limit is {limit:,}.")
+
+
+def require_pairs(x_count: int, y_count: int) -> None:
+    if x_count * y_count > MAX_PAIRS:
+        raise ValueError(
+            f"{x_count:,} series against {y_count:,} are {x_count * y_count:,} pairs, and the limit is {MAX_PAIRS:,}."
+        )
