@@ -1,0 +1,52 @@
+"""Sphinx's settings. `make docs` builds the manual into build/manual."""
+
+import gc
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from cudtw import __version__
+
+gc.disable()  # the build is short, and collecting its many small nodes would take a third of it
+
+project = "cudtw"
+release = __version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
+
+myst_heading_anchors = 3
+
+default_role = "py:obj"
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"cudtw {release}"
+html_show_copyright = False
+html_copy_source = False
+
+# The methods whose docstring is scikit-learn's, which links into its manual and speaks of features, not of series.
+BORROWED_METHODS = {
+    "fit_predict": "Fit, and return ``labels_``.",
+    "fit_transform": "Fit, and transform the same series.",
+    "score": "scikit-learn's score of the predictions: a classifier's accuracy, or a regressor's R².",
+}
+
+
+def is_borrowed(member):
+    return (getattr(member, "__module__", None) or "").startswith("sklearn")
+
+
+def skip_plumbing(app, what, name, member, skip, options):
+    return skip or name.startswith("set_") or (is_borrowed(member) and name not in BORROWED_METHODS)
+
+
+def describe_borrowed(app, what, name, member, options, lines):
+    if is_borrowed(member):
+        lines[:] = [BORROWED_METHODS[name.rpartition(".")[2]], ""]
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_plumbing)
+    app.connect("autodoc-process-docstring", describe_borrowed, priority=400)  # before numpydoc
