@@ -8,13 +8,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from cudtw import __version__
 
-gc.disable()  # the build is short, and collecting its many small nodes would take a third of it
+gc.disable()  # the build is short, and makes so many small objects that collecting them slows it
 
 project = "cudtw"
 release = __version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 
 myst_heading_anchors = 3
+smartquotes = False  # the docstrings quote strings that are to be typed
 
 default_role = "py:obj"
 autodoc_typehints = "none"
@@ -26,10 +27,11 @@ html_title = f"cudtw {release}"
 html_show_copyright = False
 html_copy_source = False
 
-# The methods whose docstring is scikit-learn's, which links into its manual and speaks of features, not of series.
+# The methods whose docstring is scikit-learn's, or torch's, and so speaks of their manuals and not of series.
 BORROWED_METHODS = {
     "fit_predict": "Fit, and return ``labels_``.",
     "fit_transform": "Fit, and transform the same series.",
+    "forward": "What a call of the module takes.",
     "score": "scikit-learn's score of the predictions: a classifier's accuracy, or a regressor's R².",
 }
 
@@ -43,10 +45,19 @@ def skip_plumbing(app, what, name, member, skip, options):
 
 
 def describe_borrowed(app, what, name, member, options, lines):
-    if is_borrowed(member):
+    if is_borrowed(member) or (name.endswith(".forward") and not member.__doc__):
         lines[:] = [BORROWED_METHODS[name.rpartition(".")[2]], ""]
 
 
+def look_in_the_package(app, env, node, text):
+    """Link a bare name in a submodule's docstring to that name in cudtw."""
+    if node.get("refdomain") != "py":
+        return None
+    target = f"cudtw.{node['reftarget']}"
+    return env.get_domain("py").resolve_xref(env, node["refdoc"], app.builder, "obj", target, node, text)
+
+
 def setup(app):
+    app.connect("missing-reference", look_in_the_package)
     app.connect("autodoc-skip-member", skip_plumbing)
     app.connect("autodoc-process-docstring", describe_borrowed, priority=400)  # before numpydoc

@@ -42,7 +42,8 @@ def test_the_manual_builds_without_warnings_and_has_every_public_name(tmp_path):
 def test_the_make_targets_exist():
     targets = re.findall(r"^([\w-]+):(?!=)", (ROOT / "Makefile").read_text(), re.M)
     commands = named_in_pages(r"(?:^|`)make((?: [a-z][\w-]*)+)(?=`|  | [A-Z]|$)")
-    assert not {target for command in commands for target in command.split()} - set(targets)
+    missing = set(" ".join(commands).split()) - set(targets)
+    assert not missing
 
 
 def test_the_examples_exist():
