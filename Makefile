@@ -7,10 +7,11 @@ comma := ,
 needs = $(if $(filter $(VENV)/bin/python,$(PYTHON)),$(VENV)/installed-$(1)-$(or $(CUDA),cpu))
 
 EXTRAS_demo := plot$(if $(CUDA),$(comma)$(CUDA))
-EXTRAS_test := test,$(or $(CUDA),nvrtc)
-EXTRAS_bench := test,peers$(if $(CUDA),$(comma)$(CUDA))
+TEST := $(if $(filter cuda12,$(CUDA)),test-cuda12,test)
+EXTRAS_test := $(TEST),$(or $(CUDA),nvrtc)
+EXTRAS_bench := $(TEST),peers$(if $(CUDA),$(comma)$(CUDA))
 
-.PHONY: demo test test-all lint gpu-checks bench docs
+.PHONY: demo test test-all test-oldest lint gpu-checks bench docs
 
 demo: $(call needs,demo)
 	$(PYTHON) -m examples.demo
@@ -20,6 +21,13 @@ test: $(call needs,test)
 
 test-all: $(call needs,test)
 	$(PYTEST) --thorough
+
+# In an environment of its own. That torch takes gigabytes.
+test-oldest:
+	python3 -m venv $(VENV)-oldest
+	python3 scripts/oldest.py torch dask plot progress > $(VENV)-oldest/oldest.txt
+	$(VENV)-oldest/bin/python -m pip install --quiet --requirement $(VENV)-oldest/oldest.txt --editable ".[tools]"
+	$(MAKE) test PYTHON=$(VENV)-oldest/bin/python
 
 lint: $(call needs,test)
 	$(PYTHON) -m ruff check .

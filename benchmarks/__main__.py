@@ -11,6 +11,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from cudtw._cuda import runtime
+from cudtw._cuda.finding import import_cupy
 
 from . import accuracy_cases, alignment_cases, cpu_cases, gpu_cases, loss_cases, scaling, signature_cases, toolbox_cases
 from .device_choice import device_choice
@@ -43,7 +44,7 @@ def hardware(with_gpu: bool) -> str:
     host = f"{model[1] if model else platform.processor()} ({vectors})"
     if not with_gpu:
         return f"{host} with Numba {version('numba')}"
-    cupy = runtime.import_cupy("a GPU case was named")
+    cupy = import_cupy("a GPU case was named")
     return f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()} with CuPy {cupy.__version__}, beside {host}"
 
 

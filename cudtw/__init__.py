@@ -25,7 +25,6 @@ from ._alignment.steps_api import (
     expected_alignment,
 )
 from ._alignment.substitution import substitution_scores
-from ._barycenter import soft_dtw_barycenter
 from ._config import show_config
 from ._dtw.averaging_api import dtw_barycenter
 from ._dtw.paths_api import dtw_path, dtw_warp
@@ -57,7 +56,14 @@ from ._signature.higher_order_api import higher_order_signature_gram, higher_ord
 from ._signature.statistics_api import signature_mmd2, signature_score, signature_two_sample_test
 from ._signature.values_api import signature_gram, signature_kernel, signature_kernel_from_gram
 from ._silhouette import silhouette_score
-from ._soft_dtw import cdist_soft_dtw, cdist_soft_dtw_vjp, soft_dtw, soft_dtw_alignment, soft_dtw_value_and_grad
+from ._soft_dtw.averaging_api import soft_dtw_barycenter
+from ._soft_dtw.values_api import (
+    cdist_soft_dtw,
+    cdist_soft_dtw_vjp,
+    soft_dtw,
+    soft_dtw_alignment,
+    soft_dtw_value_and_grad,
+)
 
 if TYPE_CHECKING:
     from .estimators import (

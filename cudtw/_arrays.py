@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -10,6 +10,9 @@ import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
 Series: TypeAlias = Any  # one series or many, in any form that `_reading` accepts
+
+FLOAT64 = np.dtype(np.float64)
+_BLOCK_VALUES = 2**21
 
 
 def on_gpu(array: object) -> bool:
@@ -23,6 +26,15 @@ def namespace(array: Array) -> ModuleType:
 
 def to_host(array: Array) -> np.ndarray:
     return array.get() if on_gpu(array) else np.asarray(array)
+
+
+def unless_on(gpu: int | None, array: Array) -> Array:
+    """From any other GPU, on the host. CuPy's copy between two GPUs does not wait for the stream of the first."""
+    return array.get() if on_gpu(array) and array.device.id != gpu else array
+
+
+def fits_float32(dtypes: Iterable[np.dtype]) -> bool:
+    return all(dtype.kind == "f" and dtype.itemsize <= 4 for dtype in dtypes)
 
 
 def running_starts(sizes: np.ndarray) -> np.ndarray:
@@ -41,3 +53,16 @@ def fill_by_blocks(matrix: Array, block: Callable[[slice, slice], Array], entrie
             if mirrored and column < row:
                 matrix[columns, rows] = matrix[rows, columns].T
     return matrix
+
+
+def by_blocks(function: Callable[..., Array], dtype: np.dtype, *tables: Array) -> Array:
+    """A function of rows, on few enough at a time that its temporaries stay small beside a large batch."""
+    rows = max(_BLOCK_VALUES // tables[0].shape[1], 1)
+    first = function(*(table[:rows] for table in tables)).astype(dtype, copy=False)
+    if len(tables[0]) <= rows:
+        return first
+    result = namespace(first).empty((len(tables[0]), first.shape[1]), dtype)
+    result[:rows] = first
+    for start in range(rows, len(result), rows):
+        result[start : start + rows] = function(*(table[start : start + rows] for table in tables))
+    return result

@@ -7,12 +7,13 @@ import numpy as np
 
 from ._arrays import Array
 from ._batch import Batch
-from ._call import Call, Options, opened
+from ._call import Call
 from ._checks import one_of, picked, real_number, whole_number
 from ._job import Layout
 from ._limits import MAX_LENGTH
 from ._measuring import as_batch
-from ._reading import Given, read_collection, read_single, read_weights
+from ._opening import Options, opened
+from ._reading import Given, read_collection, read_single, read_weights, require_same_channels
 
 
 class Effort(NamedTuple):
@@ -82,8 +83,7 @@ def stated_or_median_length(barycenter_length: int | None, series: Batch, weight
 
 def initial_barycenters(init: Given, barycenter_length: int | None, call: Call) -> Array:
     """The user's starting points as a (k, L, d) array on the call's device."""
-    if init.shape[2] != call.x.channels:
-        raise ValueError(f"init has {init.shape[2]} channels, but X has {call.x.channels}.")
+    require_same_channels("init", init.shape[2], "X", call.x.channels)
     batch = as_batch(init, call.dtype).moved(call.engine.put)
     return batch.resampled(stated_or_median_length(barycenter_length, batch, np.ones(batch.size)))
 

@@ -52,6 +52,10 @@ def positive_number(value: Any, name: str, *, least: float = 0, most: float = ma
     return real_number(value, name, least=least, most=most)
 
 
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")

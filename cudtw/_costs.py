@@ -1,7 +1,6 @@
 """The costs that users can name, as the engines' cost sources after a map of the points."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from ._checks import flag, one_of
 from ._job import Cost, Euclidean, Features, HalfSquaredEuclidean, Manhattan, NegativeDot, SquaredEuclidean
 
 LEAST_LOG = -100.0
-_BLOCK_VALUES = 2**21
 
 
 class _Directions:
@@ -75,33 +73,6 @@ _COSTS: dict[str, tuple[type[Cost], Features | None]] = {
 }
 
 
-def by_blocks(function: Callable[..., Array], dtype: np.dtype, *tables: Array) -> Array:
-    """A function of rows, on few enough at a time that its temporaries stay small beside a large batch."""
-    rows = max(_BLOCK_VALUES // tables[0].shape[1], 1)
-    first = function(*(table[:rows] for table in tables)).astype(dtype, copy=False)
-    if len(tables[0]) <= rows:
-        return first
-    result = namespace(first).empty((len(tables[0]), first.shape[1]), dtype)
-    result[:rows] = first
-    for start in range(rows, len(result), rows):
-        result[start : start + rows] = function(*(table[start : start + rows] for table in tables))
-    return result
-
-
 def as_cost(cost: str, free_tail: bool = False) -> tuple[Cost, Features | None]:
     source, features = _COSTS[one_of(cost, "cost", *_COSTS)]
     return source(free_tail=flag(free_tail, "free_tail")), features
-
-
-def cost_matrix(x: np.ndarray, y: np.ndarray, cost: str) -> np.ndarray:
-    """Of two series on the host, for showing."""
-    from scipy.spatial.distance import cdist
-
-    source, features = as_cost(cost)
-    if features is not None:
-        with np.errstate(divide="ignore"):
-            x, y = features.of(0, x), features.of(1, y)
-    if isinstance(source, NegativeDot):
-        return -x @ y.T
-    metric = {"euclidean": "euclidean", "l1": "cityblock"}.get(cost, "sqeuclidean")
-    return cdist(x, y, metric) / (1 + isinstance(source, HalfSquaredEuclidean))

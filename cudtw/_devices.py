@@ -8,7 +8,7 @@ from ._checks import whole_number
 from ._cpu.engine import CpuEngine
 from ._cuda import runtime
 from ._cuda.engine import CudaEngine
-from ._job import Engine
+from ._engine import Engine
 
 # Cells times channels, for each of the CPU's lanes. It takes about the half millisecond that a trip to the GPU adds:
 # see benchmarks/device_choice.py.

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._arrays import Array, Series
+from ._arrays import FLOAT64, Array, Series
 from ._band import Band, as_band
-from ._call import Call, Options, paired
+from ._call import Call, less_self_values
 from ._checks import flag, picked, positive_number
 from ._docs import documented
 from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range
-from ._loss import less_self_values
+from ._opening import Options, paired
 from ._tiles.matrix import all_pairs_matrix
 from ._tiles.tiling import Pairwise, Symmetry
 
@@ -117,8 +117,7 @@ def describe_gak(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
 def _kernels(gamma: float, band: Band, normalize: bool, log: bool, call: Call) -> Array:
     measure = Measure(GlobalAlignment(gamma), SquaredEuclidean(), band)
     # The logarithms are large and nearly cancel, so they leave the sweep in float64.
-    wide = np.dtype(np.float64)
-    logs = call.against_self_values(measure, less_self_values, wide) if normalize else call.values(measure, wide)
+    logs = call.against_self_values(measure, less_self_values, FLOAT64) if normalize else call.values(measure, FLOAT64)
     logs /= -gamma
     if log:
         return logs

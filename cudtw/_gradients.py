@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, namespace
+from ._arrays import Array, by_blocks, namespace
 from ._batch import Batch
-from ._call import Call, require_memory
-from ._costs import by_blocks
-from ._job import Engine, Increments, Job, Layout, Measure, Network, Target, Targets, parameter_count
+from ._call import Call, require_budget
+from ._engine import Engine, Target, Targets
+from ._job import Job, Layout, Measure, Network, parameter_count
+from ._opening import Caller
 
 _PAIR_BYTES = 64  # a pair's value, weight, starts and parameters
 
@@ -37,15 +38,6 @@ class Sharing(NamedTuple):
 
     limits: np.ndarray  # run r is the pairs from limits[r] up to limits[r + 1]
     weights: Array  # float64, one for each pair
-
-
-def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> int:
-    """The least memory in which the job's gradients can be computed, or a refusal if that is over the budget."""
-    needed = engine.least_workspace(job) + besides
-    remedy = "a narrower band" if job.measure.band.limits_cells else "a band"
-    remedy = "a lower dyadic_order" if isinstance(job.measure.cost, Increments) else remedy
-    require_memory("This gradient", needed, budget, f", or use {remedy}")
-    return needed
 
 
 def require_budget_for_all(calls: Sequence[Call], measure: Measure, wanted: Wanted) -> None:
@@ -155,6 +147,18 @@ def spoil(batch: Batch, gradient: Array | None, spoilt: Array) -> None:
     lengths = batch.lengths[series]
     is_inside = (lengths <= 0) | (rows - batch.starts[series] < lengths)
     xp.copyto(gradient, gradient.dtype.type(np.nan), where=(spoilt[series] & is_inside)[:, None])
+
+
+def of_arguments(call: Call, caller: Caller, result: Gradients, spoilt: Array) -> tuple[Array, Array]:
+    """From those of `Call.with_copies`. One series against a batch gets the gradient of the sum."""
+    gradients = []
+    for batch, given, gradient in ((call.x, caller.x, result.x), (call.y, caller.y, result.y)):
+        if not call.checks:
+            spoil(batch, gradient, spoilt)
+        if given.shape[0] != batch.size:
+            gradient = gradient.reshape(batch.size, *given.shape[1:]).sum(axis=0, dtype=np.float64)
+        gradients.append(gradient)
+    return caller.gradients(*gradients)
 
 
 def spoil_matrices(matrices: Array, values: Array) -> None:

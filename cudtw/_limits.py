@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 MAX_LENGTH = 2**29  # a row, a column and a radius must add up in 32 bits
-MAX_CHANNELS = 2**24  # a tile of 32 points is indexed in 32 bits
+MAX_CHANNELS = 2**20  # beyond these, a float32 sum over the channels would keep few digits
 MAX_SERIES = 2**29  # one launch has a block for each series of both sides
 MAX_PAIRS = 2**50  # a triangle's pair is found by a square root in float64
 
@@ -11,8 +11,14 @@ _OF_SERIES = ((MAX_SERIES, "series"), (MAX_LENGTH, "points in a series"), (MAX_C
 _OF_MATRICES = ((MAX_SERIES, "matrices"), (MAX_LENGTH, "rows"), (MAX_LENGTH, "columns"))
 
 
+def is_allowed(shape: Sequence[int], of_matrices: bool = False) -> bool:
+    return (
+        shape[0] <= MAX_SERIES and shape[1] <= MAX_LENGTH and shape[2] <= (MAX_LENGTH if of_matrices else MAX_CHANNELS)
+    )
+
+
 def require_shape(name: str, shape: Sequence[int], of_matrices: bool = False) -> None:
-    if shape[0] <= MAX_SERIES and shape[1] <= MAX_LENGTH and shape[2] <= MAX_CHANNELS:
+    if is_allowed(shape, of_matrices):
         return
     for size, (limit, items) in zip(shape, _OF_MATRICES if of_matrices else _OF_SERIES, strict=True):
         if size > limit:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import FLOAT64, Array
 from ._band import as_band
-from ._call import Call
+from ._call import Call, less_self_values
 from ._checks import flag, one_of, real_number
 from ._costs import as_cost
 from ._gradients import (
@@ -22,8 +22,6 @@ from ._gradients import (
 )
 from ._job import HardMin, Layout, Measure, SoftMin, gamma_range
 from ._tiles.tiling import Pairwise, Symmetry
-
-_EXACT = np.dtype(np.float64)
 
 
 class Loss(NamedTuple):
@@ -58,13 +56,14 @@ def as_loss(
     return Loss(measure, flag(divergence, "divergence"), as_divisor(divide_by))
 
 
-def describe_soft_dtw(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
+def named_loss(arguments: Mapping[str, Any], dtype: np.dtype) -> Loss:
+    """From a public function's own arguments."""
     names = "gamma", "warp_penalty", "divergence", "cost", "free_tail", "divide_by"
-    options = (arguments[name] for name in (*names, "sakoe_chiba_radius", "itakura_max_slope"))
-    return soft_pairwise(as_loss(dtype, *options))
+    return as_loss(dtype, *(arguments[name] for name in (*names, "sakoe_chiba_radius", "itakura_max_slope")))
 
 
-def soft_pairwise(loss: Loss) -> Pairwise:
+def describe_soft_dtw(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
+    loss = named_loss(arguments, dtype)
     symmetry = Symmetry.of(loss.measure.is_symmetric and loss.divide_by in (None, "nm"))
     return Pairwise(lambda call: loss_values(call, loss), symmetry, loss.measure.band, opening=loss.measure)
 
@@ -73,15 +72,10 @@ def as_divisor(divide_by: str | None) -> str | None:
     return None if divide_by is None else one_of(divide_by, "divide_by", "n", "m", "nm", "ctc")
 
 
-def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
-    """The divergence. On the logarithms of a kernel, it is that kernel's normalisation."""
-    return cross - (of_x + of_y) / 2
-
-
 def loss_values(call: Call, loss: Loss, exact_divergence: bool = False) -> Array:
     """An exact divergence is slower, and in float64. Its terms nearly cancel, and it is the one that gradients give."""
     if loss.divergence:
-        values = call.against_self_values(loss.measure, less_self_values, _EXACT if exact_divergence else None)
+        values = call.against_self_values(loss.measure, less_self_values, FLOAT64 if exact_divergence else None)
     else:
         values = call.values(loss.measure)
     if loss.divide_by is not None:
@@ -133,7 +127,7 @@ def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...] | None) -> tu
     values, alignment, _ = alignments(call, loss.measure, shape)
     if loss.divergence:
         values = less_self_values(
-            values, *(call.with_itself(each).values(loss.measure, _EXACT) for each in (call.x, call.y))
+            values, *(call.with_itself(each).values(loss.measure, FLOAT64) for each in (call.x, call.y))
         )
     if not call.checks and alignment is not None:
         spoil_matrices(alignment, values)
@@ -150,7 +144,7 @@ def _take_self_term(call: Call, loss: Loss, side: int, weights: Array | None, re
     """Subtract half the gradients of one side's series against themselves from the result, and return the values."""
     own, gradient, parameters = call.with_itself((call.x, call.y)[side]), (result.x, result.y)[side], result.parameters
     if gradient is None and parameters is None:
-        return own.values(loss.measure, _EXACT)
+        return own.values(loss.measure, FLOAT64)
     wanted = Wanted(gradient is not None, gradient is not None, parameters is not None)
     term = paired_gradients(own, loss.measure, weights, wanted)
     if gradient is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from ._arrays import Array, on_gpu, to_host
 from ._batch import Batch
 from ._devices import home_engine
-from ._job import Engine, Extents
+from ._engine import Engine, Extents
 from ._reading import Given, read_lengths
 
 

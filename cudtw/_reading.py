@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, Series, namespace, on_gpu, to_host
+from ._arrays import Array, Series, fits_float32, namespace, on_gpu, to_host, unless_on
+from ._checks import is_sequence
+from ._converting import host_labels, read_array
 from ._limits import require_shape
-
-_DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
 
 
 class Given:
@@ -56,8 +56,9 @@ class Given:
         if not isinstance(self.data, list) and self.data.dtype == dtype and self.data.flags.c_contiguous:
             return self.data.reshape(-1, self.shape[2])
         xp, channels = (np if self.gpu is None else sys.modules["cupy"]), self.shape[2]
+        parts = (xp.asarray(unless_on(self.gpu, part)) for part in self.arrays)
         with np.errstate(over="ignore"):
-            tables = [xp.ascontiguousarray(xp.asarray(part), dtype).reshape(-1, channels) for part in self.arrays]
+            tables = [xp.ascontiguousarray(part, dtype).reshape(-1, channels) for part in parts]
         return tables[0] if len(tables) == 1 else xp.concatenate(tables)
 
     def shaped_like(self, table: Array) -> Array | list[Array]:
@@ -111,6 +112,13 @@ def read_matrices(value: Any, name: str) -> Given:
     return Given(name, data, is_single=data.ndim == 2, of_matrices=True)
 
 
+def read_cluster_labels(value: Any, count: int) -> np.ndarray:
+    labels = np.asarray(host_labels(value, "labels"))
+    if labels.shape != (count,):
+        raise ValueError(f"labels must hold one label for each of the {count} series, but has shape {labels.shape}.")
+    return labels
+
+
 def read_weights(value: Any, name: str, count: int) -> np.ndarray:
     """One non-negative weight for each series, on the host."""
     if value is None:
@@ -128,74 +136,14 @@ def read_weights(value: Any, name: str, count: int) -> np.ndarray:
     return weights
 
 
-def read_array(value: Any, name: str) -> Array:
-    """A NumPy or CuPy array of real numbers."""
-    if not (type(value) is np.ndarray or on_gpu(value)):
-        value = _foreign_array(value, name)
-    if value.dtype.kind == "O":
-        value = _objects_as_numbers(value, name)
-    if value.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {name} has dtype {value.dtype}. Make its parts two channels.")
-    if value.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, but has dtype {value.dtype}.")
-    return value
-
-
-def _foreign_array(value: Any, name: str) -> Array:
-    if hasattr(type(value), "tocsr"):
-        raise TypeError(f"{name} is sparse, and sparse input is not supported. Use {name}.toarray().")
-    if getattr(value, "requires_grad", False) is True:
-        raise TypeError(f"{name} requires grad, which this function would not pass on. Use {name}.detach().")
-    if "bfloat16" in str(getattr(value, "dtype", "")):
-        value = value.float() if hasattr(value, "float") else value.astype(np.float32)
-    if isinstance(value, np.ma.MaskedArray):
-        data = read_array(value.data, name)
-        return np.where(np.ma.getmaskarray(value), np.nan, data if data.dtype.kind == "f" else data.astype(np.float64))
-    if _is_foreign_gpu_array(value):
-        from ._cuda.runtime import import_cupy
-
-        cupy = import_cupy(f"{name} is on a GPU")
-        return cupy.from_dlpack(value) if hasattr(value, "__dlpack__") else cupy.asarray(value)
-    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-        return np.from_dlpack(value)
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} cannot be read as an array of numbers: {error}") from error
-
-
-def _is_foreign_gpu_array(value: Any) -> bool:
-    if hasattr(type(value), "__dlpack_device__"):
-        return value.__dlpack_device__()[0] in _DLPACK_GPU_KINDS
-    return hasattr(type(value), "__cuda_array_interface__")
-
-
-def _objects_as_numbers(array: np.ndarray, name: str) -> np.ndarray:
-    kinds = set(map(type, array.flat))
-    if any(issubclass(kind, str | bytes) for kind in kinds):
-        raise TypeError(f"{name} must hold real numbers, but holds text.")
-    if any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
-        return array.astype(complex)
-    if pandas := sys.modules.get("pandas"):
-        array = np.where(pandas.isna(array), np.nan, array)
-    try:
-        return array.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"{name} must hold real numbers: {error}") from error
-
-
-def _is_sequence(value: Any) -> bool:
-    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
-
-
 def _array_or_list(value: Series, name: str) -> Array | list[Array]:
     if isinstance(value, list | tuple):
-        if len(value) == 0 or not _is_sequence(value[0]):
+        if len(value) == 0 or not is_sequence(value[0]):
             return read_array(value, name)
         if all(isinstance(item, list | tuple) for item in value) and len(set(map(len, value))) == 1:
             return read_array(value, name)
     elif getattr(value, "ndim", None) == 1 and getattr(value, "dtype", None) == np.dtype(object):
-        if len(value) == 0 or not _is_sequence(next(iter(value))):
+        if len(value) == 0 or not is_sequence(next(iter(value))):
             return read_array(value, name)
     else:
         return read_array(value, name)
@@ -213,15 +161,22 @@ def _require_alike_series(many: list[Array], name: str) -> None:
         if series.size == 0:
             raise ValueError(f"{name}[{index}] is empty: it has shape {series.shape}.")
         if _channels(series) != _channels(many[0]):
-            raise ValueError(
-                f"{name}[{index}] has {_channels(series)} channels, but {name}[0] has {_channels(many[0])}."
-            )
+            require_same_channels(f"{name}[{index}]", _channels(series), f"{name}[0]", _channels(many[0]))
+
+
+def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels: int) -> None:
+    if x_channels != y_channels:
+        raise ValueError(
+            f"{x_name} has {x_channels} channels, but {y_name} has {y_channels}. Channels come last: bring aeon's and "
+            "sktime's (n, d, T) with X.transpose(0, 2, 1), and a list of (d, T) series with [s.T for s in X]. "
+            "A batch of univariate series is (n, T, 1)."
+        )
 
 
 def common_dtype(dtype: Any, *arguments: Given) -> np.dtype:
     if dtype is None:
         kinds = {array.dtype for given in arguments for array in given.arrays}
-        return np.dtype(np.float32 if all(kind.kind == "f" and kind.itemsize <= 4 for kind in kinds) else np.float64)
+        return np.dtype(np.float32 if fits_float32(kinds) else np.float64)
     try:
         if np.dtype(dtype) in (np.float32, np.float64):
             return np.dtype(dtype)

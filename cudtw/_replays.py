@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ._batch import Batch
-from ._call import Call
+from ._call import Call, require_budget
 from ._cuda.arguments import BatchArguments, MeasureArguments
 from ._cuda.catalogue import real_name
 from ._cuda.engine import CudaEngine, measuring_parts
 from ._cuda.recording import Recording, placeholder
 from ._cuda.runtime import Gpu
-from ._gradients import Wanted, require_budget, summing
+from ._gradients import Wanted, summing
 from ._job import Layout, Measure, Network, Solver, is_matrix
-from ._limits import MAX_LENGTH
+from ._limits import is_allowed
 
 
 class Addresses(NamedTuple):
@@ -51,7 +51,9 @@ class Padded(NamedTuple):
     @property
     def is_usable(self) -> bool:
         x, y = self.x_shape, self.y_shape or self.x_shape
-        if not (len(x) == len(y) == 3 and 0 < min(x + y) <= max(x + y) <= MAX_LENGTH):
+        if not (
+            len(x) == len(y) == 3 and min(x + y) > 0 and is_allowed(x, self.y_shape is None) and is_allowed(y, True)
+        ):
             return False
         return x[2] == y[2] and (x[0] == y[0] or self.layout is not Layout.PAIRED)
 

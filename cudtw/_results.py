@@ -1,6 +1,6 @@
 """The named results of the public functions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._arrays import Array
 
@@ -75,16 +75,21 @@ class SubsequenceMatches(NamedTuple):
     end: Array
 
 
-class KernelValueAndGrad(ValueAndGrad):
-    """Unpacks as `ValueAndGrad` does. ``parameter_grads`` has the gradients that ``wrt`` asked for, by name."""
-
+class _WithParameterGrads:
     parameter_grads: dict[str, Array]
 
+    def _replace(self, **fields: Any) -> Any:
+        changed = super()._replace(**fields)  # type: ignore[misc]
+        changed.parameter_grads = self.parameter_grads
+        return changed
 
-class KernelAllPairsGrad(AllPairsGrad):
-    """Unpacks as `AllPairsGrad` does. ``parameter_grads`` has the gradients that ``wrt`` asked for, by name."""
 
-    parameter_grads: dict[str, Array]
+class KernelValueAndGrad(_WithParameterGrads, ValueAndGrad):
+    """Unpacks as `ValueAndGrad` does. The attribute ``parameter_grads`` has the gradients that ``wrt`` named."""
+
+
+class KernelAllPairsGrad(_WithParameterGrads, AllPairsGrad):
+    """Unpacks as `AllPairsGrad` does. The attribute ``parameter_grads`` has the gradients that ``wrt`` named."""
 
 
 class TwoSampleResult(NamedTuple):

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, Series, to_host
-from ._call import Options
-from ._checks import one_of, picked
+from ._checks import one_of, picked, real_number
 from ._docs import documented
 from ._dtw.warping import SlackOption, Warping
 from ._loss import describe_soft_dtw
-from ._reading import read_collection
+from ._opening import Options
+from ._reading import read_cluster_labels, read_collection
 from ._tiles.tiling import Pairwise, Tile, Tiling
 
 _DIVERGENCE = {"divergence": True, "warp_penalty": 0.0, "free_tail": False, "divide_by": None}
@@ -84,6 +84,7 @@ def silhouette_score(
 
 def _describe(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
     warping = Warping.of(arguments)
+    real_number(arguments["gamma"], "gamma", least=0)
     if one_of(arguments["metric"], "metric", "dtw", "soft_dtw") == "dtw":
         warping.require_distances("A silhouette")
         return warping.pairwise
@@ -93,9 +94,7 @@ def _describe(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
 
 
 def _clusters(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
-    labels = to_host(labels)
-    if labels.shape != (count,):
-        raise ValueError(f"labels must hold one label for each of the {count} series, but has shape {labels.shape}.")
+    labels = read_cluster_labels(labels, count)
     try:
         names, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     except TypeError as error:

@@ -21,9 +21,9 @@ try:
     from dask.highlevelgraph import HighLevelGraph
 
     from ._distributed.jobs import TiledJob
-    from ._distributed.store import TileStore, located
+    from ._distributed.store import TileStore, claimed, header_of, located, stored_tile_size
 except ImportError as error:
-    raise ImportError('cudtw.distributed needs Dask and Zarr: pip install "dask[array,distributed]" zarr') from error
+    raise ImportError('cudtw.distributed needs Dask and Zarr: pip install ".[dask]" from its checkout.') from error
 
 __all__ = ["all_pairs", "open_all_pairs", "store_all_pairs"]
 
@@ -45,6 +45,7 @@ def all_pairs(
     measure : {cdist_dtw, cdist_soft_dtw, cdist_gak, signature_gram}, or its name
     X, Y : array-like or list of series, or Dask array of shape (n, T) or (n, T, d)
         As for ``measure``. Other forms travel through the scheduler, so give large data as a Dask array.
+        They are not copied: leave them unchanged until the matrix is computed.
     tile_size : int, optional
         The series on each side of a tile. By default some seconds' work for a core.
     **options
@@ -95,7 +96,7 @@ def store_all_pairs(
     measure, X, Y, **options
         As for `all_pairs`.
     store : path, URL or Zarr store
-        Every worker must be able to write to it.
+        Every worker must be able to write to it. A new one must be absent or empty. One call at a time may use it.
     tile_size : int, optional
         By default the store's, or for a new one as for `all_pairs`.
     progress : bool, default=False
@@ -114,19 +115,18 @@ def store_all_pairs(
     array([[0., 2.],
            [2., 0.]])
     """
-    job = TiledJob(measure, X, Y, options, tile_size)
-    opened = TileStore(store := located(store), "a")
-    if tile_size is None and opened.header is not None:
-        job.tile_size = opened.header["tile_size"]
-    opened.claim(job.fingerprint(), job.shape, job.tile_size)
-    done, task = opened.done[...], delayed(partial(_store_tile, store, job.recipe), name="store-tile", pure=False)
+    job, store = TiledJob(measure, X, Y, options, tile_size), located(store)
+    job.tile_size = (tile_size is None and stored_tile_size(store)) or job.tile_size
+    header = header_of(job.fingerprint(), job.tile_size)
+    done = claimed(store, header, job.shape).done[...]
+    task = delayed(partial(_store_tile, store, header, job.recipe), name="store-tile", pure=False)
     tasks = [
         task(row, column, job.is_mirrored and column < row, *blocks)
         for row, column, blocks in job.tiles()
         if not done[row, column]
     ]
     _compute(tasks, progress)
-    return open_all_pairs(store)
+    return _finished(TileStore(store, "r", header))
 
 
 def open_all_pairs(store: Any) -> da.Array:
@@ -148,15 +148,22 @@ def open_all_pairs(store: Any) -> da.Array:
     ...     cudtw.distributed.open_all_pairs(folder)[0].compute()
     array([0., 2.])
     """
-    opened = TileStore(located(store), "r")
+    return _finished(TileStore(located(store), "r"))
+
+
+def _finished(opened: TileStore) -> da.Array:
     opened.require_finished()
     return da.from_zarr(opened.matrix, name=f"stored-pairs-{uuid.uuid4().hex}")
 
 
-def _store_tile(store: Any, recipe: Recipe, row: int, column: int, has_mirror: bool, *blocks: Block) -> None:
+def _store_tile(
+    store: Any, header: Any, recipe: Recipe, row: int, column: int, has_mirror: bool, *blocks: Block
+) -> None:
     # Dask runs a finished task again if the worker that held its result is lost.
-    if not (opened := TileStore(store, "r+")).done[row, column]:
-        opened.write(row, column, recipe.tile(*blocks), has_mirror)
+    if not TileStore(store, "r+", header).done[row, column]:
+        values = recipe.tile(*blocks)
+        # A task goes on after Ctrl-C, and by now the path may hold another job's store.
+        TileStore(store, "r+", header).write(row, column, values, has_mirror)
 
 
 def _compute(tasks: list[Delayed], progress: bool) -> None:

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
 from ._arrays import Array, Series, to_host
-from ._call import require_same_channels
 from ._checks import whole_number
-from ._costs import cost_matrix
+from ._converting import read_array
+from ._costs import as_cost
 from ._dtw.paths_api import dtw_path
+from ._job import HalfSquaredEuclidean, NegativeDot
 from ._measuring import as_batch
-from ._reading import Given, read_array, read_collection, read_single
+from ._reading import Given, read_cluster_labels, read_collection, read_single, require_same_channels
 
 try:
     import matplotlib.pyplot as plt
@@ -116,7 +118,7 @@ def plot_cost_matrix(
     x, y = _one(x, "x"), _one(y, "y")
     require_same_channels("x", x.shape[1], "y", y.shape[1])
     rows, columns = _spread(len(x), _MOST_PIXELS), _spread(len(y), _MOST_PIXELS)
-    costs = cost_matrix(x[rows], y[columns], cost)
+    costs = _cost_matrix(x[rows], y[columns], cost)
     cells = None if path is None and alignment is not None else _cells(path, x, y, cost)
     shares = None if alignment is None else _pooled(alignment, len(x), len(y), rows, columns)
 
@@ -168,11 +170,8 @@ def plot_clusters(
     >>> model = DTWKMeans(2, random_state=0).fit(X)
     >>> axes = plot_clusters(X, model.labels_, model.cluster_centers_)
     """
-    series, labels = _unpadded(read_collection(X, "X")), to_host(labels)
-    if labels.shape != (len(series),):
-        raise ValueError(
-            f"labels must hold one label for each of the {len(series)} series, but has shape {labels.shape}."
-        )
+    series = _unpadded(read_collection(X, "X"))
+    labels = read_cluster_labels(labels, len(series))
     means = [] if centers is None else _unpadded(read_collection(centers, "centers"))
     names, most = np.arange(len(means)) if means else np.unique(labels), whole_number(max_series, "max_series", least=0)
     if not np.isin(labels, names).all():
@@ -294,3 +293,14 @@ def _pooled(alignment: Array, n: int, m: int, rows: np.ndarray, columns: np.ndar
     if shares.ndim != 2 or shares.shape[0] < n or shares.shape[1] < m or shares[n:].any() or shares[:, m:].any():
         raise ValueError(f"alignment must have shape {(n, m)}, that of the grid, but has {shares.shape}.")
     return np.maximum.reduceat(np.maximum.reduceat(shares[:n, :m], rows, axis=0), columns, axis=1)
+
+
+def _cost_matrix(x: np.ndarray, y: np.ndarray, cost: str) -> np.ndarray:
+    source, features = as_cost(cost)
+    if features is not None:
+        with np.errstate(divide="ignore"):
+            x, y = features.of(0, x), features.of(1, y)
+    if isinstance(source, NegativeDot):
+        return -x @ y.T
+    metric = {"euclidean": "euclidean", "l1": "cityblock"}.get(cost, "sqeuclidean")
+    return cdist(x, y, metric) / (1 + isinstance(source, HalfSquaredEuclidean))

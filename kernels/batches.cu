@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(WARP) pack_points(const PackArguments job) {
 struct SizeArguments {
     BatchArguments x, y;
     Index channels;
-    double* sizes;           // cudtw._job.PathSizes: a row for each, with the series of x and then those of y
+    double* sizes;           // cudtw._engine.PathSizes: a row for each, with the series of x and then those of y
 };
 
 template <class Real>

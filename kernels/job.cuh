@@ -190,7 +190,7 @@ struct Pair {
         return x_length == 0 ? 0 : job.weights ? static_cast<const Real*>(job.weights)[place] * slope : slope;
     }
 
-    // That spares a small call one launch.
+    // Clearing them here spares a small call one launch.
     template <class Real> __device__ void clear_padded_gradients(const SweepArguments& job, const Group& group) const {
         if (number >= job.pair_count) return;
         clear(job.x.gradient_of<Real>(place, 0, job.channels), job.x.room * job.channels, group);

@@ -245,7 +245,7 @@ private:
     const Rule& rule;
     const Group& group;
 
-    // From the steady chunks.
+    // Whether the steady chunks leave out the last row.
     static constexpr bool SPARES_LAST_ROW = Rule::RECORDS_COLUMNS && BANDING == NO_BAND;
 
     template <Care CARE> __device__ __forceinline__ static Place place_of(int i, int k) {

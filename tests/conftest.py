@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from cudtw._cpu import plan as cpu_plan
 from cudtw._cuda import plan, runtime
 from cudtw._cuda.engine import CudaEngine
+from cudtw._cuda.finding import import_cupy
 from cudtw._tiles import direct
 
 from .emulator import EmulatedGpu
@@ -33,6 +34,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.pop("CUDTW_DEVICE", None)
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # or JAX would take most of the GPU
     if config.getoption("numprocesses", None):
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers fill the cores, and torch's idle threads spin
     if not config.getoption("--thorough"):
@@ -45,7 +47,7 @@ def pytest_configure(config):
         raise pytest.UsageError("--gpu-only was given, but there is no GPU or no CuPy.")
     if config.getoption("--no-pool"):
         os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
-        runtime.import_cupy("--no-pool was given").cuda.set_allocator(None)
+        import_cupy("--no-pool was given").cuda.set_allocator(None)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -67,7 +69,7 @@ def pytest_collection_modifyitems(config, items):
 def cupy():
     if not runtime.has_gpu():
         pytest.skip("needs a GPU")
-    return runtime.import_cupy("a test needs it")
+    return import_cupy("a test needs it")
 
 
 @pytest.fixture

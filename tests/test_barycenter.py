@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cudtw
-from cudtw._lbfgs import minimize
+from cudtw._soft_dtw.lbfgs import minimize
 
 from . import reference
 from .support import assert_close, padded, walks

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -177,3 +178,33 @@ def test_bad_jobs_are_refused_before_any_work():
     with pytest.raises(ValueError, match="gamma must be at least 0"):
         all_pairs("cdist_soft_dtw", SERIES, gamma=-1)
     assert all_pairs("cdist_dtw", SERIES[:0], SERIES).compute().shape == (0, 48)
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "mine" / "matrix").mkdir(parents=True)
+    (tmp_path / "mine" / "matrix" / "notes.txt").write_text("mine")
+    zarr.create_array(tmp_path / "older", data=np.ones(2), zarr_format=2)
+    before = set(tmp_path.rglob("*"))
+    for store in (tmp_path / "mine", zarr.storage.LocalStore(tmp_path / "mine"), tmp_path / "older"):
+        with pytest.raises(ValueError, match="needs an empty folder"):
+            store_all_pairs("cdist_dtw", np.eye(2), store=store)
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_late_tile_stays_out_of_another_jobs_store(tmp_path, monkeypatch):
+    def overtaken(recipe, *blocks):
+        monkeypatch.undo()
+        shutil.rmtree(tmp_path / "store")
+        store_all_pairs("cdist_dtw", 5 * np.eye(2), store=tmp_path / "store")
+        return recipe.tile(*blocks)
+
+    monkeypatch.setattr(Recipe, "tile", overtaken)
+    with pytest.raises(ValueError, match="belongs to a different job"):
+        store_all_pairs("cdist_dtw", np.eye(2), store=tmp_path / "store")
+    assert_same(open_all_pairs(tmp_path / "store").compute(), cudtw.cdist_dtw(5 * np.eye(2)))
+
+
+def test_stores_that_are_not_paths(tmp_path):
+    for store in ((tmp_path / "new one").as_uri(), zarr.storage.MemoryStore()):
+        assert_same(store_all_pairs("cdist_dtw", np.eye(2), store=store).compute(), cudtw.cdist_dtw(np.eye(2)))
+    assert (tmp_path / "new one" / "zarr.json").exists()

@@ -11,7 +11,8 @@ import cudtw
 from . import reference, signature_reference
 from .streams import held
 from .support import COSTS, assert_all_close, assert_close, assert_same, padded, relative_error, walks, walks_for
-from .test_inputs import ALL_PAIRS, PAIRED, OnlyDLPack
+from .test_forms import OnlyDLPack
+from .test_inputs import ALL_PAIRS, PAIRED
 
 
 def parts(result):

@@ -1,9 +1,8 @@
-"""Data as users hold it, and the errors for what cannot be used."""
+"""Shapes, types and devices, and the errors for what cannot be used."""
 
 import itertools
 
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.sparse
 
@@ -12,7 +11,7 @@ from cudtw._cpu.engine import CpuEngine
 from cudtw._cuda import runtime
 from cudtw._cuda.engine import CudaEngine
 from cudtw._devices import choose_engine
-from cudtw._job import Extents
+from cudtw._engine import Extents
 
 from .support import assert_close, assert_same, padded, run_python, walks
 
@@ -27,55 +26,6 @@ PAIRED = [
     cudtw.signature_kernel_value_and_grad,
 ]
 ALL_PAIRS = [cudtw.cdist_dtw, cudtw.cdist_soft_dtw, cudtw.cdist_gak, cudtw.signature_gram]
-
-
-class OnlyDLPack:
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack__(self, **options):
-        return self.array.__dlpack__(**options)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-
-def read_only(array):
-    array = array.copy()
-    array.flags.writeable = False
-    return array
-
-
-FORMS = {
-    "list": list,
-    "tuple": tuple,
-    "column": lambda a: a[:, None].tolist(),
-    "integers": lambda a: a.astype(np.uint8),
-    "objects": lambda a: a.astype(object),
-    "big-endian": lambda a: a.astype(">f8"),
-    "strided": lambda a: np.repeat(a, 2)[::2],
-    "reversed": lambda a: a[::-1].copy()[::-1],
-    "read-only": read_only,
-    "masked tail": lambda a: np.ma.masked_equal(np.r_[a, 9].astype(np.int8), 9),
-    "pandas": lambda a: pd.Series(a, index=[9, 3, 5, 1]),
-    "nullable": lambda a: pd.DataFrame({"a": pd.array([*a.astype(int), None], dtype="Int64")}),
-    "dlpack": OnlyDLPack,
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_a_series_in_any_form(backend, form):
-    assert_same(cudtw.soft_dtw(FORMS[form](A), FORMS[form](B[:4])), cudtw.soft_dtw(A, B[:4]))
-
-
-def test_a_collection_in_any_form(backend):
-    X = [series[:, 0] for series in walks(0, (5, 3, 7))]
-    columns, expected = [series[:, None] for series in X], cudtw.cdist_dtw(X)
-    block = padded(columns)
-    for form in (columns, tuple(X), [list(s) for s in X], np.array(X, object), pd.Series(X), block, block[:, :, 0]):
-        assert_same(cudtw.cdist_dtw(form), expected)
-    assert_same(cudtw.cdist_dtw(pd.DataFrame(block[:, :, 0])), expected)
-    assert_same(cudtw.cdist_dtw(np.asfortranarray(padded(columns, 5.0)), x_lengths=[5, 3, 7]), expected)
 
 
 def test_two_dimensions_are_one_series_when_paired_and_many_otherwise():
@@ -187,10 +137,6 @@ def test_other_refusals():
         cudtw.cdist_dtw([A], y_lengths=[2])
     with pytest.raises(ValueError, match=r"^X\[1\] contains NaN"):
         cudtw.cdist_dtw([A, [1, nan, nan]], x_lengths=[4, 2])
-    with pytest.raises(ValueError, match="limit is 536,870,912"):
-        cudtw.dtw(np.broadcast_to(0.0, 2**30), B)
-    with pytest.raises(ValueError, match="dyadic_order=12 refines"):
-        cudtw.signature_kernel(np.zeros(200_000), B, dyadic_order=12)
 
 
 @pytest.mark.memcheck
@@ -224,9 +170,9 @@ def test_importing_loads_nothing_heavy():
     ("argument", "variable", "cause"), [("'cuda'", "", "device is"), (None, "cuda:1", "CUDTW_DEVICE is")]
 )
 def test_an_absent_gpu_is_an_error(argument, variable, cause):
-    code = f"import cudtw; cudtw.dtw([1], [2], device={argument})"
+    code = f"import cudtw\ntry: cudtw.dtw([1], [2], device={argument})\nexcept RuntimeError as error: print(error)"
     message = run_python(code, CUDA_VISIBLE_DEVICES="", CUDTW_DEVICE=variable).splitlines()[-1]
-    assert message.startswith(f"RuntimeError: A GPU is needed because {cause}") and "Install" in message
+    assert message.startswith(f"A GPU is needed because {cause}") and "install" in message
 
 
 def test_only_a_large_job_goes_to_the_gpu_unasked(emulated, monkeypatch):

@@ -95,7 +95,7 @@ def test_cosine_of_zero_huge_and_tiny_vectors(backend):
 
 @pytest.mark.parametrize("cost", ["cosine", "bce"])
 def test_points_are_mapped_a_block_at_a_time(backend, monkeypatch, cost):
-    monkeypatch.setattr("cudtw._costs._BLOCK_VALUES", 50)
+    monkeypatch.setattr("cudtw._arrays._BLOCK_VALUES", 50)
     X, Y = walks_for(cost, 1, X_LENGTHS, 3), walks_for(cost, 2, Y_LENGTHS, 3)
     assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, cost=cost), X, Y, cost=cost)
 

@@ -3,8 +3,8 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from cudtw import DTWNeighborsClassifier, DTWNeighborsRegressor
-from cudtw._call import Options, all_pairs
 from cudtw._dtw.radius import losses_by_radius
+from cudtw._opening import Options, all_pairs
 
 from . import dtw_reference, reference
 from .support import assert_close, assert_same, dataset, padded, walks
@@ -103,3 +103,11 @@ def test_the_training_series_are_copied():
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         DTWNeighborsClassifier(**options).fit(np.eye(3), [0, 1, 1]).predict(np.ones((1, 3)))
+
+
+@pytest.mark.parametrize("k", [3, 5, 9])
+def test_tiles_narrower_than_k_give_no_neighbour_twice(backend, small_tiles, monkeypatch, k):
+    monkeypatch.setattr("cudtw._cpu.engine.CpuEngine.tile_entries", 1)
+    monkeypatch.setattr("cudtw._cuda.engine._TILE_ENTRIES", 1)
+    X = np.arange(10.0)[:, None].repeat(3, axis=1)
+    assert DTWNeighborsRegressor(k).fit(X, X[:, 0]).kneighbors(X[:1] - 0.25)[1].tolist() == [list(range(k))]

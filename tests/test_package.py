@@ -1,28 +1,108 @@
+"""The package as users install it. The fresh environments need the package index."""
+
 import os
+import shutil
+import site
 import subprocess
 import sys
+import sysconfig
+import tarfile
 import zipfile
 
 import pytest
 
-from cudtw._cuda.source import joined_source
+import cudtw
 
-from .support import ROOT
+from .storing import STORED
+from .support import ROOT, run_python
 
 
-def test_the_wheel_carries_the_kernels_inside_the_package(tmp_path):
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """`build` makes the wheel from the sdist."""
     pytest.importorskip("hatchling")
-    # `build` makes the wheel from the sdist, so this covers both.
-    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True)
-    (wheel,) = tmp_path.glob("*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        assert {name.split("/")[0] for name in archive.namelist() if ".dist-info" not in name} == {"cudtw"}
-        archive.extractall(tmp_path / "site")
-    code = "from cudtw._cuda import source; print(source.KERNELS); print(source.joined_source(), end='')"
-    shown = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path / "site", capture_output=True, text=True, check=True
-    )
-    assert shown.stdout == f"{(tmp_path / 'site' / 'cudtw' / 'kernels').resolve()}\n{joined_source()}"
+    run(sys.executable, "-m", "build", "--no-isolation", "-o", folder := tmp_path_factory.mktemp("dist"), ROOT)
+    return {"wheel": next(folder.glob("*.whl")), "sdist": next(folder.glob("*.tar.gz"))}
+
+
+def as_repository(sdist, folder):
+    """Of the files as they are now, committed or not."""
+    with tarfile.open(sdist) as archive:
+        archive.extractall(folder, filter="data")
+    (source,) = folder.iterdir()
+    for command in ("init", "add .", "-c user.name=test -c user.email=test@localhost commit --no-gpg-sign -m test"):
+        run("git", *command.split(), cwd=source)
+    return f"git+file://localhost{source}"
+
+
+def run_the_job(environment, *arguments):
+    job = shutil.copy(ROOT / "tests" / "installed_job.py", environment.parent)
+    return run(environment / "bin" / "python", "-I", job, *arguments, cwd=environment.parent)
+
+
+def installed(folder, *requirements):
+    uv, environment = pytest.importorskip("uv").find_uv_bin(), folder / "environment"
+    run(uv, "venv", "--python", sys.executable, environment)
+    run(uv, "pip", "install", "--python", environment, *requirements, cwd=folder)
+    return environment
+
+
+def test_the_wheel_carries_the_kernels_inside_the_package(built):
+    with zipfile.ZipFile(built["wheel"]) as archive:
+        names = {name for name in archive.namelist() if ".dist-info" not in name}
+    kernels = {f"cudtw/{file.relative_to(ROOT)}" for file in ROOT.glob("kernels/**/*.cu*")}
+    assert names == {"cudtw/py.typed", *kernels, *(str(file.relative_to(ROOT)) for file in ROOT.glob("cudtw/**/*.py"))}
+
+
+@pytest.mark.parametrize("source", ["sdist", "git"])
+def test_a_fresh_install_from_source(built, tmp_path, source):
+    where = built["sdist"].as_uri() if source == "sdist" else as_repository(built["sdist"], tmp_path / "source")
+    shown = run_the_job(installed(tmp_path, f"cudtw @ {where}"))
+    assert "Device:  cpu\nWhy:     CuPy is not installed" in shown and "torch:   not installed" in shown
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the oldest NumPy has no wheel")
+def test_a_fresh_install_of_the_wheel_on_the_oldest_versions(built, tmp_path):
+    oldest = run(sys.executable, ROOT / "scripts" / "oldest.py", "dask", "plot", "progress").split()
+    environment = installed(tmp_path, f"cudtw[dask,plot,progress] @ {built['wheel'].as_uri()}", *oldest)
+    shown = run_the_job(environment, "everything", "extras", STORED / "0.1.0")
+    assert "numpy:   2.0.0" in shown
+
+
+def test_the_wheel_on_a_gpu(cupy, built, tmp_path):
+    """It borrows this environment's other packages, since CUDA's take gigabytes."""
+    run(sys.executable, "-m", "venv", "--without-pip", environment := tmp_path / "environment")
+    run(sys.executable, "-m", "pip", "--python", environment, "install", "--no-deps", "--no-index", built["wheel"])
+    own = sysconfig.get_path("purelib", "venv", {"base": environment})
+    with open(f"{own}/borrowed.pth", "w") as file:
+        file.write("\n".join(site.getsitepackages()))
+    assert "Device:  cuda:0, NVIDIA" in run_the_job(environment, "everything", STORED / "0.1.0")
+
+
+def test_show_config_says_which_device_and_why(device, monkeypatch, capsys):
+    def shown(variable):
+        monkeypatch.setenv("CUDTW_DEVICE", variable)
+        cudtw.show_config()
+        return capsys.readouterr().out
+
+    assert shown("cpu").startswith("Device:  cpu\nWhy:     CUDTW_DEVICE is 'cpu'.\n")
+    assert "a call will fail\nWhy:     CUDTW_DEVICE must be" in shown("gpu")
+    assert "a call will fail\nWhy:     A GPU is needed" in shown("cuda:99")
+    if device == "gpu":
+        assert shown("").startswith("Device:  cuda:0, NVIDIA") and "CuPy finds this GPU" in shown("")
+        hidden = run_python("import cudtw; cudtw.show_config()", CUDA_VISIBLE_DEVICES="")
+        assert hidden.startswith("Device:  cpu\nWhy:     CUDA finds no GPU")
+
+
+def test_the_workflow_calls_the_ci_script():
+    workflow = pytest.importorskip("yaml").safe_load((ROOT / ".github" / "workflows" / "ci.yml").read_text())
+    assert {"run": ".ci/run"} in workflow["jobs"]["test"]["steps"] and os.access(ROOT / ".ci" / "run", os.X_OK)
 
 
 @pytest.mark.parametrize(

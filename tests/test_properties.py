@@ -1,14 +1,19 @@
 """What must hold for any input."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cudtw
 
 from . import reference, signature_reference
+from .catalogue import COUNT, MATRICES, SERIES, each, numbers
 from .support import assert_close, assert_gradients_match, padded, walks
+from .test_memory import least_budget
 from .test_signature import RBF, assert_derivatives_match
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -78,3 +83,76 @@ def test_any_ragged_batch_has_the_references_signature_gradients(seed, shapes, i
 def test_two_solvers_are_positive_semidefinite_on_any_grid(seed, size, options):
     X = [size * path for path in walks(seed, (2, 3, 4, 5) * 3, 2)]
     assert np.linalg.eigvalsh(cudtw.signature_gram(X, normalize=True, **options)).min() > -1e-9
+
+
+SYMMETRIC = {
+    "dtw": (cudtw.dtw, cudtw.cdist_dtw),
+    "soft": (cudtw.soft_dtw, cudtw.cdist_soft_dtw),
+    "gak": (partial(cudtw.gak, log=True), partial(cudtw.cdist_gak, log=True)),
+    "signature": (cudtw.signature_kernel, cudtw.signature_gram),
+}
+ragged = st.lists(st.integers(1, 24), min_size=1, max_size=5)
+
+
+@pytest.mark.parametrize("measure", SYMMETRIC)
+@given(seeds, ragged, ragged, st.randoms(use_true_random=False), st.integers(1, 9))
+def test_batching_padding_order_sides_and_tiles_change_nothing(monkeypatch, measure, seed, ns, ms, random, entries):
+    (paired, all_pairs), X, Y = SYMMETRIC[measure], walks(seed, ns, 2), walks(seed + 1, ms, 2)
+    matrix, order = all_pairs(X, Y), random.sample(range(len(X)), len(X))
+    assert_close(matrix[-1, 0], paired(X[-1], Y[0]))
+    assert_close(matrix[:, -1], paired(X, Y[-1]))
+    assert_close(all_pairs(padded(X, extra=3), padded(Y, np.inf, 1), y_lengths=ms), matrix)
+    assert_close(all_pairs([X[place] for place in order], Y), matrix[order])
+    assert_close(all_pairs(Y, X), matrix.T)
+    with monkeypatch.context() as patch:
+        patch.setattr("cudtw._cpu.engine.CpuEngine.tile_entries", entries)
+        patch.setattr("cudtw._cuda.engine._TILE_ENTRIES", entries)
+        assert_close(all_pairs(X + Y)[: len(X), len(X) :], matrix)
+
+
+@pytest.mark.parametrize("backend", ["emulated", "gpu"], indirect=True)
+@each(SERIES + MATRICES, lambda entry: entry.takes("device"))
+@settings(max_examples=4)
+@given(seeds, st.lists(st.integers(2, 12), min_size=2 * COUNT, max_size=2 * COUNT))
+def test_back_ends_agree(entry, seed, sizes):
+    series = walks(seed, sizes, 2)
+    arguments = series[:COUNT], series[COUNT:]
+    if entry.kind == "matrix":
+        arguments = (np.random.default_rng(seed).uniform(-1, 1, (COUNT, *sizes[:2])),)
+    assert_close(numbers(entry(*arguments)), numbers(entry(*arguments, device="cpu")), 1e-7)
+
+
+@each(SERIES + MATRICES, lambda entry: entry.name.endswith(("_value_and_grad", "_vjp")))
+@settings(max_examples=5)
+@given(seeds, st.integers(2, 12), st.integers(2, 12))
+def test_every_gradient_matches_finite_differences(entry, seed, n, m):
+    random = np.random.default_rng(seed)
+    shapes = [(COUNT, n, m)] if entry.kind == "matrix" else [(COUNT, n, 2), (COUNT, m, 2)]
+    points, steps = ([random.uniform(-0.5, 0.5, shape) for shape in shapes] for _ in range(2))
+    own, is_vjp = dict(entry.own), "cotangent" in entry.own
+    weights, value = own.pop("cotangent", 1), getattr(cudtw, re.sub("_value_and_grad|_vjp", "", entry.name))
+    ahead, behind = (
+        np.sum(weights * value(*(point + h * step for point, step in zip(points, steps, strict=True)), **own))
+        for h in (1e-6, -1e-6)
+    )
+    assert_close((ahead - behind) / 2e-6, sum(map(np.vdot, entry(*points)[not is_vjp :], steps)), 1e-6)
+
+
+@given(seeds, st.integers(1, 24), st.integers(1, 24), gammas, st.integers(0, 8))
+def test_a_wider_band_never_costs_more_in_any_alignment(seed, n, m, gamma, radius):
+    x, y = walks(seed, (n, m), 2)
+    costs = reference.cost_matrix(x, y)
+    for cost in (
+        partial(cudtw.soft_dtw, x, y, gamma),
+        partial(cudtw.align, costs, gamma),
+        lambda **band: -cudtw.smith_waterman(1 - costs, gap=-0.5, temperature=gamma, **band),
+    ):
+        narrow, wider, free = (cost(sakoe_chiba_radius=each) for each in (radius, radius + 1, None))
+        assert free - 1e-9 <= wider <= narrow + 1e-9
+
+
+@given(seeds, ragged, st.floats(1, 30))
+def test_the_budget_changes_a_summed_gradient_by_rounding_only(seed, ns, room):
+    X = walks(seed, ns, 2)
+    vjp = partial(cudtw.cdist_soft_dtw_vjp, X, X[::-1], np.random.default_rng(seed).standard_normal((len(X), len(X))))
+    assert_close(numbers(vjp(memory_budget=round(room * least_budget(function=vjp)))), numbers(vjp()))

@@ -97,7 +97,7 @@ def test_a_bad_option_of_the_machine_is_refused_before_any_sweep(emulated, optio
 
 def test_bad_input():
     X, y = labelled(6, 6)
-    with pytest.raises(ValueError, match="y has 5 labels, but X has 6 series"):
+    with pytest.raises(ValueError, match="y has 5 entries, but X has 6 series"):
         SignatureKernelSVC().fit(X, y[:5])
     with pytest.raises(ValueError, match=r"^rbf_scale must be 'auto'"):
         SignatureGram(rbf_scale="median").fit(X)
@@ -105,7 +105,7 @@ def test_bad_input():
         SignatureGram(add_time="yes", rbf_scale=1.0).fit(X)
     with pytest.raises(OverflowError, match="variance of X"):
         SignatureGram().fit([1e160 * path for path in X])
-    with pytest.raises(ValueError, match="X has 1 channels, but SignatureGram was fitted on 2"):
+    with pytest.raises(ValueError, match="X has 1 channels, but the training data of SignatureGram has 2"):
         SignatureGram().fit(X).transform([[1, 2, 3]])
 
 
@@ -129,3 +129,19 @@ def test_one_search_over_all_solvers():
     )
     assert search.fit(X[:, ::3], y).score(X_test[:, ::3], y_test) >= 0.9
     assert search.cv_results_["mean_test_score"].min() > 0.7
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5])
+def test_decisions_are_those_of_svc(classes):
+    X, y = walks(7, [8] * 60, 2), np.arange(30) % classes
+    model, gram = SignatureKernelSVC().fit(X[:30], y), SignatureGram()
+    machine, kernels = SVC(kernel="precomputed", C=10).fit(gram.fit_transform(X[:30]), y), gram.transform(X[30:])
+    assert model.predict(X[30:]).tolist() == machine.predict(kernels).tolist()
+    for shape in ("ovr", "ovo"):
+        found = model.set_params(decision_function_shape=shape).decision_function(X[30:])
+        assert_close(found, machine.set_params(decision_function_shape=shape).decision_function(kernels))
+
+
+def test_a_class_of_weight_0_may_have_a_class_weight():
+    model = SignatureKernelSVC(class_weight={"a": 2, "b": 3})
+    assert model.fit(walks(7, [8] * 4, 2), list("abcd"), [0, 1, 1, 1]).classes_.tolist() == list("bcd")

@@ -114,3 +114,12 @@ pickle.dump(outputs, open({str(tmp_path / "out")!r}, "wb"))
     assert run_python(code, CUDA_VISIBLE_DEVICES="", CUDTW_DEVICE="") == ""
     for model, output in zip(models, pickle.loads((tmp_path / "out").read_bytes()), strict=True):
         assert_close(output, output_of(model, X))
+
+
+@pytest.mark.parametrize("form", [lambda X: X[:, :, 0], np.asarray, list], ids=["table", "3-D", "list"])
+def test_pandas_output_wraps_only_what_is_a_table(form):
+    X, steps = form(np.stack(walks(0, [10] * 6))), (cudtw.SeriesImputer, cudtw.SeriesScaler, cudtw.SeriesResampler)
+    pipeline = make_pipeline(*(step() for step in steps), cudtw.DTWDistances())
+    frame = clone(pipeline).set_output(transform="pandas").fit_transform(X)
+    assert list(frame.columns) == [f"dtwdistances{place}" for place in range(6)]
+    assert_close(frame.to_numpy(), pipeline.fit_transform(X))

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array
-from .._batch import Batch
-from .._call import Call, Caller, Options, matrices, paired
+from .._call import Call
 from .._checks import names_in_wrt, picked
-from .._gradients import Gradients, Wanted, spoil, spoil_matrices
+from .._converting import read_array
+from .._gradients import Gradients, Wanted, of_arguments, spoil_matrices
 from .._measuring import COSTS, SCORES
-from .._reading import read_array
+from .._opening import Caller, Options, matrices, paired
 from .._results import AlignmentAndValue, MatrixValueAndGrad, PathAndValue, SeriesValueAndGrad
 from . import direct
 from .sequences import parameter_places, paths_from, sequence_options, sequence_problem
@@ -37,13 +37,9 @@ class Opened(NamedTuple):
         return MatrixValueAndGrad(self.caller.per_pair(values), self._per_pair(grad, values), by_name)
 
     def series_gradients(self) -> SeriesValueAndGrad:
-        (values, *in_points, _), by_name = self._gradients()
-        for side, (batch, given) in enumerate(zip(self.call[1:3], self.caller[:2], strict=True)):
-            if not self.call.checks:
-                spoil(batch, in_points[side], np.isnan(values))
-            if given.shape[0] != batch.size:
-                in_points[side] = in_points[side].reshape(batch.size, *given.shape[1:]).sum(axis=0, dtype=np.float64)
-        return SeriesValueAndGrad(self.caller.per_pair(values), *self.caller.gradients(*in_points), by_name)
+        result, by_name = self._gradients()
+        gradients = of_arguments(self.call, self.caller, result, np.isnan(result.values))
+        return SeriesValueAndGrad(self.caller.per_pair(result.values), *gradients, by_name)
 
     def alignments(self) -> AlignmentAndValue:
         alignment, values = marks_of(self.call, self.problem, self.shape)
@@ -93,7 +89,7 @@ def with_steps(given: Mapping[str, Any]) -> Iterator[Opened]:
         if on_matrix
         else paired(given["x"], given["y"], options, _WORK)
     ) as (call, caller):
-        call = call._replace(x=_against(call.x, call.y), y=_against(call.y, call.x))
+        call = call.with_copies()
         problem = step_problem(checked, call.dtype, on_matrix, by_cell)
         shape = caller.x.shape[1:] if on_matrix else (caller.x.shape[1], caller.y.shape[1])
         if weights is not None and by_cell:
@@ -102,10 +98,6 @@ def with_steps(given: Mapping[str, Any]) -> Iterator[Opened]:
             weights = call.engine.xp.ascontiguousarray(call.engine.put(weights), call.dtype)
             call, problem = with_cell_weights(call, problem, weights.reshape(whole))
         yield Opened(call, caller, problem, shape, {name: places[name] for name in names})
-
-
-def _against(batch: Batch, other: Batch) -> Batch:
-    return batch.repeated(other.size) if batch.size == 1 != other.size else batch
 
 
 @contextmanager

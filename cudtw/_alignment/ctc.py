@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from .._batch import Batch
-from .._call import Call
+from .._call import Call, require_budget
 from .._cuda.arguments import BatchArguments, LabelArguments
 from .._cuda.catalogue import real_name
 from .._cuda.engine import CudaEngine
 from .._cuda.recording import Recording, placeholder
 from .._cuda.runtime import Gpu
-from .._gradients import alignments, require_budget
+from .._engine import Engine
+from .._gradients import alignments
 from .._graph import Edge, Gate, Graph, Minimum, Source, Tables, Weight
-from .._job import DEFAULT_MEMORY_BUDGET, Engine, GivenMatrix, Job, Layout, Measure, Network
-from .steps import path_nodes
+from .._job import DEFAULT_MEMORY_BUDGET, GivenMatrix, Job, Layout, Measure, Network
+from .nodes import path_nodes
 
 _STEP = Edge(Source.HERE, weight=Weight.ONE)
 GRAPH = Graph(path_nodes({(1, 0): _STEP, (1, 1): _STEP, (1, 2): _STEP._replace(gate=Gate.COLUMN)}), Minimum.SOFT, 1)

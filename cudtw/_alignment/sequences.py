@@ -12,8 +12,9 @@ from .._band import as_band
 from .._checks import flag, names_in_wrt, one_of, real_number
 from .._graph import Edge, Gate, Graph, Minimum, Node, Source, Weight
 from .._job import GivenMatrix, Measure, Network
+from .nodes import any_end
 from .solving import Problem, as_problem
-from .steps import any_end, smoothing
+from .steps import smoothing
 
 _MATCH, _ROW_ALONE, _COLUMN_ALONE = 1, 2, 4  # marks
 _GAP, _OPEN, _EXTEND = 1, 1, 2  # parameters

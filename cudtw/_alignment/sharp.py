@@ -8,8 +8,8 @@ import numpy as np
 from .._graph import Edge, Graph, Minimum, Source, Tangent, Weight
 from .._job import HardMin, Network, SoftMin, is_penalised
 from .._loss import Loss, as_loss
+from .nodes import path_nodes
 from .solving import Problem
-from .steps import path_nodes
 
 
 def soft_dtw_problem(loss: Loss, tangent: Tangent = Tangent.NONE, penalised: bool = False) -> Problem:

@@ -3,10 +3,10 @@
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._arrays import Array, Series
-from .._call import Options, paired
 from .._checks import picked
 from .._docs import documented
 from .._loss import broadcast_gradients, loss_values
+from .._opening import Options, paired
 from .._results import ValueAndGrad
 from .sharp import sharp_loss
 

@@ -5,17 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, to_host
+from .._arrays import FLOAT64, Array, to_host
 from .._band import Band
 from .._call import Call
+from .._engine import Extents
 from .._gradients import Gradients, Wanted
 from .._graph import Gate, Graph, Report, Source, Tangent
-from .._job import Extents, GivenMatrix, Measure, Network, gamma_range
+from .._job import GivenMatrix, Measure, Network, gamma_range
 from .._loss import Loss, divided, loss_alignments, loss_gradients, loss_values, matrix_gradients
 from .boundaries import Boundary
 from .ends import EndChoice, choose_end
-
-_EXACT = np.dtype(np.float64)
 
 
 class Problem(NamedTuple):
@@ -58,7 +57,7 @@ def _margin(graph: Graph) -> int:
     for node in graph.nodes:
         edge, is_relay = node.edges[0], node.passes and len(node.edges) == 1
         hops.append(1 + (hops[edge.node] if edge.node < len(hops) else 0) if is_relay else 0)
-    return max(*hops, any(edge.gate is Gate.TURN and edge.source is Source.LEFT for edge in graph.edges))
+    return int(max(*hops, any(edge.gate is Gate.TURN and edge.source is Source.LEFT for edge in graph.edges)))
 
 
 def with_cell_weights(call: Call, problem: Problem, weights: Array) -> tuple[Call, Problem]:
@@ -115,7 +114,7 @@ def _with_boundaries(call: Call, problem: Problem) -> tuple[Problem, EndChoice |
     ends, order = problem.ends.listed(call, job.pair_count)
     totals = xp.full((job.pair_count, len(order), 1 + graph.is_dual), np.inf)
     problem = problem.with_tables(ends=ends, end_totals=totals)
-    spoilt = call.engine.values(call.job(problem.loss.measure), _EXACT, call.budget)
+    spoilt = call.engine.values(call.job(problem.loss.measure), FLOAT64, call.budget)
     least, most = gamma_range(call.dtype)
     gamma = gamma if isinstance(gamma, float) else xp.where((gamma >= 0) & (gamma <= most), gamma.clip(least), np.nan)
     gamma_tangent = 0.0 if tables.tangents is None else tables.tangents[:, :1]

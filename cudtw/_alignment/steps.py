@@ -13,11 +13,11 @@ from .._graph import MOST_STEPS, Edge, Gate, Graph, Minimum, Node, Source, Weigh
 from .._job import GivenMatrix, Measure, Network, gamma_range
 from .._loss import as_divisor
 from .boundaries import Boundary, as_list, read_cells
+from .nodes import any_end, path_nodes
 from .solving import Problem, as_problem
 
 DEFAULT_STEPS = ((1, 0), (0, 1), (1, 1))
 _MOST_REACH = 8
-_SOURCES = {(1, 0): Source.UP, (0, 1): Source.LEFT, (1, 1): Source.DIAG}
 
 
 class StepArguments(NamedTuple):
@@ -144,35 +144,3 @@ def _step_nodes(steps: tuple[int, ...], weight: Weight, penalised: bool, start: 
         for place, step in enumerate(pairs)
     }
     return path_nodes(edges, start, pinned)
-
-
-def path_nodes(edges: dict[tuple[int, int], Edge], start: Gate = Gate.CORNER, pinned: bool = False) -> tuple[Node, ...]:
-    """The last has each edge come from its step away. The others relay totals, so that a sweep sees only neighbours."""
-    relayed: list[tuple[int, int]] = []
-
-    def hop(step: tuple[int, int]) -> tuple[Source, tuple[int, int]]:
-        rows, columns = min(step[0], 1), min(step[1], 1)
-        return _SOURCES[rows, columns], (step[0] - rows, step[1] - columns)
-
-    def relay(step: tuple[int, int]) -> None:
-        if (rest := hop(step)[1]) != (0, 0) and rest not in relayed:
-            relay(rest)
-            relayed.append(rest)
-
-    def routed(step: tuple[int, int], edge: Edge) -> Edge:
-        source, rest = hop(step)
-        return edge._replace(source=source, node=[*relayed, (0, 0)].index(rest))
-
-    for step in edges:
-        relay(step)
-    relays = (Node((routed(step, Edge(Source.HERE)),), passes=True) for step in relayed)
-    first = Edge(Source.ORIGIN, 0, Weight.LISTED if start is Gate.LISTED else Weight.ONE, gate=start)
-    own = tuple(edge._replace(mark=1) for edge in (*map(routed, edges, edges.values()), first))
-    # Nothing leads into the first cell, and pinning spares every other one a candidate.
-    return *relays, Node(own, pinned or start is Gate.CORNER)
-
-
-def any_end(own: int, end: int, may_be_empty: bool = False) -> Node:
-    """The minimum of node `end` over all cells so far: down each column, and then along the band's lower edge."""
-    edges = Edge(Source.LEFT, own, gate=Gate.TURN), Edge(Source.UP, own), Edge(Source.HERE, end)
-    return Node((Edge(Source.ORIGIN),) * may_be_empty + edges, passes=True)

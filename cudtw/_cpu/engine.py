@@ -3,7 +3,6 @@
 import platform
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any
@@ -12,7 +11,9 @@ import numpy as np
 
 from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
-from .._job import Extents, Job, Layout, Target, Targets, Walks, parameter_count, takes_double_costs
+from .._engine import Extents, Target, Targets, Walks
+from .._job import Job, Layout, parameter_count, takes_double_costs
+from .._threads import helpers
 from . import plan as planning
 from .blocks import Block, blocks
 from .path_sizes import path_sizes
@@ -96,7 +97,7 @@ class CpuEngine:
                     values[in_y, in_x] = results
 
         for block in blocks(job):
-            _run(task, block, planning.plan_values(block.job, self._threads()))
+            _run(task, block, planning.plan_values(block.job, self._threads(), budget))
         return values
 
     def least_workspace(self, job: Job) -> int:
@@ -155,8 +156,8 @@ def _compiled_measure(job: Job, plan: planning.Plan, goes_back: bool) -> tuple[A
 
 
 def _input(batch: Batch) -> tuple[np.ndarray, ...]:
-    # Always read-only, or Numba would compile everything again for input that is.
-    points = batch.points.reshape(-1).view()
+    # Always aligned and read-only, or Numba would compile everything again for input that differs in those.
+    points = (batch.points if batch.points.flags.aligned else batch.points.copy()).reshape(-1).view()
     points.flags.writeable = False
     return points, batch.starts, batch.lengths
 
@@ -192,13 +193,12 @@ def _run(task: Callable[..., None], block: Block, plan: planning.Plan) -> None:
     helper_count = plan.threads - (not plan.has_long_tasks)
     if helper_count == 0:
         return work()
-    # The threads end with the call, so a later fork inherits none.
-    with ThreadPoolExecutor(helper_count) as pool:
+    with helpers(helper_count) as submit:
         try:
-            helpers = [pool.submit(work) for _ in range(helper_count)]
+            shares = [submit(work) for _ in range(helper_count)]
             if not plan.has_long_tasks:
                 work()
-            for helper in helpers:
-                helper.result()
+            for share in shares:
+                share.result()
         finally:
             halt[0] = True

@@ -2,12 +2,17 @@
 
 import functools
 import hashlib
+import os
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.extending import overload
 
 from .linking import EntryCompiler, LinkingCompiler
@@ -19,12 +24,37 @@ _INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class
 inner = numba.njit(**_INNER)
 inlined = numba.njit(forceinline=True, **_INNER)
 
+if hasattr(os, "register_at_fork"):  # or a child would wait for ever for a thread that it does not have
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
 
 @functools.cache
-def _source_hash() -> str:
+def _build_hash() -> str:
+    """Of all that the machine code depends on."""
     here = Path(__file__).parent
     files = [*sorted(here.glob("*.py")), *(here.parent / name for name in ("_band.py", "_graph.py", "_job.py"))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+    target = repr((numba.__version__, cpu_target.target_context.codegen().magic_tuple()))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files) + target.encode()).hexdigest()[:12]
+
+
+class _ForgivingCache(FunctionCache):
+    """A full disk or a damaged file costs a compile, where Numba's own would fail every call."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
 
 
 def entry_point(function: Callable[..., None]) -> Callable[..., None]:
@@ -47,15 +77,17 @@ def entry_point(function: Callable[..., None]) -> Callable[..., None]:
 @functools.cache
 def cached(function: Callable[..., Any], variant: str, makes_arrays: bool = True) -> Callable[..., Any]:
     """For Python threads, with a cache on disk."""
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("cudtw's CPU path exists only compiled, but NUMBA_DISABLE_JIT is set. Unset it.")
     # Numba names a cache after its function. It watches only that function's file, so the name covers the others.
     # And processes that fill one cache with different variants at once can mix them up, so each has its own.
     renamed = types.FunctionType(function.__code__, function.__globals__)
-    renamed.__qualname__ = f"{function.__name__}_{variant}_{_source_hash()}"
+    renamed.__qualname__ = f"{function.__name__}_{variant}_{_build_hash()}"
     options = {**_OPTIONS, "nogil": True} | ({} if makes_arrays else {"_nrt": False, "pipeline_class": EntryCompiler})
-    try:
-        return numba.njit(cache=True, **options)(renamed)
-    except RuntimeError:  # there is nowhere to write a cache
-        return numba.njit(**options)(renamed)
+    compiled = numba.njit(**options)(renamed)
+    with suppress(RuntimeError):  # there is nowhere to write a cache
+        compiled._cache = _ForgivingCache(renamed)
+    return compiled
 
 
 def method(implementations: dict[type, Any], name: str) -> Callable[..., Any]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._arrays import running_starts
 from .._batch import Batch, number_points
-from .._job import PathSizes
+from .._engine import PathSizes
 
 _BLOCK_VALUES = 2**17
 

@@ -14,6 +14,7 @@ _CELLS_WORTH_FEWER_LANES = 2**19  # likewise
 _CELLS_IN_A_TASK = 1e8  # a fraction of a second, so that Ctrl-C is noticed
 _MOST_TILES_IN_A_TASK = 2048
 _DESK_BYTES = 2048  # of a network, for each lane
+_LEAST_VALUE_BYTES = 2**26  # values may always take so many, since compiling for one lane takes seconds
 _MOST_TAPE_BYTES = 2**25  # a larger tape is mapped afresh for each tile, which costs more than recomputing
 
 
@@ -26,12 +27,17 @@ class Plan(NamedTuple):
     recompute: bool = False
 
 
-def plan_values(job: Job, threads: int) -> Plan:
+def plan_values(job: Job, threads: int, budget: int) -> Plan:
     lanes, fewer = _full_lanes(job, False), _full_lanes(job, True)
     if _is_one_long_pair(job):
         lanes = 1
     elif job.pair_count <= fewer and job.most_rows * job.most_columns > _CELLS_WORTH_FEWER_LANES:
         lanes = fewer
+    # Each lane, even an idle one, holds a copy of its points and two seams.
+    lane_bytes = _point_bytes(job) + 16 * _state_size(job.measure.rule) * job.most_rows
+    if lanes * lane_bytes > max(budget, _LEAST_VALUE_BYTES):
+        lanes = 1
+    threads = min(threads, max(budget, _LEAST_VALUE_BYTES) // (lanes * lane_bytes))
     return _plan(job, lanes, _cached_width(job, False), threads, False)
 
 
@@ -101,6 +107,10 @@ def _gradient_width(job: Job) -> int:
     return max(_cached_width(job, True), math.isqrt(job.most_columns) >> order << order)
 
 
+def _point_bytes(job: Job) -> int:
+    return (job.x.longest + job.y.longest + 4) * job.cell_channels * job.x.dtype.itemsize
+
+
 def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
     """A bound on what `sweep_gradients` or `sweep_paths` allocates."""
     width, size, band = _gradient_width(job), job.x.dtype.itemsize, job.measure.band
@@ -116,7 +126,7 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
     tape = (1 if recompute else strips) * width * record * size
     if job.measure.output is Output.PATH:
         tape, state, mass = -(-(1 if recompute else strips) * width * -(-lanes // 4) // lanes), size, 0
-    points = 2 * (job.x.longest + job.y.longest + 4) * job.cell_channels * size + (job.x.longest + 2) * size
+    points = 2 * _point_bytes(job) + (job.x.longest + 2) * size
     rows = (width + 1) * (16 + 10 * size) + isinstance(rule, Network) * (2 * (width + 3) * state + _DESK_BYTES)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
     return lanes * (height * (tape + strips * state + 2 * mass * size) + points + rows) + tables

@@ -37,7 +37,7 @@ class Sinks(NamedTuple):
     grad_x: Span  # interleaved
     grad_y: Span
     alignment: np.ndarray  # (place, row, column)
-    parameters: np.ndarray  # (place, gamma or penalty)
+    parameters: np.ndarray  # (place, parameter)
     places: Span  # of each lane
     weights: Span
     halves: Span  # for each point of x, what a static kernel's strip leaves for the next

@@ -2,6 +2,8 @@
 
 from ctypes import Structure, c_double, c_int64, c_void_p
 
+from .._graph import MOST_STEPS
+
 
 class BatchArguments(Structure):
     _fields_ = (
@@ -36,7 +38,7 @@ class CellList(Structure):
 
 class NetworkArguments(Structure):
     _fields_ = (
-        ("given", c_double * 32),
+        ("given", c_double * (2 * MOST_STEPS)),
         ("parameters", c_void_p),
         ("starts", CellList),
         ("ends", CellList),

@@ -34,7 +34,7 @@ _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
 _IN_TILES = 0
 _TERMS: dict[type, str] = {LinearIncrements: "ProductOfSteps", RbfIncrements: "SquaredEuclidean"}
 MOST_TILE_ROWS = 16  # as in kernels/costs/point_tiles.cuh
-# Of a float32 stencil: each can lose 6e-8. At a power of two, its dearer state would come with a step in padding.
+# Of a float32 stencil: each can lose 6e-8. Not 512, or the dearer state would come with a step in padding.
 _MOST_PLAIN_ROWS = 544
 _MOST_ROW_RECORD_BYTES = 256  # of a lane: the way back holds three rows in shared memory
 _EDGE_SLOTS = 20

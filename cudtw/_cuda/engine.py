@@ -6,25 +6,24 @@ from ctypes import Structure
 
 import numpy as np
 
-from .._arrays import Array, running_starts
+from .._arrays import Array, running_starts, unless_on
 from .._batch import Batch
-from .._job import (
-    Extents,
-    Job,
-    Layout,
-    Network,
-    Output,
-    PathSizes,
-    Target,
-    Targets,
-    Walks,
-)
-from . import networks
+from .._engine import Extents, PathSizes, Target, Targets, Walks
+from .._graph import Tables
+from .._job import Job, Layout, Network, Output
 from . import plan as planning
-from .arguments import BatchArguments, MeasureArguments, RunArguments, SizeArguments, SumArguments
+from .arguments import (
+    BatchArguments,
+    CellList,
+    MeasureArguments,
+    NetworkArguments,
+    RunArguments,
+    SizeArguments,
+    SumArguments,
+)
+from .blueprint import Plan
 from .catalogue import is_aligned, real_name
 from .memory import Memory
-from .outline import Plan
 from .runtime import WARP, Gpu
 from .sweep import Sweep
 
@@ -32,6 +31,7 @@ _VALUES_MEASURED_BY_A_WARP = 2**12
 _LONGEST_SERIAL_SUM = 512  # rows: one thread adds up each entry
 _TILE_WORK = 2e9  # for each multiprocessor: well under a second, so that Ctrl-C is noticed
 _TILE_ENTRIES = 2**22
+_TABLE_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
 
 
 def measuring_parts(values: int) -> int:
@@ -59,7 +59,7 @@ class CudaEngine:
         return self._device.milestone()
 
     def put(self, array: Array) -> Array:
-        return self.xp.asarray(array)
+        return self.xp.asarray(unless_on(self.gpu, array))
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
         (rooms, stated, finds_padding, widths, starts, infinity_sign), memory = extents, Memory(self._device)
@@ -154,7 +154,7 @@ class CudaEngine:
             if not isinstance(parameter, float):
                 setattr(arguments, name, memory(parameter))
         if isinstance(job.measure.rule, Network):
-            networks.point_at_arrays(arguments.network, job.measure.rule, memory)
+            _point_at_tables(arguments.network, job.measure.rule, memory)
         if targets.alignment is not None:
             arguments.alignment = memory(targets.alignment)
             arguments.alignment_rows, arguments.alignment_columns = targets.alignment.shape[1:]
@@ -184,3 +184,16 @@ class CudaEngine:
 
 def _series(batch: Batch, memory: Memory) -> BatchArguments:
     return BatchArguments(memory(batch.points), None, memory(batch.starts), memory(batch.lengths), 0, None, batch.size)
+
+
+def _point_at_tables(arguments: NetworkArguments, rule: Network, memory: Memory) -> None:
+    tables = rule.tables
+    arguments.rows, arguments.columns, arguments.slots = tables.shape
+    if not isinstance(rule.parameters, tuple):
+        arguments.parameters = memory(rule.parameters)
+    for name, cells in (("starts", tables.starts), ("ends", tables.ends)):
+        if cells is not None:
+            setattr(arguments, name, CellList(*map(memory, cells), len(cells.row_starts) // 2, len(cells.columns)))
+    for name in _TABLE_ARRAYS:
+        if (array := getattr(tables, name)) is not None:
+            setattr(arguments, name, memory(array))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from .arguments import SweepArguments
+from .blueprint import Plan, Workspace
 from .catalogue import flag_name
 from .memory import Memory
-from .outline import SCHEDULERS, TICKET_BYTES, Outline, Plan, Workspace, together
+from .outline import SCHEDULERS, TICKET_BYTES, Outline, together
 from .runtime import WARP, Launcher
 
 _MOST_BLOCKS = 2**31 - 1

@@ -2,7 +2,7 @@
 
 from .._arrays import Array
 from .arguments import SweepArguments
-from .outline import Workspace
+from .blueprint import Workspace
 from .runtime import Launcher
 
 

@@ -1,13 +1,8 @@
-"""A graph as a type of kernels/rules/graph.cuh, and its tables as arguments."""
+"""A graph as a type of kernels/rules/graph.cuh."""
 
 import enum
 
-from .._graph import Gate, Graph, Minimum, Node, Tables
-from .._job import Network
-from .arguments import CellList, NetworkArguments
-from .memory import Memory
-
-_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
+from .._graph import Gate, Graph, Minimum, Node
 
 
 def _type(name: str, *arguments: object) -> str:
@@ -46,16 +41,3 @@ def graph_type(graph: Graph) -> tuple[str, int]:
     recorded = max(recorded, 1)
     kind = graph.minimum, graph.maximises, graph.parameter_count, graph.listed_ends, graph.tangent, graph.report
     return _type("Graph", *kind, graph.sums, recorded, *nodes), recorded
-
-
-def point_at_arrays(arguments: NetworkArguments, rule: Network, memory: Memory) -> None:
-    tables = rule.tables
-    arguments.rows, arguments.columns, arguments.slots = tables.shape
-    if not isinstance(rule.parameters, tuple):
-        arguments.parameters = memory(rule.parameters)
-    for name, cells in (("starts", tables.starts), ("ends", tables.ends)):
-        if cells is not None:
-            setattr(arguments, name, CellList(*map(memory, cells), len(cells.row_starts) // 2, len(cells.columns)))
-    for name in _ARRAYS:
-        if (array := getattr(tables, name)) is not None:
-            setattr(arguments, name, memory(array))

@@ -8,9 +8,10 @@ import math
 from collections.abc import Iterator
 
 from .arguments import StoreArguments, SweepArguments
+from .blueprint import Plan, Store, Workspace
 from .catalogue import flag_name, real_name
 from .memory import Memory
-from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, Plan, Store, Workspace, together
+from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, together
 from .runtime import WARP, Launcher
 
 _TILE = 32

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 from .._job import DEFAULT_MEMORY_BUDGET, Job, Output
 from . import in_turn, pipeline
-from .outline import Outline, Plan
+from .blueprint import Plan
+from .outline import Outline
 from .runtime import Properties
 
 SCHEDULES = (in_turn.plans, pipeline.plans)

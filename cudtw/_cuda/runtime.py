@@ -1,8 +1,9 @@
-"""All that touches CuPy's driver interface: finding a GPU, compiling for it and launching on it."""
+"""An open GPU: compiling for it and launching on it, through CuPy's driver interface."""
 
 import ctypes
 import functools
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
@@ -11,56 +12,25 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .._arrays import Array
+from .finding import NoGpuError, import_cupy, require_compiler, usable_index
 from .source import joined_source
 
 WARP = 32
 _USUAL_MEMORY_BYTES = 4  # for each multiprocessor, in a cycle
-_INITIALIZATION_ERROR = 3  # CUDA's answer to every call in a process that was forked after it had started
 
 
-class NoGpuError(RuntimeError):
-    def __init__(self, reason: str, cause: str) -> None:
-        super().__init__(reason, cause)
-        self.reason, self.cause = reason, cause
-
-    def __str__(self) -> str:
-        return f"A GPU is needed because {self.reason}, but {self.cause}"
-
-
-def import_cupy(reason: str) -> ModuleType:
-    try:
-        import cupy
-    except ImportError as error:
-        raise NoGpuError(
-            reason,
-            "CuPy cannot be imported. Install cudtw with the extra for the CUDA version that nvidia-smi shows, as in "
-            'pip install ".[cuda13]" or ".[cuda12]" from its checkout, or use host arrays and device="cpu".',
-        ) from error
-    return cupy
-
-
-def _current_and_count(reason: str) -> tuple[int, int]:
-    runtime = import_cupy(reason).cuda.runtime
-    try:
-        return runtime.getDevice(), runtime.getDeviceCount()
-    except RuntimeError as error:
-        if getattr(error, "status", None) == _INITIALIZATION_ERROR:
-            raise RuntimeError(
-                "CUDA cannot start in this process, as happens in one that was forked after its parent had used CUDA. "
-                'Start processes with "spawn" or "forkserver", or use host arrays and device="cpu".'
-            ) from error
-        raise NoGpuError(
-            reason,
-            f'CUDA finds none ({error}). Install a driver that supports the installed CuPy, or use device="cpu".',
-        ) from error
+_opened: dict[int, "Gpu"] = {}
+_inherited: list["Gpu"] = []  # kept, since freeing their streams and kernels would call CUDA
 
 
 @functools.cache
 def why_no_gpu() -> str | None:
     """A fork that has lost the GPU is an error, so that a job does not become far slower unnoticed."""
     try:
-        _current_and_count("")
+        _open(None, "")
     except NoGpuError as error:
+        if error.is_mendable:
+            warnings.warn(f"cudtw runs on the CPU, because {error.cause}", stacklevel=2)
         return error.cause
     return None
 
@@ -69,18 +39,17 @@ def has_gpu() -> bool:
     return why_no_gpu() is None
 
 
-_opened: dict[int, "Gpu"] = {}
-_inherited: list["Gpu"] = []  # kept, since freeing their streams and kernels would call CUDA
-
-
 def open_gpu(index: int | None, reason: str) -> "Gpu":
     """The GPU of this number, or CuPy's current one. `reason` goes into the error if there is none."""
-    if index in _opened:
-        return _opened[index]
-    current, count = _current_and_count(reason)
-    if (index := current if index is None else index) >= count:
-        raise NoGpuError(reason, f"this machine has {count}, numbered from 0.")
-    return _opened.get(index) or _opened.setdefault(index, Gpu(import_cupy(reason), index))
+    return _opened[index] if index in _opened else _open(index, reason)
+
+
+def _open(index: int | None, reason: str) -> "Gpu":
+    cupy = import_cupy(reason)
+    if (index := usable_index(cupy, index, reason)) not in _opened:
+        require_compiler(cupy, index, reason)
+        _opened.setdefault(index, Gpu(cupy, index))
+    return _opened[index]
 
 
 def _forget_gpus() -> None:
@@ -157,15 +126,16 @@ class Gpu:
 
     @contextmanager
     def copying(self, way: str) -> Iterator[None]:
-        with self.activated():
-            # CuPy's pool keeps the freed memory of each stream apart, so the same streams serve every call.
-            if way not in self._copy_streams:
-                self._copy_streams[way] = self.xp.cuda.Stream(non_blocking=True)
-            with self._copy_streams[way] as stream:
-                try:
-                    yield
-                finally:
-                    stream.synchronize()
+        # Never switched back: the thread is a new one, and CUDA would make a context on GPU 0 for it.
+        self.xp.cuda.Device(self.index).use()
+        # CuPy's pool keeps the freed memory of each stream apart, so the same streams serve every call.
+        if way not in self._copy_streams:
+            self._copy_streams.setdefault(way, self.xp.cuda.Stream(non_blocking=True))
+        with self._copy_streams[way] as stream:
+            try:
+                yield
+            finally:
+                stream.synchronize()
 
     def milestone(self) -> Callable[[], object]:
         return self.xp.cuda.get_current_stream().record().synchronize
@@ -213,5 +183,6 @@ class Gpu:
     def _kernel(self, name: str) -> Any:
         if name not in self._kernels:
             module = self.xp.RawModule(code=joined_source(), options=("-std=c++17",), name_expressions=[name])
-            self._kernels[name] = module.get_function(name).kernel
+            # Another thread's may be there by now. Replacing it would unload it while that thread launches it.
+            self._kernels.setdefault(name, module.get_function(name).kernel)
         return self._kernels[name]

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from .._job import Job, Network, Output, parameter_count
 from . import in_turn, pipeline
 from .arguments import SweepArguments
+from .blueprint import Plan
 from .memory import Memory
-from .outline import Plan
 from .packing import pack
 from .runtime import Launcher
 

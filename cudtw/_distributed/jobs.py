@@ -11,10 +11,9 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from .._arrays import Series, to_host
-from .._call import require_same_channels
 from .._checks import flag, whole_number
 from .._limits import require_pairs
-from .._reading import common_dtype, read_collection, read_lengths
+from .._reading import common_dtype, read_collection, read_lengths, require_same_channels
 from .._tiles.sources import Source
 from .._tiles.tiling import Symmetry
 from .recipes import Block, Recipe

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import to_host
-from .._call import Options
 from .._checks import picked
 from .._dtw.values_api import cdist_dtw
 from .._dtw.warping import describe_dtw
 from .._gak import cdist_gak, describe_gak
 from .._loss import describe_soft_dtw
 from .._measuring import as_batch
+from .._opening import Options
 from .._reading import Given, read_collection
 from .._signature.coarseness import warning_sparingly
 from .._signature.values import describe_gram
 from .._signature.values_api import signature_gram
-from .._soft_dtw import cdist_soft_dtw
+from .._soft_dtw.values_api import cdist_soft_dtw
 from .._tiles.matrix import filled
 from .._tiles.tiling import Describe, Pairwise, Tiling
 

@@ -3,11 +3,16 @@
 docs/scaling.md gives the format. A tile is marked only after it is written, so a crash can lose it but not spoil it.
 """
 
+import json
 import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from urllib.request import url2pathname
 
 import numpy as np
 import zarr
+from zarr.storage import LocalStore
 
 FORMAT_VERSION = 1
 _KEY = "cudtw"
@@ -15,20 +20,64 @@ _KEY = "cudtw"
 
 def located(store: Any) -> Any:
     """So that a worker with another working directory finds it."""
+    if isinstance(store, str) and store.startswith("file:///"):
+        store = url2pathname(store.removeprefix("file://"))
     is_path = isinstance(store, os.PathLike) or (isinstance(store, str) and "://" not in store)
     return os.path.abspath(os.path.expanduser(store)) if is_path else store
 
 
+def _folder(store: Any) -> Path | None:
+    if isinstance(store, LocalStore):
+        return store.root
+    return Path(store) if isinstance(store, str) and "://" not in store else None
+
+
+def stored_tile_size(store: Any) -> int | None:
+    try:
+        return zarr.open_group(store, mode="r").attrs.get(_KEY, {}).get("tile_size")
+    except FileNotFoundError:
+        return None
+
+
+def claimed(store: Any, header: dict[str, Any], shape: tuple[int, int]) -> "TileStore":
+    """Sets the store up for the job of this header, or makes sure that it is that job's."""
+    if (folder := _folder(store)) is None:
+        group = zarr.open_group(store, mode="a")
+        if len(group.attrs) == len(group) == 0:
+            group.attrs[_KEY] = header
+    elif not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        folder.mkdir(parents=True, exist_ok=True)
+        # Zarr's own way would let two jobs that start together both take the store for theirs.
+        with suppress(FileExistsError), open(folder / "zarr.json", "x") as file:
+            file.write(json.dumps({"zarr_format": 3, "node_type": "group", "attributes": {_KEY: header}}))
+    opened = TileStore(store, "r+", header)
+    opened.create_arrays(shape)
+    return opened
+
+
+def header_of(fingerprint: dict[str, Any], tile_size: int) -> dict[str, Any]:
+    return {"format_version": FORMAT_VERSION, "tile_size": tile_size, "fingerprint": fingerprint}
+
+
 class TileStore:
-    def __init__(self, store: Any, mode: Any) -> None:
-        self._name, self._group = str(store), zarr.open_group(store, mode=mode)
-        self.header: Any = self._group.attrs.get(_KEY)
-        if self.header is None and (mode != "a" or len(self._group.attrs) > 0 or len(self._group) > 0):
-            raise ValueError(f"store {self._name} is not a matrix of cudtw's.")
-        if self.header is not None and (version := self.header.get("format_version")) != FORMAT_VERSION:
+    def __init__(self, store: Any, mode: Any, expected: dict[str, Any] | None = None) -> None:
+        """With a header that is `expected`, another job's store is refused."""
+        self._name = str(store)
+        try:
+            self._group = zarr.open_group(store, mode=mode)
+            self.header: Any = self._group.attrs.get(_KEY)
+        except (FileNotFoundError, NotADirectoryError):
+            if (folder := _folder(store)) is None or not folder.exists():
+                raise
+            self.header = None
+        if self.header is None:
+            raise ValueError(f"store {self._name} is not a matrix of cudtw's. A new one needs an empty folder.")
+        if (version := self.header.get("format_version")) != FORMAT_VERSION:
             raise ValueError(
                 f"store {self._name} has format version {version}, but this cudtw reads {FORMAT_VERSION}. Upgrade it."
             )
+        if expected is not None:
+            self._require_same(expected)
 
     @property
     def matrix(self) -> Any:
@@ -38,22 +87,15 @@ class TileStore:
     def done(self) -> Any:
         return self._group["done"]
 
-    def claim(self, fingerprint: dict[str, Any], shape: tuple[int, int], tile_size: int) -> None:
-        """Sets the store up for this job, or makes sure that it is this job's."""
-        if self.header is None:
-            self._group.attrs[_KEY] = {
-                "format_version": FORMAT_VERSION,
-                "tile_size": tile_size,
-                "fingerprint": fingerprint,
-            }
-        else:
-            self._require_same({"tile_size": tile_size, **fingerprint})
+    def create_arrays(self, shape: tuple[int, int]) -> None:
+        """Those that are missing."""
         if "matrix" in self._group and "done" in self._group:
             return
-        create, tiles = self._group.create_array, tuple(-(-size // tile_size) for size in shape)
+        create, tile_size = self._group.create_array, self.header["tile_size"]
+        tiles = tuple(-(-size // tile_size) for size in shape)
         create("done", shape=tiles, chunks=(1, 1), dtype=bool, fill_value=False, compressors=None, overwrite=True)
-        chunks = tuple(max(min(size, tile_size), 1) for size in shape)
-        create("matrix", shape=shape, chunks=chunks, dtype=fingerprint["dtype"], fill_value=np.nan, overwrite=True)
+        chunks, dtype = tuple(max(min(size, tile_size), 1) for size in shape), self.header["fingerprint"]["dtype"]
+        create("matrix", shape=shape, chunks=chunks, dtype=dtype, fill_value=np.nan, overwrite=True)
 
     def write(self, row: int, column: int, values: np.ndarray, has_mirror: bool) -> None:
         matrix, done = self.matrix, self.done
@@ -71,8 +113,8 @@ class TileStore:
                 "tiles. Resume it with store_all_pairs, on workers that all see that store."
             )
 
-    def _require_same(self, job: dict[str, Any]) -> None:
-        stored = {"tile_size": self.header["tile_size"], **self.header["fingerprint"]}
+    def _require_same(self, expected: dict[str, Any]) -> None:
+        stored, job = ({"tile_size": each["tile_size"], **each["fingerprint"]} for each in (self.header, expected))
         for name in job:
             if stored[name] != job[name]:
                 difference = (

@@ -8,9 +8,9 @@ import numpy as np
 from .._arrays import Array, running_starts, to_host
 from .._averages import Effort, members_and_shares
 from .._batch import Batch
-from .._call import Call
+from .._call import Call, require_budget
 from .._job import Job, Layout, Measure
-from .paths import best_paths, require_path_budget
+from .paths import best_paths, tracing
 from .warping import Warping
 
 _BYTES_FOR_A_POINT, _BYTES_FOR_A_VALUE = 64, 16  # of the indices and the sums of one pair
@@ -66,7 +66,7 @@ def _matched(pairs: Call, job: Job, shares: Array, limits: np.ndarray) -> list[A
     """Weighted sums for each barycenter: of the totals, of each point's matches, and of their count."""
     engine, length = pairs.engine, job.x.longest
     pair_bytes = (length + job.y.longest) * (_BYTES_FOR_A_POINT + _BYTES_FOR_A_VALUE * job.x.channels)
-    chunk = 1 + (pairs.budget - require_path_budget(engine, job, pairs.budget, pair_bytes)) // 2 // pair_bytes
+    chunk = 1 + (pairs.budget - require_budget(engine, tracing(job), pairs.budget, pair_bytes)) // 2 // pair_bytes
     sums, totals = [0, 0, 0], engine.xp.empty(job.pair_count)
     for first in range(0, job.pair_count, chunk):
         own = slice(first, first + chunk)

@@ -9,11 +9,12 @@ _MOST_PASSES = 8  # beyond these, a sort is faster
 
 
 def smallest(values: Array, k: int) -> Array:
-    """The columns of each row's k least values, least first, with a tie going to the first. It has k finite ones."""
+    """The columns of each row's k least values, least first, with a tie going to the first."""
     xp = namespace(values)
     if k > _MOST_PASSES:
         return xp.argsort(values, axis=1, kind="stable")[:, :k]
-    rows, left, chosen = xp.arange(len(values)), values.copy(), []
+    # Only a column that is taken may be infinite, or it could be taken again.
+    rows, left, chosen = xp.arange(len(values)), xp.minimum(values, np.finfo(values.dtype).max), []
     for _ in range(k):
         chosen.append(left.argmin(axis=1))
         left[rows, chosen[-1]] = np.inf

@@ -8,8 +8,9 @@ import numpy as np
 
 from .._arrays import Array, namespace, running_starts, to_host
 from .._batch import Batch, local_starts, number_points
-from .._call import Call, require_memory
-from .._job import Engine, Job, Output, Walks
+from .._call import Call, require_budget
+from .._engine import Engine, Walks
+from .._job import Job, Output
 from .warping import Warping, ends_of_pairs
 
 
@@ -48,17 +49,9 @@ class Paths(NamedTuple):
         return (self.spans[:, 1] - self.spans[:, 0]).astype(np.int64) * np.isfinite(self.totals)[pair]
 
 
-def require_path_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> int:
-    """The least memory in which the job's paths can be found, or a refusal if that is over the budget."""
-    needed = engine.least_workspace(_tracing(job)) + besides
-    remedy = "a narrower band" if job.measure.band.limits_cells else "a band"
-    require_memory("This path", needed, budget, f", or use {remedy}")
-    return needed
-
-
 def best_paths(engine: Engine, job: Job, budget: int) -> Paths:
     """For a paired job. Of equally good ends, a path takes the one nearest to the last cell."""
-    require_path_budget(engine, job, budget)
+    require_budget(engine, tracing(job), budget)
     xp, totals = engine.xp, None
     row, column = job.x.lengths - 1, job.y.lengths - 1
     if any(job.reach):
@@ -73,7 +66,7 @@ def best_paths(engine: Engine, job: Job, budget: int) -> Paths:
             totals[pairs] = ends.min(axis=1)
     cursors = xp.stack([row, column, column + 1], axis=1).astype(np.int32)
     spans = xp.zeros((int(job.x.bounds.sum()), 2), np.int32)
-    values = engine.paths(_tracing(job), Walks(cursors, spans, local_starts(spans, job.x.bounds)), budget)
+    values = engine.paths(tracing(job), Walks(cursors, spans, local_starts(spans, job.x.bounds)), budget)
     return Paths(values if totals is None else totals, spans, job.x.bounds)
 
 
@@ -87,5 +80,5 @@ def checked_paths(call: Call, warping: Warping) -> tuple[Job, Paths, Array]:
     return job, paths, totals
 
 
-def _tracing(job: Job) -> Job:
+def tracing(job: Job) -> Job:
     return job._replace(measure=job.measure._replace(output=Output.PATH))

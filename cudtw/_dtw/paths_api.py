@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._arrays import Array, Series
 from .._batch import Batch, number_points
-from .._call import Caller, Options, paired
 from .._checks import picked
 from .._docs import documented
+from .._opening import Caller, Options, paired
 from .._results import PathAndDistance
 from .paths import checked_paths
 from .warping import SlackOption, Warping

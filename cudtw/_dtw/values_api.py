@@ -3,9 +3,9 @@
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._arrays import Array, Series
-from .._call import Options, paired
 from .._checks import picked
 from .._docs import documented
+from .._opening import Options, paired
 from .._tiles.matrix import all_pairs_matrix
 from .warping import SlackOption, Warping, describe_dtw
 

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, fill_by_blocks
+from .._arrays import FLOAT64, Array, fill_by_blocks
 from .._band import as_band
 from .._batch import Batch
 from .._call import Call
-from .._checks import flag, whole_number
+from .._checks import flag, is_sequence, whole_number
 from .._costs import as_cost
-from .._job import Engine, HardMin, Job, Layout, Measure, NegativeDot, Output, Slack, SquaredEuclidean
+from .._engine import Engine
+from .._job import HardMin, Job, Layout, Measure, NegativeDot, Output, Slack, SquaredEuclidean
 from .._limits import MAX_LENGTH
 from .._tiles.tiling import Pairwise, Symmetry
 
 SlackOption = int | tuple[int, int, int, int]
-EXACT = np.dtype(np.float64)
 _ENDS_FOR_AN_ENTRY = 4  # of a tile: so many totals are held at a time
 _BYTES_FOR_AN_END = 32  # with its temporaries
 
@@ -87,10 +87,9 @@ def describe_dtw(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
 
 
 def _as_slack(slack: Any) -> Slack:
-    is_sequence = isinstance(slack, list | tuple) or getattr(slack, "ndim", 0) > 0
-    if is_sequence and len(slack) != len(Slack._fields):
+    if is_sequence(slack) and len(slack) != len(Slack._fields):
         raise ValueError(f"slack must be one whole number, or four: {', '.join(Slack._fields)}. It is {slack!r}.")
-    each = slack if is_sequence else [slack] * len(Slack._fields)
+    each = slack if is_sequence(slack) else [slack] * len(Slack._fields)
     return Slack(*(min(whole_number(points, "slack", least=0), MAX_LENGTH) for points in each))
 
 
@@ -114,7 +113,7 @@ def ends_of_pairs(engine: Engine, job: Job, budget: int) -> Iterator[tuple[slice
     for first in range(0, job.pair_count, step := pairs_at_once(engine, job, budget)):
         pairs = slice(first, first + step)
         part = job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
-        yield pairs, part, engine.values(part, EXACT, budget)
+        yield pairs, part, engine.values(part, FLOAT64, budget)
 
 
 def _reporting_ends(job: Job) -> Job:
@@ -135,5 +134,5 @@ def _least_totals(engine: Engine, job: Job, budget: int) -> Array:
 
 def _least_in_block(engine: Engine, job: Job, budget: int, rows: slice, columns: slice) -> Array:
     layout = job.layout if rows == columns else Layout.ALL_PAIRS
-    least = engine.values(Job(job.measure, job.x.take(rows), job.y.take(columns), layout), EXACT, budget).min(axis=-1)
+    least = engine.values(Job(job.measure, job.x.take(rows), job.y.take(columns), layout), FLOAT64, budget).min(axis=-1)
     return engine.xp.minimum(least, least.T) if layout is Layout.TRIANGLE else least

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, running_starts, to_host
+from .._arrays import FLOAT64, Array, running_starts, to_host
 from .._batch import Batch, number_points
-from .._job import Engine, Job, Output, Slack
+from .._engine import Engine
+from .._job import Job, Output, Slack
 from .._limits import MAX_LENGTH
-from .warping import EXACT, pairs_at_once
+from .warping import pairs_at_once
 
 _LEAD = 2  # queries' lengths that a window sweeps before its own ends
 _LEADS_OF_OWN_ENDS, _FEWEST_OWN_ENDS = 7, 512
@@ -114,7 +115,7 @@ class Recordings:
             for first in range(0, len(alike), step):
                 pairs = slice(first, first + step)
                 part, own = windows.take(alike[pairs]), job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
-                reported, count, xp = self._engine.values(own, EXACT, self._budget), own.reach[1] + 1, self._engine.xp
+                reported, count, xp = self._engine.values(own, FLOAT64, self._budget), own.reach[1] + 1, self._engine.xp
                 totals, starts = reported[:, :count], reported[:, count:-1]
                 if len(short := np.flatnonzero(sizes[alike[pairs]] < count)) > 0:
                     rows, lacking = xp.asarray(short), xp.asarray(count - sizes[alike[pairs]][short, None])

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import namespace, to_host
+from .._arrays import FLOAT64, namespace, to_host
 from .._batch import Batch
 from .._call import Call
-from .._job import GivenIncrements, Layout, PathSizes, RbfIncrements, Truncated
+from .._engine import PathSizes
+from .._job import GivenIncrements, Layout, RbfIncrements, Truncated
 from .._limits import MAX_LENGTH
-from .kernel import WIDE, SignatureKernel, increments_of
+from .kernel import SignatureKernel, increments_of
 
 LARGEST_ERROR = 0.1  # relative to max(1, kernel)
 _HARMLESS_SWING = 4  # which magnifies about a hundredfold
@@ -108,7 +109,7 @@ def _nudged(batch: Batch) -> Batch:
     """A copy in float64. `compacted` would make a second one, and a given matrix can be large."""
     starts, lengths = to_host(batch.starts), batch.known_lengths()
     parts = [batch.points[start : start + length] for start, length in zip(starts, lengths, strict=True)]
-    points = namespace(batch.points).concatenate(parts, dtype=WIDE)
+    points = namespace(batch.points).concatenate(parts, dtype=FLOAT64)
     points *= _NUDGE
     return Batch.packed(points, lengths)
 
@@ -137,7 +138,7 @@ def _finer(kernel: SignatureKernel, n: int, m: int) -> SignatureKernel:
 
 def _logarithms(pairs: Call, kernel: SignatureKernel) -> np.ndarray:
     """The inverse hyperbolic sine of each raw kernel."""
-    values = to_host(pairs.values(kernel.measure(pairs.dtype, rescaled=kernel.normalize), WIDE))
+    values = to_host(pairs.values(kernel.measure(pairs.dtype, rescaled=kernel.normalize), FLOAT64))
     return values if kernel.normalize and not isinstance(kernel.rule, Truncated) else np.arcsinh(values)
 
 

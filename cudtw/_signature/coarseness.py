@@ -9,11 +9,12 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from .._arrays import namespace, to_host
+from .._arrays import FLOAT64, namespace, to_host
 from .._call import Call
-from .._job import GivenIncrements, Goursat, Layout, PathSizes, PowerSeries, Solver, Truncated
+from .._engine import PathSizes
+from .._job import GivenIncrements, Goursat, Layout, PowerSeries, Solver, Truncated
 from .cancellation import LARGEST_ERROR, Errors, measured_errors, swinging_matrices, swinging_paths
-from .kernel import MAX_DYADIC_ORDER, WIDE, SignatureKernel, increments_of
+from .kernel import MAX_DYADIC_ORDER, SignatureKernel, increments_of
 
 # A grid is too coarse if a cell's increment z can exceed the first, or side * z^1.5 the second, where the grid has
 # side^2 cells: errors add up along it. Up to there, Brownian paths stay within a few percent of the true kernel.
@@ -101,7 +102,7 @@ def _report(kernel: SignatureKernel, errors: Errors, dtype: np.dtype) -> int:
     """Warns of errors that were measured. Returns by how many orders the grid must be finer."""
     rounding, grid = (error > LARGEST_ERROR / _MARGIN for error in errors)
     more, cause = 0, str(dtype)
-    if rounding and dtype == WIDE:
+    if rounding and dtype == FLOAT64:
         remedy = "Scale the paths down."
     elif grid:
         more, cause = math.ceil(math.log2(errors.of_grid * _MARGIN / LARGEST_ERROR) / kernel.convergence), "The grid"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._arrays import Array, namespace
+from .._arrays import FLOAT64, Array, namespace
 from .._call import Call
 from .._gradients import (
     Gradients,
@@ -15,7 +15,7 @@ from .._gradients import (
 )
 from .._job import Layout, LinearIncrements, Measure
 from .coarseness import warn_if_coarse
-from .kernel import WIDE, SignatureKernel
+from .kernel import SignatureKernel
 from .values import require_finite, rescaled_ratio, symmetrised
 
 
@@ -67,7 +67,7 @@ def _normalized(paths: Call, measure: Measure, cotangent: Array | None, wanted: 
     own = [paths.with_itself(batch) for batch in (paths.x, paths.y)]
     differentiated = [each for each, wants in zip(own, wanted[:2], strict=True) if wants or wanted.parameters]
     require_budget_for_all([paths, *differentiated], measure, wanted)
-    cross, of_x, of_y = (each.values(measure, WIDE) for each in (paths, *own))
+    cross, of_x, of_y = (each.values(measure, FLOAT64) for each in (paths, *own))
     logs = cross, of_x if is_paired else of_x[:, None], of_y
     values, weights = rescaled_ratio(*logs), 1.0 if cotangent is None else cotangent
     counts = np.isfinite(values)
@@ -102,7 +102,7 @@ def _check(paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
     require_finite(paths, kernel, result.values)
     for gradient in result[1:]:
         if gradient is not None and not namespace(gradient).isfinite(gradient.astype(paths.dtype, copy=False)).all():
-            remedy = "" if paths.dtype == WIDE else ', or pass dtype="float64"'
+            remedy = "" if paths.dtype == FLOAT64 else ', or pass dtype="float64"'
             raise OverflowError(
                 f"The signature kernel's gradient overflows {paths.dtype}. Scale the input down{remedy}."
             )

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._arrays import Series
-from .._call import Options, all_pairs, matrices, paired
 from .._checks import names_in_wrt, picked
+from .._converting import read_array
 from .._docs import documented
-from .._gradients import Wanted, spoil, spoil_matrices
+from .._gradients import Wanted, of_arguments, spoil_matrices
 from .._measuring import STATIC_GRAMS
-from .._reading import read_array
+from .._opening import Options, all_pairs, matrices, paired
 from .._results import KernelAllPairsGrad, KernelValueAndGrad, MatrixValueAndGrad
 from .coarseness import CHECKING_WORK
 from .gradients import kernel_gradients, static_gram_gradients
@@ -75,16 +75,10 @@ def signature_kernel_value_and_grad(
     kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
     names = names_in_wrt(wrt, "rbf_scale")
     with paired(x, y, options, _SWEEPS * kernel.work_per_point, point_work=CHECKING_WORK) as (given, caller):
-        count = given.y.size if given.x.size == 1 else given.x.size
-        call = given.mapped(lambda batch: batch if batch.size == count else batch.repeated(count))
-        values, in_x, in_y, parameters = kernel_gradients(call, kernel, None, Wanted(parameters=bool(names)))
-        gradients, spoilt = [], ~np.isfinite(values)
-        for own, batch, gradient in ((given.x, call.x, in_x), (given.y, call.y, in_y)):
-            if not call.checks:
-                spoil(batch, gradient, spoilt)
-            copies = None if batch is own else gradient.reshape(count, *own.points.shape)
-            gradients.append(gradient if copies is None else copies.sum(axis=0, dtype=np.float64))
-        result = KernelValueAndGrad(caller.per_pair(values), *caller.gradients(*gradients))
+        call = given.with_copies()
+        found = kernel_gradients(call, kernel, None, Wanted(parameters=bool(names)))
+        spoilt, parameters = ~np.isfinite(found.values), found.parameters
+        result = KernelValueAndGrad(caller.per_pair(found.values), *of_arguments(call, caller, found, spoilt))
         where = call.engine.xp.where
         result.parameter_grads = {name: caller.per_pair(where(spoilt, np.nan, parameters[:, 0])) for name in names}
         return result

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, fill_by_blocks, namespace
+from .._arrays import FLOAT64, Array, fill_by_blocks, namespace
 from .._batch import Batch
 from .._call import Call, require_memory
 from .._checks import flag, one_of, positive_number, real_number
 from .._job import Layout, Measure, Output
 from . import statistics
 from .coarseness import advise, warn_if_coarse
-from .kernel import WIDE, SignatureKernel, as_orders, increments_of
+from .kernel import SignatureKernel, as_orders, increments_of
 from .values import normalizer, require_positive, symmetrised, without_noise
 
 _PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
@@ -68,7 +68,7 @@ class Computation:
 
     def __init__(self, call: Call, kernel: HigherOrder, pools: bool = False) -> None:
         self.kernel, self.xp = kernel, call.engine.xp
-        self.paths = kernel.inner.paths(call.mapped(lambda batch: batch.astype(WIDE)))._replace(checks=False)
+        self.paths = kernel.inner.paths(call.mapped(lambda batch: batch.astype(FLOAT64)))._replace(checks=False)
         self._checks, self._dtype, self._outer_increment = call.checks, call.dtype, self.xp.zeros(())
         x, y, self._is_solved = self.paths.x, self.paths.y, True
         longest = max(x.longest, y.longest)
@@ -81,18 +81,18 @@ class Computation:
                 _PREFIX_COPIES * (x.size**2 * x.longest + (y is not x) * y.size**2 * y.longest)
                 + x.size * y.size * x.longest
             )
-        needed = WIDE.itemsize * (held + _BLOCK_COPIES * longest**2)
+        needed = FLOAT64.itemsize * (held + _BLOCK_COPIES * longest**2)
         require_memory("The higher-order kernel of these samples", needed, call.budget)
-        spare = min((call.budget - WIDE.itemsize * held) // _BLOCK_COPIES, _MOST_BLOCK_BYTES)
-        self._block_pairs = max(spare // (WIDE.itemsize * longest**2), 1)
+        spare = min((call.budget - FLOAT64.itemsize * held) // _BLOCK_COPIES, _MOST_BLOCK_BYTES)
+        self._block_pairs = max(spare // (FLOAT64.itemsize * longest**2), 1)
 
     def prefix_kernels(self, batch: Batch) -> Array:
         """(path, path, point). A path that ends early rests at its last point."""
-        measure = self.kernel.inner.measure(WIDE)._replace(output=Output.PREFIXES)
+        measure = self.kernel.inner.measure(FLOAT64)._replace(output=Output.PREFIXES)
         return self._finite(self.paths.square(batch.resting()).values(measure), "first")
 
     def cross_kernels(self) -> Array:
-        return self._finite(self.paths.values(self.kernel.inner.measure(WIDE)), "first")
+        return self._finite(self.paths.values(self.kernel.inner.measure(FLOAT64)), "first")
 
     def embedded(self, batch: Batch, prefixes: Array | None = None) -> Embedding:
         xp, prefixes = self.xp, self.prefix_kernels(batch) if prefixes is None else prefixes
@@ -102,7 +102,7 @@ class Computation:
         except np.linalg.LinAlgError:
             weights = prefixes * np.nan  # as on a GPU
         if self._checks:
-            registers = prefixes.max() * np.finfo(WIDE).eps < self.kernel.regularization
+            registers = prefixes.max() * np.finfo(FLOAT64).eps < self.kernel.regularization
             self._is_solved = self._is_solved & registers & xp.isfinite(weights).all()
         weights, gram = xp.ascontiguousarray(weights.transpose(2, 0, 1)), prefixes[-1].copy()
         times = self.kernel.time_step * xp.minimum(xp.arange(len(prefixes)), batch.lengths.max() - 1)
@@ -112,7 +112,7 @@ class Computation:
         """`cross` is the first kernel between the two samples. Without y, x is compared with itself."""
         outer, is_square = self.kernel.outer, y is None
         y, left = y or x, _times(x.weights, x.gram if cross is None else self._centered(cross))
-        measure = outer.measure(WIDE, rescaled=outer.normalize)
+        measure = outer.measure(FLOAT64, rescaled=outer.normalize)
         if outer.normalize:
             of_x = self._own_kernels(x, measure)
             of_y = of_x if is_square else self._own_kernels(y, measure)
@@ -188,7 +188,7 @@ class Computation:
         grams -= grams.mean(axis=-2, keepdims=True)
         return grams
 
-    def _finite(self, values: Array, which: str, dtype: np.dtype = WIDE) -> Array:
+    def _finite(self, values: Array, which: str, dtype: np.dtype = FLOAT64) -> Array:
         if self._checks and not np.isfinite(values.astype(dtype, copy=False)).all():
             could_normalize = which == "outer" and not self.kernel.outer.normalize
             remedy = "Scale the paths down" + (", or pass normalize=True." if could_normalize else ".")

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Array, namespace
 from .._call import Call
-from .._checks import flag, one_of, positive_number, whole_number
+from .._checks import flag, is_sequence, one_of, positive_number, whole_number
 from .._job import (
     GivenIncrements,
     Goursat,
@@ -24,7 +24,6 @@ from .._job import (
 from .._limits import MAX_LENGTH
 from .transforms import Transform, as_transform
 
-WIDE = np.dtype(np.float64)
 MAX_DYADIC_ORDER = 12
 MAX_DEGREE = MAX_DEPTH = 32
 MAX_DEPTH_TIMES_ORDER = 144
@@ -101,11 +100,11 @@ def _size(value: Any, name: str, default: int, most: float) -> int:
 
 
 def as_orders(value: Any, name: str) -> tuple[int, int]:
-    is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
-    if is_sequence and len(value) != 2:
+    if is_sequence(value) and len(value) != 2:
         raise ValueError(f"{name} must be one whole number, or one for each of the two paths, not {value!r}.")
     first, second = (
-        whole_number(each, name, least=0, most=MAX_DYADIC_ORDER) for each in (value if is_sequence else [value] * 2)
+        whole_number(each, name, least=0, most=MAX_DYADIC_ORDER)
+        for each in (value if is_sequence(value) else [value] * 2)
     )
     return first, second
 

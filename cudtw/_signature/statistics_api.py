@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._arrays import Array, Series
-from .._call import Call, Options, two_samples
+from .._arrays import FLOAT64, Array, Series
+from .._call import Call
 from .._checks import flag, picked, whole_number
 from .._docs import documented
+from .._opening import Options, two_samples
 from .._results import TwoSampleResult
 from . import statistics
 from .coarseness import warn_if_coarse
 from .higher_order import OuterOptions, permuted_mmd2
-from .kernel import WIDE, KernelOptions
+from .kernel import KernelOptions
 from .values import kernel_values
 
 
@@ -213,7 +214,7 @@ def signature_two_sample_test(
             values, largest = permuted_mmd2(call, higher, splits, unbiased)
         else:
             paths = kernel.paths(call)
-            gram = kernel_values(paths.square(paths.x.joined(paths.y)), kernel).astype(WIDE, copy=False)
+            gram = kernel_values(paths.square(paths.x.joined(paths.y)), kernel).astype(FLOAT64, copy=False)
             of_splits = statistics.mmd2_of_splits(gram, (call.x.size, call.y.size), unbiased)
             values, largest = call.engine.xp.concatenate([of_splits(marks) for marks in splits]), abs(gram).max()
         return TwoSampleResult(float(values[0]), statistics.p_value(values, float(largest)))

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, fill_by_blocks, namespace
+from .._arrays import FLOAT64, Array, fill_by_blocks, namespace
 from .._call import Call
 from .._checks import picked
-from .._job import GivenIncrements, Layout, PathSizes, Truncated
+from .._engine import PathSizes
+from .._job import GivenIncrements, Layout, Truncated
 from .._tiles.tiling import Pairwise, Symmetry
 from .coarseness import prepared_warning
-from .kernel import WIDE, KernelOptions, SignatureKernel
+from .kernel import KernelOptions, SignatureKernel
 
 _BLOCK_VALUES = 2**23
 _LEVEL_ROUNDING = 2.0**-46  # and it grows about fourfold with each level
@@ -51,17 +52,17 @@ def symmetrised(square: Array) -> Array:
 
 def quickly_normalized(paths: Call, kernel: SignatureKernel) -> Array:
     """Not finite wherever a raw kernel is not."""
-    return paths.against_self_values(kernel.measure(paths.dtype), _ratio, WIDE)
+    return paths.against_self_values(kernel.measure(paths.dtype), _ratio, FLOAT64)
 
 
 def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
     if isinstance(kernel.rule, Truncated):
-        paths = paths.mapped(lambda batch: batch.astype(WIDE))
+        paths = paths.mapped(lambda batch: batch.astype(FLOAT64))
     measure = kernel.measure(paths.dtype, rescaled=True)
     if not kernel.by_level:
-        return paths.against_self_values(measure, normalizer(kernel), WIDE)
+        return paths.against_self_values(measure, normalizer(kernel), FLOAT64)
     of_x, of_y = (paths.with_itself(batch).values(measure) for batch in (paths.x, paths.y))
-    reaches = kernel.feature_squares(PathSizes(*paths.engine.path_sizes(paths.x, paths.y)).reach, WIDE)
+    reaches = kernel.feature_squares(PathSizes(*paths.engine.path_sizes(paths.x, paths.y)).reach, FLOAT64)
     of_x, of_y = without_noise(of_x, reaches[: len(of_x)]), without_noise(of_y, reaches[len(of_x) :])
     if paths.layout is Layout.PAIRED:
         return _mean_ratio(paths.values(measure), of_x, of_y)
@@ -122,11 +123,11 @@ def require_finite(paths: Call, kernel: SignatureKernel, values: Array) -> None:
     finite = np.isfinite(values)
     if kernel.normalize and not isinstance(kernel.rule, Truncated):
         unchecked, measure = paths._replace(checks=False), kernel.measure(paths.dtype, rescaled=True)
-        require_positive(*(unchecked.with_itself(batch).values(measure, WIDE) for batch in (paths.x, paths.y)))
+        require_positive(*(unchecked.with_itself(batch).values(measure, FLOAT64) for batch in (paths.x, paths.y)))
     is_given = kernel.cost is GivenIncrements
     remedies = [f"Scale the {'static kernel' if is_given else 'paths'} down"]
     remedies += ["pass normalize=True"] * (not (kernel.normalize or is_given))
-    remedies += ['pass dtype="float64"'] * (paths.dtype != WIDE)
+    remedies += ['pass dtype="float64"'] * (paths.dtype != FLOAT64)
     where = paths.place_of(np.unravel_index(int(finite.argmin()), finite.shape))
     raise OverflowError(f"The signature kernel at {where} overflows {paths.dtype}. {', or '.join(remedies)}.")
 

@@ -19,7 +19,9 @@ from .._cuda.engine import CudaEngine
 from .._cuda.recording import Recording, placeholder
 from .._cuda.runtime import Gpu
 from .._devices import own_gpu
-from .._job import Job, Layout, PathSizes, Solver
+from .._engine import PathSizes
+from .._job import Job, Layout, Solver
+from .._limits import MAX_CHANNELS
 from .._replays import record_measuring
 from .sources import is_checked_whole
 from .tiling import Describe, Pairwise, cells_in_a_tile
@@ -112,7 +114,7 @@ def _recorded(
     if not all(2 <= len(shape) <= 3 and min(shape) > 0 and is_checked_whole(shape, gpu.index) for shape in shapes):
         return None
     (x, y), engine = (Batch.blank(shape[0], shape[1], math.prod(shape[2:]), dtype) for shape in shapes), CudaEngine(gpu)
-    if x.channels != y.channels:
+    if x.channels != y.channels or x.channels > MAX_CHANNELS:
         return None
     pairwise, cells = describe(options, dtype), len(x.points) * len(y.points)
     if pairwise.opening is None or pairwise.opening.features is not None:

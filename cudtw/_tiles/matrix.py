@@ -1,17 +1,18 @@
 """The matrix of an all-pairs function: in a new array, or written into the caller's while the next tile is swept."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._arrays import Array, namespace, on_gpu
-from .._call import Options, read_pairs
 from .._checks import picked
 from .._devices import home_engine
-from .._job import Engine
+from .._engine import Engine
+from .._opening import Options, read_pairs
+from .._threads import helpers
 from . import direct
 from .tiling import Describe, Tile, Tiling
 
@@ -45,11 +46,11 @@ def filled(tiling: Tiling, out: Any = None, progress: bool = False) -> Array:
         with tiling.engine.copying("out"):
             write(tile)
 
-    with ThreadPoolExecutor(1) as writer:
+    with helpers(1) as submit:
         pending: list[Future[None]] = []
 
         def hand_over(tile: Tile) -> None:
-            pending.append(writer.submit(write_aside, tile, tiling.engine.milestone()))
+            pending.append(submit(write_aside, tile, tiling.engine.milestone()))
             if len(pending) > 1:
                 pending.pop(0).result()
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._batch import Batch, local_starts
 from .._devices import home_engine
-from .._job import Engine
+from .._engine import Engine
 from .._measuring import as_batch
 from .._reading import Given, read_lengths
 

@@ -3,7 +3,6 @@
 import enum
 import math
 from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -12,13 +11,16 @@ import numpy as np
 from .._arrays import Array
 from .._band import Band
 from .._batch import Batch
-from .._call import Call, Caller, Options, as_budget, require_same_channels
+from .._call import Call, as_budget
 from .._checks import flag
 from .._devices import choose_engine
-from .._job import Engine, Layout, Measure
+from .._engine import Engine
+from .._job import Layout, Measure
 from .._limits import require_pairs
+from .._opening import Caller, Options
 from .._progress import progress_bar
-from .._reading import Given, common_dtype
+from .._reading import Given, common_dtype, require_same_channels
+from .._threads import helpers
 from .sources import Source
 
 _STRIP_MARGIN = 128  # the cells that a row takes beside its band, roughly
@@ -155,11 +157,11 @@ class Tiling:
 
         # The loader would reuse the memory of series that a sweep still reads, so each is held until that is over.
         swept: list[tuple[Any, Callable[[], object]]] = []
-        with ThreadPoolExecutor(1) as loader:
+        with helpers(1) as submit:
             try:
-                following = loader.submit(load_next)
+                following = submit(load_next)
                 while (block := following.result()) is not None:
-                    following = loader.submit(load_next)
+                    following = submit(load_next)
                     yield block
                     swept.append((block, self.engine.milestone()))
                     if len(swept) > 1:

@@ -1,5 +1,6 @@
 """How every estimator reads its input."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,13 +11,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._arrays import Series, running_starts, to_host
 from .._batch import Batch
-from .._call import Options
 from .._checks import picked
 from .._devices import home_engine
-from .._reading import Given, common_dtype, read_collection
+from .._opening import Options
+from .._reading import Given, common_dtype, read_collection, require_same_channels
 from .._tiles.sources import Source
 
 _BLOCK_VALUES = 2**18
+_FORMAT_VERSION = 1  # of a pickle. Raise it, and migrate in __setstate__, when a fitted attribute changes.
 
 
 class SeriesEstimator(BaseEstimator):
@@ -31,6 +33,20 @@ class SeriesEstimator(BaseEstimator):
         if tags.transformer_tags is not None:
             tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format_version": _FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is newer than the pickle gets its default."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        state = {each.name: each.default for each in parameters if each.default is not each.empty} | state
+        if (version := state.pop("_format_version")) > _FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was stored in format version {version}, but this cudtw reads up to "
+                f"{_FORMAT_VERSION}. Upgrade it."
+            )
+        super().__setstate__(state)
 
     def _options(self) -> Options:
         return picked(Options, vars(self))
@@ -53,10 +69,7 @@ class SeriesEstimator(BaseEstimator):
     def _read_new(self, X: Series) -> Given:
         check_is_fitted(self)
         given = _read(X)
-        if given.shape[2] != self.n_channels_in_:
-            raise ValueError(
-                f"X has {given.shape[2]} channels, but {type(self).__name__} was fitted on {self.n_channels_in_}."
-            )
+        require_same_channels("X", given.shape[2], f"the training data of {type(self).__name__}", self.n_channels_in_)
         if _is_table(given):
             validate_data(self, X, reset=False, skip_check_array=True)
         return given
@@ -69,7 +82,7 @@ class KeepingEstimator(SeriesEstimator):
         """Plain NumPy arrays, so that a pickle needs no GPU and none of the private types."""
         self._kept_points, self._kept_lengths = to_host(series.compacted().points), series.bounds.copy()
 
-    def _keep_given(self, given: Given) -> None:
+    def _keep_in_blocks(self, given: Given) -> None:
         """Likewise, and a block at a time, so that it takes little more memory than the copy."""
         dtype, home = common_dtype(self.dtype, given), home_engine(given.gpu)
         source = Source(given, dtype, None, checks=True)

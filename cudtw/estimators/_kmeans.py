@@ -5,10 +5,10 @@ from numpy.typing import DTypeLike
 
 from .._arrays import Array, Series
 from .._averages import Averaging, checked_averaging
-from .._barycenter import SoftAveraging
 from .._docs import documented
 from .._dtw.averaging import HardAveraging
 from .._dtw.warping import SlackOption
+from .._soft_dtw.averaging import SoftAveraging
 from ._kmeans_base import KMeans
 
 

@@ -13,10 +13,10 @@ from sklearn.utils import check_random_state
 from .._arrays import Array, Series, to_host
 from .._averages import Averaging, Effort, initial_barycenters, stated_or_median_length
 from .._batch import Batch
-from .._call import Call, opened
+from .._call import Call, less_self_values
 from .._checks import one_of, real_number, whole_number
 from .._job import Layout
-from .._loss import less_self_values
+from .._opening import opened
 from .._progress import progress_bar
 from .._reading import Given, read_collection, read_weights
 from ._base import SeriesEstimator

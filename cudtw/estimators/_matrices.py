@@ -80,7 +80,7 @@ class _AgainstTraining(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Keepin
         """From the series that are kept."""
 
     def _learn(self, given: Given) -> None:
-        self._keep_given(given)
+        self._keep_in_blocks(given)
         self._choose_options()
         self._describe(self._kept_points.dtype)  # which checks the options
 
@@ -219,4 +219,6 @@ def _typical_distance(points: np.ndarray) -> float:
         distances = pdist(np.vstack([sample[:1], points[(points != sample[0]).any(axis=1)][:_SAMPLED_POINTS]]))
     if not distances.any():
         raise ValueError('sigma="auto" would be 0, because all the points of X are equal. Give sigma a number.')
-    return float(np.median(distances[distances > 0]))
+    if (median := float(np.median(distances[distances > 0]))) == math.inf:
+        raise OverflowError("The squared distance of two points of X overflows float64. Scale the series down.")
+    return median

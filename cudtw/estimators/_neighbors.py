@@ -6,20 +6,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from .._arrays import Array, Series, on_gpu, to_host
-from .._call import opened
+from .._arrays import Array, Series, to_host
 from .._checks import flag, one_of, whole_number
 from .._docs import documented
 from .._dtw.nearest import nearest
 from .._dtw.radius import losses_by_radius
 from .._dtw.warping import SlackOption, Warping
 from .._job import Layout
+from .._opening import opened
 from .._reading import Given
 from .._tiles.tiling import Tiling
 from ._base import KeepingEstimator
+from ._targets import read_labels, read_targets
 
 
 class _Neighbors(KeepingEstimator):
@@ -67,17 +67,13 @@ class _Neighbors(KeepingEstimator):
         self
         """
         with self._fitting(X) as given:
-            if y is None:
-                raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-            self._targets, self.n_samples_fit_ = self._read_targets(to_host(y) if on_gpu(y) else y), given.shape[0]
-            if len(self._targets) != self.n_samples_fit_:
-                raise ValueError(f"y has {len(self._targets)} entries, but X has {self.n_samples_fit_} series.")
+            self._targets, self.n_samples_fit_ = self._read_targets(y, given.shape[0]), given.shape[0]
             k, radius = whole_number(self.n_neighbors, "n_neighbors", least=1), self.sakoe_chiba_radius
             is_auto = isinstance(radius, str) and one_of(radius, "sakoe_chiba_radius", "auto") == "auto"
             warping = self._warping(0 if is_auto else radius)
             if not callable(self.weights) and one_of(self.weights, "weights", "uniform", "distance") == "distance":
                 warping.require_distances('weights="distance"')
-            self._keep_given(given)
+            self._keep_in_blocks(given)
             self.sakoe_chiba_radius_ = self._best_radius(given, k) if is_auto else radius
         return self
 
@@ -111,7 +107,7 @@ class _Neighbors(KeepingEstimator):
             distances, indices = map(tiling.caller.moved, (distances, indices))
         return (distances, indices) if with_distances else indices
 
-    def _read_targets(self, y: Any) -> np.ndarray:
+    def _read_targets(self, y: Any, count: int) -> np.ndarray:
         raise NotImplementedError
 
     def _losses(self, series: np.ndarray, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -199,10 +195,8 @@ class DTWNeighborsClassifier(ClassifierMixin, _Neighbors):
         """
         return self._votes(*map(to_host, self.kneighbors(X)))
 
-    def _read_targets(self, y: Any) -> np.ndarray:
-        labels = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
-        check_classification_targets(labels)
-        self.classes_, targets = np.unique(labels, return_inverse=True)
+    def _read_targets(self, y: Any, count: int) -> np.ndarray:
+        self.classes_, targets = np.unique(read_labels(self, y, count), return_inverse=True)
         return targets
 
     def _votes(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -251,8 +245,8 @@ class DTWNeighborsRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
         """
         return self._means(*map(to_host, self.kneighbors(X)))
 
-    def _read_targets(self, y: Any) -> np.ndarray:
-        return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y")
+    def _read_targets(self, y: Any, count: int) -> np.ndarray:
+        return read_targets(self, y, count, np.float64)
 
     def _means(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return np.einsum("nk,nk...->n...", self._shares(distances), self._targets[indices])

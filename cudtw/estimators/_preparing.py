@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.metaestimators import available_if
 
 from .._arrays import Array, Series
 from .._averages import stated_or_median_length
@@ -14,14 +15,32 @@ from .._devices import home_engine
 from .._docs import documented
 from .._limits import MAX_LENGTH
 from .._measuring import as_batch
-from .._preparing import changed, resampled, standardized, to_unit_range, without_gaps
 from .._reading import Given, common_dtype
 from ._base import SeriesEstimator
+from ._changes import changed, resampled, standardized, to_unit_range, without_gaps
 
 _SCALINGS = {"standard": standardized, "minmax": to_unit_range}
 
 
 class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
+    _gives_table = True
+    _naming: Any = OneToOneFeatureMixin
+
+    # Without it, scikit-learn's set_output leaves ragged and 3-D results as they are.
+    @available_if(lambda self: self._gives_table)
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the result's columns. It exists only where the result is 2-D.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+
+        Returns
+        -------
+        names : ndarray of str
+        """
+        return self._naming.get_feature_names_out(self, input_features)
+
     def fit(self, X: Series, y: Any = None) -> Self:
         """Check the series and the options, and note the number of channels.
 
@@ -35,6 +54,7 @@ class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
         self
         """
         with self._fitting(X) as given, home_engine(given.gpu).activated():
+            self._gives_table = hasattr(self, "n_features_in_")
             self._learn(given, common_dtype(self.dtype, given))
         return self
 
@@ -61,7 +81,7 @@ class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
 
 
 @documented
-class SeriesScaler(OneToOneFeatureMixin, _EachOnItsOwn):
+class SeriesScaler(_EachOnItsOwn):
     """Scales each channel of each series by its own values. A constant one becomes 0.
 
     The result has the form of ``X``, with its padding.
@@ -97,7 +117,7 @@ class SeriesScaler(OneToOneFeatureMixin, _EachOnItsOwn):
 
 
 @documented
-class SeriesImputer(OneToOneFeatureMixin, _EachOnItsOwn):
+class SeriesImputer(_EachOnItsOwn):
     """Fills the NaN inside each series from the values around them, in the same channel.
 
     A gap at either end of a channel takes the nearest value. Trailing all-NaN rows are padding, and stay. The result
@@ -142,7 +162,7 @@ class SeriesImputer(OneToOneFeatureMixin, _EachOnItsOwn):
 
 
 @documented
-class SeriesResampler(ClassNamePrefixFeaturesOutMixin, _EachOnItsOwn):
+class SeriesResampler(_EachOnItsOwn):
     """Stretches or shrinks each series to one length, by linear interpolation between its own ends.
 
     The result is ``(n, length, d)``, or ``(n, length)`` if the series were given without an axis for the channels.
@@ -167,6 +187,8 @@ class SeriesResampler(ClassNamePrefixFeaturesOutMixin, _EachOnItsOwn):
            [0., 2., 4.]])
     """
 
+    _naming = ClassNamePrefixFeaturesOutMixin
+
     def __init__(self, length: int | None = None, *, dtype: DTypeLike | None = None) -> None:
         self.length = length
         self.dtype = dtype
@@ -178,8 +200,12 @@ class SeriesResampler(ClassNamePrefixFeaturesOutMixin, _EachOnItsOwn):
     def _learn(self, given: Given, dtype: np.dtype) -> None:
         stated = None if self.length is None else whole_number(self.length, "length", least=1, most=MAX_LENGTH)
         self.length_ = stated_or_median_length(stated, as_batch(given, dtype), np.ones(given.shape[0]))
+        self._gives_table = not _has_channels(given)
 
     def _prepared(self, given: Given, dtype: np.dtype) -> Array:
         result = resampled(as_batch(given, dtype), self.length_)
-        has_channels = any(array.ndim == 3 - isinstance(given.data, list) for array in given.arrays)
-        return result if has_channels else result[:, :, 0]
+        return result if _has_channels(given) else result[:, :, 0]
+
+
+def _has_channels(given: Given) -> bool:
+    return any(array.ndim == 3 - isinstance(given.data, list) for array in given.arrays)

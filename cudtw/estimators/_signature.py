@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.svm import SVC
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
 
-from .._arrays import Array, Series, on_gpu, to_host
+from .._arrays import Array, Series, to_host
+from .._checks import one_of
 from .._docs import documented
 from .._reading import Given, read_weights
 from ._signature_base import SignatureEstimator
+from ._targets import read_labels
+from ._voting import class_scores, duels, votes
 
 _UNIT_VARIANCE_END = math.sqrt(12)  # of a channel that runs evenly from 0
 _MACHINE_OPTIONS = ("C", "class_weight", "tol", "max_iter", "decision_function_shape")
-_BLOCK_ENTRIES = 2**22
 
 
 @documented
@@ -255,7 +255,8 @@ class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
         -------
         labels : ndarray of shape (n,)
         """
-        return self._ask_machine(X, "predict")
+        chosen = votes(self._duels(X), len(self.classes_)).argmax(axis=1)
+        return self.classes_[chosen]
 
     def decision_function(self, X: Series) -> np.ndarray:
         """Each series' scores, as ``SVC`` gives them.
@@ -268,44 +269,33 @@ class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
         -------
         scores : ndarray of shape (n,) for two classes, else (n, classes) or (n, pairs of classes)
         """
-        return self._ask_machine(X, "decision_function")
+        margins, shape = self._duels(X), one_of(self.decision_function_shape, "decision_function_shape", "ovr", "ovo")
+        if len(self.classes_) == 2:
+            return -margins[:, 0]
+        return margins if shape == "ovo" else class_scores(margins, len(self.classes_))
 
     def _fit(self, given: Given, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        labels, weights = _read_labels(y, given), read_weights(sample_weight, "sample_weight", given.shape[0])
+        labels = read_labels(self, y, given.shape[0])
+        weights = read_weights(sample_weight, "sample_weight", given.shape[0])
         # SVC would drop these itself, but then number its support vectors without them.
         used = np.flatnonzero(weights)
         classes = np.unique(labels[used])
         if len(classes) < 2:
             raise ValueError("y must hold at least two classes among the series of non-zero weight, but has 1 class.")
         machine = SVC(kernel="precomputed", **{name: getattr(self, name) for name in _MACHINE_OPTIONS})
+        if isinstance(self.class_weight, dict):
+            dropped = set(labels.tolist()) - set(classes.tolist())
+            machine.class_weight = {label: each for label, each in self.class_weight.items() if label not in dropped}
         # One series of each class is enough for SVC to refuse a bad option, before the Gram matrix is computed.
         with warnings.catch_warnings(action="ignore"):
             clone(machine).fit(np.eye(len(classes)), classes)
         with self._training(given, used) as (call, _):
             machine.fit(to_host(self._gram(call)), labels[used], sample_weight=weights[used])
             self._keep(call.x.take(machine.support_))
-        self._machine, self.classes_, self.support_ = machine, machine.classes_, used[machine.support_]
+        self.classes_, self.support_ = machine.classes_, used[machine.support_]
         self.n_support_, self.dual_coef_ = machine.n_support_, machine.dual_coef_
         self.intercept_, self.n_iter_ = machine.intercept_, machine.n_iter_
 
-    def _ask_machine(self, X: Series, method: str) -> np.ndarray:
+    def _duels(self, X: Series) -> np.ndarray:
         kernels = to_host(self._gram_against_kept(self._read_new(X)))
-        # SVC wants a column for each training series, and reads those of the support vectors only.
-        columns, answers = self._machine.shape_fit_[0], []
-        rows = max(_BLOCK_ENTRIES // columns, 1)
-        for block in np.split(kernels, range(rows, len(kernels), rows)):
-            spread = np.zeros((len(block), columns))
-            spread[:, self._machine.support_] = block
-            answers.append(getattr(self._machine, method)(spread))
-        return np.concatenate(answers)
-
-
-def _read_labels(y: ArrayLike | None, given: Given) -> np.ndarray:
-    if y is None:
-        raise ValueError("SignatureKernelSVC requires y to be passed, but the target y is None.")
-    labels = check_array(to_host(y) if on_gpu(y) else y, ensure_2d=False, dtype=None, input_name="y")
-    labels = column_or_1d(labels, warn=True)
-    check_classification_targets(labels)
-    if len(labels) != given.shape[0]:
-        raise ValueError(f"y has {len(labels)} labels, but X has {given.shape[0]} series.")
-    return labels
+        return duels(kernels, self.n_support_, self.dual_coef_, self.intercept_)

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 import numpy as np
 
 from .._arrays import Array, to_host
-from .._call import Call, Caller, opened
+from .._call import Call
 from .._checks import flag, one_of, picked
 from .._job import Layout, RbfIncrements
+from .._opening import Caller, opened
 from .._reading import Given
 from .._signature.kernel import KernelOptions, SignatureKernel
 from .._signature.values import kernel_values, quickly_normalized

@@ -12,9 +12,8 @@ from .._alignment.steps import DEFAULT_STEPS, StepArguments, step_problem
 from .._checks import picked
 from .._docs import documented
 from ._autograd import reduced
-from ._modules import checked_reduction, hold
 from ._network_operators import STEPS, ByStep, plain_step_options, step_inputs
-from ._reading import Lengths, Sizes, read_matrices, read_pairs
+from ._reading import Lengths, Sizes, checked_reduction, hold, read_matrices, read_pairs
 
 _ARGUMENTS = StepArguments._fields
 

@@ -13,10 +13,11 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .._arrays import Array
 from .._cpu.engine import CpuEngine
+from .._cuda.finding import import_cupy
 from .._cuda.recording import Recording
-from .._cuda.runtime import Gpu, import_cupy, open_gpu
+from .._cuda.runtime import Gpu, open_gpu
 from .._devices import home_engine
-from .._job import Engine
+from .._engine import Engine
 
 TO_NUMPY: dict[torch.dtype, np.dtype] = {
     torch.float32: np.dtype(np.float32),
@@ -34,8 +35,12 @@ def is_watched(tensors: tuple[Any, ...]) -> bool:
         or not _PLAIN.issuperset(map(type, tensors))
         or torch.jit.is_tracing()
         or is_in_torch_dispatch_mode()
-        or torch._C._are_functorch_transforms_active()
+        or is_transformed()
     )
+
+
+def is_transformed() -> bool:
+    return torch._C._are_functorch_transforms_active()
 
 
 def is_readable(upstream: Tensor) -> bool:

@@ -12,10 +12,9 @@ from .._checks import whole_number
 from .._gradients import Wanted
 from . import _bridge
 from ._autograd import Results
-from ._inputs import Inputs, refuse_in_graph
-from ._modules import checked_reduction
+from ._inputs import Inputs
 from ._operators import Operators
-from ._reading import read_flag, read_integer, read_lengths, read_tensors
+from ._reading import checked_reduction, read_flag, read_integer, read_lengths, read_tensors, refuse_in_graph
 
 
 class Options(NamedTuple):

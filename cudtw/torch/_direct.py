@@ -30,7 +30,7 @@ def find(
     """The tensors are x, y and their lengths. None if they need converting or refusing."""
     x, y, x_lengths, y_lengths = tensors
     device, dtype = x.device, x.dtype
-    if y is not None and (dtype != y.dtype or device != y.device):
+    if x.layout is not torch.strided or (y is not None and (dtype, device, x.layout) != (y.dtype, y.device, y.layout)):
         return None
     for lengths, series in ((x_lengths, x), (y_lengths, x if y is None else y)):
         if lengths is not None and not (
@@ -46,7 +46,7 @@ def find(
 def run(
     replay: Replay, tensors: tuple[Any, ...], wanted: tuple[bool, ...], gamma: Any = None, parameters: Any = None
 ) -> tuple[Any, ...]:
-    """As `Inputs.paired_results`, but all pairs have no poison."""
+    """As `Inputs.paired_results`, but the poison is None for an all-pairs layout."""
     (x, y, x_lengths, y_lengths), (recording, shape, parameter_shape) = tensors, replay
     x, y = _aligned(x), None if y is None else _aligned(y)
     workspace, value = _bridge.workspace(recording, x), x.new_empty(*shape)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from .._arrays import Array
@@ -16,6 +15,7 @@ from .._measuring import COSTS, MatrixKind, as_batch, as_matrices
 from .._reading import Given
 from . import _bridge
 from ._bridge import as_array, as_tensor
+from ._reading import refuse_in_graph
 
 
 class Inputs(NamedTuple):
@@ -101,11 +101,6 @@ class Inputs(NamedTuple):
 TENSORS = len(Inputs._fields) - 1
 DIFFERENTIABLE = Inputs._fields.index("x_lengths")
 GRADIENTS = len(Wanted._fields)  # gamma's and the penalty's are one array
-
-
-def refuse_in_graph(rule: str = "lengths must be tensors on the GPU") -> None:
-    if torch.cuda.is_current_stream_capturing():
-        raise ValueError(f"In a CUDA graph, {rule}: a replay cannot read the host's.")
 
 
 def only_nan(values: Tensor) -> Tensor:

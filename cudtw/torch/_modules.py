@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._checks import flag, one_of, picked
+from .._checks import flag, picked
 from .._docs import documented
 from .._signature.kernel import KernelOptions
 from . import _signature, _signature_operators
 from ._autograd import reduced
-from ._reading import Lengths, read_number
+from ._reading import Lengths, checked_reduction, hold
 from ._soft_dtw import soft_dtw
 from ._soft_dtw_options import Options, loss_of, read_options
 
@@ -217,17 +217,3 @@ class SignatureScore(_SignatureLoss):
     def forward(self, X: Tensor, Y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
         values = _signature.scores(X, Y, x_lengths, y_lengths, self.dtype, self._given(), self.memory_budget)
         return reduced(values, checked_reduction(self.reduction))
-
-
-def hold(module: nn.Module, name: str, value: float | Tensor) -> float:
-    """As a number, a parameter or a buffer. Returns the number, or 0."""
-    number = 0.0 if isinstance(value, Tensor) else read_number(value, name)
-    if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
-        module.register_buffer(name, value)
-    else:
-        setattr(module, name, value if isinstance(value, Tensor) else number)
-    return number
-
-
-def checked_reduction(reduction: str) -> str:
-    return one_of(reduction, "reduction", "mean", "sum", "none")

@@ -12,7 +12,7 @@ from .._measuring import COSTS, SCORES
 from .._results import MatrixValueAndGrad
 from ._inputs import Inputs, by_pair
 from ._networks import NetworkFamily
-from ._reading import read_integer, read_matrices, read_number, read_parameter, read_parameters, read_text
+from ._reading import read_limits, read_matrices, read_parameter, read_parameters, read_text
 
 ByStep: TypeAlias = Tensor | Sequence[float]
 
@@ -58,17 +58,9 @@ def plain_step_options(given: StepArguments) -> StepOptions:
             given.ends,
             given.pin_starts,
             None if given.divide_by is None else read_text(given.divide_by, "divide_by"),
-            *_read_limits(given.sakoe_chiba_radius, given.itakura_max_slope, given.memory_budget),
+            *read_limits(given.sakoe_chiba_radius, given.itakura_max_slope, given.memory_budget),
             read_text(given.cost, "cost"),
         )
-    )
-
-
-def _read_limits(radius: Any, slope: Any, memory_budget: Any) -> tuple[int | None, float | None, int | None]:
-    return (
-        read_integer(radius, "sakoe_chiba_radius"),
-        None if slope is None else read_number(slope, "itakura_max_slope"),
-        read_integer(memory_budget, "memory_budget"),
     )
 
 
@@ -85,7 +77,7 @@ def _score_inputs(
     x, _, sizes, _ = read_matrices(scores, "scores", lengths, dtype)
     read = {name: read_parameter(given[name], name, x) for name in ("temperature", *gap_names(given))}
     plain = {**given, **{name: number if tensor is None else 1.0 for name, (tensor, number) in read.items()}}
-    plain["sakoe_chiba_radius"], plain["itakura_max_slope"], plain["memory_budget"] = _read_limits(
+    plain["sakoe_chiba_radius"], plain["itakura_max_slope"], plain["memory_budget"] = read_limits(
         radius, slope, memory_budget
     )
     gaps, parameters = [read[name] for name in gap_names(given)], None

@@ -17,9 +17,10 @@ from .._job import GivenMatrix, Layout, Measure
 from .._measuring import COSTS, MatrixKind
 from . import _dense, _direct
 from ._autograd import Gradients, Paired, Results, in_inputs, refusal
-from ._bridge import as_array, as_tensor
-from ._inputs import DIFFERENTIABLE, Inputs, by_pair, refuse_in_graph
+from ._bridge import as_array, as_tensor, is_transformed
+from ._inputs import DIFFERENTIABLE, Inputs, by_pair
 from ._operators import Operators, wanted_by
+from ._reading import refuse_in_graph
 
 Describe = Callable[[Inputs, np.dtype], Problem]
 
@@ -133,7 +134,7 @@ class NetworkFamily(Operators):
 
 
 def _require_real_tensors(inputs: Inputs) -> None:
-    if inputs.x.is_meta or torch._C._are_functorch_transforms_active():
+    if inputs.x.is_meta or is_transformed():
         raise NotImplementedError(
             "Alignments and match probabilities take neither meta tensors nor torch.func's transforms. "
             "In place of vmap, pass one batch."

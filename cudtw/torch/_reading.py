@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.autograd import forward_ad
 
-from .._call import require_same_channels
-from .._checks import flag, real_number, whole_number
+from .._checks import flag, one_of, real_number, whole_number
 from .._limits import require_pairs, require_shape
+from .._reading import require_same_channels
 
 Lengths: TypeAlias = Tensor | Sequence[int] | None
 Sizes: TypeAlias = Tensor | Sequence[Sequence[int]] | None
@@ -19,7 +19,17 @@ _SERIES_AXES = "(batch, time, channels)"
 
 def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[Any]:
     """On one device, and in one floating-point type."""
-    device, is_single = None, True
+    dtype = _common_dtype(dtype, axes, tensors)
+    return [_in_type(tensor, dtype) for tensor in tensors.values()]
+
+
+def _in_type(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    return tensor if tensor.dtype == dtype else tensor.to(dtype)
+
+
+def _common_dtype(dtype: torch.dtype | None, axes: str, tensors: dict[str, Any]) -> torch.dtype:
+    """Of tensors that pass every check."""
+    device, fits_float32 = None, True
     for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a torch tensor, not {type(tensor).__name__}.")
@@ -36,12 +46,13 @@ def read_tensors(dtype: torch.dtype | None, axes: str, **tensors: Any) -> list[A
             raise ValueError(f"{next(iter(tensors))} is on {device}, but {name} is on {tensor.device}.")
         require_shape(name, tensor.shape, axes != _SERIES_AXES)
         _refuse_tangent(tensor, name)
-        device, is_single = tensor.device, is_single and tensor.dtype.is_floating_point and tensor.dtype.itemsize <= 4
+        device = tensor.device
+        fits_float32 = fits_float32 and tensor.dtype.is_floating_point and tensor.dtype.itemsize <= 4
     if dtype is None:
-        dtype = torch.float32 if is_single else torch.float64
+        dtype = torch.float32 if fits_float32 else torch.float64
     elif dtype not in (torch.float32, torch.float64):
         raise ValueError(f"dtype must be torch.float32, torch.float64 or None, not {dtype!r}.")
-    return [tensor if tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors.values()]
+    return dtype
 
 
 def read_parameter(value: float | Tensor, name: str, like: Tensor) -> tuple[Tensor | None, float]:
@@ -52,8 +63,7 @@ def read_parameter(value: float | Tensor, name: str, like: Tensor) -> tuple[Tens
         raise ValueError(
             f"{name} must be one real number, but is a {value.dtype} tensor of shape {tuple(value.shape)}."
         )
-    _refuse_tangent(value, name)
-    return value.reshape(()).to(like.device, torch.float64, non_blocking=like.is_cuda), 0.0
+    return _beside(like, value.reshape(()), name, torch.float64), 0.0
 
 
 def read_parameters(given: Any, name: str, like: Tensor, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
@@ -62,7 +72,13 @@ def read_parameters(given: Any, name: str, like: Tensor, shape: tuple[int, ...],
         raise ValueError(
             f"{name} must be real, of shape {shape}, but is {tensor.dtype}, of shape {tuple(tensor.shape)}."
         )
+    return _beside(like, tensor, name, dtype)
+
+
+def _beside(like: Tensor, tensor: Tensor, name: str, dtype: torch.dtype) -> Tensor:
     _refuse_tangent(tensor, name)
+    if like.is_cuda and not tensor.is_cuda and not torch.compiler.is_compiling():
+        refuse_in_graph(f"{name} must be on the GPU")
     return tensor.to(like.device, dtype, non_blocking=like.is_cuda)
 
 
@@ -104,15 +120,14 @@ def read_pairs(
 
 
 def read_collections(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any) -> tuple[Any, ...]:
-    if Y is not None:
-        X, Y = read_tensors(dtype, _SERIES_AXES, X=X, Y=Y)
-        require_same_channels("X", X.shape[2], "Y", Y.shape[2])
-    elif y_lengths is None:
-        (X,) = read_tensors(dtype, _SERIES_AXES, X=X)
-    else:
+    if Y is None and y_lengths is not None:
         raise ValueError("y_lengths was given without Y.")
-    require_pairs(X.shape[0], (X if Y is None else Y).shape[0])
-    return X, Y, read_lengths(x_lengths, "x_lengths", X), read_lengths(y_lengths, "y_lengths", X)
+    tensors = {"X": X} if Y is None else {"X": X, "Y": Y}
+    dtype, other = _common_dtype(dtype, _SERIES_AXES, tensors), X if Y is None else Y
+    require_same_channels("X", X.shape[2], "Y", other.shape[2])
+    require_pairs(X.shape[0], other.shape[0])
+    lengths = read_lengths(x_lengths, "x_lengths", X), read_lengths(y_lengths, "y_lengths", X)
+    return _in_type(X, dtype), None if Y is None else _in_type(Y, dtype), *lengths
 
 
 def read_matrices(matrix: Any, name: str, lengths: Any, dtype: Any) -> tuple[Any, ...]:
@@ -146,3 +161,30 @@ def _refuse_tangent(tensor: Tensor, name: str) -> None:
     # An operator would drop it without a word.
     if forward_ad.unpack_dual(tensor).tangent is not None:
         raise NotImplementedError(f"{name} has a tangent, but cudtw.torch has no forward-mode derivatives.")
+
+
+def hold(module: nn.Module, name: str, value: float | Tensor) -> float:
+    """As a number, a parameter or a buffer. Returns the number, or 0."""
+    number = 0.0 if isinstance(value, Tensor) else read_number(value, name)
+    if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
+        module.register_buffer(name, value)
+    else:
+        setattr(module, name, value if isinstance(value, Tensor) else number)
+    return number
+
+
+def checked_reduction(reduction: str) -> str:
+    return one_of(reduction, "reduction", "mean", "sum", "none")
+
+
+def read_limits(radius: Any, slope: Any, memory_budget: Any) -> tuple[int | None, float | None, int | None]:
+    return (
+        read_integer(radius, "sakoe_chiba_radius"),
+        None if slope is None else read_number(slope, "itakura_max_slope"),
+        read_integer(memory_budget, "memory_budget"),
+    )
+
+
+def refuse_in_graph(rule: str = "lengths must be tensors on the GPU") -> None:
+    if torch.cuda.is_current_stream_capturing():
+        raise ValueError(f"In a CUDA graph, {rule}: a replay cannot read the host's.")

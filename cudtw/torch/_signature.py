@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._call import require_second_sample
 from .._checks import picked
 from .._docs import documented
+from .._opening import require_second_sample
 from .._signature import statistics
 from .._signature.coarseness import warn_if_coarse
 from .._signature.kernel import KernelOptions, no_gradient

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._loss import Loss, as_loss
-from ._reading import read_flag, read_integer, read_number, read_text
+from ._reading import read_flag, read_limits, read_text
 
 
 class Options(NamedTuple):
@@ -30,9 +30,7 @@ def read_options(
         read_text(cost, "cost"),
         read_flag(free_tail, "free_tail"),
         None if divide_by is None else read_text(divide_by, "divide_by"),
-        read_integer(radius, "sakoe_chiba_radius"),
-        None if slope is None else read_number(slope, "itakura_max_slope"),
-        read_integer(memory_budget, "memory_budget"),
+        *read_limits(radius, slope, memory_budget),
     )
 
 

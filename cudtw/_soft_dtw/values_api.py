@@ -2,15 +2,16 @@
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._arrays import Array, Series
-from ._call import Options, all_pairs, paired
-from ._docs import documented
-from ._gradients import Wanted
-from ._job import Layout
-from ._loss import as_loss, broadcast_gradients, describe_soft_dtw, loss_alignments, loss_values, loss_vjp
-from ._reading import read_array
-from ._results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
-from ._tiles.matrix import all_pairs_matrix
+from .._arrays import Array, Series
+from .._checks import picked
+from .._converting import read_array
+from .._docs import documented
+from .._gradients import Wanted
+from .._job import Layout
+from .._loss import broadcast_gradients, describe_soft_dtw, loss_alignments, loss_values, loss_vjp, named_loss
+from .._opening import Options, all_pairs, paired
+from .._results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
+from .._tiles.matrix import all_pairs_matrix
 
 
 @documented
@@ -58,9 +59,8 @@ def soft_dtw(
     >>> float(soft_dtw([0, 0], [0, 0], divergence=True))
     0.0
     """
-    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
-    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)) as (call, caller):
-        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+    with paired(x, y, picked(Options, locals())) as (call, caller):
+        loss = named_loss(locals(), call.dtype)
         return caller.per_pair(loss_values(call, loss))
 
 
@@ -155,10 +155,8 @@ def soft_dtw_value_and_grad(
     >>> soft_dtw_value_and_grad([0, 0, 3], [0, 5], gamma=0).grad_x
     array([ 0.,  0., -4.])
     """
-    shared = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
-    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
-    with paired(x, y, shared) as (call, caller):
-        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+    with paired(x, y, picked(Options, locals())) as (call, caller):
+        loss = named_loss(locals(), call.dtype)
         values, grad_x, grad_y, _ = broadcast_gradients(call, loss)
         return ValueAndGrad(caller.per_pair(values), *caller.gradients(grad_x, grad_y))
 
@@ -210,10 +208,8 @@ def soft_dtw_alignment(
     array([[1.   , 0.333],
            [0.333, 1.   ]])
     """
-    shared = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
-    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
-    with paired(x, y, shared) as (call, caller):
-        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+    with paired(x, y, picked(Options, locals())) as (call, caller):
+        loss = named_loss(locals(), call.dtype)
         shape = caller.x.shape[1], caller.y.shape[1]
         alignment, values = loss_alignments(call, loss, shape)
         return AlignmentAndValue(caller.per_pair(alignment), caller.per_pair(values))
@@ -266,10 +262,8 @@ def cdist_soft_dtw_vjp(
     >>> cdist_soft_dtw_vjp([[0, 0, 3]], [[0, 5], [0, 1]], [[1, 0.5]], gamma=0).grad_X
     array([[ 0.,  0., -2.]])
     """
-    shared = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
-    options = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope
     weights = read_array(cotangent, "cotangent")
-    with all_pairs(X, Y, shared, 3) as (call, caller):
-        loss = as_loss(call.dtype, gamma, warp_penalty, *options)
+    with all_pairs(X, Y, picked(Options, locals()), 3) as (call, caller):
+        loss = named_loss(locals(), call.dtype)
         _, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, call.cotangent(weights), Wanted())
         return AllPairsGrad(*caller.gradients(grad_x, grad_y))

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ._arrays import Array, namespace, running_starts
-from ._batch import Batch
-from ._reading import Given
+from .._arrays import Array, namespace, running_starts
+from .._batch import Batch
+from .._reading import Given
 
 _BLOCK_VALUES = 2**20
 

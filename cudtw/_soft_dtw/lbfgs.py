@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ._arrays import Array, namespace, to_host
+from .._arrays import Array, namespace, to_host
 
 # Given all points (problems, size) and which problems are still running: values and gradients. Those of the
 # finished problems may be anything.

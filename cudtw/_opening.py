@@ -1,0 +1,149 @@
+"""The door: a call's arguments become batches on one engine, and its results go back where the inputs came from."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import Array, Series, on_gpu
+from ._batch import Batch
+from ._call import Call, as_budget
+from ._checks import flag
+from ._devices import choose_engine, home_engine
+from ._job import Layout
+from ._limits import require_pairs
+from ._measuring import MatrixKind, as_batch, as_matrices
+from ._reading import Given, common_dtype, read_collection, read_matrices, read_operand, require_same_channels
+
+
+class Options(NamedTuple):
+    """The options that every function shares."""
+
+    x_lengths: Any = None
+    y_lengths: Any = None
+    dtype: Any = None
+    device: str | None = None
+    n_jobs: int | None = None
+    check_finite: bool = True
+    memory_budget: int | None = None
+
+
+class Caller(NamedTuple):
+    """What the results must look like."""
+
+    x: Given
+    y: Given
+    dtype: np.dtype
+
+    @property
+    def gpu(self) -> int | None:
+        return self.y.gpu if self.x.gpu is None else self.x.gpu
+
+    @property
+    def is_single(self) -> bool:
+        return self.x.is_single and self.y.is_single
+
+    def array(self, array: Array) -> Array:
+        return self.moved(array.astype(self.dtype, copy=False))
+
+    def moved(self, array: Array) -> Array:
+        """The array on the device that the inputs came from."""
+        if on_gpu(array) and array.device.id == self.gpu:
+            return array
+        engine = home_engine(self.gpu)
+        with engine.activated():
+            return engine.put(array)
+
+    def gradients(self, in_x: Array, in_y: Array) -> tuple[Array, Array]:
+        """Shaped like the arguments. If those are one, so is its gradient, and the second is None."""
+        if self.y is self.x:
+            return self.x.shaped_like(self.array(in_x + in_y)), None
+        return self.x.shaped_like(self.array(in_x)), self.y.shaped_like(self.array(in_y))
+
+    def scalar(self, value: Array) -> Array:
+        return self.array(value.reshape(1))[0]
+
+    def per_pair(self, array: Array) -> Array:
+        return self.array(array)[0] if self.is_single else self.array(array)
+
+
+def paired(
+    x: Series, y: Series, options: Options, repeats: int = 1, names: tuple[str, str] = ("x", "y"), point_work: int = 0
+) -> AbstractContextManager[tuple[Call, Caller]]:
+    given_x, given_y = map(read_operand, (x, y), names)
+    if not (given_x.is_single or given_y.is_single) and given_x.shape[0] != given_y.shape[0]:
+        raise ValueError(
+            f"{names[0]} and {names[1]} are paired in order, but {names[0]} has {given_x.shape[0]} series and "
+            f"{names[1]} has {given_y.shape[0]}. To compare every pair, use the cdist_ or _gram function."
+        )
+    return opened(given_x, given_y, Layout.PAIRED, options, repeats, point_work)
+
+
+def all_pairs(
+    X: Series, Y: Series | None, options: Options, repeats: int = 1
+) -> AbstractContextManager[tuple[Call, Caller]]:
+    given_x, given_y = read_pairs(X, Y, options)
+    require_pairs(given_x.shape[0], given_y.shape[0])
+    return opened(given_x, given_y, Layout.TRIANGLE if Y is None else Layout.ALL_PAIRS, options, repeats)
+
+
+def read_pairs(X: Series, Y: Series | None, options: Options) -> tuple[Given, Given]:
+    """Without `Y`, one object twice."""
+    if Y is None and options.y_lengths is not None:
+        raise ValueError("y_lengths was given without Y.")
+    given_x = read_collection(X, "X")
+    return given_x, given_x if Y is None else read_collection(Y, "Y")
+
+
+def two_samples(X: Series, Y: Series, options: Options, repeats: int) -> AbstractContextManager[tuple[Call, Caller]]:
+    require_second_sample(Y)
+    return all_pairs(X, Y, options, repeats)
+
+
+def require_second_sample(Y: Any) -> None:
+    if Y is None:
+        raise TypeError("Y must be a second sample of paths, not None.")
+
+
+def opened(
+    given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1, point_work: int = 0
+) -> AbstractContextManager[tuple[Call, Caller]]:
+    """The last two guide the choice of device.
+
+    `repeats` is about how many cells will be swept for each pair of points, and `point_work` as many as the CPU could
+    sweep in the time that it spends on each point besides.
+    """
+    require_same_channels(given_x.name, given_x.shape[2], given_y.name, given_y.shape[2])
+    caller = Caller(given_x, given_y, common_dtype(options.dtype, given_x, given_y))
+    checks = flag(options.check_finite, "check_finite")
+    x = as_batch(given_x, caller.dtype, options.x_lengths, checks)
+    y = x if given_y is given_x else as_batch(given_y, caller.dtype, options.y_lengths, checks)
+    return _on_engine(caller, x, y, layout, options, x.channels * repeats, point_work)
+
+
+def matrices(
+    matrix: Any, lengths: Any, options: Options, kind: MatrixKind, repeats: int = 1
+) -> AbstractContextManager[tuple[Call, Caller]]:
+    given = read_matrices(matrix, kind.name)
+    caller = Caller(given, given, common_dtype(options.dtype, given))
+    rows, columns = as_matrices(given, caller.dtype, lengths, flag(options.check_finite, "check_finite"), kind)
+    return _on_engine(caller, rows, columns, Layout.PAIRED, options, repeats)
+
+
+@contextmanager
+def _on_engine(
+    caller: Caller, x: Batch, y: Batch, layout: Layout, options: Options, work_per_cell: float, point_work: int = 0
+) -> Iterator[tuple[Call, Caller]]:
+    if layout is Layout.PAIRED:
+        cells, pairs = float(np.sum(x.bounds * y.bounds, dtype=float)), max(x.size, y.size)
+    else:
+        cells, pairs = x.summary.total * y.summary.total, x.size * y.size
+    work, besides = cells * work_per_cell, (x.summary.total + y.summary.total) * point_work
+    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=work, pairs=pairs, besides=besides)
+    # Padding may hold anything, and results that are not finite get an error of their own.
+    with engine.activated(), np.errstate(all="ignore"):
+        call = Call(engine, x, y, layout, bool(options.check_finite), as_budget(options.memory_budget))
+        if not caller.x.gpu == caller.y.gpu == engine.gpu:
+            call = call.mapped(lambda batch: batch.moved(engine.put))
+        yield call, caller

@@ -1,0 +1,1 @@
+"""Soft-DTW on NumPy and CuPy arrays, and its barycenters."""

@@ -1,0 +1,93 @@
+"""Every public function and estimator behind one way of calling it, so that a test can hold for all of them."""
+
+import inspect
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import cudtw
+
+COUNT = 3  # of the series on each side, which the cotangents and the labels must suit
+LABELS = ["b", "a", "b"]
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: str  # "paired", "all pairs", "collection" (which ignores Y), "estimator" (fitted on X), or "matrix"
+    own: dict
+
+    @property
+    def target(self):
+        return getattr(cudtw, self.name)
+
+    def takes(self, option):
+        return option in inspect.signature(self.target).parameters
+
+    def __call__(self, X, Y=None, **options):
+        options = self.own | options
+        if self.kind == "estimator":
+            return output_of(self.target(**options).fit(X, [0.5, 1, 3] if "Regressor" in self.name else LABELS), Y)
+        return self.target(X, **options) if self.kind in ("collection", "matrix") else self.target(X, Y, **options)
+
+
+def output_of(model, X):
+    method = next(
+        name for name in ("decision_function", "transform", "predict_proba", "predict") if hasattr(model, name)
+    )
+    return getattr(model, method)(X)
+
+
+def entries(kind, names, **own):
+    return [Entry(name, kind, own) for name in names.split()]
+
+
+SERIES = [
+    *entries("paired", "dtw dtw_path dtw_warp subsequence_dtw subsequence_search gak"),
+    *entries("paired", "soft_dtw soft_dtw_value_and_grad soft_dtw_alignment sharp_dtw sharp_dtw_value_and_grad"),
+    *entries("paired", "align_series align_series_value_and_grad align_series_alignment"),
+    *entries("paired", "signature_kernel signature_kernel_value_and_grad"),
+    *entries("all pairs", "cdist_dtw cdist_soft_dtw cdist_gak signature_gram signature_mmd2 signature_score"),
+    *entries(
+        "all pairs", "cdist_soft_dtw_vjp signature_gram_vjp", cotangent=np.arange(9).reshape(COUNT, COUNT) / 4 - 1
+    ),
+    *entries("all pairs", "signature_two_sample_test", n_permutations=9, random_state=0),
+    *entries("all pairs", "higher_order_signature_gram higher_order_signature_mmd2", regularization=1.0),
+    *entries("collection", "dtw_barycenter soft_dtw_barycenter", max_iter=2),
+    *entries("collection", "silhouette_score", labels=LABELS),
+    *entries("estimator", "DTWKMeans SoftDTWKMeans", n_clusters=2, max_iter=1, max_iter_barycenter=2, random_state=0),
+    *entries("estimator", "DTWNeighborsClassifier DTWNeighborsRegressor", n_neighbors=2, weights="distance"),
+    *entries("estimator", "DTWDistances GAKGram SignatureGram"),
+    *entries("estimator", "SignatureKernelSVC", tol=1e-12),
+    *entries("estimator", "SeriesImputer SeriesResampler SeriesScaler"),
+]
+MATRICES = [
+    *entries("matrix", "align align_value_and_grad expected_alignment"),
+    *entries("matrix", "smith_waterman smith_waterman_value_and_grad smith_waterman_path", gap=-0.5),
+    *entries("matrix", "needleman_wunsch needleman_wunsch_value_and_grad needleman_wunsch_path", gap=-0.5),
+    *entries(
+        "matrix", "affine_alignment affine_alignment_value_and_grad affine_alignment_path", gap_open=-1, gap_extend=-0.5
+    ),
+    *entries("matrix", "signature_kernel_from_gram signature_kernel_from_gram_value_and_grad"),
+]
+
+
+def each(listed, where=lambda entry: True):
+    chosen = list(filter(where, listed))
+    assert chosen
+    return pytest.mark.parametrize("entry", chosen, ids=[entry.name for entry in chosen])
+
+
+def is_signature(entry):
+    return "signature" in entry.name.lower()
+
+
+def arrays(result):
+    """All that a result holds, on the host."""
+    if isinstance(result, tuple | list | dict):
+        return [array for part in (result.values() if isinstance(result, dict) else result) for array in arrays(part)]
+    return [] if result is None else [np.asarray(result.get() if hasattr(result, "get") else result)]
+
+
+def numbers(result):
+    return np.concatenate([array.ravel() for array in arrays(result)], dtype=float)
