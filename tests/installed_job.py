@@ -29,4 +29,4 @@ if "extras" in sys.argv:
     matrix = cudtw.distributed.store_all_pairs("cdist_dtw", X[:5], store="tiles", tile_size=2, progress=True)
     assert (matrix.compute() == cudtw.cdist_dtw(X[:5])).all()
     assert cudtw.distributed.open_all_pairs(stored / "finished.zarr").compute().shape == (3, 3)
-    cudtw.plot.plot_clusters(X[:4], signs[:4]).figure.savefig("clusters.png")
+    cudtw.plot.plot_clusters(X[:4], signs[:4]).flat[0].figure.savefig("clusters.png")
