@@ -15,9 +15,14 @@ FLOAT64 = np.dtype(np.float64)
 _BLOCK_VALUES = 2**21
 
 
+def is_of(value: object, library: str, name: str) -> bool:
+    """Without importing the library. Another thread may be half way through that, so the class can be missing."""
+    kind = getattr(sys.modules.get(library), name, None)
+    return kind is not None and isinstance(value, kind)
+
+
 def on_gpu(array: object) -> bool:
-    cupy = sys.modules.get("cupy")
-    return cupy is not None and isinstance(array, cupy.ndarray)
+    return type(array) is not np.ndarray and is_of(array, "cupy", "ndarray")
 
 
 def namespace(array: Array) -> ModuleType:

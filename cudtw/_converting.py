@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, fits_float32, on_gpu, to_host
+from ._arrays import Array, fits_float32, is_of, on_gpu, to_host
 from ._cuda.finding import import_cupy
 
 _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
@@ -39,17 +39,12 @@ def _complex_refusal(name: str, dtype: Any) -> ValueError:
     return ValueError(f"Complex data not supported: {name} has dtype {dtype}. Make its parts two channels.")
 
 
-def _is_of(value: Any, library: str, *classes: str) -> bool:
-    module = sys.modules.get(library)
-    return module is not None and isinstance(value, tuple(getattr(module, each) for each in classes))
-
-
 def _foreign_array(value: Any, name: str) -> Array:
     if hasattr(type(value), "todense") or hasattr(type(value), "tocsr"):
         raise TypeError(f"{name} is sparse, and sparse input is not supported. Make it dense, as with .todense().")
-    if _is_of(value, "torch", "Tensor"):
+    if is_of(value, "torch", "Tensor"):
         return _from_torch(value, name)
-    if _is_of(value, "pandas", "DataFrame", "Series"):
+    if is_of(value, "pandas", "DataFrame") or is_of(value, "pandas", "Series"):
         return _from_pandas(value)
     if isinstance(value, np.ma.MaskedArray):
         data = read_array(value.data, name)
@@ -123,8 +118,8 @@ def _objects_as_numbers(array: np.ndarray, name: str) -> np.ndarray:
             raise TypeError(f"{name} must hold real numbers, but holds {what}.")
     if any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
         raise _complex_refusal(name, "complex")
-    if pandas := sys.modules.get("pandas"):
-        array = np.where(pandas.isna(array), np.nan, array)
+    if is_missing := getattr(sys.modules.get("pandas"), "isna", None):
+        array = np.where(is_missing(array), np.nan, array)
     try:
         return array.astype(np.float64)
     except (OverflowError, TypeError, ValueError) as error:

@@ -59,7 +59,8 @@ def work():
     return joblib.Parallel(3, backend="threading")(joblib.delayed(lambda: {JOB})() for _ in range(3))
 print(joblib.Parallel(2)(joblib.delayed(work)() for _ in range(2)))
 """
-    assert run_python(code, **cold(tmp_path)) == f"{[[4.0] * 3] * 2}\n"
+    shown = run_python(code, **cold(tmp_path))
+    assert shown == f"{[[4.0] * 3] * 2}\n", shown
     files = [path for path in tmp_path.rglob("*") if path.suffix in (".nbc", ".cubin")]
     stored, again = {path: path.stat().st_mtime_ns for path in files}, f"import cudtw; print({JOB})"
     assert run_python(again, **cold(tmp_path)) == "4.0\n"
@@ -202,3 +203,10 @@ def test_an_array_on_another_gpu_goes_through_the_host(emulated, monkeypatch):
 
     monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(ndarray=Elsewhere))
     assert_same(cudtw._cuda.engine.CudaEngine(emulated).put(Elsewhere()), np.arange(3))
+
+
+def test_a_call_while_another_thread_imports_an_array_library(monkeypatch):
+    cudtw.dtw([0], [1], device="cpu")  # compiles
+    for library in ("cupy", "torch", "pandas"):
+        monkeypatch.setitem(sys.modules, library, types.ModuleType(library))
+    assert cudtw.dtw([0, 0, 3, None], [0, 5], device="cpu") == 2

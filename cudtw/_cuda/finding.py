@@ -5,10 +5,12 @@ import importlib.util
 import os
 import sys
 import tempfile
+import threading
 from types import ModuleType
 
 _INITIALIZATION_ERROR = 3  # CUDA's answer to every call in a process that was forked after it had started
 _OLDEST_FOR_CUDA_13 = 75
+_importing = threading.Lock()  # the environment changes meanwhile
 
 
 class NoGpuError(RuntimeError):
@@ -24,7 +26,8 @@ class NoGpuError(RuntimeError):
 
 def import_cupy(reason: str) -> ModuleType:
     try:
-        return _cupy()
+        with _importing:
+            return _cupy()
     except Exception as error:  # an install that does not match its libraries may raise anything
         is_absent = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
         cause = "CuPy is not installed." if is_absent else f"CuPy cannot be imported ({error})."
