@@ -36,7 +36,10 @@ def whole_number(value: Any, name: str, *, least: float = -math.inf, most: float
 
 
 def real_number(value: Any, name: str, *, least: float = -math.inf, most: float = math.inf) -> float:
-    number = float(_number(value, name))
+    try:
+        number = float(_number(value, name))
+    except OverflowError:
+        raise ValueError(f"{name} must be within the range of a float.") from None
     if not _is_finite(number):
         raise ValueError(f"{name} must be finite, not {value}.")
     if number < least:

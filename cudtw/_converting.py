@@ -1,12 +1,15 @@
 """Shows the arrays of any library as those of NumPy or CuPy, where it can without a copy."""
 
 import sys
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Array, fits_float32, is_of, on_gpu, to_host
 from ._cuda.finding import import_cupy
+from ._limits import MAX_LENGTH
 
 _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
 _NOT_NUMBERS = (
@@ -20,6 +23,7 @@ def read_array(value: Any, name: str) -> Array:
     if not (type(value) is np.ndarray or on_gpu(value)):
         value = _foreign_array(value, name)
     if value.dtype.kind == "O":
+        _require_axes(value, name)
         value = _objects_as_numbers(value, name)
     if value.dtype.kind == "c":
         raise _complex_refusal(name, value.dtype)
@@ -29,14 +33,33 @@ def read_array(value: Any, name: str) -> Array:
 
 
 def host_labels(labels: Any, name: str) -> Any:
-    """They may be text, so all but those on a GPU are left as they are."""
-    if np.ma.is_masked(labels):
-        raise ValueError(f"{name} has masked entries, but each series needs one.")
+    """They may be text, or integers that a float would round."""
+    is_nullable = _is_table(labels) and any(hasattr(kind, "numpy_dtype") for kind in _column_types(labels))
+    if np.ma.is_masked(labels) or (is_nullable and labels.isna().any(axis=None)):
+        raise ValueError(f"{name} has masked or missing entries, but each series needs one.")
+    if is_nullable:
+        labels = labels.to_numpy(object)
+    if getattr(labels, "dtype", None) == np.dtype(object) and all(isinstance(each, Real) for each in np.ravel(labels)):
+        return np.array(labels.tolist())
     return to_host(read_array(labels, name)) if _is_gpu_array(labels) else labels
+
+
+def _is_table(value: Any) -> bool:
+    return is_of(value, "pandas", "DataFrame") or is_of(value, "pandas", "Series")
+
+
+def _column_types(table: Any) -> set[Any]:
+    return set(table.dtypes) if table.ndim == 2 else {table.dtype}
 
 
 def _complex_refusal(name: str, dtype: Any) -> ValueError:
     return ValueError(f"Complex data not supported: {name} has dtype {dtype}. Make its parts two channels.")
+
+
+def _require_axes(value: Any, name: str) -> None:
+    """Before a conversion that copies. No axis of any argument may be longer than a series."""
+    if (longest := max(getattr(value, "shape", ()), default=0)) > MAX_LENGTH:
+        raise ValueError(f"{name} has an axis of length {longest:,}, and the limit is {MAX_LENGTH:,}.")
 
 
 def _foreign_array(value: Any, name: str) -> Array:
@@ -44,8 +67,11 @@ def _foreign_array(value: Any, name: str) -> Array:
         raise TypeError(f"{name} is sparse, and sparse input is not supported. Make it dense, as with .todense().")
     if is_of(value, "torch", "Tensor"):
         return _from_torch(value, name)
-    if is_of(value, "pandas", "DataFrame") or is_of(value, "pandas", "Series"):
+    _require_axes(value, name)
+    if _is_table(value):
         return _from_pandas(value)
+    if isinstance(getattr(value, "_meta", None), np.ma.MaskedArray):  # of Dask, which would give NumPy no mask
+        value = value.compute()
     if isinstance(value, np.ma.MaskedArray):
         data = read_array(value.data, name)
         return np.where(np.ma.getmaskarray(value), np.nan, data if data.dtype.kind == "f" else data.astype(np.float64))
@@ -68,8 +94,13 @@ def _parts(value: Any, name: str) -> Any:
     return [read_array(item, f"{name}[{index}]") for index, item in enumerate(value)] if _nests(value) else value
 
 
+def is_list(value: Any) -> bool:
+    """Or a tuple, a deque and the like."""
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | memoryview)
+
+
 def _nests(value: Any) -> bool:
-    if not isinstance(value, list | tuple) or len(value) == 0 or np.isscalar(value[0]):
+    if not is_list(value) or len(value) == 0 or np.isscalar(value[0]):
         return False
     return any(_nests(item) or (hasattr(item, "ndim") and type(item) is not np.ndarray) for item in value)
 
@@ -78,6 +109,7 @@ def _from_torch(tensor: Any, name: str) -> Array:
     torch = sys.modules["torch"]
     if tensor.layout != torch.strided or tensor.is_nested:
         raise TypeError(f"{name} is sparse or nested, which is not supported. Make it dense, or a list of series.")
+    _require_axes(tensor, name)
     if tensor.requires_grad:
         raise TypeError(f"{name} requires grad, which this function would not pass on. Use {name}.detach().")
     if tensor.is_complex():
@@ -98,7 +130,7 @@ def _from_torch(tensor: Any, name: str) -> Array:
 
 def _from_pandas(table: Any) -> np.ndarray:
     """Nullable columns would otherwise become objects, which is slow and forgets float32."""
-    kinds = set(table.dtypes) if table.ndim == 2 else {table.dtype}
+    kinds = _column_types(table)
     plain = {getattr(kind, "numpy_dtype", kind) for kind in kinds}
     if plain == kinds or not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in plain):
         return np.asarray(table)

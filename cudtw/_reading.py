@@ -7,7 +7,7 @@ import numpy as np
 
 from ._arrays import Array, Series, fits_float32, namespace, on_gpu, to_host, unless_on
 from ._checks import is_sequence
-from ._converting import host_labels, read_array
+from ._converting import host_labels, is_list, read_array
 from ._limits import require_shape
 
 
@@ -137,7 +137,7 @@ def read_weights(value: Any, name: str, count: int) -> np.ndarray:
 
 
 def _array_or_list(value: Series, name: str) -> Array | list[Array]:
-    if isinstance(value, list | tuple):
+    if type(value) is not np.ndarray and is_list(value):
         if len(value) == 0 or not is_sequence(value[0]):
             return read_array(value, name)
         if all(isinstance(item, list | tuple) for item in value) and len(set(map(len, value))) == 1:

@@ -1,5 +1,6 @@
 """Threads that help with one call, and end with it, so that a later fork inherits none."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -40,3 +41,9 @@ def _settle(future: Future[Any], work: Callable[..., Any], arguments: tuple[Any,
         future.set_result(work(*arguments))
     except BaseException as error:
         future.set_exception(error)
+
+
+def hold_during_forks(lock: Any) -> None:
+    """Or a child could wait for ever for a thread that it does not have."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)

@@ -280,11 +280,11 @@ def _outline(values: np.ndarray, start: int = 0) -> tuple[np.ndarray, np.ndarray
 def _cells(path: ArrayLike | None, x: np.ndarray, y: np.ndarray, cost: str = "sqeuclidean") -> np.ndarray:
     found = dtw_path(x, y, cost=cost) if path is None else path
     cells = to_host(read_array(getattr(found, "path", found), "path"))
-    if cells.ndim != 2 or cells.shape[1] != 2 or cells.dtype.kind not in "iu":
+    if cells.ndim != 2 or cells.shape[1] != 2 or not np.array_equal(cells, np.floor(cells)):
         raise ValueError(f"path must be whole numbers of shape (L, 2), but is {cells.dtype} of shape {cells.shape}.")
     if not ((cells >= 0) & (cells < (len(x), len(y)))).all():
         raise ValueError(f"path leaves the grid of x and y, which is {len(x)} by {len(y)}.")
-    return cells
+    return cells.astype(np.int64)
 
 
 def _pooled(alignment: Array, n: int, m: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Data as people hold it gives the same result as a clean array, in every function and estimator."""
 
+from collections import deque
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,6 +99,8 @@ RAGGED_FORMS = {
     "Series of arrays": lambda X: pd.Series(as_objects(X)),
     "masked": masked,
     "list of masked": lambda X: list(masked(X)),
+    "deque of masked": lambda X: deque(masked(X)),
+    "masked in Dask": lambda X: pytest.importorskip("dask.array").from_array(masked(X), asarray=False),
     "lists of masked points": lambda X: [list(series) for series in masked(X)],
     "trailing NA": lambda X: [pd.DataFrame(series).astype("Float64") for series in padded(X, extra=1)],
 }
@@ -221,11 +225,36 @@ def test_labels_may_be_strings(form):
     assert_close(cudtw.silhouette_score(X, form(LABELS)), cudtw.silhouette_score(X, [1, 0, 1]))
 
 
-def test_masked_labels_are_refused():
-    labels = np.ma.masked_equal([0, 1, 2], 2)
-    for use in (cudtw.DTWNeighborsRegressor().fit, cudtw.SignatureKernelSVC().fit, cudtw.silhouette_score):
-        with pytest.raises(ValueError, match="has masked entries"):
-            use(RAGGED[0], labels)
+@pytest.mark.parametrize("form", [lambda y: pd.Series(y, dtype="Int64"), lambda y: np.array(y, object)])
+def test_integer_labels_stay_integers(form):
+    labels = [2**53 + 1, 2**53, 2**53 + 1]
+    for model in (cudtw.DTWNeighborsClassifier(), cudtw.SignatureKernelSVC()):
+        assert_same(model.fit(RAGGED[0], form(labels)).predict(RAGGED[0]), np.array(labels))
+        assert model.score(RAGGED[0], form(labels)) == 1
+
+
+def test_targets_that_cannot_be_used_are_refused():
+    X, regressor = RAGGED[0], cudtw.DTWNeighborsRegressor().fit(RAGGED[0], [0, 1, 2])
+    for labels in (np.ma.masked_equal([0, 1, 2], 2), pd.Series([0, 1, None], dtype="Int64")):
+        for use in (regressor.score, cudtw.SignatureKernelSVC().fit, cudtw.silhouette_score):
+            with pytest.raises(ValueError, match="has masked or missing entries"):
+                use(X, labels)
+    for targets in (list("123"), np.zeros(3, "M8[D]")):
+        with pytest.raises(TypeError, match="y must hold real numbers"):
+            regressor.fit(X, targets)
+
+
+def test_the_lengths_of_tensors_in_any_form():
+    x, y = map(torch.tensor, BITS)
+    for lengths in (pd.Series([6, 3, 5], [7, 8, 9]), np.array([5, 3, 6], ">i2")[::-1], np.array([6, 3.0, 5], object)):
+        assert torch.equal(*(cudtw.torch.soft_dtw(x, y, x_lengths=each) for each in (lengths, [6, 3, 5])))
+    with pytest.raises(TypeError, match="x_lengths must hold integers, with none masked"):
+        cudtw.torch.soft_dtw(x, y, x_lengths=np.ma.masked_equal([6, 3, 5], 3))
+
+
+def test_an_alphabet_cannot_reorder_a_labelled_matrix():
+    with pytest.raises(ValueError, match="has its own order"):
+        cudtw.substitution_scores("AG", "AG", pd.DataFrame([[1, 0], [0, 2]], list("AG"), list("AG")), "GA")
 
 
 def test_a_tensor_on_another_stream_is_not_reused_while_it_is_read(cupy, cuda):

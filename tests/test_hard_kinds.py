@@ -17,7 +17,7 @@ GRIDS = np.random.default_rng(2).uniform(-0.5, 1, (COUNT, 6, 8))
 BAD_OPTIONS = {
     "sakoe_chiba_radius": (-1, 1.5),
     "itakura_max_slope": (0.5, np.nan),
-    "gamma": (-1, np.nan),
+    "gamma": (-1, np.nan, 10**400),
     "temperature": (-1, np.inf),
     "sigma": (0, -1),
     "rbf_scale": (0, np.inf),

@@ -57,6 +57,13 @@ def test_a_size_past_its_limit_is_refused_without_memory(entry):
             entry(view, view)
 
 
+def test_what_would_be_converted_is_refused_first():
+    view = np.broadcast_to(1.0, MAX_LENGTH + 1)
+    for form in (np.ma.asarray(view), np.broadcast_to(None, view.shape), torch.ones(1).bfloat16().expand(view.shape)):
+        with memory_cap(), pytest.raises(ValueError, match=f"the limit is {MAX_LENGTH:,}"):
+            cudtw.dtw(form, [1.0])
+
+
 @each(LOSSES)
 def test_a_tensor_past_its_limit_is_refused_without_memory(entry):
     for shape, limit in too_large(len(entry.arrays) == 1, entry.name in ALL_PAIRS):

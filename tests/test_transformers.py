@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from cudtw import DTWDistances, GAKGram, SeriesImputer, SeriesResampler, SeriesScaler, _preparing, dtw
+from cudtw import DTWDistances, GAKGram, SeriesImputer, SeriesResampler, SeriesScaler, dtw
+from cudtw.estimators import _changes
 
 from . import dtw_reference, reference
 from .support import assert_all_close, assert_close, assert_same, padded, walks
@@ -43,7 +44,7 @@ def test_the_automatic_sigma():
     ids=lambda each: "" if callable(each) else str(each),
 )
 def test_ragged_series_keep_their_form(monkeypatch, model, expected):
-    monkeypatch.setattr(_preparing, "_BLOCK_VALUES", 100)
+    monkeypatch.setattr(_changes, "_BLOCK_VALUES", 100)
     X = walks(2, LENGTHS, 2)
     assert_all_close(model.fit_transform(X), list(map(expected, X)))
     np.testing.assert_allclose(

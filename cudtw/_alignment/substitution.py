@@ -41,6 +41,10 @@ def substitution_scores(
     if alphabet is not None:
         if hasattr(matrix, "alphabet") and _letters(alphabet, "alphabet") != list(matrix.alphabet):
             raise ValueError(f"alphabet is {alphabet!r}, but matrix has its own, {matrix.alphabet!r}.")
+        letters = _letters(alphabet, "alphabet")
+        for labels in alphabets if hasattr(matrix, "columns") else ():
+            if set(labels) == set(letters) and list(labels) != letters:
+                raise ValueError(f"alphabet is {alphabet!r}, but matrix has its own order, {list(labels)}.")
         alphabets = [alphabet] * 2
     if alphabets[0] is None:
         raise TypeError("alphabet must be given, since matrix has none of its own.")

@@ -18,6 +18,8 @@ from . import plan as planning
 from .blocks import Block, blocks
 from .path_sizes import path_sizes
 
+_MOST_THREADS = 256  # unless there are more cores
+
 
 class CpuEngine:
     xp: ModuleType = np
@@ -145,7 +147,8 @@ class CpuEngine:
         from numba import config
 
         # joblib lowers this setting in its workers, so that nested parallel work does not oversubscribe.
-        return self._n_jobs if self._n_jobs > 0 else max(config.NUMBA_NUM_THREADS + 1 + self._n_jobs, 1)
+        cores = config.NUMBA_NUM_THREADS
+        return min(self._n_jobs, max(cores, _MOST_THREADS)) if self._n_jobs > 0 else max(cores + 1 + self._n_jobs, 1)
 
 
 def _compiled_measure(job: Job, plan: planning.Plan, goes_back: bool) -> tuple[Any, ...]:

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 import types
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +14,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import overload
 
+from .._threads import hold_during_forks
 from .linking import EntryCompiler, LinkingCompiler
 from .spans import new_heap
 
@@ -24,12 +24,7 @@ _INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class
 inner = numba.njit(**_INNER)
 inlined = numba.njit(forceinline=True, **_INNER)
 
-if hasattr(os, "register_at_fork"):  # or a child would wait for ever for a thread that it does not have
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+hold_during_forks(global_compiler_lock)
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from dask.delayed import Delayed, delayed
 
 from .._arrays import Series, to_host
 from .._checks import flag, whole_number
-from .._limits import require_pairs
+from .._limits import MAX_SERIES, require_pairs
 from .._reading import common_dtype, read_collection, read_lengths, require_same_channels
 from .._tiles.sources import Source
 from .._tiles.tiling import Symmetry
@@ -74,7 +74,9 @@ class TiledJob:
         self.recipe, self.shape = recipe, (x.shape[0], y.shape[0])
         self.is_mirrored = recipe.pairwise.symmetry is not Symmetry.NONE and Y is None
         self.tile_size = (
-            recipe.tile_size(x.shape, y.shape) if tile_size is None else whole_number(tile_size, "tile_size", least=1)
+            recipe.tile_size(x.shape, y.shape)
+            if tile_size is None
+            else whole_number(tile_size, "tile_size", least=1, most=MAX_SERIES)
         )
         for side in self._sides:
             side.check(recipe)

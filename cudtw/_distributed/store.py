@@ -16,6 +16,7 @@ from zarr.storage import LocalStore
 
 FORMAT_VERSION = 1
 _KEY = "cudtw"
+_NO_GROUP = FileNotFoundError, NotADirectoryError, json.JSONDecodeError
 
 
 def located(store: Any) -> Any:
@@ -35,7 +36,7 @@ def _folder(store: Any) -> Path | None:
 def stored_tile_size(store: Any) -> int | None:
     try:
         return zarr.open_group(store, mode="r").attrs.get(_KEY, {}).get("tile_size")
-    except FileNotFoundError:
+    except _NO_GROUP:
         return None
 
 
@@ -66,7 +67,7 @@ class TileStore:
         try:
             self._group = zarr.open_group(store, mode=mode)
             self.header: Any = self._group.attrs.get(_KEY)
-        except (FileNotFoundError, NotADirectoryError):
+        except _NO_GROUP:
             if (folder := _folder(store)) is None or not folder.exists():
                 raise
             self.header = None

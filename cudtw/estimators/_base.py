@@ -41,7 +41,7 @@ class SeriesEstimator(BaseEstimator):
         """A parameter that is newer than the pickle gets its default."""
         parameters = inspect.signature(type(self)).parameters.values()
         state = {each.name: each.default for each in parameters if each.default is not each.empty} | state
-        if (version := state.pop("_format_version")) > _FORMAT_VERSION:
+        if (version := state.pop("_format_version", 1)) > _FORMAT_VERSION:
             raise ValueError(
                 f"This {type(self).__name__} was stored in format version {version}, but this cudtw reads up to "
                 f"{_FORMAT_VERSION}. Upgrade it."

@@ -19,7 +19,7 @@ from .._opening import opened
 from .._reading import Given
 from .._tiles.tiling import Tiling
 from ._base import KeepingEstimator
-from ._targets import read_labels, read_targets
+from ._targets import Scoring, read_labels, read_targets
 
 
 class _Neighbors(KeepingEstimator):
@@ -143,7 +143,7 @@ class _Neighbors(KeepingEstimator):
 
 
 @documented
-class DTWNeighborsClassifier(ClassifierMixin, _Neighbors):
+class DTWNeighborsClassifier(Scoring, ClassifierMixin, _Neighbors):
     """Classifies a series by the vote of the training series with the least `dtw` to it.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. A tied vote goes to
@@ -209,7 +209,7 @@ class DTWNeighborsClassifier(ClassifierMixin, _Neighbors):
 
 
 @documented
-class DTWNeighborsRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
+class DTWNeighborsRegressor(Scoring, MultiOutputMixin, RegressorMixin, _Neighbors):
     """Predicts the mean target of the training series with the least `dtw` to a series.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. The distances are

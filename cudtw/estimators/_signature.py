@@ -10,11 +10,11 @@ from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, Trans
 from sklearn.svm import SVC
 
 from .._arrays import Array, Series, to_host
-from .._checks import one_of
+from .._checks import one_of, whole_number
 from .._docs import documented
 from .._reading import Given, read_weights
 from ._signature_base import SignatureEstimator
-from ._targets import read_labels
+from ._targets import Scoring, read_labels
 from ._voting import class_scores, duels, votes
 
 _UNIT_VARIANCE_END = math.sqrt(12)  # of a channel that runs evenly from 0
@@ -137,7 +137,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
 
 
 @documented
-class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
+class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
     """scikit-learn's ``SVC`` on the `signature_kernel`. Only the support vectors are kept and compared with.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. The defaults
@@ -282,6 +282,7 @@ class SignatureKernelSVC(ClassifierMixin, SignatureEstimator):
         classes = np.unique(labels[used])
         if len(classes) < 2:
             raise ValueError("y must hold at least two classes among the series of non-zero weight, but has 1 class.")
+        whole_number(self.max_iter, "max_iter", least=-1, most=2**31 - 1)
         machine = SVC(kernel="precomputed", **{name: getattr(self, name) for name in _MACHINE_OPTIONS})
         if isinstance(self.class_weight, dict):
             dropped = set(labels.tolist()) - set(classes.tolist())

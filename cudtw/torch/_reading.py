@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.autograd import forward_ad
 
+from .._arrays import to_host
 from .._checks import flag, one_of, real_number, whole_number
+from .._converting import read_array
 from .._limits import require_pairs, require_shape
 from .._reading import require_same_channels
 
@@ -87,8 +89,10 @@ def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
     if lengths is None:
         return None
     if not isinstance(lengths, Tensor):
+        is_plain = isinstance(lengths, list | tuple | int) or torch.compiler.is_compiling()
+        lengths = lengths if is_plain else _whole_numbers(lengths, name)
         try:
-            lengths = torch.tensor(lengths.copy() if isinstance(lengths, np.ndarray) else lengths, device="cpu")
+            lengths = torch.tensor(lengths, device="cpu")
         except (TypeError, ValueError, RuntimeError) as error:
             raise TypeError(f"{name} must be a tensor or a sequence of integers: {error}") from error
     if lengths.dtype == torch.int64 and (lengths.is_cpu or lengths.device == like.device):
@@ -96,6 +100,13 @@ def read_lengths(lengths: Any, name: str, like: Tensor) -> Tensor | None:
     if lengths.numel() > 0 and (lengths.is_floating_point() or lengths.is_complex() or lengths.dtype == torch.bool):
         raise TypeError(f"{name} must hold integers, but has dtype {lengths.dtype}.")
     return lengths.to(like.device if lengths.is_cuda else "cpu", torch.int64)
+
+
+def _whole_numbers(value: Any, name: str) -> np.ndarray:
+    numbers = to_host(read_array(value, name))
+    if numbers.dtype.kind == "b" or not (np.isfinite(numbers).all() and (numbers % 1 == 0).all()):
+        raise TypeError(f"{name} must hold integers, with none masked or missing.")
+    return numbers.astype(np.int64, order="C")
 
 
 def read_pairs(
@@ -150,7 +161,7 @@ def read_text(value: Any, name: str) -> str:
 
 def read_number(value: Any, name: str) -> float:
     # A plain number is checked where it is used, which may allow inf.
-    return float(value) if type(value) in (int, float) else real_number(value, name)
+    return value if type(value) is float else real_number(value, name)
 
 
 def read_integer(value: Any, name: str) -> int | None:
