@@ -13,6 +13,8 @@ from .test_torch import EVERYTHING, host, leaves
 
 torch = pytest.importorskip("torch")
 ct = pytest.importorskip("cudtw.torch")
+CAN_BE_TRACED = torch.__version__ >= (2, 10)
+needs_tracing = pytest.mark.skipif(not CAN_BE_TRACED, reason="an older torch does not trace the losses")
 bridge = pytest.importorskip("cudtw.torch._bridge")
 
 
@@ -127,7 +129,7 @@ def test_opcheck_of_signatures(torch_device, name):
 @LOSSES
 def test_compile_to_one_graph(torch_device, loss, pytestconfig):
     is_quick = torch_device == "cpu" and not pytestconfig.getoption("--thorough")  # Inductor's C++ takes minutes
-    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager" if is_quick else "inductor")
+    compiled = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager" if is_quick else "inductor")
     for seed, length in enumerate((9, 12, 20)):
         inputs = inputs_on(torch_device, seed, length)
         assert_equal_steps(step(compiled, inputs), step(loss, inputs), 1e-9)
@@ -139,7 +141,7 @@ def test_compile_with_numbers_that_change():
     def loss(x, y, gamma, radius):
         return ct.soft_dtw(x, y, gamma, sakoe_chiba_radius=radius, x_lengths=[9, 3, 4])
 
-    compiled, (x, y, _, _) = torch.compile(loss, fullgraph=True, backend="aot_eager"), inputs_on("cpu")
+    compiled, (x, y, _, _) = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager"), inputs_on("cpu")
     for numbers in ((1.0, 1), (0.5, 2), (0.25, 3), (1, None), (2, None)):
         assert torch.equal(compiled(x, y, *numbers), loss(x, y, *numbers))
 
@@ -149,15 +151,16 @@ def test_compile_alignments_with_symbolic_numbers():
         options = {"step_weights": [1, number, 2], "step_penalties": [number, 0, 0], "ends": [(-1, -slack, number)]}
         return ct.align(x, **options) + ct.affine_alignment(x, gap_open=-number, gap_extend=-0.5)
 
-    compiled, x = torch.compile(loss, fullgraph=True, backend="aot_eager", dynamic=True), inputs_on("cpu")[0]
+    compiled, x = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager", dynamic=True), inputs_on("cpu")[0]
     for numbers in ((0.5, 2), (0.25, 3)):
         assert torch.equal(compiled(x, *numbers), loss(x, *numbers))
 
 
+@needs_tracing
 @pytest.mark.parametrize("loss", [lambda x, y, *_: ct.soft_dtw(x, y).sum(), all_pairs, matrices])
 def test_a_compiled_second_derivative_raises(loss):
     x, y, gamma, lengths = inputs_on("cpu")
-    value = torch.compile(loss, fullgraph=True, backend="aot_eager")(x, y, gamma, lengths)
+    value = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager")(x, y, gamma, lengths)
     with pytest.raises(RuntimeError, match=r"double backward|create_graph|no second derivatives"):
         (torch.autograd.grad(value, x, create_graph=True)[0].sum() + x.sum()).backward()
 
@@ -231,6 +234,7 @@ def test_tracers_and_transforms_see_the_loss():
     assert ct.soft_dtw(x.to("meta"), y.to("meta")).shape == (3,)
 
 
+@needs_tracing
 def test_gradients_that_the_call_could_not_foresee():
     x, y, _, _ = inputs_on("cpu")
     (expected,) = torch.autograd.grad(ct.SoftDTW()(x, y), x)
@@ -244,7 +248,7 @@ def test_a_module_made_with_numpy_numbers_compiles():
         ct.SoftDTW(np.float32(0.5), sakoe_chiba_radius=np.int64(2), divergence=np.True_),
         inputs_on("cpu"),
     )
-    assert torch.equal(torch.compile(module, fullgraph=True, backend="aot_eager")(x, y), module(x, y))
+    assert torch.equal(torch.compile(module, fullgraph=CAN_BE_TRACED, backend="aot_eager")(x, y), module(x, y))
 
 
 @pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
@@ -337,7 +341,7 @@ def test_threads_that_have_not_used_the_gpu_yet(cuda):
 
 
 def test_compile_to_cuda_graphs(cuda):
-    compiled = torch.compile(paired, fullgraph=True, mode="reduce-overhead")
+    compiled = torch.compile(paired, fullgraph=CAN_BE_TRACED, mode="reduce-overhead")
     for seed in range(4):
         inputs = inputs_on(cuda, seed, 300)
         torch.compiler.cudagraph_mark_step_begin()
