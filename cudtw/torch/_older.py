@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-CAN_BE_TRACED = torch.__version__ >= (2, 10)
+CAN_BE_TRACED = torch.__version__ >= "2.10"  # compared as a version
 
 
 def keep_out_of_graphs(public: dict[str, Any]) -> None:
