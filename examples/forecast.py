@@ -19,13 +19,13 @@ from .demo import load
 SEEN = 50  # points of each series, from which the rest is forecast
 
 
-def train(loss: nn.Module, series: Tensor) -> nn.Module:
+def train(loss: nn.Module, series: Tensor, steps: int) -> nn.Module:
     torch.manual_seed(0)
     horizon = series.shape[1] - SEEN
     layers = nn.Flatten(), nn.Linear(SEEN, 64), nn.Tanh(), nn.Linear(64, horizon), nn.Unflatten(1, (horizon, 1))
     model = nn.Sequential(*layers).to(series.device)
     optimizer = torch.optim.Adam(model.parameters(), lr=3e-3)
-    for _ in range(200):
+    for _ in range(steps):
         optimizer.zero_grad()
         loss(model(series[:, :SEEN]), series[:, SEEN:]).backward()
         optimizer.step()
@@ -49,21 +49,22 @@ def plot(series: Tensor, forecasts: dict[str, Tensor], shown: list[int], picture
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--picture", type=Path, default=Path("forecasts.png"))
-    picture, device = parser.parse_args().picture, "cuda" if torch.cuda.is_available() else "cpu"
+    parser.add_argument("--steps", type=int, default=200)
+    options, device = parser.parse_args(), "cuda" if torch.cuda.is_available() else "cpu"
     X, _, X_test, labels = load("Trace")
     known, new = (torch.tensor(series, dtype=torch.float32) for series in (X, X_test))
 
     forecasts, truth = {}, new[:, SEEN:]
     for name, loss in {"squared error": nn.MSELoss(), "soft-DTW": SoftDTW(gamma=0.1, divergence=True)}.items():
-        model = train(loss, known.to(device)).cpu()
+        model = train(loss, known.to(device), options.steps).cpu()
         with torch.no_grad():
             forecast = forecasts[name] = model(new[:, :SEEN])
         squared, warped = nn.functional.mse_loss(forecast, truth), cudtw.dtw(forecast, truth).mean()
         print(
             f"Trained with {name} on {device}: on new series, mean squared error {squared:.3f}, mean DTW {warped:.3f}"
         )
-    plot(new, forecasts, [labels.tolist().index(label) for label in sorted(set(labels))], picture)
-    print(f"Picture saved to {picture}")
+    plot(new, forecasts, [labels.tolist().index(label) for label in sorted(set(labels))], options.picture)
+    print(f"Picture saved to {options.picture}")
 
 
 if __name__ == "__main__":

@@ -19,18 +19,26 @@ def test_the_demo(device, tmp_path):
     assert imread(tmp_path / "clusters.png").std() > 0.05
 
 
-def test_the_forecaster(tmp_path):
-    pytest.importorskip("torch")
-    command = [sys.executable, "-m", "examples.forecast", "--picture", tmp_path / "forecasts.png"]
-    shown = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    plain, soft = (list(map(float, found)) for found in re.findall(r"error (\S+), mean DTW (\S+)", shown))
-    assert plain[0] < soft[0] and soft[1] < 0.75 * plain[1]
-    assert imread(tmp_path / "forecasts.png").std() > 0.05
-
-
 def printed_numbers(example, capsys, pattern, *arguments):
     importlib.import_module(f"examples.{example}").main(*arguments)
     return list(map(float, re.findall(pattern, capsys.readouterr().out)))
+
+
+def forecast_errors(capsys, monkeypatch, picture, *options):
+    pytest.importorskip("torch")
+    monkeypatch.setattr("sys.argv", ["forecast", "--picture", str(picture), *options])
+    errors = np.reshape(printed_numbers("forecast", capsys, r"(?:squared error|mean DTW) ([\d.]+)"), (2, 2))
+    assert imread(picture).std() > 0.05
+    return errors
+
+
+def test_the_forecaster_runs(capsys, monkeypatch, tmp_path):
+    assert (forecast_errors(capsys, monkeypatch, tmp_path / "forecasts.png", "--steps", "5") > 0).all()
+
+
+def test_the_forecaster_learns_shapes(capsys, monkeypatch, tmp_path):
+    plain, soft = forecast_errors(capsys, monkeypatch, tmp_path / "forecasts.png")
+    assert plain[0] < soft[0] and soft[1] < 0.75 * plain[1]
 
 
 @pytest.mark.filterwarnings("error::cudtw.CoarseGridWarning")

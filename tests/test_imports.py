@@ -1,6 +1,7 @@
 """Imports point one way: down the table of layers in docs/architecture.md."""
 
 import ast
+import functools
 import graphlib
 import re
 
@@ -24,10 +25,15 @@ OWNERS = {
 }
 
 
+@functools.cache
+def nodes(module):
+    return [node for node in ast.walk(ast.parse(FILES[module].read_text())) if "Import" in type(node).__name__]
+
+
 def imports(module):
     """Those inside functions too."""
     package = FILES[module].relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(FILES[module].read_text())):
+    for node in nodes(module):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -59,7 +59,11 @@ def test_a_size_past_its_limit_is_refused_without_memory(entry):
 
 def test_what_would_be_converted_is_refused_first():
     view = np.broadcast_to(1.0, MAX_LENGTH + 1)
-    for form in (np.ma.asarray(view), np.broadcast_to(None, view.shape), torch.ones(1).bfloat16().expand(view.shape)):
+    for form in (
+        np.ma.MaskedArray(view),
+        np.broadcast_to(None, view.shape),
+        torch.ones(1).bfloat16().expand(view.shape),
+    ):
         with memory_cap(), pytest.raises(ValueError, match=f"the limit is {MAX_LENGTH:,}"):
             cudtw.dtw(form, [1.0])
 

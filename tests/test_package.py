@@ -63,8 +63,7 @@ def test_the_wheel_carries_the_kernels_inside_the_package(built):
 @pytest.mark.parametrize("source", ["sdist", "git"])
 def test_a_fresh_install_from_source(built, tmp_path, source):
     where = built["sdist"].as_uri() if source == "sdist" else as_repository(built["sdist"], tmp_path / "source")
-    shown = run_the_job(installed(tmp_path, f"cudtw @ {where}"))
-    assert "Device:  cpu\nWhy:     CuPy is not installed" in shown and "torch:   not installed" in shown
+    assert run_the_job(installed(tmp_path, f"cudtw @ {where}")) == "2.0\n"
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="the oldest NumPy has no wheel")
@@ -72,7 +71,8 @@ def test_a_fresh_install_of_the_wheel_on_the_oldest_versions(built, tmp_path):
     oldest = run(sys.executable, ROOT / "scripts" / "oldest.py", "dask", "plot", "progress").split()
     environment = installed(tmp_path, f"cudtw[dask,plot,progress] @ {built['wheel'].as_uri()}", *oldest)
     shown = run_the_job(environment, "everything", "extras", STORED / "0.1.0")
-    assert "numpy:   2.0.0" in shown
+    assert shown.startswith("2.0\nDevice:  cpu\nWhy:     CuPy is not installed")
+    assert "numpy:   2.0.0" in shown and "torch:   not installed" in shown
 
 
 def test_the_wheel_on_a_gpu(cupy, built, tmp_path):

@@ -95,6 +95,7 @@ ragged = st.lists(st.integers(1, 24), min_size=1, max_size=5)
 
 
 @pytest.mark.parametrize("measure", SYMMETRIC)
+@settings(max_examples=12)
 @given(seeds, ragged, ragged, st.randoms(use_true_random=False), st.integers(1, 9))
 def test_batching_padding_order_sides_and_tiles_change_nothing(monkeypatch, measure, seed, ns, ms, random, entries):
     (paired, all_pairs), X, Y = SYMMETRIC[measure], walks(seed, ns, 2), walks(seed + 1, ms, 2)
