@@ -12,10 +12,8 @@ from ._cuda.finding import import_cupy
 from ._limits import MAX_LENGTH
 
 _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
-_NOT_NUMBERS = (
-    ((str, bytes), "text"),
-    ((np.datetime64, np.timedelta64), "dates or durations"),
-)  # that NumPy would cast
+# NumPy would cast these to numbers.
+_NOT_NUMBERS = ((str, bytes), "text"), ((np.datetime64, np.timedelta64), "dates or durations")
 
 
 def read_array(value: Any, name: str) -> Array:

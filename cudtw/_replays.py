@@ -51,9 +51,7 @@ class Padded(NamedTuple):
     @property
     def is_usable(self) -> bool:
         x, y = self.x_shape, self.y_shape or self.x_shape
-        if not (
-            len(x) == len(y) == 3 and min(x + y) > 0 and is_allowed(x, self.y_shape is None) and is_allowed(y, True)
-        ):
+        if not all(len(shape) == 3 and min(shape) > 0 and is_allowed(shape, self.y_shape is None) for shape in (x, y)):
             return False
         return x[2] == y[2] and (x[0] == y[0] or self.layout is not Layout.PAIRED)
 

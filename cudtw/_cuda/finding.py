@@ -12,7 +12,7 @@ from .._threads import hold_during_forks
 
 _INITIALIZATION_ERROR = 3  # CUDA's answer to every call in a process that was forked after it had started
 _OLDEST_FOR_CUDA_13 = 75
-_importing = threading.Lock()  # the environment changes meanwhile
+_importing = threading.RLock()  # the environment changes meanwhile
 hold_during_forks(_importing)
 
 
