@@ -40,7 +40,9 @@ def gradient_errors() -> Iterator[Row]:
 
 def signature_error() -> Iterator[Row]:
     X, Y = brownian(8, 4000, 4), brownian(8, 4000, 4, seed=1)
-    error = worst_error(*(cudtw.signature_kernel(X, Y, dtype=kind, device="cuda") for kind in ("f4", "f8")))
+    error = worst_error(
+        *(cudtw.signature_kernel(X, Y, dyadic_order=0, dtype=kind, device="cuda") for kind in ("f4", "f8"))
+    )
     yield Row("signature kernel, length 4000", f"{error:.1e}", "1e-05", error <= 1e-5)
 
 

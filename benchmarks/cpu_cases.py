@@ -61,7 +61,7 @@ def cpu_one_pair() -> Iterator[Row]:
 
 def cpu_sig_gram() -> Iterator[Row]:
     X, Y, peers = brownian(64, 129, 4), brownian(64, 129, 4, seed=1), {}
-    seconds, matrix = timed(partial(cudtw.signature_gram, X, Y, **ONE_CORE), 2, 7)
+    seconds, matrix = timed(partial(cudtw.signature_gram, X, Y, dyadic_order=0, **ONE_CORE), 2, 7)
     check_entries(matrix, signature_reference.kernel, X, Y)
     if pysiglib := peer_module("pysiglib"):
         peer_module("torch").set_num_threads(1)

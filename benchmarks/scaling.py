@@ -38,7 +38,12 @@ class Family(NamedTuple):
 FAMILIES = {
     "DTW": Family(cudtw.dtw, cudtw.cdist_dtw, reference.dtw, 2**34),
     "soft-DTW with gradient": Family(cudtw.soft_dtw_value_and_grad, None, reference.soft_dtw_value_and_grad, 2**30),
-    "signature kernel": Family(cudtw.signature_kernel, cudtw.signature_gram, signature_reference.kernel, 2**33),
+    "signature kernel": Family(
+        partial(cudtw.signature_kernel, dyadic_order=0),
+        partial(cudtw.signature_gram, dyadic_order=0),
+        signature_reference.kernel,
+        2**33,
+    ),
 }
 
 

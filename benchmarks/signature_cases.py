@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import signature_reference
+from tests import exact_signature, signature_reference
 from tests.support import relative_error
 
 from . import limits
 from .gpu_cases import on_gpu
 from .harness import MIB, Figure, Row, brownian, check_entries, peer_module, require_close, timed, worst_error
+
+FIXED = {"dyadic_order": 0}
 
 
 def gpu_peer() -> Any:
@@ -23,6 +25,7 @@ def signature(
     name: str, count: int, channels: int, target_ms: float, target_mib: float, demand: limits.Demand, **options: Any
 ) -> Iterator[Row]:
     X, Y = brownian(count, 129, channels), brownian(count, 129, channels, seed=1)
+    options = FIXED | options
     seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y)
     check_entries(matrix, signature_reference.kernel, X, Y, **options)
 
@@ -31,7 +34,7 @@ def signature(
         import torch
 
         static = pysiglib.RBFKernel(1.0) if options.get("static_kernel") == "rbf" else None
-        gram_of = partial(pysiglib.sig_kernel_gram, dyadic_order=options.get("dyadic_order", 0), static_kernel=static)
+        gram_of = partial(pysiglib.sig_kernel_gram, dyadic_order=options["dyadic_order"], static_kernel=static)
         first, second = (torch.as_tensor(paths, device="cuda") for paths in (X, Y))
         peer_seconds, theirs = timed(partial(gram_of, first, second), 10, 11, torch.cuda.synchronize)
         # Its float32 results lose digits, so its float64 ones are the check, for both libraries.
@@ -41,11 +44,23 @@ def signature(
         note += f", off by {worst_error(matrix, exact):.0e}"
         torch.cuda.empty_cache()
     target = f"{target_ms} ms" + (f", {target_mib} MiB" if target_mib < np.inf else "")
-    limit = limits.binding(demand, (count * 128 << options.get("dyadic_order", 0)) ** 2, 0, seconds)
+    limit = limits.binding(demand, (count * 128 << options["dyadic_order"]) ** 2, 0, seconds)
     yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, note, limit)
 
 
-def sig_gram_grad() -> Iterator[Row]:
+def sig_auto() -> Iterator[Row]:
+    X, Y = brownian(256, 129, 4), brownian(256, 129, 4, seed=1)
+    cases = {"": (1, {}), ", unchecked": (1, {"check_finite": False}), ", paths twice as large": (2, {})}
+    for name, (size, options) in cases.items():
+        seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), size * X, size * Y)
+        check_entries(matrix, exact_signature.kernel, size * X, size * Y)
+        error = worst_error(matrix, cudtw.signature_gram(size * X, size * Y, dtype="float64", rtol=1e-10))
+        require_close(error, 0)
+        target = ("", None) if name else ("2.5 ms", seconds <= 2.5e-3)
+        yield Row(f"sig_auto{name}", Figure(seconds), *target, note=f"{mib:.1f} MiB, off by {error:.0e}")
+
+
+def gradient(name: str, target_ms: float, target_mib: float, tolerance: float, **options: Any) -> Iterator[Row]:
     """Forward and backward in torch, with a weight for each pair and the gradients in both samples."""
     import torch
 
@@ -54,10 +69,13 @@ def sig_gram_grad() -> Iterator[Row]:
     X, Y, weights = brownian(256, 129, 4), brownian(256, 129, 4, seed=1), brownian(256, 256, 1, seed=2)[..., 0]
     x, y, w = (torch.as_tensor(array, device="cuda") for array in (X, Y, weights))
     leaves = x.requires_grad_(), y.requires_grad_()
-    expected = (
-        signature_reference.gram_vjp(X[-1:], Y, weights[-1:])[0][0],
-        signature_reference.gram_vjp(X, Y[-1:], weights[:, -1:])[1][0],
-    )
+
+    def reference(order: int) -> np.ndarray:
+        in_x = signature_reference.gram_vjp(X[-1:], Y, weights[-1:], dyadic_order=order)[0][0]
+        return np.stack([in_x, signature_reference.gram_vjp(X, Y[-1:], weights[:, -1:], dyadic_order=order)[1][0]])
+
+    # The stencil's error is of second order, so two grids tell the exact gradient.
+    expected = reference(0) if options else (4 * reference(3) - reference(2)) / 3
 
     def measured(gram_of: Any, repeats: int) -> tuple[float, float, float]:
         torch.cuda.reset_peak_memory_stats()
@@ -69,9 +87,9 @@ def sig_gram_grad() -> Iterator[Row]:
         errors = [relative_error(part[-1].cpu(), right) for part, right in zip(gradients, expected, strict=True)]
         return seconds, (torch.cuda.max_memory_allocated() - before) / MIB, max(errors)
 
-    (seconds, mib, error), peer = measured(signature_gram, 51), None
-    require_close(error, 0, 1e-5)
-    if gpu_peer():
+    (seconds, mib, error), peer = measured(partial(signature_gram, **options), 51), None
+    require_close(error, 0, tolerance)
+    if options and gpu_peer():
         from pysiglib.torch_api import sig_kernel_gram
 
         peer_seconds, peer_mib, peer_error = measured(partial(sig_kernel_gram, dyadic_order=0), 5)
@@ -79,12 +97,13 @@ def sig_gram_grad() -> Iterator[Row]:
         peer = f"pySigLib ({peer_mib:,.0f} MiB, off by {peer_error:.0e})", Figure(peer_seconds)
         torch.cuda.empty_cache()
     note = f"{mib:,.0f} MiB, off by {error:.0e}"
-    limit = limits.binding(limits.SIGNATURE_GRADIENT, (256 * 128) ** 2, 0, seconds)
-    yield Row("sig_gram_grad", Figure(seconds), "8 ms, 1,024 MiB", seconds <= 8e-3 and mib <= 1024, peer, note, limit)
+    limit = limits.binding(limits.SIGNATURE_GRADIENT, (256 * 128) ** 2, 0, seconds) if options else ""
+    target, is_met = f"{target_ms} ms, {target_mib:,} MiB", seconds * 1e3 <= target_ms and mib <= target_mib
+    yield Row(name, Figure(seconds), target, is_met, peer, note, limit)
 
 
 def sig_options() -> Iterator[Row]:
-    """What the options cost. These have no targets."""
+    """What the options of the fixed schemes cost. These have no targets."""
     X, Y = brownian(256, 129, 4), brownian(256, 129, 4, seed=1)
     for name, options in {
         "normalised": {"normalize": True},
@@ -92,33 +111,36 @@ def sig_options() -> Iterator[Row]:
         "polynomial": {"solver": "polynomial"},
         "truncated": {"solver": "truncated"},
     }.items():
+        options |= FIXED
         seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y, repeats=21)
         options.pop("check_finite", None)
         check_entries(matrix, signature_reference.kernel, X, Y, **options)
         yield Row(f"sig_options, {name}", Figure(seconds), "", None, note=f"{mib:.1f} MiB")
 
-    seconds, matrix, mib = on_gpu(cudtw.signature_gram, 2 * X, 2 * Y, repeats=21)
+    seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **FIXED), 2 * X, 2 * Y, repeats=21)
     check_entries(matrix, signature_reference.kernel, 2 * X, 2 * Y)
     yield Row("sig_options, spot check", Figure(seconds), "", None, note=f"{mib:.1f} MiB")
 
     weights = np.ones((256, 256), np.float32)
     for name, options in {"RBF": {"static_kernel": "rbf"}, "normalised": {"normalize": True}}.items():
-        seconds, result, mib = on_gpu(partial(cudtw.signature_gram_vjp, **options), X, Y, weights, repeats=21)
+        seconds, result, mib = on_gpu(partial(cudtw.signature_gram_vjp, **FIXED, **options), X, Y, weights, repeats=21)
         expected = signature_reference.gram_vjp(X[:1], Y, weights[:1], **options)[0][0]
         require_close(relative_error(result.grad_X[0].get(), expected), 0)
         yield Row(f"sig_options, {name} vjp", Figure(seconds), "", None, note=f"{mib:,.0f} MiB")
 
     X, Y = X[:64, :32], Y[:64, :32]
-    seconds, matrix, mib = on_gpu(cudtw.higher_order_signature_gram, X, Y, repeats=21)
+    seconds, matrix, mib = on_gpu(partial(cudtw.higher_order_signature_gram, **FIXED), X, Y, repeats=21)
     require_close(matrix, signature_reference.higher_order_gram(X, Y))
     yield Row("sig_options, higher order", Figure(seconds), "", None, note=f"{mib:,.0f} MiB")
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    "sig_auto": sig_auto,
+    "sig_auto_grad": partial(gradient, "sig_auto_grad", 18, 4096, 1e-4),
     "sig_gram": partial(signature, "sig_gram", 256, 4, 0.85, 16, limits.Demand(9)),
     "sig_gram_rbf": partial(signature, "sig_gram_rbf", 256, 4, 1.5, 16, limits.Demand(18, 1), static_kernel="rbf"),
     "sig_gram_dyadic": partial(signature, "sig_gram_dyadic", 128, 4, 1.8, np.inf, limits.Demand(6), dyadic_order=2),
     "sig_gram_wide": partial(signature, "sig_gram_wide", 256, 32, 4, 512, limits.Demand(37)),
-    "sig_gram_grad": sig_gram_grad,
+    "sig_gram_grad": partial(gradient, "sig_gram_grad", 8, 1024, 1e-5, **FIXED),
     "sig_options": sig_options,
 }

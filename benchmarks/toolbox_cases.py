@@ -194,16 +194,22 @@ def tiled(name: str, device: str, count: int, length: int) -> Iterator[Row]:
 def interrupted(name: str, device: str) -> Iterator[Row]:
     """The longest wait after Ctrl-C."""
     waits, main, handler = [], threading.get_ident(), signal.signal(signal.SIGINT, signal.default_int_handler)
-    for function in (cudtw.cdist_dtw, cudtw.cdist_soft_dtw, cudtw.signature_gram):
-        for X in (walks(10_000, 2000) / 50, walks(400, 50_000) / 50):
-            function(X[:2, :9000], device=device)
-            threading.Timer(3, signal.pthread_kill, (main, signal.SIGINT)).start()
-            start = time.perf_counter()
-            try:
-                function(X, device=device)
-                raise RuntimeError("The job ended before it was interrupted.")
-            except KeyboardInterrupt:
-                waits.append(time.perf_counter() - start - 3)
+    functions = (
+        cudtw.cdist_dtw,
+        cudtw.cdist_soft_dtw,
+        cudtw.signature_gram,
+        partial(cudtw.signature_gram, dyadic_order=0),
+    )
+    jobs = [(function, walks(*shape) / 50) for function in functions for shape in ((10_000, 2000), (400, 50_000))]
+    for function, X in [*jobs, (partial(cudtw.signature_gram, dyadic_order=12), walks(2, 500) / 50)]:
+        function(X[:2, : 9000 if len(X) > 2 else 2], device=device)
+        threading.Timer(3, signal.pthread_kill, (main, signal.SIGINT)).start()
+        start = time.perf_counter()
+        try:
+            function(X, device=device)
+            raise RuntimeError("The job ended before it was interrupted.")
+        except KeyboardInterrupt:
+            waits.append(time.perf_counter() - start - 3)
     signal.signal(signal.SIGINT, handler)
     yield Row(name, Figure(max(waits)), "2 s", max(waits) <= 2)
 

@@ -11,7 +11,7 @@ from ._band import Band
 from ._batch import Batch
 from ._checks import whole_number
 from ._engine import Engine, Extents
-from ._job import DEFAULT_MEMORY_BUDGET, Features, Increments, Job, Layout, Measure, Network, Output, is_matrix
+from ._job import DEFAULT_MEMORY_BUDGET, Features, Job, Layout, Measure, Network, Output, Selection, Solver, is_matrix
 
 _BLOCK_ENTRIES = 2**22
 _FEW_VALUES = 2**13  # are checked sooner on the host
@@ -37,6 +37,7 @@ class Call(NamedTuple):
     checks: bool = True
     budget: int = DEFAULT_MEMORY_BUDGET  # bytes of workspace
     origin: tuple[int, int] = (0, 0)  # the numbers of the first series, if this is a tile
+    selection: Selection | None = None
 
     @property
     def dtype(self) -> np.dtype:
@@ -71,7 +72,7 @@ class Call(NamedTuple):
         _, x, y, *_ = call.paired_up()
         if layout is Layout.TRIANGLE and not measure.is_symmetric:
             layout = Layout.ALL_PAIRS
-        job = Job(measure, x, y, layout)
+        job = Job(measure, x, y, layout, self.selection)
         if measure.band.slope > 0 and x.exact and y.exact and job.pair_count > 0:
             for n, m in _most_unequal_lengths(job):
                 measure.band.require_path(n, m, measure.cost.free_tail)
@@ -191,7 +192,10 @@ def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> i
     """The least memory that the job's gradients or paths take, or a refusal if that is over the budget."""
     needed = engine.least_workspace(job) + besides
     remedy = "a narrower band" if job.measure.band.limits_cells else "a band"
-    remedy = "a lower dyadic_order" if isinstance(job.measure.cost, Increments) else remedy
+    if isinstance(job.measure.rule, Solver):
+        remedy = (
+            "a lower dyadic_order" if job.measure.cost.row_order + job.measure.cost.column_order else "shorter paths"
+        )
     require_memory(
         "This path" if job.measure.output is Output.PATH else "This gradient", needed, budget, f", or use {remedy}"
     )

@@ -170,16 +170,20 @@ _SHARED = {
         rbf_scale : float, default=1.0
             The scale of the RBF kernel.""",
     "solver": """
-        solver : {"finite_difference", "polynomial", "truncated"}, default="finite_difference"
-            Finite differences are the fastest, and alone have gradients. A power series in each cell reaches many
-            more digits without refinement. The truncated kernel takes the first ``depth`` levels of the signatures.
-            It and the naive stencil are positive semidefinite; the others are only as nearly as they are accurate.
-        dyadic_order : int or pair of int, default=0
-            Split each segment into ``2**dyadic_order`` parts, at most 12; a pair is for the first path and the
-            second. Each order takes four times the work, and cuts the default solver's error about fourfold.
-            A grid too coarse for its paths gives a `CoarseGridWarning` that names the order to use.
-        stencil : {"second", "naive", "midpoint"}, default="second"
-            For finite differences: the scheme of second order, or one of the two of first order.
+        solver : {"auto", "finite_difference", "polynomial", "truncated"}, optional
+            By default "auto", or finite differences if you give ``dyadic_order`` or ``stencil``. "auto" estimates
+            each pair's error, and raises its order and precision until that is within ``rtol``. Where float64 cannot
+            reach that, it raises an ``ArithmeticError``. The next two are fixed schemes, whose error is not bounded:
+            one that is too coarse for its paths gives a `CoarseGridWarning`. The truncated kernel takes the first
+            ``depth`` levels of the signatures, and alone has no gradient.
+        rtol : float, default=1e-4
+            For "auto": each kernel is within ``rtol * max(1, |exact|)`` of the exact one, and a normalised kernel
+            within ``rtol``. It is at most 0.1, and at least 1e-6 for float32 or 1e-12 for float64.
+        dyadic_order : int or pair of int, optional
+            For any solver but "auto": split each segment into ``2**dyadic_order`` parts, by default 0 and at most 12.
+            A pair is for the first path and the second. Each order takes four times the work.
+        stencil : {"second", "naive", "midpoint"}, optional
+            For finite differences: the scheme of second order, which is the default, or one of first order.
         degree : int, optional
             For the polynomial solver: that of the series, at most 32. By default 6.
         depth : int, optional
@@ -191,9 +195,15 @@ _SHARED = {
         normalize : bool or "levels", default=False
             Divide by ``sqrt(k(x, x) k(y, y))``, which is right even where those overflow. "levels" does so for each
             level of a truncated kernel and takes their mean; a level at which a signature vanishes counts as 0.""",
-    "transforms": """
+    "add_time": """
         add_time : bool, default=False
-            Add a channel that goes evenly from 0 to ``end_time`` over each path's own points.
+            Add a channel that goes evenly from 0 to ``end_time`` over each path's own points.""",
+    "statistic_add_time": """
+        add_time : bool, optional
+            Add a channel that goes evenly from 0 to ``end_time`` over each path's own points. By default it is added
+            to paths of one channel, of which the kernel would see little but the end points; but only under the
+            solver "auto", without ``lead_lag``, and not for the higher-order kernel.""",
+    "transforms": """
         end_time : float, default=1.0
             The last value of that channel.
         lead_lag : bool, default=False
@@ -222,17 +232,18 @@ _SHARED = {
             Give the embeddings a time channel that rises by this much at each point. 0 is none.
         outer_static_kernel : {"rbf", "linear"}, default="rbf"
         outer_rbf_scale : float, default=1.0
-        outer_dyadic_order : int or pair of int, default=0
+        outer_dyadic_order : int or pair of int, optional
             Those of the signature kernel on the embeddings. It shares the solver with the first kernel, on the
-            paths. ``normalize`` applies to it alone, and the transforms and the static kernel to the first alone.""",
+            paths, except that an order given here alone selects finite differences for it alone. ``normalize``
+            applies to it alone, and the transforms and the static kernel to the first alone.""",
     "signature_estimator": """
         static_kernel : {"rbf", "linear"}, default="rbf"
             The kernel on points: ``exp(-|a - b|^2 / rbf_scale)``, or ``<a, b>``.
         rbf_scale : float or "auto", default="auto"
             "auto" is the scale at which the median normalised kernel of 32 evenly spaced training series is 0.05.
-        solver, dyadic_order, stencil, degree, depth, order, lead_lag
-            As for `signature_kernel`, with its defaults. The options of other solvers are ignored, and a coarse
-            grid gives no warning.
+        solver, rtol, dyadic_order, stencil, degree, depth, order, lead_lag
+            As for `signature_kernel`, with its defaults. The options of other solvers are ignored, and a fixed
+            scheme's coarse grid gives no warning.
         normalize : bool or "levels", default=True
             Divide by ``sqrt(k(x, x) k(y, y))``, or do so for each level of a truncated kernel.
         standardize : bool, default=True
@@ -331,9 +342,11 @@ _JOINED = {
     "kmeans_options": "random_state progress memory_budget where",
     "neighbors": "neighbors_own slack cost progress memory_budget where",
     "neighbors_fitted": "radius_fitted input_fitted",
-    "signature": "static_kernel solver normalize transforms",
+    "signature": "static_kernel solver normalize add_time transforms",
+    "statistic_signature": "static_kernel solver normalize statistic_add_time transforms",
     "signature_fitted": "signature_scales input_fitted",
     "tensor_signature": "signature memory_budget tensor_lengths tensor_dtype",
+    "tensor_statistic_signature": "statistic_signature memory_budget tensor_lengths tensor_dtype",
     "alignment": "step_rules divide_by band memory_budget",
     "on_scores": "matrix_lengths band memory_budget",
 }

@@ -10,6 +10,7 @@ import numpy as np
 from ._arrays import Array
 from ._batch import Batch
 from ._job import Job
+from ._rungs import Attempt, Cut, Demand, Standing
 
 
 class Target(NamedTuple):
@@ -57,10 +58,14 @@ class PathSizes(NamedTuple):
     # point to the last by way of the worst other one, and the chord plus twice the longest retreat towards the first.
     detour: Array
     chord: Array  # from the first point to the last
+    length: Array  # of all steps together
 
 
 class Engine(Protocol):
-    """A device that sweeps grids. A pair with an unusable series gives NaN, and one with no path +inf."""
+    """A device that sweeps grids. A pair with an unusable series gives NaN, and one with no path +inf.
+
+    A pair that a job's selection leaves out has any value, and leaves its targets alone.
+    """
 
     xp: ModuleType
     gpu: int | None  # its number, or None for the CPU
@@ -79,6 +84,9 @@ class Engine(Protocol):
 
     def milestone(self) -> Callable[[], object]:
         """A function that waits, in any thread, for the work that this one has asked for so far."""
+
+    def wait(self) -> None:
+        """For the work that this thread has asked for. Unlike a copy to the host, it gives way to Ctrl-C."""
 
     def put(self, array: Array) -> Array:
         """The array on this device, copied only if it is elsewhere."""
@@ -115,3 +123,12 @@ class Engine(Protocol):
 
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         """Weighted float64 sums of the runs of rows between `limits`, with the same bits every time."""
+
+    def add_pairs(self, job: Job, side: int, each: Array, total: Array) -> None:
+        """Adds up the gradients that all pairs have for one side's series, in a float64 table like its points."""
+
+    def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
+        """Takes the attempt's values where they are better, and marks the pairs that must go on."""
+
+    def cut_steps(self, batch: Batch, path_lengths: Array) -> Cut:
+        """Of float64 paths."""

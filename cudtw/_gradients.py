@@ -40,12 +40,15 @@ class Sharing(NamedTuple):
     weights: Array  # float64, one for each pair
 
 
-def require_budget_for_all(calls: Sequence[Call], measure: Measure, wanted: Wanted) -> None:
+def least_budget(call: Call, measure: Measure, wanted: Wanted) -> int:
+    job = call.job(measure)
+    return call.engine.least_workspace(job) + _bytes_besides(job, wanted)
+
+
+def require_budget_for_all(sweeps: Sequence[tuple[Call, Measure]], wanted: Wanted) -> None:
     """Before the first of several gradients starts, and with the size that the largest needs."""
-    engine, jobs = calls[0].engine, [call.job(measure) for call in calls]
-    needs = [(job, 0 if job.layout is Layout.PAIRED else _pair_bytes(job, wanted)) for job in jobs]
-    job, besides = max(needs, key=lambda need: engine.least_workspace(need[0]) + need[1])
-    require_budget(engine, job, calls[0].budget, besides)
+    for call, measure in sorted(sweeps, key=lambda sweep: least_budget(sweep[0], sweep[1], wanted))[-1:]:
+        require_budget(call.engine, job := call.job(measure), call.budget, _bytes_besides(job, wanted))
 
 
 def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
@@ -55,7 +58,7 @@ def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted
     require_budget(engine, job, budget)
     x = Target(xp.zeros(job.x.points.shape, call.dtype), job.x.starts) if wanted.x else None
     y = Target(xp.zeros(job.y.points.shape, call.dtype), job.y.starts) if wanted.y else None
-    parameters = xp.zeros((job.pair_count, parameter_count(measure.rule))) if wanted.parameters else None
+    parameters = xp.zeros((job.x.size, parameter_count(measure.rule))) if wanted.parameters else None
     values = engine.gradients(job, Targets(x, y, None, parameters, weights), budget)
     call.require_finite(job, values)
     in_x, in_y = (_in_points(call, measure, side, target and target.points) for side, target in enumerate((x, y)))
@@ -69,23 +72,25 @@ def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wa
     """
     engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
     pair_bytes = _pair_bytes(job, wanted)
-    # Adding up a block can take several times its size, once the sweep's workspace is free again.
-    block_pairs = 1 + (budget - require_budget(engine, job, budget, pair_bytes)) // 8 // pair_bytes
+    # The rest of the budget is for the sweep. Most selections have few pairs, for which it needs little.
+    share = 8 if job.selection is None else 2
+    block_pairs = 1 + (budget - require_budget(engine, job, budget, pair_bytes)) // share // pair_bytes
     block_columns = max(min(job.y.size, block_pairs), 1)
     block_rows, is_triangle = block_pairs // block_columns, job.layout is Layout.TRIANGLE
     if is_triangle:
         block_rows = block_columns = math.isqrt(block_pairs)
-        weights = weights + xp.triu(weights, 1).T + xp.tril(weights, -1).T
+        diagonal, weights = weights.diagonal(), weights + weights.T
+        xp.fill_diagonal(weights, diagonal)
 
-    # The last row of each sum takes what falls on padding.
-    sum_x = xp.zeros((len(job.x.points) + 1, job.x.channels)) if wanted.x else None
-    sum_y = xp.zeros((len(job.y.points) + 1, job.y.channels)) if wanted.y else None
+    sum_x = xp.zeros(job.x.points.shape) if wanted.x else None
+    sum_y = xp.zeros(job.y.points.shape) if wanted.y else None
     values, parameters = xp.empty(job.shape), xp.zeros(2) if wanted.parameters else None
     for row in range(0, job.x.size, block_rows):
         for column in range(0, row + 1 if is_triangle else job.y.size, block_columns):
             block = slice(row, row + block_rows), slice(column, column + block_columns)
             layout = job.layout if row == column else Layout.ALL_PAIRS
-            part = Job(job.measure, job.x.take(block[0]), job.y.take(block[1]), layout)
+            selection = job.selection and job.selection.of_block(block)
+            part = Job(job.measure, job.x.take(block[0]), job.y.take(block[1]), layout, selection)
             x = _one_for_each_pair(part, part.x) if wanted.x else None
             y = _one_for_each_pair(part, part.y) if wanted.y else None
             by_pair = xp.zeros((*part.shape, 2)) if wanted.parameters else None
@@ -93,15 +98,13 @@ def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wa
             values[block] = engine.gradients(part, targets, budget - math.prod(part.shape) * pair_bytes)
             if is_triangle and column < row:
                 values[block[::-1]] = values[block].T
-            for total, batch, target, over in ((sum_x, part.x, x, 1), (sum_y, part.y, y, 0)):
+            for side, (total, target) in enumerate(((sum_x, x), (sum_y, y))):
                 if target is not None:
-                    each = target.points.reshape(*part.shape, batch.longest, batch.channels)
-                    _add_series(total, batch, each.sum(axis=over, dtype=np.float64))
+                    engine.add_pairs(part, side, target.points, total)
             if by_pair is not None:
                 parameters += by_pair.sum(axis=(0, 1))
     call.require_finite(job, values)
-    in_x = None if sum_x is None else _in_points(call, measure, 0, sum_x[:-1])
-    in_y = None if sum_y is None else _in_points(call, measure, 1, sum_y[:-1])
+    in_x, in_y = (_in_points(call, measure, side, total) for side, total in enumerate((sum_x, sum_y)))
     return Gradients(values, in_x, in_y, parameters)
 
 
@@ -111,8 +114,8 @@ def alignments(
     """Each pair's value, its gradient in the costs as (pairs, *shape), and those in the parameters, if wanted."""
     job, xp = call.job(summing(measure) if parameters else measure), call.engine.xp
     require_budget(call.engine, job, call.budget)
-    alignment = None if shape is None else xp.zeros((job.pair_count, *shape), call.dtype)
-    sums = xp.zeros((job.pair_count, parameter_count(measure.rule))) if parameters else None
+    alignment = None if shape is None else xp.zeros((job.x.size, *shape), call.dtype)
+    sums = xp.zeros((job.x.size, parameter_count(measure.rule))) if parameters else None
     values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), call.budget)
     call.require_finite(job, values)
     return values, alignment, sums
@@ -187,6 +190,10 @@ def summing(measure: Measure) -> Measure:
     )
 
 
+def _bytes_besides(job: Job, wanted: Wanted) -> int:
+    return 0 if job.layout is Layout.PAIRED else _pair_bytes(job, wanted)
+
+
 def _pair_bytes(job: Job, wanted: Wanted) -> int:
     points = wanted.x * job.x.longest + wanted.y * job.y.longest
     return _PAIR_BYTES + points * job.x.channels * job.x.dtype.itemsize
@@ -195,12 +202,6 @@ def _pair_bytes(job: Job, wanted: Wanted) -> int:
 def _one_for_each_pair(job: Job, like: Batch) -> Target:
     xp, rows = namespace(like.points), math.prod(job.shape) * like.longest
     return Target(xp.zeros((rows, like.channels), like.dtype), xp.arange(0, rows, like.longest, dtype=np.int64))
-
-
-def _add_series(total: Array, batch: Batch, padded: Array) -> None:
-    xp = namespace(total)
-    position = xp.arange(batch.longest)
-    total[xp.where(position < batch.lengths[:, None], batch.starts[:, None] + position, len(total) - 1)] += padded
 
 
 def _in_points(call: Call, measure: Measure, side: int, gradient: Array | None) -> Array | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import Array, namespace
 from ._band import Band
 from ._batch import Batch
 from ._graph import Graph, Tables
@@ -50,13 +50,25 @@ class Goursat(NamedTuple):
         return 2
 
 
-class PowerSeries(NamedTuple):
-    degree: int
-    rescaled: bool = False
+class Legendre(NamedTuple):
+    """The signature kernel to fourth order."""
+
+    estimates: bool = False  # then a pair reports its value, and its error relative to max(1, kernel); no gradient
 
     @property
     def state_size(self) -> int:
-        return 2 * self.degree + 4
+        return 5 + 3 * self.estimates
+
+
+class PowerSeries(NamedTuple):
+    degree: int
+    rescaled: bool = False
+    one_corner: bool = False  # kernels/rules/power_series.cuh says why
+    estimates: bool = False  # as above; it needs `one_corner`
+
+    @property
+    def state_size(self) -> int:
+        return 2 * self.degree + 4 + self.estimates * (4 * (self.degree // 2) + 9)
 
 
 class Truncated(NamedTuple):
@@ -69,13 +81,17 @@ class Truncated(NamedTuple):
         return 2 * self.depth + 2 * sum(min(level, self.order - 1) for level in range(1, self.depth))
 
 
-Solver = Goursat | PowerSeries | Truncated
+Solver = Goursat | Legendre | PowerSeries | Truncated
 Rule = HardMin | SoftMin | GlobalAlignment | Network | Solver
 
 
 def is_penalised(rule: Rule) -> bool:
     penalty = getattr(rule, "penalty", 0.0)
     return not isinstance(penalty, float) or penalty != 0
+
+
+def estimates(rule: Rule) -> bool:
+    return getattr(rule, "estimates", False)
 
 
 def takes_double_costs(rule: Rule, exact: bool) -> bool:
@@ -208,11 +224,23 @@ class Layout(enum.IntEnum):
     TRIANGLE = 2  # all pairs of x with itself, each computed once
 
 
+class Selection(NamedTuple):
+    """Some of a job's pairs."""
+
+    mask: Array  # bool, contiguous, in the job's shape; a triangle's is symmetric
+    most: int  # no more are selected. Finding out how many takes a synchronisation.
+    is_rare: bool = False  # whether there are most likely none, so that few launches and little memory come first
+
+    def of_block(self, block: tuple[slice, slice]) -> "Selection":
+        return self._replace(mask=namespace(self.mask).ascontiguousarray(self.mask[block]))
+
+
 class Job(NamedTuple):
     measure: Measure
     x: Batch
     y: Batch
     layout: Layout = Layout.PAIRED
+    selection: Selection | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -221,12 +249,13 @@ class Job(NamedTuple):
     @property
     def parts(self) -> tuple[int, ...]:
         """The shape of what one pair reports."""
+        rule = self.measure.rule
+        with_error = (2,) * estimates(rule)
         if self.measure.output is Output.PREFIXES:
-            return (self.x.longest,)
+            return self.x.longest, *with_error
         if self.measure.output in (Output.ENDS, Output.MATCHES):
             return ((sum(self.reach) + 1) * (1 + (self.measure.output is Output.MATCHES)) + 1,)
-        rule = self.measure.rule
-        return (rule.depth + 1,) if self.measure.output is Output.LEVELS and isinstance(rule, Truncated) else ()
+        return (rule.depth + 1,) if self.measure.output is Output.LEVELS and isinstance(rule, Truncated) else with_error
 
     @property
     def reach(self) -> tuple[int, int]:
@@ -236,6 +265,11 @@ class Job(NamedTuple):
 
     @property
     def pair_count(self) -> int:
+        """The most that are swept."""
+        return self.layout_pairs if self.selection is None else min(self.selection.most, self.layout_pairs)
+
+    @property
+    def layout_pairs(self) -> int:
         return self.x.size * (self.x.size + 1) // 2 if self.layout is Layout.TRIANGLE else math.prod(self.shape)
 
     @property

@@ -21,7 +21,8 @@ try:
     from dask.highlevelgraph import HighLevelGraph
 
     from ._distributed.jobs import TiledJob
-    from ._distributed.store import TileStore, claimed, header_of, located, stored_tile_size
+    from ._distributed.migration import with_own_solver
+    from ._distributed.store import TileStore, claimed, header_of, located, stored_header
 except ImportError as error:
     raise ImportError('cudtw.distributed needs Dask and Zarr: pip install ".[dask]" from its checkout.') from error
 
@@ -115,8 +116,10 @@ def store_all_pairs(
     array([[0., 2.],
            [2., 0.]])
     """
-    job, store = TiledJob(measure, X, Y, options, tile_size), located(store)
-    job.tile_size = (tile_size is None and stored_tile_size(store)) or job.tile_size
+    begun = stored_header(store := located(store))
+    if getattr(measure, "__name__", measure) == "signature_gram":
+        options = with_own_solver(begun, options)
+    job = TiledJob(measure, X, Y, options, begun.get("tile_size") if tile_size is None else tile_size)
     header = header_of(job.fingerprint(), job.tile_size)
     done = claimed(store, header, job.shape).done[...]
     task = delayed(partial(_store_tile, store, header, job.recipe), name="store-tile", pure=False)

@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(WARP) path_sizes(const SizeArguments job) {
     const Index series = blockIdx.x - (of_x ? 0 : job.x.series_count), last = batch.length(series) - 1;
     const Real* points = static_cast<const Real*>(batch.points) + batch.start(series) * job.channels;
     const Group lanes(WARP);
-    double step = 0, reach = 0, detour = 0, retreat = 0, chord = 0;
+    double step = 0, reach = 0, detour = 0, retreat = 0, chord = 0, length = 0;
     // Lanes past the end repeat the last point, since all of them must shuffle.
     for (Index first = 1; first <= last; first += WARP) {
         const Index at = first + threadIdx.x < last ? first + threadIdx.x : last, others[] = {at - 1, 0, last};
@@ -105,6 +105,7 @@ __global__ void __launch_bounds__(WARP) path_sizes(const SizeArguments job) {
         for (unsigned gap = 1; gap < WARP; gap *= 2)
             so_far = fmax(so_far, lanes.from_lane(so_far, threadIdx.x < gap ? 0 : threadIdx.x - gap));
         reach = lanes.from_lane(so_far, WARP - 1);
+        if (first + threadIdx.x <= last) length += sqrt(squares[0]);
         step = fmax(step, squares[0]), retreat = fmax(retreat, so_far - from_first);
         detour = fmax(detour, from_first + sqrt(squares[2]));
         chord = lanes.from_lane(from_first, WARP - 1);
@@ -114,9 +115,9 @@ __global__ void __launch_bounds__(WARP) path_sizes(const SizeArguments job) {
         return size;
     };
     step = largest(step), detour = largest(detour), retreat = largest(retreat);
-    const double sizes[] = {sqrt(step), reach, (detour + chord) / 2 + retreat, chord};
+    const double sizes[] = {sqrt(step), reach, (detour + chord) / 2 + retreat, chord, lanes.sum(length)};
     if (threadIdx.x > 0) return;
-    for (int row = 0; row < 4; ++row)
+    for (int row = 0; row < 5; ++row)
         job.sizes[row * (job.x.series_count + job.y.series_count) + blockIdx.x] = sizes[row];
 }
 
@@ -156,4 +157,27 @@ __global__ void __launch_bounds__(WARP) sum_runs(const RunArguments job) {
     double total = 0;
     for (Index point = 0; point < job.counts[run]; ++point) total += values[point * job.channels];
     job.sums[entry] = total;
+}
+
+struct AddArguments {
+    BatchArguments batch;
+    const void* each;        // (pairs, rows, channels)
+    const bool* mask;        // of the pairs that count, or null
+    Index rows, channels, others, own_stride, other_stride;  // the last two in pairs
+    double* total;           // like the batch's points
+};
+
+// Adds to each series the gradients of its pairs. One thread adds up one entry, in order.
+template <class Real>
+__global__ void __launch_bounds__(WARP) add_pairs(const AddArguments job) {
+    const Index size = job.rows * job.channels, entry = Index(blockIdx.x) * WARP + threadIdx.x;
+    const Index series = entry / size, at = entry % size;
+    if (series >= job.batch.series_count || at >= job.batch.length(series) * job.channels) return;
+    double sum = 0;
+#pragma unroll 16
+    for (Index other = 0; other < job.others; ++other) {
+        const Index pair = series * job.own_stride + other * job.other_stride;
+        sum += !job.mask || job.mask[pair] ? __ldg(static_cast<const Real*>(job.each) + pair * size + at) : 0;
+    }
+    job.total[job.batch.start(series) * job.channels + at] += sum;
 }

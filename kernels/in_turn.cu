@@ -15,7 +15,7 @@ __device__ inline StoredSeams<T, DIRECTION, CHUNK, AHEAD> own_seam(void* workspa
 template <class Work>
 __device__ __forceinline__ void for_each_pair(const SweepArguments& job, const Group& group, Work work) {
 #pragma unroll 1
-    for (Index turn = blockIdx.x; turn * group.per_warp() < job.pair_count;) {
+    for (Index turn = blockIdx.x; turn * group.per_warp() < job.pairs_end();) {
         work(Pair(job, turn * group.per_warp() + group.place_in_warp()));
         if (!job.tickets) return;
         turn = gridDim.x + take_ticket(job.tickets);

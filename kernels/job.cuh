@@ -70,6 +70,7 @@ struct SweepArguments {
     Index channels;
     Layout layout;
     Index pair_count;        // for a pipeline, where the launch's pairs end
+    Index* listed;           // if not null, only some pairs count: how many, and then their numbers
     Parameters given;
     const double *gamma, *penalty;  // if not null, these stand in for the given ones
     double given_cost_scale, cost_gain;
@@ -109,6 +110,7 @@ struct SweepArguments {
     const Index* span_starts;
     NetworkArguments network;
 
+    __device__ Index pairs_end() const { return listed && *listed < pair_count ? *listed : pair_count; }
     __device__ Parameters parameters() const {
         return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty, given.x_slack, given.y_slack};
     }
@@ -134,14 +136,15 @@ struct Run {
 };
 
 struct Pair {
-    Index number;
+    Index number;            // among those that are swept
     Index x, y;
     Index place;             // among the results
     int x_length, y_length;  // both 0 if there is nothing to sweep
 
-    __device__ Pair(const SweepArguments& job, Index number) : number(number), x(0), y(0) {
+    __device__ Pair(const SweepArguments& job, Index wanted)
+        : number(job.listed && wanted >= *job.listed ? job.pair_count : wanted), x(0), y(0) {
         const bool exists = number < job.pair_count;
-        if (exists) locate(job);
+        if (exists) locate(job, job.listed ? job.listed[1 + number] : number);
         place = job.layout == PAIRED ? x : x * job.y.series_count + y;
         x_length = job.x.length(x);
         y_length = job.y.length(y);
@@ -160,9 +163,10 @@ struct Pair {
                                            const typename Rule::State& last) const {
         if constexpr (Rule::LEVELS > 0) {
             if (job.reports_levels && number < job.pair_count) {
+                const int first = job.value_count - Rule::LEVELS;
 #pragma unroll
                 for (int l = 0; l < Rule::LEVELS; ++l)
-                    report_part<Real>(job, l, x_length ? rule.level(last, l) : not_a_number<double>());
+                    report_part<Real>(job, first + l, x_length ? rule.level(last, l) : not_a_number<double>());
                 return;
             }
         }
@@ -202,7 +206,7 @@ struct Pair {
 
 private:
     // Neighbouring pairs share the series that is read again and again: x, or for tiles of points, y.
-    __device__ void locate(const SweepArguments& job) {
+    __device__ void locate(const SweepArguments& job, Index number) {
         x = y = number;
         if (job.layout == ALL_PAIRS && job.y.packed) {
             y = number / job.x.series_count;

@@ -5,6 +5,7 @@
 #include "costs/static_kernels.cuh"
 #include "derivatives.cuh"
 #include "paths.cuh"
+#include "rules/estimated.cuh"
 #include "rules/goursat.cuh"
 #include "rules/hard_min.cuh"
 #include "rules/log_sum.cuh"

@@ -7,7 +7,8 @@
 
 template <Direction DIRECTION, class Work>
 __device__ __forceinline__ void for_each_strip(const SweepArguments& job, Work work) {
-    const Index pairs = job.pair_count - job.first_pair;
+    const Index pairs = job.pairs_end() - job.first_pair;
+    if (pairs <= 0) return;
 #pragma unroll 1
     for (Index ticket; (ticket = take_ticket(job.tickets)) < pairs * job.panel_strips;) {
         const Index rank = ticket / pairs;

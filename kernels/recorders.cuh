@@ -23,7 +23,12 @@ template <class Real> struct Prefixes : NoTape {
                                         const typename Rule::State (&row)[K]) const {
         const int segments = (i + 1) >> job.row_order, wanted = (segments << job.column_order) - 1 - column;
         if (segments << job.row_order != i + 1 || wanted < 0 || wanted >= K) return;
-        pair.report_part<Real>(job, segments, rule.value(pick(row, wanted)));
+        if constexpr (Rule::ESTIMATES) {
+            for (int l = 0; l < Rule::LEVELS; ++l)
+                pair.report_part<Real>(job, segments * Rule::LEVELS + l, rule.level(pick(row, wanted), l));
+        } else {
+            pair.report_part<Real>(job, segments, rule.value(pick(row, wanted)));
+        }
     }
 };
 

@@ -119,8 +119,8 @@ public:
         // Of the whole grid, if this is its last strip. Columns past its end feed only cells further right.
         __device__ __forceinline__ State last_cell() const {
             const int m = sweep.grid.m;
-            const State last =
-                sweep.group.from_lane(pick(latest.row, (m - 1) % K), (m - 1) / K & (sweep.group.lanes - 1));
+            const State last = sweep.group.from_lane(Rule::outcome(pick(latest.row, (m - 1) % K)),
+                                                     (m - 1) / K & (sweep.group.lanes - 1));
             const Rows rows = sweep.strip.rows;
             return rows.count > 0 && rows.last() == sweep.grid.n - 1 ? last : sweep.rule.unreachable();
         }
@@ -227,7 +227,7 @@ public:
 #pragma unroll 1
         while (chunks.contain(chunk)) {
 #pragma unroll 1
-            for (; steady.contain(chunk) && !open.contain(chunk); chunk += STRIDE)
+            for (; HAS_STEADY_LOOP && steady.contain(chunk) && !open.contain(chunk); chunk += STRIDE)
                 take_chunk<CELLS>(pass, chunks, chunk);
             if constexpr (Pass::SKIPS_MASKS) {
 #pragma unroll 1
@@ -245,6 +245,8 @@ private:
     const Rule& rule;
     const Group& group;
 
+    // Beside a larger state, testing the rows costs nothing, and a second loop would take seconds to compile.
+    static constexpr bool HAS_STEADY_LOOP = sizeof(State) <= 256;
     // Whether the steady chunks leave out the last row.
     static constexpr bool SPARES_LAST_ROW = Rule::RECORDS_COLUMNS && BANDING == NO_BAND;
 

@@ -9,6 +9,7 @@ template <class Recorded, int COLUMNS> struct Tape : NoTape {
     static constexpr bool RECORDS = true;
     static constexpr int BYTES = sizeof(Record) * COLUMNS, PIECE_BYTES = BYTES <= 4 ? 4 : BYTES <= 8 ? 8 : 16;
     static constexpr int PIECES = (BYTES - 1) / PIECE_BYTES + 1;
+    static constexpr bool IS_COPIED_AHEAD = BYTES <= 384;  // or shared memory would not hold it
     struct alignas(PIECE_BYTES) Piece {
         int words[PIECE_BYTES / 4];
     };
@@ -27,15 +28,21 @@ template <class Recorded, int COLUMNS> struct Tape : NoTape {
     }
 
     template <int CHUNK> __device__ __forceinline__ void request(int chunk) const {
-        const Piece* first = at(chunk, 0);
-        Lookahead<Piece, PIECES, CHUNK>::request(
-            chunk, [&](int step, int piece) { return first + ((step - chunk) * PIECES + piece) * WARP; });
+        if constexpr (IS_COPIED_AHEAD) {
+            const Piece* first = at(chunk, 0);
+            Lookahead<Piece, PIECES, CHUNK>::request(
+                chunk, [&](int step, int piece) { return first + ((step - chunk) * PIECES + piece) * WARP; });
+        }
     }
 
     template <int CHUNK> __device__ __forceinline__ void read(int chunk, int place, Record (&records)[COLUMNS]) const {
-        Piece cut[PIECES];
-        Lookahead<Piece, PIECES, CHUNK>::read(chunk, place, cut);
-        memcpy(records, cut, BYTES);
+        if constexpr (IS_COPIED_AHEAD) {
+            Piece cut[PIECES];
+            Lookahead<Piece, PIECES, CHUNK>::read(chunk, place, cut);
+            memcpy(records, cut, BYTES);
+        } else {
+            read_now(chunk + place, records);
+        }
     }
 
     __device__ __forceinline__ void read_now(int step, Record (&records)[COLUMNS]) const {

@@ -187,7 +187,7 @@ def mmd2(X, Y, unbiased=True, gram=gram, **options):
     return sum(_within(gram(Z, **options), unbiased) for Z in (X, Y)) - 2 * gram(X, Y, **options).mean()
 
 
-def score(X, Y, **options):
+def score(X, Y, gram=gram, **options):
     return _within(gram(X, **options), True) - 2 * gram(X, Y, **options).mean(axis=0)
 
 

@@ -11,6 +11,9 @@ from . import reference
 
 ROOT = Path(__file__).parents[1]
 BANDS = [{}, {"sakoe_chiba_radius": 0}, {"sakoe_chiba_radius": 5}, {"itakura_max_slope": 3.0}]
+FIXED = {"dyadic_order": 0}  # selects the signature kernel's finite differences
+# For a test of a fixed scheme's arithmetic, against the same scheme.
+ON_ANY_GRID = pytest.mark.filterwarnings("ignore::cudtw.CoarseGridWarning")
 COSTS = ["sqeuclidean", "half_sqeuclidean", "euclidean", "l1", "cosine", "neg_dot", "bce"]
 
 
@@ -104,7 +107,7 @@ _SIGNATURE_NAMES = {
     "lambda": "regularization",
 }
 _SOLVERS = {
-    "fd": {},
+    "fd": FIXED,
     "poly": {"solver": "polynomial"},
     "truncated": {"solver": "truncated"},
     "exact": {"solver": "polynomial", "degree": 16},
@@ -113,7 +116,7 @@ _SOLVERS = {
 
 def signature_options(case):
     options = {_SIGNATURE_NAMES.get(key, key): value for key, value in case["params"].items() if key != "solver"}
-    return options | _SOLVERS[case["params"].get("solver", "fd")]
+    return _SOLVERS[case["params"].get("solver", "fd")] | options
 
 
 def signature_inputs(case):

@@ -20,6 +20,7 @@ from cudtw._job import (
     Goursat,
     HardMin,
     Job,
+    Legendre,
     LinearIncrements,
     Manhattan,
     Measure,
@@ -87,6 +88,9 @@ JOBS = {
     "sparse steps": (of_steps(False, steps=SLOPES, minimum="sparsemin"), "f4", 512, 256, 2, True),
     "local": (of_scores("any", -1.0), "f4", 256, 512, 512, True),
     "banded affine": (of_scores("global", -3.0, -1.0, radius=40), "f4", MANY, 512, 512, False),
+    "estimated signature": (Measure(Legendre(estimates=True), LinearIncrements()), "f4", MANY, 129, 4, False),
+    "fourth-order gradient": (Measure(Legendre(), LinearIncrements()), "f4", MANY, 129, 4, True),
+    "series gradient": (Measure(PowerSeries(8, one_corner=True), RbfIncrements()), "f8", MANY, 129, 2, True),
     "sharp": (sharp_loss(SINGLE, 1.0, False, "l1", None, None, None).measure, "f4", MANY, 256, 3, True),
 }
 # An H100, a T4, an A100, an RTX 4090 and an RTX 5090.
@@ -143,6 +147,17 @@ def test_the_largest_records_fit_in_shared_memory():
     compile_kernel(f"gradients_in_turn<{rule.name}, GivenMatrix<double, 1, false>, NO_BAND, true, 1>", "sm_90")
 
 
+@pytest.mark.parametrize(
+    ("rule", "gradients"), [(PowerSeries(16, True, True, True), False), (PowerSeries(32, rescaled=True), True)]
+)
+def test_the_largest_series_fit_in_shared_memory(rule, gradients):
+    """They spill, as their states are larger than a lane's registers."""
+    measure = Measure(rule, LinearIncrements())
+    name, state_bytes, *_ = cuda_rule(measure, np.dtype("f8"), gradients, 9, 9)
+    for kernel in planned(measure, "f8", 1, 900, 16, gradients).kernels:
+        compile_kernel(kernel, "sm_90", f"static_assert(sizeof({name}::State) == {state_bytes});")
+
+
 def test_few_long_pairs_get_a_warp_for_most_of_the_schedulers():
     for pairs, length in ((8, 4096), (1, 100_000)):
         for gradients in (False, True):
@@ -174,6 +189,11 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
         "label_costs<float>",
         "label_results<float>",
         "weigh_pairs<float>",
+        "add_pairs<float>",
+        "list_pairs<unsigned long long>",
+        "clear_if_listed<Index>",
+        "judge_pairs<signed char>",
+        "cut_steps<double>",
     ],
 )
 def test_small_kernels(kernel):

@@ -41,7 +41,6 @@ def test_the_forecaster_learns_shapes(capsys, monkeypatch, tmp_path):
     assert plain[0] < soft[0] and soft[1] < 0.75 * plain[1]
 
 
-@pytest.mark.filterwarnings("error::cudtw.CoarseGridWarning")
 def test_the_signature_examples(capsys):
     signature, linear = printed_numbers("kernel_ridge", capsys, r"R\^2 (\S+)")
     assert signature > 0.6 > 0.1 > linear

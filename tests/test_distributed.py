@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import cudtw
+from cudtw._signature.kernel import KernelOptions
 
 from .support import ROOT, assert_close, assert_same, padded, walks
 from .test_tiles import each_measure
@@ -160,14 +161,24 @@ def test_a_store_takes_the_same_job_in_any_form_and_no_other(tmp_path):
 def test_a_newer_or_foreign_store_is_left_alone(tmp_path):
     store_all_pairs("cdist_dtw", np.eye(2), store=tmp_path / "newer")
     header = json.loads((file := tmp_path / "newer" / "zarr.json").read_text())
-    assert header["attributes"]["cudtw"]["format_version"] == 1
-    header["attributes"]["cudtw"]["format_version"] = 2
+    assert header["attributes"]["cudtw"]["format_version"] == 2
+    header["attributes"]["cudtw"]["format_version"] = 3
     file.write_text(json.dumps(header))
-    with pytest.raises(ValueError, match="format version 2"):
+    with pytest.raises(ValueError, match="format version 3"):
         open_all_pairs(tmp_path / "newer")
     zarr.open_group(tmp_path / "foreign").create_array("matrix", data=np.ones(2))
     with pytest.raises(ValueError, match="not a matrix of cudtw's"):
         store_all_pairs("cdist_dtw", np.eye(2), store=tmp_path / "foreign")
+
+
+def test_a_store_records_every_option(tmp_path):
+    X = [[0, 1, 0.5], [0, 2]]
+    store_all_pairs("signature_gram", X, store=tmp_path)
+    options = json.loads((tmp_path / "zarr.json").read_text())["attributes"]["cudtw"]["fingerprint"]["options"]
+    assert options.keys() == set(KernelOptions._fields) and (options["solver"], options["rtol"]) == ("auto", 1e-4)
+    store_all_pairs("signature_gram", X, store=tmp_path, solver="auto")
+    with pytest.raises(ValueError, match=r"different job.*'solver': 'auto'.*not.*'solver': 'finite_difference'"):
+        store_all_pairs("signature_gram", X, store=tmp_path, dyadic_order=0)
 
 
 def test_bad_jobs_are_refused_before_any_work():

@@ -8,7 +8,18 @@ from cudtw._arrays import to_host
 from cudtw._cuda import plan
 
 from . import reference, signature_reference
-from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, relative_error, walk, walks
+from .support import (
+    BANDS,
+    FIXED,
+    ON_ANY_GRID,
+    assert_close,
+    assert_gradients_match,
+    assert_same,
+    padded,
+    relative_error,
+    walk,
+    walks,
+)
 
 # More pairs than a warp or a vector holds, with lengths on both sides of the strips' edges.
 X_LENGTHS = (33, 70, 64, 65, 40, 47, 69, 38, 56) * 2
@@ -56,6 +67,7 @@ def test_very_unequal_lengths_in_one_call(backend):
     assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, sakoe_chiba_radius=2), X, Y, sakoe_chiba_radius=2)
 
 
+@ON_ANY_GRID
 def test_refined_paths_of_any_width(device):
     """The channels decide how wide a strip is, and it must not end inside a segment."""
     for channels in range(30, 66):
@@ -70,6 +82,7 @@ def test_only_one_triangle_is_computed(emulated):
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize("channels", [1, 3, 12, 21])
+@ON_ANY_GRID
 def test_channels(backend, channels):
     X, Y = walks(5, (1, 37, 20), channels), walks(6, (9, 70, 1), channels)
     assert_close(cudtw.cdist_dtw(X, Y), reference.all_pairs(reference.dtw, X, Y))
@@ -90,8 +103,9 @@ def test_channels(backend, channels):
     ],
     ids=str,
 )
+@ON_ANY_GRID
 def test_signature_options_on_ragged_paths(backend, static_kernel, options):
-    X = walks(7, (1, 2, 19, 8))
+    X, options = walks(7, (1, 2, 19, 8)), FIXED | options
     gram = cudtw.signature_gram(padded(X), static_kernel=static_kernel, **options)
     assert_close(gram, reference.all_pairs(signature_reference.kernel, X, X, static_kernel, **options))
     assert_same(gram, gram.T)
@@ -99,10 +113,11 @@ def test_signature_options_on_ragged_paths(backend, static_kernel, options):
 
 
 @pytest.mark.parametrize("lengths", [(1, 1), (1, 1025), (1025, 1), (1025, 1025), (3, 20_000), (20_000, 3)], ids=str)
+@ON_ANY_GRID
 def test_any_length(backend, lengths):
     x, y = walks(8, lengths)
     assert_close(cudtw.dtw(x, y), reference.dtw(x, y))
-    assert_close(cudtw.signature_kernel(x, y), signature_reference.kernel(x, y))
+    assert_close(cudtw.signature_kernel(x, y, **FIXED), signature_reference.kernel(x, y))
     assert_gradients_match(cudtw.soft_dtw_value_and_grad([x], [y]), [x], [y])
 
 
@@ -110,7 +125,8 @@ def test_length_20000_on_both_sides(device):
     """Known in closed form: a straight line against itself, at half the speed."""
     x, y = np.repeat(np.arange(10_000.0), 2), np.arange(20_000.0) / 2
     assert cudtw.dtw(x, y, squared=True) == 2500
-    assert_close(cudtw.signature_kernel(y / y[-1], y / y[-1]), 2.2795853023360673, 1e-8)
+    for options in (FIXED, {}):
+        assert_close(cudtw.signature_kernel(y / y[-1], y / y[-1], **options), 2.2795853023360673, 1e-8)
     value, grad_x, grad_y = cudtw.soft_dtw_value_and_grad(x, y, 0)
     assert value == 2500 and grad_x.sum() == -grad_y.sum()
     assert_same(np.abs(grad_y), np.arange(20_000.0) % 2)
@@ -174,6 +190,7 @@ def test_values_in_every_shape(force_shape, columns):
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
+@ON_ANY_GRID
 def test_refinement_where_an_odd_shape_would_pad_least(backend, order):
     X, Y = np.stack(walks(9, [3] * 10)), np.stack(walks(10, [(80 >> order) + 1] * 10))
     expected = reference.all_pairs(signature_reference.kernel, X, Y, dyadic_order=order)
@@ -187,7 +204,7 @@ def test_float32(backend):
         (cudtw.cdist_dtw(X, Y), reference.dtw, {}),
         (cudtw.cdist_soft_dtw(X, Y, sakoe_chiba_radius=3), reference.soft_dtw, {"sakoe_chiba_radius": 3}),
         (cudtw.cdist_gak(X, Y, 3, log=True), reference.log_gak, {"sigma": 3}),
-        (cudtw.signature_gram(X, Y), signature_reference.kernel, {}),
+        (cudtw.signature_gram(X, Y, **FIXED), signature_reference.kernel, {}),
     ]:
         assert actual.dtype == np.float32
         assert_close(actual, reference.all_pairs(function, X, Y, **options), 1e-5)

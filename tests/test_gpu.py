@@ -10,7 +10,18 @@ import cudtw
 
 from . import reference, signature_reference
 from .streams import held
-from .support import COSTS, assert_all_close, assert_close, assert_same, padded, relative_error, walks, walks_for
+from .support import (
+    COSTS,
+    FIXED,
+    ON_ANY_GRID,
+    assert_all_close,
+    assert_close,
+    assert_same,
+    padded,
+    relative_error,
+    walks,
+    walks_for,
+)
 from .test_forms import OnlyDLPack
 from .test_inputs import ALL_PAIRS, PAIRED
 
@@ -171,7 +182,8 @@ def test_each_channel_count_is_compiled_correctly(cupy, channels, dtype, toleran
 @pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 6, 7, 8, 9, 70])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-9)])
 @pytest.mark.parametrize(("count", "length"), [(60, 40), (2, 400)])
-@pytest.mark.parametrize("options", [{}, {"static_kernel": "rbf", "dyadic_order": 1, "normalize": True}], ids=str)
+@pytest.mark.parametrize("options", [FIXED, {"static_kernel": "rbf", "dyadic_order": 1, "normalize": True}], ids=str)
+@ON_ANY_GRID
 def test_each_signature_gradient_is_compiled_correctly(cupy, channels, dtype, tolerance, count, length, options):
     X, Y = (padded(walks(seed, length - np.arange(count) % 9, channels, dtype)) for seed in (6, 7))
     cotangent = np.random.default_rng(0).standard_normal((count, count)) / count
@@ -188,10 +200,40 @@ def test_each_signature_gradient_is_compiled_correctly(cupy, channels, dtype, to
 )
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-5), (np.float64, 1e-10)])
 @pytest.mark.parametrize(("count", "length", "channels"), [(40, 12, 20), (1, 300, 3)])
+@ON_ANY_GRID
 def test_the_smallest_and_largest_solvers(cupy, options, dtype, tolerance, count, length, channels):
     X, Y = (walks(seed, [length] * count, channels, dtype) for seed in (6, 7))
     gram = cudtw.signature_gram(X, Y, device="cuda", **options)
     assert_close(gram[-1:, :3], signature_reference.gram(X[-1:], Y[:3], **options), tolerance)
+
+
+@pytest.mark.parametrize("degree", [1, 6, 32])
+@pytest.mark.parametrize(("count", "length", "channels"), [(40, 12, 20), (2, 300, 3)])
+@ON_ANY_GRID
+def test_the_smallest_and_largest_series_have_gradients(cupy, degree, count, length, channels):
+    X, Y = (np.stack(walks(seed, [length] * count, channels)) for seed in (6, 7))
+    options = {"solver": "polynomial", "degree": degree}
+    _, grad_x, grad_y = cudtw.signature_kernel_value_and_grad(X, Y, device="cuda", **options)
+    ahead, behind = (signature_reference.kernel(X[0] + h * X[1], Y[0] + h * Y[1], **options) for h in (1e-6, -1e-6))
+    assert_close(np.vdot(grad_x[0], X[1]) + np.vdot(grad_y[0], Y[1]), (ahead - behind) / 2e-6, 1e-7)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 8, 70])
+@pytest.mark.parametrize(("count", "length"), [(60, 30), (3, 300)])
+@pytest.mark.parametrize("options", [{}, {"static_kernel": "rbf", "normalize": True}], ids=str)
+def test_each_rung_is_compiled_correctly(cupy, channels, count, length, options):
+    sizes = np.geomspace(0.1, 3, count, dtype=np.float32)[:, None, None]
+    X, Y = (sizes * padded(walks(seed, length - np.arange(count) % 9, channels, np.float32)) for seed in (6, 7))
+    cotangent = np.random.default_rng(0).standard_normal((count, count)) / count
+    exactly = {"device": "cpu", "dtype": "float64", "rtol": 1e-7}
+    gram = cudtw.signature_gram(X, Y, device="cuda", **options)
+    assert_close(gram, cudtw.signature_gram(X, Y, **exactly, **options), 1e-4)
+    assert_same(cudtw.signature_gram(X, Y, device="cuda", check_finite=False, **options), gram)
+    assert_same(cudtw.signature_kernel(X, Y, device="cuda", **options), gram.diagonal())
+    found, right = (
+        cudtw.signature_gram_vjp(X, Y, cotangent, **each, **options) for each in ({"device": "cuda"}, exactly)
+    )
+    assert_all_close(found, right, 1e-4 * max(1, abs(right.grad_X).max()))
 
 
 @pytest.mark.parametrize("channels", [3, 40])

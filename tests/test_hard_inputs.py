@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from numpy import cos, linspace, sin
+from scipy.special import i0e
 
 import cudtw
 
 from . import reference, signature_reference
-from .support import assert_close, assert_same, walks
+from .support import FIXED, assert_close, assert_same, walks
 
 pytestmark = pytest.mark.usefixtures("backend")
 A, B = np.array([1.0, 3, 0, 2]), np.array([0.0, 1, 2, 3, 1])
@@ -85,16 +86,21 @@ def test_signature_kernel_beyond_float32():
     x, y = f(linspace(0, 60, 500)), f(linspace(0, 59, 500))
     normalized = cudtw.signature_kernel(x, y, normalize=True)
     assert normalized.dtype == f
-    assert_close(normalized, signature_reference.kernel(x, y, normalize=True), 1e-5)
-    unchecked = cudtw.signature_kernel(x, y / 100, normalize=True, check_finite=False)
+    assert_close(
+        normalized, i0e(2 * np.sqrt(60 * 59)) / np.sqrt(i0e(120) * i0e(118)) * np.exp(2 * np.sqrt(3540) - 119), 1e-5
+    )
+    fixed = cudtw.signature_kernel(x, y, normalize=True, **FIXED)
+    assert_close(fixed, signature_reference.kernel(x, y, normalize=True), 1e-5)
+    unchecked = cudtw.signature_kernel(x, y / 100, normalize=True, check_finite=False, **FIXED)
     assert_close(unchecked / signature_reference.kernel(x, y / 100, normalize=True), 1, 1e-4)
 
 
 def test_signature_kernel_of_tiny_steps_and_at_an_offset():
     assert_close(cudtw.signature_kernel(f(linspace(0, 1, 4000)), f(linspace(0, 1, 4000))), 2.279585302, 1e-5)
     line = linspace(0, 1, 5)
-    assert_close(cudtw.signature_kernel(line + 1e8, line + 1e8), 2.280842, 1e-6)
-    rbf = cudtw.signature_kernel(line + 1e8, line + 1e8, static_kernel="rbf")
+    assert_close(cudtw.signature_kernel(line + 1e8, line + 1e8), 2.279585302, 1e-4)
+    assert_close(cudtw.signature_kernel(line + 1e8, line + 1e8, **FIXED), 2.280842, 1e-6)
+    rbf = cudtw.signature_kernel(line + 1e8, line + 1e8, static_kernel="rbf", **FIXED)
     assert_close(rbf, signature_reference.kernel(line, line, "rbf"))
 
 

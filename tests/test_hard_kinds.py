@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 import cudtw
 
 from .catalogue import COUNT, MATRICES, SERIES, arrays, each, is_signature, numbers
-from .support import assert_close, assert_same, padded, relative_error, walks
+from .support import FIXED, assert_close, assert_same, padded, relative_error, walks
 
 pytestmark = pytest.mark.usefixtures("backend")
 X, Y = np.stack(walks(0, [6] * COUNT, 2)), np.stack(walks(1, [8] * COUNT, 2))
@@ -22,6 +22,7 @@ BAD_OPTIONS = {
     "sigma": (0, -1),
     "rbf_scale": (0, np.inf),
     "dyadic_order": (-1, 0.5),
+    "rtol": (0, 1, 1e-13, np.nan, "tight"),
     "memory_budget": (0, "2GB"),
     "dtype": ("int32",),
     "device": ("gpu",),
@@ -183,8 +184,8 @@ def test_float32_gradients_at_raw_amplitudes_an_offset_and_a_small_gamma(entry):
 def test_an_overflow_is_an_error_or_has_no_effect(entry):
     try:
         found = numbers(entry(*(array * (1.5e308 if entry.kind == "matrix" else 1e200) for array in inputs(entry))))
-    except OverflowError as error:
-        assert "overflows float64" in str(error)
+    except ArithmeticError as error:
+        assert ("even in float64" if is_signature(entry) else "overflows float64") in str(error)
     else:
         assert np.isfinite(found).all()
 
@@ -192,13 +193,13 @@ def test_an_overflow_is_an_error_or_has_no_effect(entry):
 @each(SERIES + MATRICES, lambda entry: is_signature(entry) and entry.kind != "estimator")
 def test_a_coarse_grid_warns(entry):
     line = np.tile([[0.0], [5]], (COUNT, 1, 1))
-    with pytest.warns(cudtw.CoarseGridWarning, match="dyadic_order"):
-        entry(*(-line * line.transpose(0, 2, 1),) if entry.kind == "matrix" else (line, -line))
+    with pytest.warns(cudtw.CoarseGridWarning, match="Use the default solver"):
+        entry(*(-line * line.transpose(0, 2, 1),) if entry.kind == "matrix" else (line, -line), **FIXED)
 
 
 @each(SERIES, lambda entry: is_signature(entry) and entry.kind != "estimator" and "higher" not in entry.name)
 def test_a_signature_beyond_float64_is_an_error_unless_normalised(entry):
-    lines = np.linspace(0, [400, 401, 402], 600).T[:, :, None]
+    lines = np.linspace(0, [400, 401, 402], 60).T[:, :, None]
     with pytest.raises(OverflowError, match="overflows float64"):
         entry(lines, lines)
     assert np.isfinite(numbers(entry(lines, lines, normalize=True))).all()

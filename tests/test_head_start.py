@@ -22,7 +22,8 @@ CALLS = [
     (cudtw.cdist_dtw, 20, {}),
     (cudtw.cdist_soft_dtw, 2, {"divergence": True, "divide_by": "n"}),
     (cudtw.signature_gram, 2, {}),
-    (cudtw.signature_gram, 14, {}),
+    (cudtw.signature_gram, 2, {"dyadic_order": 0}),
+    (cudtw.signature_gram, 14, {"dyadic_order": 0}),
 ]
 pytestmark = pytest.mark.parametrize("backend", ["emulated", "gpu"], indirect=True)
 
@@ -66,9 +67,11 @@ def test_what_needs_more_than_a_sweep_goes_the_usual_way(backend, small_tiles):
 def test_it_still_warns_and_refuses(backend):
     X = paths(0, 4, 19, 2)
     with warnings.catch_warnings(action="error"):
-        replayed(cudtw.signature_gram, X, X)
+        replayed(cudtw.signature_gram, X, X, dyadic_order=0)
         with pytest.raises(cudtw.CoarseGridWarning):
-            replayed(cudtw.signature_gram, 20 * X, 20 * X)
+            replayed(cudtw.signature_gram, 20 * X, 20 * X, dyadic_order=0)
+    with pytest.raises(ArithmeticError, match="even in float64"):
+        replayed(cudtw.signature_gram, 1e4 * X, 1e4 * X)
     with pytest.raises(OverflowError, match=r"at \[0, 0\]"):
         replayed(cudtw.cdist_dtw, X + 1e30, X)
     with pytest.raises(ValueError, match="gamma"):

@@ -8,6 +8,7 @@ import sys
 import threading
 import tracemalloc
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ import pytest
 import cudtw
 from cudtw._limits import MAX_CHANNELS, MAX_LENGTH, MAX_PAIRS, MAX_SERIES
 
-from . import reference, signature_reference
+from . import exact_signature, reference
 from .catalogue import COUNT, MATRICES, SERIES, each, numbers
 from .conftest import forget_plans
 from .support import ROOT, assert_close, assert_same, relative_error, walks
@@ -116,7 +117,7 @@ def test_the_most_channels(device):
     for part, right in zip(found, reference.soft_dtw_value_and_grad(x[1], y[1]), strict=True):
         assert relative_error(part[1], right) < 1e-9
     assert_close(cudtw.cdist_dtw(x, y)[1, 0], reference.dtw(x[1], y[0]))
-    assert_close(cudtw.signature_kernel(x, y)[1], signature_reference.kernel(x[1], y[1]))
+    assert_close(cudtw.signature_kernel(x, y, rtol=1e-9)[1], exact_signature.kernel(x[1], y[1]))
 
 
 def test_idle_lanes_take_no_memory_for_wide_series(monkeypatch):
@@ -141,7 +142,7 @@ def test_more_than_65535_series_on_one_side_or_paired(device):
     for function, paired, plain in [
         (cudtw.cdist_dtw, cudtw.dtw, reference.dtw),
         (cudtw.cdist_soft_dtw, cudtw.soft_dtw, reference.soft_dtw),
-        (cudtw.signature_gram, cudtw.signature_kernel, signature_reference.kernel),
+        (partial(cudtw.signature_gram, rtol=1e-9), partial(cudtw.signature_kernel, rtol=1e-9), exact_signature.kernel),
     ]:
         table = reference.all_pairs(plain, few, others)
         assert_close(function(few[picks], others), table[picks])
@@ -201,7 +202,7 @@ def test_more_than_65535_series_on_each_side(large_gpu):
         assert all(abs(matrix[first::7] - rows[first]).max() < 1e-5 for first in range(7))
 
     check(cudtw.cdist_dtw(X, X.copy()), reference.dtw)
-    check(cudtw.signature_gram(X), signature_reference.kernel)
+    check(cudtw.signature_gram(X, rtol=1e-5 / 2), exact_signature.kernel)
     cupy.get_default_memory_pool().free_all_blocks()
     for other in (None, torch.from_dlpack(X)):  # one launch, of more than 2^32 pairs
         check(cupy.from_dlpack(ct.cdist_soft_dtw(torch.from_dlpack(X), other)), reference.soft_dtw)
@@ -308,14 +309,18 @@ def test_the_next_call_works_after_ctrl_c_at_any_point(backend, small_tiles, mon
     assert stops > 40 and threading.active_count() <= threads
 
 
-def test_the_next_call_works_after_ctrl_c_in_a_long_job(device):
-    expected, many = job(), np.zeros((2**14, 2**11))
-    cudtw.cdist_dtw(many[:40, :99])  # compiles
+@pytest.mark.parametrize(
+    ("function", "shape"),
+    [(cudtw.cdist_dtw, (2**14, 2**11)), (partial(cudtw.signature_gram, dyadic_order=12), (2, 200))],
+)
+def test_the_next_call_works_after_ctrl_c_in_a_long_job(device, function, shape):
+    expected, many = job(), np.zeros(shape)
+    function(many[:40, :99] if len(many) > 2 else many[:, :2])  # compiles
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 1)
     try:
         with pytest.raises(KeyboardInterrupt):
-            cudtw.cdist_dtw(many)
+            function(many)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)

@@ -1,9 +1,11 @@
 """What later releases must keep: every signature, and what users have stored."""
 
 import importlib
+import json
 import pickle
 import pickletools
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,10 +14,10 @@ from sklearn.base import clone
 import cudtw
 import cudtw.estimators
 
-from . import interface, reference
+from . import interface, reference, signature_reference
 from .catalogue import numbers, output_of
 from .storing import STORED, TILED, X, Y, batches
-from .support import ROOT, assert_close
+from .support import ON_ANY_GRID, ROOT, assert_close
 
 each_release = pytest.mark.parametrize("folder", sorted(STORED.glob("[0-9]*")), ids=lambda folder: folder.name)
 
@@ -68,6 +70,7 @@ def test_a_result_keeps_its_parameters_gradients():
 
 
 @each_release
+@ON_ANY_GRID
 def test_the_stored_modules_open(folder):
     pytest.importorskip("torch")
     pickled = (folder / "modules.pickle").read_bytes()
@@ -85,3 +88,29 @@ def test_a_stored_matrix_opens_and_an_unfinished_one_resumes(folder, tmp_path):
     with pytest.raises(ValueError, match="lacks 1 of its 4 tiles"):
         cudtw.distributed.open_all_pairs(store)
     assert_close(cudtw.distributed.store_all_pairs(store=store, **TILED).compute(), expected)
+
+
+@ON_ANY_GRID
+@pytest.mark.parametrize("named", [{}, {"dyadic_order": 0}, {"solver": "finite_difference"}], ids=str)
+def test_a_signature_store_of_format_1_resumes_with_its_own_solver(tmp_path, named):
+    pytest.importorskip("cudtw.distributed")
+    store, paths = (
+        shutil.copytree(STORED / "0.1.0" / "unfinished_signature.zarr", tmp_path / "store"),
+        [4 * x for x in X],
+    )
+    resume = partial(cudtw.distributed.store_all_pairs, "signature_gram", paths, store=store, add_time=True)
+    for other in ({"solver": "auto"}, {"rtol": 1e-6}, {"dyadic_order": 1}):
+        with pytest.raises(ValueError, match="different job"):
+            resume(**other)
+    assert_close(resume(**named).compute(), signature_reference.gram(paths, add_time=True))
+
+
+@pytest.mark.parametrize("measure", ["cdist_dtw", "cdist_soft_dtw", "cdist_gak"])
+def test_a_store_of_format_1_recorded_no_default(tmp_path, measure):
+    pytest.importorskip("cudtw.distributed")
+    expected = cudtw.distributed.store_all_pairs(measure, X, store=tmp_path).compute()
+    group = json.loads((tmp_path / "zarr.json").read_text())
+    header = group["attributes"]["cudtw"]
+    header["format_version"], header["fingerprint"]["options"] = 1, {}
+    (tmp_path / "zarr.json").write_text(json.dumps(group))
+    assert_close(cudtw.distributed.store_all_pairs(measure, X, store=tmp_path).compute(), expected)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import cudtw
 
-from . import reference, signature_reference
+from . import exact_signature, reference
 from .catalogue import COUNT, MATRICES, SERIES, each, numbers
-from .support import assert_close, assert_gradients_match, padded, walks
+from .support import FIXED, ON_ANY_GRID, assert_close, assert_gradients_match, padded, walks
 from .test_memory import least_budget
 from .test_signature import RBF, assert_derivatives_match
 
@@ -69,16 +69,18 @@ def test_gradients_match_finite_differences(seed, n, m, gamma, divergence):
 def test_a_path_that_rests_keeps_its_signature(seed, n, m, static_kernel):
     x, y = walks(seed, (n, m), 2)
     resting = np.vstack([x[:1], x, x[-1:], x[-1:]])
-    expected = signature_reference.kernel(x, y, static_kernel)
-    assert_close(cudtw.signature_kernel([x, resting], y, static_kernel=static_kernel), [expected, expected])
+    expected = float(exact_signature.kernel(x, y, static_kernel))
+    assert_close(cudtw.signature_kernel([x, resting], y, static_kernel=static_kernel, rtol=1e-9), [expected, expected])
 
 
+@ON_ANY_GRID
 @given(seeds, st.lists(st.tuples(lengths, lengths), min_size=1, max_size=5), st.booleans(), st.booleans())
 def test_any_ragged_batch_has_the_references_signature_gradients(seed, shapes, is_rbf, basepoint):
     X, Y = walks(seed, [n for n, _ in shapes], 2), walks(seed + 1, [m for _, m in shapes], 2)
-    assert_derivatives_match(X, Y, basepoint=basepoint, **RBF if is_rbf else {})
+    assert_derivatives_match(X, Y, basepoint=basepoint, **FIXED, **RBF if is_rbf else {})
 
 
+@ON_ANY_GRID
 @given(seeds, st.floats(0.1, 10), st.sampled_from([{"solver": "truncated"}, {"stencil": "naive"}]))
 def test_two_solvers_are_positive_semidefinite_on_any_grid(seed, size, options):
     X = [size * path for path in walks(seed, (2, 3, 4, 5) * 3, 2)]

@@ -1,4 +1,4 @@
-"""Every solver of the signature kernel, and its exact gradients, against the reference on every back end."""
+"""The fixed schemes of the signature kernel, and their exact gradients, against the reference on every back end."""
 
 import numpy as np
 import pytest
@@ -6,9 +6,10 @@ import pytest
 import cudtw
 
 from . import signature_reference as reference
-from .support import assert_all_close, assert_close, assert_same, padded, relative_error, walks
+from .support import FIXED, ON_ANY_GRID, assert_all_close, assert_close, assert_same, padded, relative_error, walks
 from .test_memory import least_budget
 
+pytestmark = ON_ANY_GRID
 # On both sides of the edges of lanes, strips and tiles.
 X_LENGTHS, Y_LENGTHS = (34, 1, 9, 70, 2, 33), (65, 12, 1, 32, 41, 2)
 RBF = {"static_kernel": "rbf", "rbf_scale": 0.7}
@@ -23,8 +24,8 @@ SOLVERS = [
     {"solver": "truncated", "order": 2, "normalize": "levels", **RBF},
 ]
 GRADIENTS = [
-    {},
-    RBF,
+    FIXED,
+    FIXED | RBF,
     {"dyadic_order": (1, 2), "normalize": True, **EVERY_TRANSFORM},
     {"dyadic_order": (2, 1), "normalize": True, "basepoint": True, **RBF},
     {"stencil": "naive", "add_time": True},
@@ -140,7 +141,7 @@ def test_all_pairs_gradients(backend, options, is_square):
 
 
 def test_a_square_gradient_sweeps_one_triangle(emulated):
-    cudtw.signature_gram_vjp(np.zeros((6, 3, 2)), None, np.ones((6, 6)))
+    cudtw.signature_gram_vjp(np.zeros((6, 3, 2)), None, np.ones((6, 6)), **FIXED)
     assert [arguments.pair_count for name, arguments in emulated.launches if "Goursat" in name] == [21]
 
 
@@ -154,7 +155,7 @@ def test_one_path_against_a_batch(backend):
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize("options", [{}, {"dyadic_order": (1, 3), "stencil": "naive"}], ids=str)
+@pytest.mark.parametrize("options", [FIXED, {"dyadic_order": (1, 3), "stencil": "naive"}], ids=str)
 def test_a_static_kernel_of_ones_own(backend, options):
     pairs = zip(walks(11, X_LENGTHS), walks(12, Y_LENGTHS), strict=True)
     grams, batch = [np.exp(-abs(x - y.T)) for x, y in pairs], np.full((6, 71, 66), np.nan)
@@ -175,7 +176,9 @@ def test_a_static_kernel_must_be_finite(backend):
     assert values[0] == 1 and np.isnan(values[1])
 
 
-@pytest.mark.parametrize("options", [{}, RBF, RBF | {"rbf_scale": 100.0}, SOLVERS[2], {"solver": "truncated"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [*GRADIENTS[:2], GRADIENTS[1] | {"rbf_scale": 100.0}, SOLVERS[2], {"solver": "truncated"}], ids=str
+)
 def test_float32_at_length_4000(device, options):
     line = np.linspace(0, 1, 4000)[:, None]
     # Along the last two, a row's rise is below the rounding of the kernel.
@@ -185,13 +188,13 @@ def test_float32_at_length_4000(device, options):
     assert_close(single, double, 1e-5)
 
 
-@pytest.mark.parametrize("options", [{}, SOLVERS[2]], ids=str)
+@pytest.mark.parametrize("options", [FIXED, SOLVERS[2]], ids=str)
 def test_rises_below_the_rounding_of_the_kernel_add_up(backend, options):
     x, y = np.linspace(0, 0.015, 4000, dtype=np.float32), np.linspace(0, 0.015, 9, dtype=np.float32)
     assert_close(cudtw.signature_kernel(x, y, **options), 1.000225, 2e-7)
 
 
-@pytest.mark.parametrize("options", [{}, RBF], ids=str)
+@pytest.mark.parametrize("options", GRADIENTS[:2], ids=str)
 def test_float32_gradients_at_length_4000(device, options):
     """Of the straight lines, a cell's increment is below the rounding of 1."""
     line = np.linspace(0, 1, 4000)[:, None]
@@ -204,19 +207,47 @@ def test_float32_gradients_at_length_4000(device, options):
         assert relative_error(part, right) < 1e-3
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize("options", [SOLVERS[2] | {"normalize": True}, SOLVERS[3]], ids=str)
+def test_the_polynomial_solver_has_gradients(backend, options):
+    (X, dX), (Y, dY) = (
+        [walks(seed + k, lengths, 2) for k in (0, 9)] for seed, lengths in enumerate(((12, 1, 5), (35, 4, 2)))
+    )
+    result = cudtw.signature_kernel_value_and_grad(X, Y, wrt=["rbf_scale"], **options)
+    for x, y, dx, dy, value, in_x, in_y, in_scale in zip(
+        X, Y, dX, dY, *result, result.parameter_grads["rbf_scale"], strict=True
+    ):
+        ahead, here, behind = (
+            reference.kernel(x + h * dx, y + h * dy, **options | {"rbf_scale": 0.7 + h}) for h in (1e-6, 0, -1e-6)
+        )
+        assert_close(value, here)
+        assert_close(np.vdot(in_x, dx) + np.vdot(in_y, dy) + in_scale, (ahead - behind) / 2e-6, 1e-7)
+
+
 @pytest.mark.parametrize("function", [cudtw.signature_kernel_value_and_grad, cudtw.signature_gram_vjp])
-@pytest.mark.parametrize("solver", ["polynomial", "truncated"])
-def test_other_solvers_have_no_gradient(function, solver):
+def test_the_truncated_kernel_has_no_gradient(function):
     arguments = ([[0, 1]], [[0, 1]], [[1]])[: 2 + (function is cudtw.signature_gram_vjp)]
-    with pytest.raises(ValueError, match=f'solver="{solver}" has no gradient'):
-        function(*arguments, solver=solver)
+    with pytest.raises(ValueError, match='solver="truncated" has no gradient'):
+        function(*arguments, solver="truncated")
     with pytest.raises(ValueError, match="has no gradient"):
-        cudtw.signature_kernel_from_gram_value_and_grad(np.eye(2), solver=solver)
+        cudtw.signature_kernel_from_gram_value_and_grad(np.eye(2), solver="truncated")
+
+
+@pytest.mark.parametrize("named", [FIXED, {"stencil": "second"}, {"solver": "finite_difference"}], ids=str)
+def test_naming_the_scheme_selects_it(named):
+    assert cudtw.signature_kernel([0, 1], [0, 1], **named) == 2.25
+    X, Y = walks(1, (4, 5, 6)), walks(2, (5, 3))
+    assert_close(cudtw.signature_mmd2(X, Y, **named), reference.mmd2(X, Y))
+    assert_close(cudtw.higher_order_signature_gram(X, **named), reference.higher_order_gram(X))
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"solver": "auto", "dyadic_order": 0}, "dyadic_order is an option of solver='finite_difference'"),
+        ({"solver": "auto", "stencil": "second"}, "stencil is an option of solver='finite_difference'"),
+        ({"dyadic_order": 1, "rtol": 1e-6}, "rtol is an option of solver='auto'"),
+        ({"rtol": 1e-7, "dtype": "float32"}, "rtol must be at least 1e-06 for float32"),
         ({"degree": 4}, "degree is an option of solver='polynomial'"),
         ({"solver": "polynomial", "depth": 4}, "depth is an option of solver='truncated'"),
         ({"solver": "truncated", "stencil": "naive"}, "stencil is an option of solver='finite_difference'"),

@@ -8,10 +8,8 @@ import cudtw
 from cudtw._batch import Batch
 from cudtw._devices import choose_engine
 
-from .support import assert_close, padded, walks
-from .test_signature_safety import STRICT, advice, line
-
-pytestmark = STRICT
+from .support import FIXED, assert_close, padded, walks
+from .test_signature_safety import advice, line, warning_of
 
 
 def out_and_back(size, out=20, back=40):
@@ -26,14 +24,14 @@ SAMPLE = [*CALM[:5], LOOP, CALM[5]]
 @pytest.mark.parametrize(("size", "options"), [(3, {}), (4, {}), (4, {"stencil": "naive"})], ids=str)
 def test_the_named_order_is_enough(device, size, options):
     x = out_and_back(size)
-    assert abs(cudtw.signature_kernel(x, x, check_finite=False, **options) - 1) > 0.3
-    order = advice(cudtw.signature_kernel, x, x, **options)
+    assert abs(cudtw.signature_kernel(x, x, check_finite=False, **FIXED, **options) - 1) > 0.3
+    order = advice(x, x, **options)
     assert_close(cudtw.signature_kernel(x, x, dyadic_order=order, **options), 1, 0.02)
 
 
 def test_the_rbf_kernel_cancels_too(device):
     x, options = out_and_back(2.5, 100, 300), {"static_kernel": "rbf", "rbf_scale": 0.25}
-    order = advice(cudtw.signature_kernel, x, x, **options)
+    order = advice(x, x, **options)
     exact = cudtw.signature_kernel(x, x, solver="polynomial", **options)
     assert_close(cudtw.signature_kernel(x, x, dyadic_order=order, **options), exact, 0.02)
 
@@ -56,43 +54,45 @@ def test_the_rbf_kernel_cancels_too(device):
     ],
 )
 def test_each_function_finds_the_one_such_path(device, function, arguments, options):
-    assert advice(function, *arguments, **options) == 3
+    assert "goes far out and comes back" in warning_of(function, *arguments, **options)
     function(*arguments, dyadic_order=3, **options)
-    function(*arguments, check_finite=False, **options)
+    function(*arguments, check_finite=False, **FIXED, **options)
 
 
 def test_a_long_partner_magnifies_a_small_return(device):
     X, y = [*CALM, line(40, 400, np.float64)], out_and_back(1, 5, 40)
-    order = advice(cudtw.signature_gram, X, [y])
-    assert_close(cudtw.signature_gram(X, [y], dyadic_order=order), np.ones((7, 1)), 0.02)
+    warning_of(cudtw.signature_gram, X, [y])
+    assert_close(cudtw.signature_gram(X, [y]), np.ones((7, 1)), 1e-4)
 
 
-@pytest.mark.parametrize(("size", "options"), [(6, {}), (40, {"solver": "truncated"})], ids=str)
-def test_rounding_asks_for_float64(device, size, options):
+@pytest.mark.parametrize(
+    ("size", "options", "remedy"), [(6, FIXED, "the default solver"), (40, {"solver": "truncated"}, 'dtype="float64"')]
+)
+def test_rounding_asks_for_float64(device, size, options, remedy):
     """The way back retraces each step, so the grid's errors cancel too."""
     x = out_and_back(size, 400, 400).astype(np.float32)
-    with pytest.warns(cudtw.CoarseGridWarning, match='^float32 is too coarse.*Use dtype="float64", or scale'):
+    with pytest.warns(cudtw.CoarseGridWarning, match=f"^float32 is too coarse.*Use {remedy}"):
         cudtw.signature_kernel(x, x, **options)
     assert_close(cudtw.signature_kernel(x, x, dtype="float64", **options), 1, 0.01)
 
 
 def test_no_grid_may_be_enough():
-    x = out_and_back(10, 100, 300)
-    with pytest.warns(cudtw.CoarseGridWarning, match="the limit is 12: scale the paths down"):
-        cudtw.signature_kernel(x, x)
+    x = out_and_back(12, 100, 300)
+    with pytest.warns(cudtw.CoarseGridWarning, match="Scale the paths down"):
+        cudtw.signature_kernel(x, x, **FIXED)
 
 
 def test_waves_of_any_phase(device):
     """Those that end far from their start swing the most, but have kernels too large to spoil."""
     random, time = np.random.default_rng(0), np.linspace(0, 10 * np.pi, 300)
     X = 3 * np.sin(time * random.uniform(0.8, 1.2, (24, 1)) + random.uniform(0, 6, (24, 1)))
-    assert advice(cudtw.signature_gram, X) > 5
+    assert "goes far out and comes back" in warning_of(cudtw.signature_gram, X)
 
 
 def test_a_path_that_goes_out_again(device):
     x = np.vstack([out_and_back(6, 50, 150), line(6, 51)[1:]])
-    assert abs(cudtw.signature_kernel(x, x, check_finite=False) / i0(12) - 1) > 0.3
-    order = advice(cudtw.signature_kernel, x, x)
+    assert abs(cudtw.signature_kernel(x, x, check_finite=False, **FIXED) / i0(12) - 1) > 0.3
+    order = advice(x, x)
     assert_close(cudtw.signature_kernel(x, x, dyadic_order=order), i0(12), 0.02)
 
 
@@ -106,17 +106,17 @@ def test_float64_may_not_be_enough(device, size, options):
 def test_a_kernel_that_is_too_small_by_a_factor(device):
     """Nothing has cancelled, so a few orders mend it, and normalising needs none."""
     x, options = np.vstack([line(15, 200, np.float64), 15 - line(1, 20)[1:]]), {"stencil": "naive"}
-    assert advice(cudtw.signature_kernel, x, x, **options) <= 7
+    assert advice(x, x, **options) <= 7
     assert_close(cudtw.signature_kernel(x, x / 1.02, normalize=True, **options), 0.997, 2e-3)
 
 
 def test_a_wide_swing_that_is_solved_well_does_not_warn(device):
     x = out_and_back(4, 200, 200)
-    assert_close(cudtw.signature_kernel(x, x), 1, 1e-6)
-    cudtw.signature_gram(CALM, SAMPLE)
-    cudtw.signature_kernel(SAMPLE, SAMPLE[::-1])
-    cudtw.signature_gram(np.empty((0, 5, 1)), SAMPLE)
-    cudtw.SignatureGram(static_kernel="linear", standardize=False).fit_transform(SAMPLE)
+    assert_close(cudtw.signature_kernel(x, x, **FIXED), 1, 1e-6)
+    cudtw.signature_gram(CALM, SAMPLE, **FIXED)
+    cudtw.signature_kernel(SAMPLE, SAMPLE[::-1], **FIXED)
+    cudtw.signature_gram(np.empty((0, 5, 1)), SAMPLE, **FIXED)
+    cudtw.SignatureGram(static_kernel="linear", standardize=False, **FIXED).fit_transform(SAMPLE)
 
 
 @pytest.mark.memcheck
@@ -132,6 +132,6 @@ def test_path_sizes(backend, channels):
         )
         retreat = np.triu(from_first[:, None] - from_first).max()
         detour = np.mean([(from_first + from_last).max(), from_first[-1] + 2 * retreat])
-        return steps.max(initial=0), from_first.max(), detour, from_first[-1]
+        return steps.max(initial=0), from_first.max(), detour, from_first[-1], steps.sum()
 
     assert_close(engine.path_sizes(x, y).T.tolist(), [sizes(path) for path in X + Y])

@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 
 from cudtw import SignatureGram, SignatureKernelSVC
 
-from . import reference, signature_reference
+from . import exact_signature, signature_reference
 from .support import assert_close, assert_same, dataset, padded, walks
 from .test_signature import EVERY_TRANSFORM, SOLVERS
 
@@ -22,12 +22,12 @@ def reference_gram(X, training, scale):
     points = np.vstack(training)
     X, training = ([(path - points.mean(axis=0)) / points.std(axis=0) for path in paths] for paths in (X, training))
     options = {"normalize": True, "add_time": True, "end_time": np.sqrt(12), "basepoint": True}
-    return reference.all_pairs(signature_reference.kernel, X, training, "rbf", scale, **options)
+    return exact_signature.gram(X, training, static_kernel="rbf", rbf_scale=scale, **options)
 
 
 def test_gram_matrices_and_the_automatic_scale(backend):
     (X, _), (new, _) = labelled(0, 12), labelled(1, 4)
-    model = SignatureGram()
+    model = SignatureGram(rtol=1e-9)
     gram = model.fit_transform(padded(X))
     assert_close(gram, reference_gram(X, X, model.rbf_scale_))
     assert_close(model.transform(new), reference_gram(new, X, model.rbf_scale_))
@@ -42,7 +42,7 @@ def test_it_is_svc_on_the_series_of_some_weight(backend, options):
     weights = np.arange(20) % 4 / 2
     used = np.flatnonzero(weights)
     training = [X[index] for index in used]
-    model = SignatureKernelSVC(rbf_scale=30.0, tol=1e-10, **options).fit(X, y, sample_weight=weights)
+    model = SignatureKernelSVC(rbf_scale=30.0, rtol=1e-9, tol=1e-10, **options).fit(X, y, sample_weight=weights)
     machine = SVC(kernel="precomputed", **{"C": 10, "tol": 1e-10, **options})
     machine.fit(reference_gram(training, training, 30.0), y[used], sample_weight=weights[used])
 
@@ -65,7 +65,11 @@ def test_prediction_sweeps_the_support_vectors_only(emulated):
     model = SignatureKernelSVC(rbf_scale=50.0).fit(X, [0] * 10 + [1] * 10)
     emulated.launches.clear()
     assert model.predict(X[8:11]).tolist() == [0, 0, 1]
-    assert max(arguments.pair_count for _, arguments in emulated.launches) == 3 * len(model.support_) < 30
+    assert (
+        max(arguments.pair_count for name, arguments in emulated.launches if "Increments" in name)
+        == 3 * len(model.support_)
+        < 30
+    )
 
 
 def test_a_constant_channel_is_harmless():
@@ -86,6 +90,13 @@ def test_pysiglibs_figures(device, name, scale, right):
 def test_the_defaults_work_on_raw_data(device, name):
     X, y, X_test, y_test = dataset(name)
     assert SignatureKernelSVC().fit(X, y).score(X_test, y_test) >= 0.95
+
+
+@pytest.mark.parametrize("name", ["ArrowHead", "OSULeaf"])
+def test_the_defaults_classify_as_well_as_finite_differences(device, name):
+    X, y, X_test, y_test = dataset(name)
+    scores = [SignatureKernelSVC(dyadic_order=order).fit(X, y).score(X_test, y_test) for order in (None, 0)]
+    assert scores[0] >= scores[1] - 0.01
 
 
 @pytest.mark.parametrize("option", [{"C": -1}, {"class_weight": "even"}, {"class_weight": {"sideways": 2}}], ids=str)
@@ -123,9 +134,9 @@ def test_every_solver_and_transform(device, options):
 
 def test_one_search_over_all_solvers():
     X, y, X_test, y_test = dataset("BasicMotions")
-    model = SignatureKernelSVC(degree=8, order=2, dtype="float64")
+    model = SignatureKernelSVC(degree=8, order=2, dyadic_order=0, rtol=1e-3, dtype="float64")
     search = GridSearchCV(
-        model, {"solver": ["finite_difference", "polynomial", "truncated"]}, cv=2, error_score="raise"
+        model, {"solver": ["auto", "finite_difference", "polynomial", "truncated"]}, cv=2, error_score="raise"
     )
     assert search.fit(X[:, ::3], y).score(X_test[:, ::3], y_test) >= 0.9
     assert search.cv_results_["mean_test_score"].min() > 0.7

@@ -1,21 +1,30 @@
 """MMD, the score, the permutation test and the higher-order kernel."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
 
 import cudtw
 
+from . import exact_signature
 from . import signature_reference as reference
-from .support import assert_close, assert_same, padded, walks
+from .support import FIXED, ON_ANY_GRID, assert_close, assert_same, padded, walks
 from .test_memory import least_budget
 from .test_signature import EVERY_TRANSFORM, RBF
 
 X, Y = walks(1, (6, 3, 9, 1, 7), 2), walks(2, (4, 8, 5), 2)
 HIGHER = [
-    {"regularization": 0.05},
-    {"regularization": 0.05, "centered": True, "time_step": 0.2, "outer_static_kernel": "linear", **EVERY_TRANSFORM},
+    {"regularization": 0.05, **FIXED},
+    {
+        "regularization": 0.05,
+        "centered": True,
+        "time_step": 0.2,
+        "outer_static_kernel": "linear",
+        **FIXED,
+        **EVERY_TRANSFORM,
+    },
     {"regularization": 0.1, "dyadic_order": (2, 1), "outer_dyadic_order": (0, 1), "normalize": True, **RBF},
     {"regularization": 0.1, "solver": "truncated", "normalize": "levels", "time_step": 0.3, "outer_rbf_scale": 2},
 ]
@@ -26,12 +35,14 @@ def brownian(random, count, volatility=1.0, length=12):
 
 
 @pytest.mark.parametrize("unbiased", [False, True])
+@ON_ANY_GRID
 def test_statistics_of_ragged_samples(backend, unbiased):
-    options = {"normalize": True, "add_time": True, **RBF}
-    expected = reference.mmd2(X, Y, unbiased, **options)
-    assert_close(cudtw.signature_mmd2(padded(X), Y, unbiased=unbiased, **options), expected)
-    assert_close(cudtw.signature_two_sample_test(X, Y, unbiased=unbiased, **options).statistic, expected)
-    assert_close(cudtw.signature_score(X, Y, **options), reference.score(X, Y, **options))
+    kernel = {"normalize": True, "add_time": True, **RBF}
+    for options, gram in ((kernel | FIXED, reference.gram), (kernel | {"rtol": 1e-10}, exact_signature.gram)):
+        expected = reference.mmd2(X, Y, unbiased, gram, **kernel)
+        assert_close(cudtw.signature_mmd2(padded(X), Y, unbiased=unbiased, **options), expected)
+        assert_close(cudtw.signature_two_sample_test(X, Y, unbiased=unbiased, **options).statistic, expected)
+        assert_close(cudtw.signature_score(X, Y, **options), reference.score(X, Y, gram, **kernel))
 
 
 def test_a_huge_diagonal_costs_the_unbiased_statistic_no_digits():
@@ -41,6 +52,7 @@ def test_a_huge_diagonal_costs_the_unbiased_statistic_no_digits():
 
 
 @pytest.mark.parametrize("higher_order", [False, True])
+@ON_ANY_GRID
 def test_the_p_value_is_that_of_all_splits(higher_order):
     pooled, options = X[:3] + Y, {"higher_order": True, "regularization": 0.1, "time_step": 0.2} if higher_order else {}
     gram = reference.higher_order_gram if higher_order else reference.gram
@@ -49,7 +61,7 @@ def test_the_p_value_is_that_of_all_splits(higher_order):
         reference.mmd2([pooled[i] for i in first], [pooled[i] for i in range(6) if i not in first], gram=gram, **kernel)
         for first in itertools.combinations(range(6), 3)
     ]
-    result = cudtw.signature_two_sample_test(X[:3], Y, n_permutations=600, random_state=0, **options)
+    result = cudtw.signature_two_sample_test(X[:3], Y, n_permutations=600, random_state=0, **FIXED, **options)
     assert_close(result.statistic, splits[0])
     assert_close(result.pvalue, np.mean(np.array(splits) >= splits[0] - 1e-9), 0.06)
 
@@ -74,10 +86,74 @@ def test_the_higher_order_test_keeps_its_level():
     assert abs(np.mean(pvalues <= 0.2) - 0.2) < 0.12 and abs(pvalues.mean() - 0.55) < 0.087
 
 
+@ON_ANY_GRID
 def test_the_gram_matrix_is_computed_once(emulated):
-    first, second = (cudtw.signature_two_sample_test(X, Y, random_state=seed) for seed in (3, np.random.default_rng(3)))
+    first, second = (
+        cudtw.signature_two_sample_test(X, Y, random_state=seed, **FIXED) for seed in (3, np.random.default_rng(3))
+    )
     assert first == second
     assert [arguments.pair_count for name, arguments in emulated.launches if "Goursat" in name] == [36, 36]
+
+
+@pytest.mark.parametrize("options", [{}, {"add_time": True}, RBF, {"normalize": True, "basepoint": True}], ids=str)
+def test_tiny_float32_paths_keep_their_signal(backend, options):
+    random = np.random.default_rng(0)
+    first, second = (1e-4 * (brownian(random, 6, length=7) + np.linspace(0, drift, 7)[:, None]) for drift in (0, 2))
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    exact = reference.mmd2(first, second, gram=exact_signature.gram, **options)
+    assert 1e-8 < exact < 1e-6
+    assert_close(cudtw.signature_mmd2(first, second, **options) / exact, 1, 1e-3)
+    statistic, pvalue = cudtw.signature_two_sample_test(first, second, random_state=0, **options)
+    assert_close(statistic / exact, 1, 1e-3)
+    assert pvalue < 0.01
+
+
+@pytest.mark.parametrize("count", [20, 21])
+def test_one_huge_path_leaves_the_biased_test_its_power(count):
+    """Orthogonal to the rest, it has a kernel of 1e24 with itself and of 1 with them."""
+    random = np.random.default_rng(0)
+    first, second = (np.pad(brownian(random, size), ((0, 0), (0, 0), (0, 1))) for size in (20, count))
+    second[..., 0] += np.linspace(0, 1, 12)
+    first[0] = np.linspace(0, [0, 0, 30], 12)
+    for options in ({}, {"dyadic_order": 4}):
+        assert cudtw.signature_two_sample_test(first, second, unbiased=False, random_state=0, **options).pvalue < 0.01
+
+
+def test_time_is_added_to_one_bare_channel():
+    random, bump = np.random.default_rng(0), np.sin(np.linspace(0, np.pi, 30))
+    peaks, dips = (sign * bump + random.normal(0, 0.2, (20, 30)) for sign in (1, -1))
+    assert cudtw.signature_two_sample_test(peaks, dips, random_state=0).pvalue == 0.001
+    assert cudtw.signature_two_sample_test(peaks, dips, random_state=0, add_time=False).pvalue > 0.05
+    higher = partial(cudtw.signature_two_sample_test, higher_order=True, n_permutations=1)
+    for function, samples, options, is_added in [
+        (cudtw.signature_mmd2, (peaks, dips), {}, True),
+        (cudtw.signature_score, (peaks, dips), {}, True),
+        (cudtw.signature_mmd2, (X, Y), {}, False),
+        (cudtw.signature_mmd2, (peaks, dips), {"lead_lag": True}, False),
+        (cudtw.signature_mmd2, (peaks, dips), {"dyadic_order": 3}, False),
+        (lambda *both, **own: higher(*both, **own).statistic, (peaks[:4], dips[:4]), {}, False),
+    ]:
+        assert_same(function(*samples, **options), function(*samples, add_time=is_added, **options))
+
+
+def test_the_unbiased_statistic_needs_no_path_with_itself():
+    first = [np.r_[0, 12, 0.5][:, None], *walks(1, (4, 5))]
+    assert np.isfinite(cudtw.signature_mmd2(first, walks(2, (3, 4)), add_time=False))
+    with pytest.raises(ArithmeticError, match=r"at \[0, 0\] of X with itself"):
+        cudtw.signature_mmd2(first, walks(2, (3, 4)), add_time=False, unbiased=False)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    "options", [{}, {"normalize": True, "time_step": 0.3, "outer_static_kernel": "linear"}], ids=str
+)
+def test_both_grids_of_the_higher_order_kernel_are_exact(backend, options):
+    first, second = [1.5 * path for path in X[:3]], [1.5 * path for path in Y[:2]]
+    exact = reference.higher_order_gram(
+        first, second, solver="polynomial", degree=20, dyadic_order=1, outer_dyadic_order=1, **options
+    )
+    assert_close(cudtw.higher_order_signature_gram(first, second, **options), exact, 1e-4)
+    assert_close(cudtw.higher_order_signature_gram(first, second, rtol=1e-8, **options), exact, 1e-8)
 
 
 def test_equal_paths_give_a_p_value_of_1():
@@ -86,6 +162,7 @@ def test_equal_paths_give_a_p_value_of_1():
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize("options", HIGHER, ids=str)
+@ON_ANY_GRID
 def test_the_higher_order_kernel_on_ragged_samples(backend, options):
     assert_close(
         cudtw.higher_order_signature_gram(X, padded(Y), **options), reference.higher_order_gram(X, Y, **options)
@@ -100,15 +177,17 @@ def test_the_higher_order_kernel_on_ragged_samples(backend, options):
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize(("lanes", "schedule"), [(4, "in_turn"), (32, "pipeline")])
+@ON_ANY_GRID
 def test_prefixes_across_strips(force_shape, lanes, schedule):
     force_shape(lanes, 4, schedule)
     paths, options = walks(3, (40, 37), 2), {"regularization": 0.1, "dyadic_order": (1, 2)}
     assert_close(cudtw.higher_order_signature_gram(paths, **options), reference.higher_order_gram(paths, **options))
 
 
+@ON_ANY_GRID
 def test_float32_samples_give_a_float32_higher_order_kernel():
     single = [path.astype(np.float32) for path in X]
-    gram = cudtw.higher_order_signature_gram(single)
+    gram = cudtw.higher_order_signature_gram(single, **FIXED)
     assert gram.dtype == np.float32
     assert_close(gram, reference.higher_order_gram(single), 1e-6)
 
@@ -127,6 +206,12 @@ def test_float32_samples_give_a_float32_higher_order_kernel():
         (cudtw.higher_order_signature_gram, (X,), {"regularization": 1e-30}, "regularization=1e-30 is too small"),
         (cudtw.higher_order_signature_gram, ([np.arange(50.0)] * 2,), {}, "regularization=0.001 is too small"),
         (cudtw.higher_order_signature_gram, (X,), {"outer_dyadic_order": 13}, "outer_dyadic_order must be at most"),
+        (
+            cudtw.higher_order_signature_gram,
+            (X,),
+            {"solver": "auto", "outer_dyadic_order": 0},
+            "outer_dyadic_order is an",
+        ),
         (cudtw.higher_order_signature_mmd2, (X, Y), {"outer_static_kernel": "poly"}, "outer_static_kernel must be"),
     ],
 )

@@ -9,6 +9,7 @@ from cudtw._signature.transforms import as_transform
 
 from . import reference
 from .support import (
+    ON_ANY_GRID,
     SOFT_DTW_CASES,
     assert_all_close,
     assert_close,
@@ -120,12 +121,14 @@ SIGNATURE_FUNCTIONS = {
 
 
 @cases("signature", *SIGNATURE_FUNCTIONS)
+@ON_ANY_GRID
 def test_signature_values(case):
     function = SIGNATURE_FUNCTIONS[case["op"]]
     assert_close(function(*signature_inputs(case), **signature_options(case)), case["expected"], 1e-10)
 
 
 @cases("signature", "paired_grad", "gram_grad")
+@ON_ANY_GRID
 def test_signature_gradients(case):
     (X, Y), options, expected = signature_inputs(case), signature_options(case), case["expected"]
     if case["op"] == "paired_grad":
@@ -137,10 +140,17 @@ def test_signature_gradients(case):
 
 
 @cases("signature", "paired", where=lambda case: case["params"]["solver"] == "exact")
+@ON_ANY_GRID
 def test_refinement_approaches_the_exact_kernel(case):
     coarse, fine = (cudtw.signature_kernel(case["inputs"]["X"], case["inputs"]["Y"], dyadic_order=n) for n in (4, 7))
     assert_close(fine, case["expected"], 1e-4)
     assert np.abs(fine - case["expected"]).max() < np.abs(coarse - case["expected"]).max() / 32
+
+
+@cases("signature", "paired", where=lambda case: case["params"]["solver"] == "exact")
+def test_the_default_solver_gives_the_exact_kernel(case):
+    for rtol in (1e-4, 1e-10):
+        assert_close(cudtw.signature_kernel(*signature_inputs(case), rtol=rtol), case["expected"], rtol)
 
 
 @cases("signature", "transform")

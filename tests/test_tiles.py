@@ -71,7 +71,7 @@ def test_errors_count_series_from_the_start_of_the_argument(backend, small_tiles
 
 def test_a_coarse_grid_warns_once_for_all_tiles(small_tiles):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        cudtw.signature_gram(np.outer(np.linspace(3.1, 3, 11), [0, 1]))
+        cudtw.signature_gram(np.outer(np.linspace(3.1, 3, 11), [0, 1]), dyadic_order=0)
     assert [(each.category, each.filename) for each in caught] == [(cudtw.CoarseGridWarning, __file__)]
 
 

@@ -113,10 +113,26 @@ def test_opcheck(torch_device, operator):
 
 
 @pytest.mark.parametrize("name", ["paired", "all_pairs", "all_pairs_vjp"])
-def test_opcheck_of_signatures(torch_device, name):
+@pytest.mark.parametrize("orders", [(1, 0), (None, None)], ids=str)
+def test_opcheck_of_signatures(torch_device, name, orders):
     inputs = inputs_on(torch_device)
     x, y, scale, lengths = [tensor.detach() for tensor in inputs] if name == "all_pairs_vjp" else inputs
-    options = ("rbf", 1.0, "finite_difference", 1, 0, "second", *[None] * 3, True, None, True, 1.0, False, True, None)
+    options = (
+        "rbf",
+        1.0,
+        None,
+        1e-4,
+        *orders,
+        *[None] * 4,
+        True,
+        None,
+        True,
+        1.0,
+        False,
+        True,
+        orders[0] is None,
+        None,
+    )
     more = {"paired": (True, True, True, False), "all_pairs": (), "all_pairs_vjp": (x[:, 0], True, False, True, False)}[
         name
     ]

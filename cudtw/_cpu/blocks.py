@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import running_starts
 from .._batch import Batch
-from .._job import Job, Layout
+from .._job import Job, Layout, Selection
 
 _SHORTEST_CLASS = 31  # lengths up to here are not worth keeping apart
 
@@ -16,10 +16,11 @@ class Block(NamedTuple):
     job: Job  # sorted, longest first
     x_series: np.ndarray  # where its series are in the whole job
     y_series: np.ndarray
+    selected: np.ndarray | None = None  # the numbers of its pairs that are swept, if not all are
 
     def pairs(self, first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """The series, in the whole job, of a run of this block's pairs."""
-        rows = columns = np.arange(first, stop)
+        rows = columns = np.arange(first, stop) if self.selected is None else self.selected[first:stop]
         if self.job.layout is Layout.ALL_PAIRS:
             rows, columns = np.divmod(rows, self.job.y.size)
         elif self.job.layout is Layout.TRIANGLE:
@@ -31,6 +32,17 @@ class Block(NamedTuple):
 
 def blocks(job: Job) -> Iterator[Block]:
     """Within a block, the lengths on each side differ by less than a factor of two."""
+    for block in _whole_blocks(job):
+        if job.selection is None:
+            yield block
+            continue
+        in_x, in_y = block.pairs(0, block.job.pair_count)
+        mask = job.selection.mask[in_x if job.layout is Layout.PAIRED else (in_x, in_y)]
+        if len(selected := np.flatnonzero(mask)) > 0:
+            yield block._replace(job=block.job._replace(selection=Selection(mask, len(selected))), selected=selected)
+
+
+def _whole_blocks(job: Job) -> Iterator[Block]:
     if job.layout is Layout.PAIRED:
         for pairs in _classes(job.x, job.y):
             yield _block(job, pairs, pairs, Layout.PAIRED)

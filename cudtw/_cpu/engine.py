@@ -13,7 +13,9 @@ from .._arrays import Array, running_starts, to_host
 from .._batch import Batch
 from .._engine import Extents, Target, Targets, Walks
 from .._job import Job, Layout, parameter_count, takes_double_costs
+from .._rungs import Attempt, Cut, Demand, Standing
 from .._threads import helpers
+from . import ladder
 from . import plan as planning
 from .blocks import Block, blocks
 from .path_sizes import path_sizes
@@ -41,6 +43,9 @@ class CpuEngine:
 
     def milestone(self) -> Callable[[], object]:
         return lambda: None
+
+    def wait(self) -> None:
+        pass
 
     def put(self, array: Array) -> Array:
         return to_host(array)
@@ -81,6 +86,18 @@ class CpuEngine:
         sums[counts > 0] = np.add.reduceat(members, limits[:-1][counts > 0], dtype=np.float64)
         return sums
 
+    def add_pairs(self, job: Job, side: int, each: Array, total: Array) -> None:
+        batch = (job.x, job.y)[side]
+        sums = each.reshape(*job.shape, batch.longest, batch.channels).sum(axis=1 - side, dtype=np.float64)
+        series, position = np.nonzero(np.arange(batch.longest) < batch.lengths[:, None])
+        total[batch.starts[series] + position] += sums[series, position]
+
+    def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
+        ladder.judge(demand, attempt, standing)
+
+    def cut_steps(self, batch: Batch, path_lengths: Array) -> Cut:
+        return ladder.cut_steps(batch, path_lengths)
+
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         from .reports import blank_parts, finished
         from .schedules import sweep_values
@@ -92,7 +109,7 @@ class CpuEngine:
             shape = *_lanes(job, plan, dtype == np.float64), plan.width
             sweep_values(*_compiled_measure(job, plan, False), *shape, halt, *inputs, in_x, in_y, results, parts)
             if parts is not None:
-                results = finished(parts, results)
+                results = finished(job, parts, results)
             with np.errstate(over="ignore"):
                 values[in_x if job.layout is Layout.PAIRED else (in_x, in_y)] = results
                 if job.layout is Layout.TRIANGLE:

@@ -37,4 +37,4 @@ def _sizes(table: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> PathSi
         np.maximum.reduceat(each, bounds[:-1]) for each in (steps, from_first, detours, retreats)
     )
     chord = from_first[bounds[1:] - 1]
-    return PathSizes(step, reach, (detour + chord) / 2 + retreat, chord)
+    return PathSizes(step, reach, (detour + chord) / 2 + retreat, chord, np.add.reduceat(steps, bounds[:-1]))

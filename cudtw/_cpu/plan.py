@@ -4,7 +4,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._job import Goursat, HardMin, Job, Network, Output, PowerSeries, Rule, SoftMin, Solver, Truncated
+from .._job import Goursat, HardMin, Job, Legendre, Network, Output, PowerSeries, Rule, SoftMin, Solver, Truncated
 
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
@@ -120,6 +120,8 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
         height = min(2 * height, n) if band.slope == 0 else n  # a tile spans the bands of all its lanes
     rule = job.measure.rule
     record, state, mass = (3 + 4 * rule.rescaled, 4 * size, 4) if isinstance(rule, Goursat) else (2, 8 + size, 1)
+    if has_large_state := isinstance(rule, Legendre | PowerSeries | Network):
+        record, state, mass = _state_size(rule) + 4, (_state_size(rule) + 1) * size, _state_size(rule)
     if isinstance(rule, Network):
         state = 4 * _state_size(rule)
         record, mass = (1 + rule.graph.is_dual) * rule.graph.share_count * 8 // size, state // size
@@ -127,6 +129,6 @@ def _tile_bytes(job: Job, lanes: int, recompute: bool) -> int:
     if job.measure.output is Output.PATH:
         tape, state, mass = -(-(1 if recompute else strips) * width * -(-lanes // 4) // lanes), size, 0
     points = 2 * _point_bytes(job) + (job.x.longest + 2) * size
-    rows = (width + 1) * (16 + 10 * size) + isinstance(rule, Network) * (2 * (width + 3) * state + _DESK_BYTES)
+    rows = (width + 1) * (16 + 10 * size) + has_large_state * (2 * (width + 3) * state + _DESK_BYTES)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
     return lanes * (height * (tape + strips * state + 2 * mass * size) + points + rows) + tables

@@ -1,12 +1,13 @@
 """What pairs report besides their values. The twins of kernels/recorders.cuh."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._job import Job, Output
+from .._job import Job, Output, estimates
 from . import rules
-from .jit import method
+from .jit import inlined, method
 from .runs import Run
 from .vectors import Vector, load
 
@@ -30,14 +31,30 @@ class _Levels(Parts):
                     parts.values[parts.first_pair[0] + lane, level] = rules.level(rule, last, lane, level)
 
 
+@inlined
+def _prefix_in(cost: Any, run: Run) -> tuple[int, int]:
+    """Its segments and its columns, which are 0 if no prefix ends in this row."""
+    segments = (run.row + 1) >> cost.row_order
+    return segments, segments << cost.column_order if segments << cost.row_order == run.row + 1 else 0
+
+
 class _Prefixes(Parts):
     @staticmethod
     def after_row(parts: Any, rule: Any, cost: Any, tile: Any, run: Run, front: Any, like: Vector) -> None:
-        segments = (run.row + 1) >> cost.row_order
-        end = segments << cost.column_order if segments << cost.row_order == run.row + 1 else 0
+        segments, end = _prefix_in(cost, run)
         for lane in range(len(tile.x_series) if run.begin < end <= run.end else 0):
             state = load(front, end - run.begin + run.offset, like)
             parts.values[parts.first_pair[0] + lane, segments] = rules.value(rule, state, lane)
+
+
+class _EstimatedPrefixes(Parts):
+    @staticmethod
+    def after_row(parts: Any, rule: Any, cost: Any, tile: Any, run: Run, front: Any, like: Vector) -> None:
+        segments, end = _prefix_in(cost, run)
+        for lane in range(len(tile.x_series) if run.begin < end <= run.end else 0):
+            state = load(front, end - run.begin + run.offset, like)
+            for level in range(2):
+                parts.values[parts.first_pair[0] + lane, 2 * segments + level] = rules.level(rule, state, lane, level)
 
 
 class _Ends(Parts):
@@ -55,20 +72,26 @@ class _Ends(Parts):
 
 
 _KINDS = {Output.LEVELS: _Levels, Output.PREFIXES: _Prefixes, Output.ENDS: _Ends, Output.MATCHES: _Ends}
-after_row = method({kind: kind for kind in _KINDS.values()}, "after_row")
+_ESTIMATED_KINDS = {Output.VALUE: _Levels, Output.PREFIXES: _EstimatedPrefixes}
+after_row = method({kind: kind for kind in (*_KINDS.values(), _EstimatedPrefixes)}, "after_row")
 
 
 def blank_parts(job: Job, pairs: int) -> Parts | None:
     if not job.parts:
         return None
-    kind = _KINDS[job.measure.output]
+    kind, count = (
+        (_ESTIMATED_KINDS if estimates(job.measure.rule) else _KINDS)[job.measure.output],
+        math.prod(job.parts),
+    )
     # A signature's are those of a path of one point.
-    blank = np.full((1, *job.parts), np.inf) if kind is _Ends else np.eye(1, job.parts[0])
+    blank = np.full((1, count), np.inf) if kind is _Ends else np.eye(1, count)
     return kind(blank.repeat(pairs, axis=0), *job.reach, np.zeros(1, np.int64))
 
 
-def finished(parts: Parts, values: np.ndarray) -> np.ndarray:
+def finished(job: Job, parts: Parts, values: np.ndarray) -> np.ndarray:
     if isinstance(parts, _Ends):
         parts.values[:, -1] = values
+    elif job.measure.output is Output.VALUE:
+        parts.values[:, 0] = values
     parts.values[np.isnan(values)] = np.nan
-    return parts.values
+    return parts.values.reshape(-1, *job.parts)

@@ -26,7 +26,7 @@ def _bytes(heap: Span, size: int) -> Span:
 
 
 @inner
-def _row_buffers(heap: Span, width: int, lanes: Any, wide_lanes: Any, state_size: int) -> RowBuffers:
+def _row_buffers(heap: Span, halt: Span, width: int, lanes: Any, wide_lanes: Any, state_size: int) -> RowBuffers:
     count, size = (width + 1) * len(lanes), size_of(zero_vector(lanes))
     return RowBuffers(
         _bytes(heap, (width + 1) * state_size),
@@ -35,6 +35,7 @@ def _row_buffers(heap: Span, width: int, lanes: Any, wide_lanes: Any, state_size
         zeros(heap, count, lanes[0]),
         zeros(heap, 2 * count, lanes[0]),
         empty(heap, len(lanes), 0.0),
+        halt,
     )
 
 
@@ -88,7 +89,7 @@ def sweep_values(
     heap, rule, x, y = borrowed((heap, rule, x, y))
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
-    buffers = _row_buffers(heap, width, lanes, wide_lanes, size_of(origin))
+    buffers = _row_buffers(heap, borrowed(halt), width, lanes, wide_lanes, size_of(origin))
     lasting = heap[0]
     for first in range(0, len(values), len(lanes)):
         release(heap, lasting)
@@ -158,7 +159,7 @@ def sweep_paths(
     """Out and back as `sweep_gradients` goes, but along one path."""
     heap, rule, x, y = borrowed((heap, rule, x, y))
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
-    buffers = _row_buffers(heap, width, lanes, wide_lanes, size_of(like))
+    buffers = _row_buffers(heap, borrowed(halt), width, lanes, wide_lanes, size_of(like))
     lasting = heap[0]
     for first in range(0, len(values), len(lanes)):
         release(heap, lasting)
@@ -212,7 +213,7 @@ def sweep_gradients(
     heap, rule, x, y = borrowed((heap, rule, x, y))
     like, wide = zero_vector(lanes), zero_vector(wide_lanes)
     origin = rules.border(rule, like, wide, -1, -1)
-    buffers = _row_buffers(heap, width, lanes, wide_lanes, size_of(origin))
+    buffers = _row_buffers(heap, borrowed(halt), width, lanes, wide_lanes, size_of(origin))
     record = rules.blank_record(rule, buffers, origin, wide)
     wants_gradient = len(x_target[0]) > 0 or len(y_target[0]) > 0
     lasting = heap[0]

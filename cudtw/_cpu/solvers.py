@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._job import Goursat, PowerSeries, Solver
+from .._job import Goursat, Legendre, PowerSeries, Solver
+from . import legendre, power_series
 from .arithmetic import mantissa_and_exponent, power_of_two
 from .jit import inlined, method
-from .runs import CellByCell
+from .runs import CellByCell, no_mass
 from .unrolling import Symbol, unrolled
 from .vectors import Vector, by_precision, full_item, full_like, lane_of, magnitude, maximum, minimum, rounded_product
 
@@ -23,7 +24,8 @@ class Constants(NamedTuple):
 
     edge: tuple[float, ...]  # the state on both axes
     weights: tuple[float, ...]  # of its fields in the kernel
-    coefficients: tuple[float, ...] = (0.0,)
+    coefficients: tuple[float, ...] = (0.0,)  # of a stencil; or the weights of the fields' sizes in an error
+    zeros: tuple[float, ...] = (0.0,)  # one for each field of a mass
     depth: tuple[int, ...] = (0,)
     order: tuple[int, ...] = (0,)
 
@@ -34,6 +36,15 @@ def _kernel(rule: Any, state: Vector, lane: int) -> float:
     for field in range(len(rule.weights)):
         if rule.weights[field] != 0:
             total += rule.weights[field] * lane_of(state[field], lane)
+    return total
+
+
+@inlined
+def _error(rule: Any, state: Vector, lane: int) -> float:
+    total = 0.0
+    for field in range(len(rule.coefficients)):
+        if rule.coefficients[field] != 0:
+            total += rule.coefficients[field] * abs(lane_of(state[field], lane))
     return total
 
 
@@ -59,22 +70,12 @@ class _Solver(Constants, CellByCell):
         return np.nan
 
     @staticmethod
+    def no_mass(rule: Any, like: Vector) -> Vector:
+        return full_item(like, rule.zeros)
+
+    @staticmethod
     def add_parameter_slopes(rule: Any, record: Vector, mass: Vector, sinks: Any) -> None:
         """It has no parameters."""
-
-
-@inlined
-def _stencil_split(record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
-    (fresh, from_below, from_right, seed), zero = mass, full_like(record[0], 0.0)
-    kernel = from_below + fresh
-    rise = (kernel + seed) + from_right
-    side, diag = rounded_product(record[0], rise), rounded_product(record[1], rise)
-    return (
-        (side, kernel, zero, seed),
-        (side, zero, rise, zero),
-        (diag, zero, zero, zero),
-        rounded_product(record[2], rise),
-    )
 
 
 class _Goursat(_Solver):
@@ -96,48 +97,73 @@ class _Goursat(_Solver):
         state = by_precision(rise, (kernel, rise, term - (kernel - up[0])), (up[0] + rise, rise))
         return state, (alpha, beta, (sixth * c + of_sides) * sides + (sixth * c + of_diag) * diag[0])
 
-    plain_step = step
-
     @staticmethod
-    def no_mass(rule: Any, like: Vector) -> Vector:
-        return full_item(like, (0.0, 0.0, 0.0, 0.0))
+    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+        (fresh, from_below, from_right, seed), zero = mass, full_like(record[0], 0.0)
+        kernel = from_below + fresh
+        rise = (kernel + seed) + from_right
+        side, diag = rounded_product(record[0], rise), rounded_product(record[1], rise)
+        return (
+            (side, kernel, zero, seed),
+            (side, zero, rise, zero),
+            (diag, zero, zero, zero),
+            rounded_product(record[2], rise),
+        )
+
+    plain_step, plain_split = step, split
+
+
+class _Legendre(_Solver):
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, z: Vector) -> tuple[Vector, Vector]:
+        return legendre.step(up, left, diag, z)
 
     @staticmethod
     def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
-        return _stencil_split(record, mass)
+        return legendre.split(record, mass)
 
 
-def _integral(edge: list[Symbol], a: int) -> Symbol:
-    total = edge[-1]
-    for k in reversed(range(len(edge) - 1)):
-        total = total * (1 / (a + k + 1)) + edge[k]
-    return total
+class _EstimatedLegendre(_Solver):
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, z: Vector) -> tuple[Vector, None]:
+        return legendre.estimating_step(up, left, diag, z), None
 
-
-@unrolled
-def _series_step(up: list[Symbol], left: list[Symbol], r: Symbol) -> list[Symbol]:
-    count, result = len(up) // 2 - 1, []
-    powers: list[Any] = [1.0]
-    for a in range(1, count):
-        powers.append(r * (1 / a) * powers[-1])
-    for opposite, adjacent in ((left[: count + 1], up[count + 1 :]), (up[count + 1 :], left[: count + 1])):
-        term = _integral(adjacent[1:-1], 1) + adjacent[-1]
-        result.append(corner := adjacent[0] + term)
-        for a in range(1, count):
-            terms = (opposite[k] * powers[a - k] for k in range(1, a + 1))
-            result.append(functools.reduce(add, terms, _integral(adjacent[:-1], a) * powers[a]))
-        result.append(term - (corner - adjacent[0]))
-    return result
+    @staticmethod
+    def level(rule: Any, last: Vector, lane: int, level: int) -> float:
+        value = _kernel(rule, last, lane)
+        error = _error(rule, last, lane) / max(abs(value), 1.0) if abs(value) < legendre.LARGEST else np.inf
+        return value if level == 0 else error
 
 
 class _PowerSeries(_Solver):
-    """The state is the derivatives along the right edge, and then the lower one, each with its first's rounding."""
+    """The length of `order` is the number of values that a cell has for its first corner."""
 
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, r: Vector) -> tuple[Vector, Vector]:
-        return _series_step((up, left, r)), (r,)
+        state = power_series.step((up, left, r, rule.order))
+        return state, power_series.record((state, up, left, r, rule.order))
+
+    @staticmethod
+    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+        masses = power_series.split((mass, record, rule.order))
+        return power_series.upward((masses,)), power_series.leftward((masses,)), no_mass(rule, mass[0]), masses[-1]
+
+    plain_step, plain_split = step, split
+
+
+class _EstimatedSeries(_Solver):
+    """The length of `depth` is the degree."""
+
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, r: Vector) -> tuple[Vector, Vector]:
+        return power_series.estimating_step((up, left, r, rule.depth)), (r,)
 
     plain_step = step
+
+    @staticmethod
+    def level(rule: Any, last: Vector, lane: int, level: int) -> float:
+        value = _kernel(rule, last, lane)
+        return value if level == 0 else _error(rule, last, lane) / max(abs(value), 1.0)
 
 
 @unrolled
@@ -186,6 +212,16 @@ def _times(item: list[Symbol], factor: Symbol) -> list[Symbol]:
     return [field * factor for field in item]
 
 
+@inlined
+def _inverse_sinh(mantissa: float, exponent: float) -> float:
+    if not exponent < 2**23:
+        return np.nan
+    kernel = math.ldexp(mantissa, int(exponent))
+    if abs(kernel) < np.inf:
+        return math.asinh(kernel)
+    return math.copysign(math.log(2 * abs(mantissa)) + exponent * math.log(2), mantissa)
+
+
 class _Rescaled:
     """The state is a linear rule's, whose first field is a value of the kernel, and then their exponent."""
 
@@ -202,46 +238,67 @@ class _Rescaled:
         return _times((state, shrink)) + (common + shift,), record + (shrink, of_up, of_left, of_diag)  # noqa: RUF005
 
     @staticmethod
+    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+        up, left, diag, derivative = _plain_split(rule, record[:-4], _times((mass, record[-4])))
+        return _times((up, record[-3])), _times((left, record[-2])), _times((diag, record[-1])), derivative
+
+    @staticmethod
     def value(rule: Any, last: Vector, lane: int) -> float:
+        return _inverse_sinh(_kernel(rule, last, lane), np.float64(lane_of(last[-1], lane)))
+
+    @staticmethod
+    def level(rule: Any, last: Vector, lane: int, level: int) -> float:
+        """Of a rule that estimates its error."""
         mantissa, exponent = _kernel(rule, last, lane), np.float64(lane_of(last[-1], lane))
-        if not exponent < 2**23:
-            return np.nan
-        kernel = math.ldexp(mantissa, int(exponent))
-        if abs(kernel) < np.inf:
-            return math.asinh(kernel)
-        return math.copysign(math.log(2 * abs(mantissa)) + exponent * math.log(2), mantissa)
+        error = _error(rule, last, lane) / max(2.0**-exponent, abs(mantissa))
+        return _inverse_sinh(mantissa, exponent) if level == 0 else error
 
     @staticmethod
     def slope(rule: Any, last: Vector, lane: int) -> float:
         return 1 / math.hypot(2.0 ** -np.float64(lane_of(last[-1], lane)), _kernel(rule, last, lane))
 
 
-class _RescaledGoursat(_Rescaled, _Goursat):
-    @staticmethod
-    def split(rule: Any, record: Vector, mass: Vector) -> tuple[Vector, Vector, Vector, Vector]:
-        up, left, diag, derivative = _stencil_split(record, _times((mass, record[3])))
-        return _times((up, record[4])), _times((left, record[5])), _times((diag, record[6])), derivative
+class _RescaledGoursat(_Rescaled, _Goursat): ...
 
 
 class _RescaledPowerSeries(_Rescaled, _PowerSeries): ...
 
 
+class _RescaledEstimatedSeries(_Rescaled, _EstimatedSeries): ...
+
+
 def constants_of(rule: Solver, dtype: np.dtype) -> Constants:
     if isinstance(rule, Goursat):
-        kind = _RescaledGoursat if rule.rescaled else _Goursat
-        return kind((1.0, 0.0) + (0.0,) * (rule.rescaled + (dtype == np.float32)), (1.0,), _STENCILS[rule.stencil])
-    if isinstance(rule, PowerSeries):
-        edge, weights = (
-            (1.0,) + (0.0,) * (rule.degree + 1),
-            (*(0.5 / math.factorial(k) for k in range(rule.degree + 1)), 0.0),
+        edge = (1.0, 0.0) + (0.0,) * (rule.rescaled + (dtype == np.float32))
+        return (_RescaledGoursat if rule.rescaled else _Goursat)(edge, (1.0,), _STENCILS[rule.stencil], (0.0,) * 4)
+    if isinstance(rule, Legendre):
+        edge, in_error = (1.0,) + (0.0,) * (rule.state_size - 1), (0.0,) * 5 + (legendre.UNIT, 0.0, legendre.UNIT)
+        return (
+            _EstimatedLegendre(edge, (1.0,), in_error) if rule.estimates else _Legendre(edge, (1.0,), zeros=(0.0,) * 5)
         )
-        return (_RescaledPowerSeries if rule.rescaled else _PowerSeries)(2 * edge + (0.0,) * rule.rescaled, 2 * weights)
+    if isinstance(rule, PowerSeries):
+        return _series_constants(rule)
     return _Truncated(
         (0.0,) * rule.state_size, (1.0, 0.0) * rule.depth, depth=(0,) * rule.depth, order=(0,) * rule.order
     )
 
 
+def _series_constants(rule: PowerSeries) -> Constants:
+    def integrals(degree: int, factor: float) -> tuple[float, ...]:
+        return 2 * (*(factor / math.factorial(k) for k in range(degree + 1)), 0.0)
+
+    weights, edges = integrals(rule.degree, 0.5), 2 * ((1.0,) + (0.0,) * (rule.degree + 1))
+    edge, zeros = edges + (0.0,) * (rule.state_size + rule.rescaled - len(edges)), (0.0,) * len(edges)
+    if not rule.estimates:
+        plain = _RescaledPowerSeries if rule.rescaled else _PowerSeries
+        return plain(edge, weights, zeros=zeros, order=(0,) * (2 - rule.one_corner))
+    in_error = (*zeros, *2 * integrals(rule.degree // 2, power_series.MARGIN), float(power_series.MARGIN))
+    kind = _RescaledEstimatedSeries if rule.rescaled else _EstimatedSeries
+    return kind(edge, weights, in_error, depth=(0,) * rule.degree)
+
+
+_PLAIN = _Goursat, _Legendre, _EstimatedLegendre, _PowerSeries, _EstimatedSeries, _Truncated
 SOLVERS: dict[type, type] = {
-    kind: kind for kind in (_Goursat, _RescaledGoursat, _PowerSeries, _RescaledPowerSeries, _Truncated)
+    kind: kind for kind in (*_PLAIN, _RescaledGoursat, _RescaledPowerSeries, _RescaledEstimatedSeries)
 }
-_plain_step = method(SOLVERS, "plain_step")
+_plain_step, _plain_split = method(SOLVERS, "plain_step"), method(SOLVERS, "plain_split")

@@ -29,6 +29,7 @@ class RowBuffers(NamedTuple):
     derivatives: Span  # in the costs; on the way out, the rule's own
     kept: Span  # the cost source's own: two rows, which are zero at the start of the way back
     seeds: Span  # one for each lane
+    halt: Span  # a strip of a refined grid can take minutes, so each row looks at this
 
 
 class Sinks(NamedTuple):
@@ -115,6 +116,8 @@ def forward(
         store(front, j + 1 - strip.begin, rules.border(rule, like, wide, -1, j) if j < bordered else nowhere)
 
     for i in range(strip.first, strip.stop):
+        if buffers.halt[0]:
+            return
         begin, end = _columns_in_row(tile, strip, i)
         if i >> row_order << row_order == i:
             costs.fill(cost, tile, like, wide, i >> row_order, begin >> order, end >> order, row_costs, buffers.kept)
@@ -175,6 +178,8 @@ def backward(
         store(buffers.kept, k, (full_like(like, 0.0), full_like(like, 0.0)))
 
     for i in range(strip.stop - 1, strip.first - 1, -1):
+        if buffers.halt[0]:
+            return
         begin, end = _columns_in_row(tile, strip, i)
         for lane in range(len(values) if i >= ending else 0):
             if _ends_here(tile, lane, i, begin, end) and abs(values[lane]) < np.inf:

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .vectors import FUSABLE, VectorType
+from .vectors import FUSABLE, VectorType, llvm_function
 
 
 class Symbol:
@@ -23,6 +23,12 @@ class Symbol:
 
     def __neg__(self) -> "Symbol":
         return Symbol(self.builder, self.builder.fneg(self.value))
+
+    def __abs__(self) -> "Symbol":
+        return self._called("fabs")
+
+    def with_sign_of(self, other: "Symbol") -> "Symbol":
+        return self._called("copysign", other)
 
     def __add__(self, other: Any) -> "Symbol":
         return self._with(self.builder.fadd, other)
@@ -62,6 +68,11 @@ class Symbol:
         if isinstance(number, Symbol):
             return number
         return Symbol(self.builder, ir.Constant(self.value.type, [float(number)] * self.value.type.count))
+
+    def _called(self, name: str, *others: "Symbol") -> "Symbol":
+        """Of float64 vectors."""
+        kind, operands = VectorType(types.float64, self.value.type.count), [each.value for each in (self, *others)]
+        return Symbol(self.builder, llvm_function(self.builder, name, kind, *operands))
 
     def _compared(self, relation: str, other: "Symbol | float") -> "Symbol":
         return Symbol(self.builder, self.builder.fcmp_ordered(relation, self.value, self.constant(other).value))

@@ -125,7 +125,7 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return kind(mask, a, b), emit
 
 
-def _llvm_function(builder: Any, name: str, kind: VectorType, *operands: Any) -> Any:
+def llvm_function(builder: Any, name: str, kind: VectorType, *operands: Any) -> Any:
     signature = ir.FunctionType(operands[0].type, [operand.type for operand in operands])
     name = f"llvm.{name}.v{kind.width}f{kind.element.bitwidth}"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
@@ -133,12 +133,12 @@ def _llvm_function(builder: Any, name: str, kind: VectorType, *operands: Any) ->
 
 @intrinsic
 def square_root(_: Any, vector: Any) -> Any:
-    return vector(vector), lambda _, builder, __, args: _llvm_function(builder, "sqrt", vector, *args)
+    return vector(vector), lambda _, builder, __, args: llvm_function(builder, "sqrt", vector, *args)
 
 
 @intrinsic
 def magnitude(_: Any, vector: Any) -> Any:
-    return vector(vector), lambda _, builder, __, args: _llvm_function(builder, "fabs", vector, *args)
+    return vector(vector), lambda _, builder, __, args: llvm_function(builder, "fabs", vector, *args)
 
 
 @intrinsic
@@ -147,7 +147,7 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         operands = (_as_vector(context, builder, *pair, a) for pair in zip(args, signature.args, strict=True))
-        return _llvm_function(builder, "fmuladd", a, *operands)
+        return llvm_function(builder, "fmuladd", a, *operands)
 
     return a(a, b, c), emit
 
@@ -159,7 +159,7 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         numbers = cgutils.unpack_tuple(builder, args[1])
         terms = [_as_vector(context, builder, number, coefficients.dtype, x) for number in reversed(numbers)]
-        return functools.reduce(lambda total, term: _llvm_function(builder, "fmuladd", x, total, args[0], term), terms)
+        return functools.reduce(lambda total, term: llvm_function(builder, "fmuladd", x, total, args[0], term), terms)
 
     return x(x, coefficients), emit
 

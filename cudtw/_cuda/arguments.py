@@ -64,6 +64,7 @@ class SweepArguments(Structure):
         ("channels", c_int64),
         ("layout", c_int64),
         ("pair_count", c_int64),
+        ("listed", c_void_p),
         ("given_gamma", c_double),
         ("given_penalty", c_double),
         ("x_slack", c_int64),
@@ -116,6 +117,53 @@ class SweepArguments(Structure):
         ("spans", c_void_p),
         ("span_starts", c_void_p),
         ("network", NetworkArguments),
+    )
+
+
+class ListArguments(Structure):
+    _fields_ = (("job", SweepArguments), ("mask", c_void_p), ("listed", c_void_p))
+
+
+class ClearArguments(Structure):
+    _fields_ = (("listed", c_void_p), ("first_pair", c_int64), ("words", c_void_p), ("word_count", c_int64))
+
+
+class JudgedSide(Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("lengths", "path_lengths", "signals", "own_values", "own_rungs")),
+        ("count", c_int64),
+    )
+
+
+class JudgeArguments(Structure):
+    _fields_ = (
+        ("x", JudgedSide),
+        ("y", JudgedSide),
+        *((name, c_int64) for name in ("pairs", "is_paired", "prefixes")),
+        *((name, c_double) for name in ("limit", "aim", "roundings", "least_aim")),
+        *((name, c_void_p) for name in ("cost_scale", "skipped")),
+        ("normalizes", c_int64),
+        ("found", c_void_p),
+        *((name, c_int64) for name in ("rung", "is_rescaled", "is_series", "most_points")),
+        *((name, c_double) for name in ("epsilon", "trust")),
+        *((name, c_void_p) for name in ("values", "errors", "rungs", "pending")),
+    )
+
+
+class CutArguments(Structure):
+    _fields_ = (
+        ("whole", BatchArguments),
+        *((name, c_int64) for name in ("channels", "spare_points")),
+        *((name, c_void_p) for name in ("path_lengths", "points", "starts", "lengths", "firsts", "pieces")),
+    )
+
+
+class AddArguments(Structure):
+    _fields_ = (
+        ("batch", BatchArguments),
+        *((name, c_void_p) for name in ("each", "mask")),
+        *((name, c_int64) for name in ("rows", "channels", "others", "own_stride", "other_stride")),
+        ("total", c_void_p),
     )
 
 

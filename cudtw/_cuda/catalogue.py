@@ -14,6 +14,7 @@ from .._job import (
     Goursat,
     HardMin,
     Increments,
+    Legendre,
     LinearIncrements,
     Measure,
     NegativeDot,
@@ -122,13 +123,32 @@ def _solver_rule(rule: Solver, dtype: np.dtype, rows: int) -> CudaRule:
         if rule.rescaled:
             return CudaRule(f"Rescaled<{name}>", 4 * size, 2 * size, 4 * words, 30 * words, 3, scales_seed=True)
         return CudaRule(name, (2 + is_long) * size, size, words + is_long, 5 * words + 3 * is_long, 3)
+    if isinstance(rule, Legendre):
+        name, count = f"Estimated<Legendre<{real}>>" if rule.estimates else f"Legendre<{real}>", rule.state_size
+        registers, slots = (5, 36) if rule.estimates else (6, 44)
+        return CudaRule(name, count * size, 3 * size, registers * words, slots * words, 3, most_columns=32 // size * 2)
     if isinstance(rule, PowerSeries):
-        name, count = f"PowerSeries<{real}, {rule.degree}>", rule.state_size + rule.rescaled
-        name, slots = f"Rescaled<{name}>" if rule.rescaled else name, 3 * (rule.degree + 1) ** 2
-    else:
-        name, count = f"Truncated<{real}, {rule.depth}, {rule.order}>", rule.state_size
-        slots = count + 2 * sum(min(level, rule.order) ** 2 for level in range(1, rule.depth + 1))
+        return _series_rule(rule, dtype)
+    name, count = f"Truncated<{real}, {rule.depth}, {rule.order}>", rule.state_size
+    slots = count + 2 * sum(min(level, rule.order) ** 2 for level in range(1, rule.depth + 1))
     return CudaRule(name, count * size, 0, count * words, slots * words, is_heavy=True)
+
+
+def _series_rule(rule: PowerSeries, dtype: np.dtype) -> CudaRule:
+    size, words, count = dtype.itemsize, dtype.itemsize // 4, rule.state_size + rule.rescaled
+    name = f"PowerSeries<{real_name(dtype)}, {rule.degree}, {flag_name(rule.one_corner)}>"
+    name = f"Estimated<{name}>" if rule.estimates else name
+    return CudaRule(
+        f"Rescaled<{name}>" if rule.rescaled else name,
+        count * size,
+        2 * (rule.degree + rule.rescaled) * size,
+        count * words,
+        (3 + 3 * rule.estimates) * (rule.degree + 1) ** 2 * words,
+        rule.degree + 2,
+        is_heavy=True,
+        scales_seed=rule.rescaled,
+        most_columns=1 if rule.one_corner else 4,
+    )
 
 
 class CudaCost(NamedTuple):

@@ -1,5 +1,6 @@
 """Runs jobs on a GPU: allocates what the plan needs, fills in the arguments and launches."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from ctypes import Structure
@@ -10,9 +11,12 @@ from .._arrays import Array, running_starts, unless_on
 from .._batch import Batch
 from .._engine import Extents, PathSizes, Target, Targets, Walks
 from .._graph import Tables
-from .._job import Job, Layout, Network, Output
+from .._job import Job, Layout, Network, Output, estimates
+from .._rungs import Attempt, Cut, Demand, Standing
+from . import ladder
 from . import plan as planning
 from .arguments import (
+    AddArguments,
     BatchArguments,
     CellList,
     MeasureArguments,
@@ -58,6 +62,9 @@ class CudaEngine:
     def milestone(self) -> Callable[[], object]:
         return self._device.milestone()
 
+    def wait(self) -> None:
+        self._device.wait()
+
     def put(self, array: Array) -> Array:
         return self.xp.asarray(unless_on(self.gpu, array))
 
@@ -84,7 +91,7 @@ class CudaEngine:
 
     def path_sizes(self, x: Batch, y: Batch) -> Array:
         sizes, memory = self.xp.empty((len(PathSizes._fields), x.size + y.size)), Memory(self._device)
-        arguments = SizeArguments(_series(x, memory), _series(y, memory), x.channels, memory(sizes))
+        arguments = SizeArguments(memory.series(x), memory.series(y), x.channels, memory(sizes))
         self._launch(f"path_sizes<{real_name(x.dtype)}>", sizes.shape[1], arguments)
         return sizes
 
@@ -105,11 +112,26 @@ class CudaEngine:
         self._launch(f"sum_runs<{real_name(points.dtype)}>", -(-sums.size // WARP), arguments)
         return sums
 
+    def add_pairs(self, job: Job, side: int, each: Array, total: Array) -> None:
+        batch, memory, strides = (job.x, job.y)[side], Memory(self._device), (job.y.size, 1)
+        arguments = AddArguments(
+            memory.series(batch), memory(each), memory(job.selection and job.selection.mask), batch.longest,
+            batch.channels, job.shape[1 - side], strides[side], strides[1 - side], memory(total),
+        )  # fmt: skip
+        entries = batch.size * batch.longest * batch.channels
+        self._launch(f"add_pairs<{real_name(each.dtype)}>", -(-entries // WARP), arguments)
+
+    def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
+        ladder.judge(self._device, demand, attempt, standing)
+
+    def cut_steps(self, batch: Batch, path_lengths: Array) -> Cut:
+        return ladder.cut_steps(self._device, batch, path_lengths)
+
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
         values = self.xp.empty(job.shape + job.parts, dtype)
         if job.measure.output is Output.PREFIXES:
-            values.fill(np.nan)
-            values[..., 0] = 1
+            values.fill(0 if estimates(job.measure.rule) else np.nan)
+            values.reshape(*job.shape, math.prod(job.parts))[..., 0] = 1
         elif job.measure.output in (Output.ENDS, Output.MATCHES):
             values.fill(np.inf)
         if job.pair_count > 0:
@@ -167,7 +189,7 @@ class CudaEngine:
             by_strip.sum(axis=-2, out=targets.parameters)
 
     def _batch_arguments(self, job: Job, batch: Batch, target: Target | None, memory: Memory) -> BatchArguments:
-        arguments = _series(batch, memory)
+        arguments = memory.series(batch)
         if not is_aligned(arguments.points or 0, batch.channels * batch.dtype.itemsize):
             arguments.points = memory(batch.points.copy())
         if job.layout is not Layout.PAIRED and batch.exact and batch.shortest < batch.longest:
@@ -180,10 +202,6 @@ class CudaEngine:
     def _launch(self, kernel: str, warps: int, arguments: Structure) -> None:
         if warps > 0:
             self._device.launch(kernel, warps, arguments)
-
-
-def _series(batch: Batch, memory: Memory) -> BatchArguments:
-    return BatchArguments(memory(batch.points), None, memory(batch.starts), memory(batch.lengths), 0, None, batch.size)
 
 
 def _point_at_tables(arguments: NetworkArguments, rule: Network, memory: Memory) -> None:

@@ -1,7 +1,8 @@
 """The arrays behind a launch's pointers."""
 
 from .._arrays import Array
-from .arguments import SweepArguments
+from .._batch import Batch
+from .arguments import BatchArguments, SweepArguments
 from .blueprint import Workspace
 from .runtime import Launcher
 
@@ -18,6 +19,9 @@ class Memory:
             return None
         self._arrays.append(array)
         return self._device.address(array)
+
+    def series(self, batch: Batch) -> BatchArguments:
+        return BatchArguments(self(batch.points), None, self(batch.starts), self(batch.lengths), 0, None, batch.size)
 
     def provide(self, arguments: SweepArguments, sizes: Workspace) -> None:
         for name, size in zip(sizes._fields, sizes, strict=True):

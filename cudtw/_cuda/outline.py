@@ -38,6 +38,7 @@ class Outline(NamedTuple):
     banding: str  # as in kernels/band.cuh
     band_heights: tuple[tuple[int, int], ...]  # (width, the most rows of such a strip); empty without a band
     gpu: Properties
+    is_rare: bool  # as for a selection
 
     @classmethod
     def of(
@@ -58,6 +59,7 @@ class Outline(NamedTuple):
             "SAKOE_CHIBA" if band.radius >= 0 else "ITAKURA" if band.slope > 0 else "NO_BAND",
             tuple((width, job.strip_height(width)) for width in widths) if band.limits_cells else (),
             gpu,
+            job.selection is not None and job.selection.is_rare,
         )
 
     @property

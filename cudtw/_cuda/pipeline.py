@@ -7,7 +7,7 @@ the costs of wide series for one panel of strips at a time.
 import math
 from collections.abc import Iterator
 
-from .arguments import StoreArguments, SweepArguments
+from .arguments import ClearArguments, StoreArguments, SweepArguments
 from .blueprint import Plan, Store, Workspace
 from .catalogue import flag_name, real_name
 from .memory import Memory
@@ -28,6 +28,7 @@ _CHANNELS_AT_ONCE = 16  # as in kernels/tiles.cu
 _RECORDING_AGAIN = 1.6  # times the work of a gradient from a whole tape
 _STRIPS_TO_FILL_A_SCHEDULER = 32  # more in one launch would only take memory
 _STORED_BYTES_FOR_VALUES = 2**28  # likewise
+_CLEARING_WARPS = 2048
 
 
 def plans(job: Outline, lanes: int, columns: int, budget: int) -> Iterator[Plan]:
@@ -149,7 +150,11 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
 
     for first_pair in range(0, pair_count, plan.launch_pairs):
         arguments.first_pair, arguments.pair_count = first_pair, min(first_pair + plan.launch_pairs, pair_count)
-        device.clear(zeroed, zeroed_bytes)
+        if arguments.listed:
+            clearing = ClearArguments(arguments.listed, first_pair, tickets, zeroed_bytes // 8)
+            device.launch("clear_if_listed<Index>", min(-(-zeroed_bytes // (8 * WARP)), _CLEARING_WARPS), clearing)
+        else:
+            device.clear(zeroed, zeroed_bytes)
         for way, kernel in enumerate(plan.kernels):
             arguments.tickets = tickets + way * TICKET_BYTES
             for turn, first_strip in enumerate(reversed(panels) if way else panels):

@@ -24,6 +24,7 @@ HEAVY_COLUMNS = (1, 2, 4)
 _COLUMN_REGISTERS = 160  # with the fixed ones, this leaves two warps to each scheduler
 _RECORDING_REGISTERS = 16  # more, if the way back sweeps out too
 _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
+_RARE_BUDGET = 2**29
 _SPILLING = 3  # times as slow
 
 
@@ -54,6 +55,11 @@ def _widths(column_counts: tuple[int, ...]) -> Iterator[int]:
 
 @functools.lru_cache(maxsize=256)
 def _fastest(job: Outline, budget: int) -> Plan:
+    if job.is_rare:
+        # Strips in turn take one launch, however many pairs there may be.
+        little = min(budget, max(_RARE_BUDGET, _least_bytes(job)))
+        if single := [plan for plan in _plans(job, little) if plan.least_bytes <= little and not plan.launch_pairs]:
+            return min(single, key=lambda plan: plan.time)
     return min((plan for plan in _plans(job, budget) if plan.least_bytes <= budget), key=lambda plan: plan.time)
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -17,6 +18,7 @@ from .source import joined_source
 
 WARP = 32
 _USUAL_MEMORY_BYTES = 4  # for each multiprocessor, in a cycle
+_EAGER_SECONDS = 0.005  # a shorter wait would feel a sleep
 
 
 _opened: dict[int, "Gpu"] = {}
@@ -139,6 +141,12 @@ class Gpu:
 
     def milestone(self) -> Callable[[], object]:
         return self.xp.cuda.get_current_stream().record().synchronize
+
+    def wait(self) -> None:
+        stream, start = self.xp.cuda.get_current_stream(), time.perf_counter()
+        while not stream.done:
+            if time.perf_counter() - start > _EAGER_SECONDS:
+                time.sleep(_EAGER_SECONDS / 50)
 
     def current_stream(self) -> int:
         return self.xp.cuda.get_current_stream().ptr

@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .._job import Job, Network, Output, parameter_count
+from .._job import Job, Network, Output, estimates, parameter_count
 from . import in_turn, pipeline
-from .arguments import SweepArguments
+from .arguments import ListArguments, SweepArguments
 from .blueprint import Plan
 from .memory import Memory
 from .packing import pack
-from .runtime import Launcher
+from .runtime import WARP, Launcher
+
+_INDEX_BYTES = 8
 
 
 class Sweep(NamedTuple):
@@ -47,7 +49,7 @@ class Sweep(NamedTuple):
             strips=plan.strips,
             tape_steps=plan.tape_steps,
             value_count=math.prod(job.parts),
-            reports_levels=output is Output.LEVELS,
+            reports_levels=output is Output.LEVELS or estimates(rule),
             parameter_count=parameter_count(rule),
         )
         if isinstance(rule, Network) and isinstance(rule.parameters, tuple):
@@ -55,7 +57,12 @@ class Sweep(NamedTuple):
         return cls(job, plan, arguments)
 
     def launch(self, device: Launcher, memory: Memory, allocate: Callable[[int], Any]) -> None:
-        """`allocate` gives bytes for copies of the points, which are not part of the workspace."""
+        """`allocate` gives bytes for copies of the points and a list of pairs, which are not part of the workspace."""
         if self.plan.packing:
             pack(device, self.job, self.plan.packing, self.arguments, lambda size: memory(allocate(size)))
+        if (selection := self.job.selection) is not None:
+            device.clear(listed := allocate(_INDEX_BYTES * (1 + self.job.pair_count)), _INDEX_BYTES)
+            listing = ListArguments(self.arguments, memory(selection.mask), memory(listed))
+            listing.job.pair_count, self.arguments.listed = self.job.layout_pairs, listing.listed
+            device.launch("list_pairs<unsigned long long>", -(-self.job.layout_pairs // WARP), listing)
         (pipeline if self.plan.launch_pairs > 0 else in_turn).launch(device, self.plan, self.arguments, memory)

@@ -18,6 +18,7 @@ from .._measuring import as_batch
 from .._opening import Options
 from .._reading import Given, read_collection
 from .._signature.coarseness import warning_sparingly
+from .._signature.kernel import KernelOptions
 from .._signature.values import describe_gram
 from .._signature.values_api import signature_gram
 from .._soft_dtw.values_api import cdist_soft_dtw
@@ -97,16 +98,16 @@ class Recipe(NamedTuple):
         return hashlib.sha256(np.array([batch.channels, *batch.bounds], "<i8").tobytes() + points.tobytes()).digest()
 
     def fingerprint(self, x_digests: list[bytes], y_digests: list[bytes] | None = None) -> dict[str, Any]:
-        """Options at their defaults are left out, so that one added later does not change it."""
-        plain = {
-            name: np.asarray(value).tolist()
-            for name, value in self.arguments.items()
-            if name not in _NOT_IN_FINGERPRINT
-        }
-        defaults = _defaults(self.measure)
+        options = recorded_options(self.measure.__name__, self.arguments)
         X, Y = (None if each is None else hashlib.sha256(b"".join(each)).hexdigest() for each in (x_digests, y_digests))
-        options = {name: value for name, value in plain.items() if value != defaults[name]}
         return {"measure": self.measure.__name__, "options": options, "dtype": self.dtype.name, "X": X, "Y": Y}
+
+
+def recorded_options(measure: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option, so that a default that changes later cannot change what a store means."""
+    if measure == signature_gram.__name__:
+        arguments = {**arguments, **picked(KernelOptions, arguments).spelt_out()._asdict()}
+    return {name: np.asarray(value).tolist() for name, value in arguments.items() if name not in _NOT_IN_FINGERPRINT}
 
 
 def _defaults(function: Callable[..., Any]) -> dict[str, Any]:

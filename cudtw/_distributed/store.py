@@ -14,7 +14,9 @@ import numpy as np
 import zarr
 from zarr.storage import LocalStore
 
-FORMAT_VERSION = 1
+from .migration import with_every_option
+
+FORMAT_VERSION = 2
 _KEY = "cudtw"
 _NO_GROUP = FileNotFoundError, NotADirectoryError, json.JSONDecodeError
 
@@ -33,11 +35,12 @@ def _folder(store: Any) -> Path | None:
     return Path(store) if isinstance(store, str) and "://" not in store else None
 
 
-def stored_tile_size(store: Any) -> int | None:
+def stored_header(store: Any) -> dict[str, Any]:
+    """Empty if there is none."""
     try:
-        return zarr.open_group(store, mode="r").attrs.get(_KEY, {}).get("tile_size")
+        return zarr.open_group(store, mode="r").attrs.get(_KEY, {})
     except _NO_GROUP:
-        return None
+        return {}
 
 
 def claimed(store: Any, header: dict[str, Any], shape: tuple[int, int]) -> "TileStore":
@@ -73,9 +76,10 @@ class TileStore:
             self.header = None
         if self.header is None:
             raise ValueError(f"store {self._name} is not a matrix of cudtw's. A new one needs an empty folder.")
-        if (version := self.header.get("format_version")) != FORMAT_VERSION:
+        if (version := self.header.get("format_version")) not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"store {self._name} has format version {version}, but this cudtw reads {FORMAT_VERSION}. Upgrade it."
+                f"store {self._name} has format version {version}, but this cudtw reads up to {FORMAT_VERSION}. "
+                "Upgrade it."
             )
         if expected is not None:
             self._require_same(expected)
@@ -115,12 +119,22 @@ class TileStore:
             )
 
     def _require_same(self, expected: dict[str, Any]) -> None:
-        stored, job = ({"tile_size": each["tile_size"], **each["fingerprint"]} for each in (self.header, expected))
+        stored, job = (
+            {"tile_size": each["tile_size"], **each["fingerprint"]}
+            for each in (with_every_option(self.header), expected)
+        )
         for name in job:
             if stored[name] != job[name]:
-                difference = (
-                    f"other series as {name}" if name in ("X", "Y") else f"{name} {stored[name]}, not {job[name]}"
-                )
+                difference = _difference(name, stored[name], job[name])
                 raise ValueError(
                     f"store {self._name} belongs to a different job, with {difference}. Give another store."
                 )
+
+
+def _difference(name: str, stored: Any, wanted: Any) -> str:
+    if name in ("X", "Y"):
+        return f"other series as {name}"
+    if name == "options":
+        names = [each for each in stored | wanted if stored.get(each) != wanted.get(each)]
+        stored, wanted = ({each: options.get(each) for each in names} for options in (stored, wanted))
+    return f"{name} {stored}, not {wanted}"

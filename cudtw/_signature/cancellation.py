@@ -1,4 +1,4 @@
-"""Finds the pairs whose kernel may grow inside the grid and then cancel, and measures their error.
+"""Finds the pairs whose kernel may grow inside the grid and then cancel, and measures a fixed scheme's error there.
 
 A pair's swing `g` is such that errors are magnified by about `I0(g)**2`. For a path that goes out and back, with
 itself, it is the path's length.
@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import FLOAT64, namespace, to_host
+from .._arrays import FLOAT64, to_host
 from .._batch import Batch
 from .._call import Call
 from .._engine import PathSizes
 from .._job import GivenIncrements, Layout, RbfIncrements, Truncated
-from .._limits import MAX_LENGTH
 from .kernel import SignatureKernel, increments_of
+from .ladder import Ladder
 
 LARGEST_ERROR = 0.1  # relative to max(1, kernel)
 _HARMLESS_SWING = 4  # which magnifies about a hundredfold
@@ -37,6 +37,7 @@ class Errors(NamedTuple):
 
     of_rounding: float = 0.0
     of_grid: float = 0.0
+    is_beyond_float64: bool = False
 
 
 def swinging_paths(paths: Call, kernel: SignatureKernel, sizes: PathSizes, any_two: bool) -> Pairs | None:
@@ -75,7 +76,7 @@ def swinging_matrices(matrices: Call) -> Pairs:
 
 
 def measured_errors(pairs: Pairs | None, kernel: SignatureKernel, increment: float) -> Errors:
-    """Of the most suspect pairs, against float64 on a grid twice as fine. Small errors count as none."""
+    """Of the most suspect pairs, against the solver "auto". Small errors count as none."""
     if pairs is None:
         return Errors()
     count = len(pairs.swings) if pairs.paths.layout is Layout.PAIRED else pairs.paths.x.size * pairs.paths.y.size
@@ -89,11 +90,17 @@ def measured_errors(pairs: Pairs | None, kernel: SignatureKernel, increment: flo
     y = y._replace(points=x.points, starts=x.starts) if kernel.cost is GivenIncrements else _nudged(y)
     wide = suspects._replace(x=x, y=y)
 
-    given, better = _logarithms(suspects, kernel), _logarithms(wide, _finer(kernel, x.longest, y.longest))
-    if _error(given, better, kernel.normalize) <= LARGEST_ERROR:
+    given = _logarithms(suspects, kernel)
+    if isinstance(kernel.rule, Truncated):  # which is what its grid defines
+        error = _error(given, _logarithms(wide, kernel), kernel.normalize)
+        return Errors(error if error > LARGEST_ERROR else 0)
+    exact = to_host(Ladder(wide._replace(checks=True), kernel.as_reference(), is_hard=True).solve().values)
+    if (np.isnan(exact) & np.isfinite(given)).any():
+        return Errors(is_beyond_float64=True)
+    if _error(given, exact, kernel.normalize) <= LARGEST_ERROR:
         return Errors()
     unrounded = _logarithms(wide, kernel)
-    return Errors(_error(given, unrounded, kernel.normalize), _error(unrounded, better, kernel.normalize))
+    return Errors(_error(given, unrounded, kernel.normalize), _error(unrounded, exact, kernel.normalize))
 
 
 def _largest(scores: np.ndarray) -> np.ndarray:
@@ -106,12 +113,11 @@ def _extremes(detours: np.ndarray, chords: np.ndarray) -> np.ndarray:
 
 
 def _nudged(batch: Batch) -> Batch:
-    """A copy in float64. `compacted` would make a second one, and a given matrix can be large."""
-    starts, lengths = to_host(batch.starts), batch.known_lengths()
-    parts = [batch.points[start : start + length] for start, length in zip(starts, lengths, strict=True)]
-    points = namespace(batch.points).concatenate(parts, dtype=FLOAT64)
-    points *= _NUDGE
-    return Batch.packed(points, lengths)
+    """A copy in float64 of these series alone."""
+    lengths = batch.known_lengths()
+    own = Batch.of(batch.points, batch.starts, batch.lengths, lengths).compacted().astype(FLOAT64)
+    own.points[...] *= _NUDGE
+    return own
 
 
 def _may_be_off(pairs: Pairs, pair: int, kernel: SignatureKernel, increment: float) -> bool:
@@ -127,26 +133,16 @@ def _may_be_off(pairs: Pairs, pair: int, kernel: SignatureKernel, increment: flo
     return math.log(error / LARGEST_ERROR) + 2 * (level * math.log(swing) - math.lgamma(level + 1)) > 0
 
 
-def _finer(kernel: SignatureKernel, n: int, m: int) -> SignatureKernel:
-    """The truncated kernel is what its grid defines."""
-    first, second = (
-        order + (not isinstance(kernel.rule, Truncated) and (length - 1) << (order + 1) <= MAX_LENGTH)
-        for order, length in zip(kernel.orders, (n, m), strict=True)
-    )
-    return kernel._replace(orders=(first, second))
-
-
 def _logarithms(pairs: Call, kernel: SignatureKernel) -> np.ndarray:
     """The inverse hyperbolic sine of each raw kernel."""
     values = to_host(pairs.values(kernel.measure(pairs.dtype, rescaled=kernel.normalize), FLOAT64))
     return values if kernel.normalize and not isinstance(kernel.rule, Truncated) else np.arcsinh(values)
 
 
-def _error(logarithms: np.ndarray, better: np.ndarray, is_normalized: bool) -> float:
+def _error(logarithms: np.ndarray, exact: np.ndarray, is_normalized: bool) -> float:
     """Overflow has an error of its own, and counts as none."""
-    gaps, larger = abs(logarithms - better), np.maximum(abs(logarithms), abs(better))
-    # What is left of failed cancellation shrinks with the error, and may hide a true kernel as small as 1.
-    errors = np.where(gaps < 0.5, gaps, np.exp(np.minimum(larger, 200)) / 2)
-    # A kernel that grows instead was too small by a factor, most of which normalising removes.
-    grows = (abs(logarithms) > 1) & (better / logarithms > 1)
-    return float(np.where(grows, 0 if is_normalized else gaps, errors)[np.isfinite(gaps)].max(initial=0))
+    gaps = abs(logarithms - exact)
+    # A kernel that is too small by a factor needs few orders more, and normalising removes most of that factor.
+    is_short = (abs(logarithms) > 1) & (exact / logarithms > 1)
+    errors = np.where(is_short, 0 if is_normalized else gaps, np.expm1(np.minimum(gaps, 200)))
+    return float(errors[np.isfinite(gaps)].max(initial=0))

@@ -1,4 +1,4 @@
-"""Whether a grid is fine enough for its increments and for what cancels, and the dyadic order at which it would be."""
+"""Whether a fixed scheme's grid is fine enough for its increments and for what cancels, and at which order it is."""
 
 import inspect
 import math
@@ -14,7 +14,7 @@ from .._call import Call
 from .._engine import PathSizes
 from .._job import GivenIncrements, Goursat, Layout, PowerSeries, Solver, Truncated
 from .cancellation import LARGEST_ERROR, Errors, measured_errors, swinging_matrices, swinging_paths
-from .kernel import MAX_DYADIC_ORDER, SignatureKernel, increments_of
+from .kernel import SignatureKernel, increments_of
 
 # A grid is too coarse if a cell's increment z can exceed the first, or side * z^1.5 the second, where the grid has
 # side^2 cells: errors add up along it. Up to there, Brownian paths stay within a few percent of the true kernel.
@@ -25,11 +25,12 @@ _BLOCK_VALUES = 2**22
 CHECKING_WORK = 128  # the cells that the CPU could sweep while it sizes up one point
 
 Orders = int | tuple[int, int]
-_advised: ContextVar[list[int] | None] = ContextVar("advised", default=None)
+USE_AUTO = "Use the default solver, which checks every pair: leave out solver, dyadic_order, stencil and the like."
+_warned: ContextVar[list[str] | None] = ContextVar("warned", default=None)
 
 
 class CoarseGridWarning(UserWarning):
-    """A signature kernel's grid, or its type, is too coarse for its paths: the result may be far from the truth."""
+    """The grid or the type of a signature solver that you named is too coarse: the result may be far from the truth."""
 
 
 def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Orders:
@@ -39,7 +40,7 @@ def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) 
 
 def prepared_warning(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Callable[[], Orders]:
     """`warn_if_coarse` in two parts. The second seldom needs the GPU, so it can run while that sweeps."""
-    if kernel.by_level:
+    if kernel.by_level or kernel.is_auto:
         return lambda: _orders(kernel, 0)
     n, m = (batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y))
     if any_two := any_two or kernel.normalize:
@@ -82,39 +83,34 @@ def _largest_given_increment(matrices: Call) -> float:
     return largest
 
 
-def advise(kernel: SignatureKernel, increment: float, n: int, m: int, name: str = "dyadic_order") -> int:
+def advise(kernel: SignatureKernel, increment: float, n: int, m: int, grid: str = "grid") -> int:
     """Warns if paths of these lengths with this increment need a finer grid. Returns by how many orders."""
     in_cell = min(increment / kernel.cells_per_point, 1e100)
     side, more = math.sqrt((n - 1) * (m - 1) * kernel.cells_per_point), 0
     while _excess(kernel.rule, in_cell / 4**more, side * 2**more) > (1 / _MARGIN if more else 1):
         more += 1
     if more > 0:
-        degree = ", or a higher degree" if isinstance(kernel.rule, PowerSeries) else ""
         _warn(
-            f"The grid is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
-            f"kernel may be far off. {_remedy(kernel, more, name, degree)}",
-            more,
+            f"The {grid} is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
+            f"kernel may be far off. {USE_AUTO}"
         )
     return more
 
 
 def _report(kernel: SignatureKernel, errors: Errors, dtype: np.dtype) -> int:
     """Warns of errors that were measured. Returns by how many orders the grid must be finer."""
-    rounding, grid = (error > LARGEST_ERROR / _MARGIN for error in errors)
-    more, cause = 0, str(dtype)
-    if rounding and dtype == FLOAT64:
-        remedy = "Scale the paths down."
-    elif grid:
-        more, cause = math.ceil(math.log2(errors.of_grid * _MARGIN / LARGEST_ERROR) / kernel.convergence), "The grid"
-        remedy = _remedy(kernel, more, "dyadic_order", ' and dtype="float64"' * rounding)
-    elif rounding:
-        remedy = 'Use dtype="float64", or scale the paths down.'
-    else:
+    if not errors.is_beyond_float64 and max(errors.of_rounding, errors.of_grid) <= LARGEST_ERROR / _MARGIN:
         return 0
+    more, cause, remedy = 0, str(dtype), USE_AUTO
+    if errors.of_grid > LARGEST_ERROR / _MARGIN:
+        more, cause = math.ceil(math.log2(errors.of_grid * _MARGIN / LARGEST_ERROR) / kernel.convergence), "The grid"
+    elif errors.is_beyond_float64 or dtype == FLOAT64:
+        cause, remedy = "float64", "Scale the paths down."
+    elif isinstance(kernel.rule, Truncated):
+        remedy = 'Use dtype="float64", or scale the paths down.'
     _warn(
-        f"{cause} is too coarse for these paths: solved again, a signature kernel changes by over {LARGEST_ERROR:.0%}. "
-        f"A path that goes far out and comes back magnifies errors. {remedy}",
-        more,
+        f"{cause} is too coarse for these paths: a signature kernel may be over {LARGEST_ERROR:.0%} off. "
+        f"A path that goes far out and comes back magnifies errors. {remedy}"
     )
     return more
 
@@ -124,28 +120,21 @@ def _orders(kernel: SignatureKernel, more: int) -> Orders:
     return first if first == second else (first, second)
 
 
-def _remedy(kernel: SignatureKernel, more: int, name: str, besides: str) -> str:
-    order = f"{name}={_orders(kernel, more)}"
-    if max(kernel.orders) + more > MAX_DYADIC_ORDER:
-        return f"It would take {order}, and the limit is {MAX_DYADIC_ORDER}: scale the paths down."
-    return f"Use {order}{besides}, or scale the paths down."
-
-
 @contextmanager
 def warning_sparingly() -> Iterator[None]:
-    """For the tiles of one matrix: a warning is given only if it asks for a finer grid than those before it."""
-    token = _advised.set([])
+    """For the tiles of one matrix, which share one warning."""
+    token = _warned.set([])
     try:
         yield
     finally:
-        _advised.reset(token)
+        _warned.reset(token)
 
 
-def _warn(message: str, more: int) -> None:
-    if (advised := _advised.get()) is not None:
-        if more <= max(advised, default=-1):
+def _warn(message: str) -> None:
+    if (warned := _warned.get()) is not None:
+        if warned:
             return
-        advised.append(more)
+        warned.append(message)
     warnings.warn(message, CoarseGridWarning, stacklevel=_levels_to_caller())
 
 

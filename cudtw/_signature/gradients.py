@@ -1,4 +1,8 @@
-"""Exact gradients of the finite-difference kernel, through the normalisation and the transforms."""
+"""Exact gradients of what a solver computes, through the normalisation and the transforms."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -9,78 +13,172 @@ from .._gradients import (
     Wanted,
     alignments,
     all_pairs_gradients,
+    least_budget,
     paired_gradients,
     require_budget_for_all,
     spoil_all_pairs,
 )
-from .._job import Layout, LinearIncrements, Measure
+from .._job import GivenIncrements, Layout, LinearIncrements, Measure
 from .coarseness import warn_if_coarse
 from .kernel import SignatureKernel
+from .ladder import Climbed, Ladder, Rung, Solution
 from .values import require_finite, rescaled_ratio, symmetrised
 
+_ALIGNMENT = Wanted(y=False)
+_Part = TypeVar("_Part")
 
-def kernel_gradients(call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted) -> Gradients:
+
+class _Solved(NamedTuple):
+    """Pairs whose values are known. Normalised, those are the raw kernels' inverse hyperbolic sines."""
+
+    values: Array
+    gradients: Callable[[Array | None, Wanted], Gradients]  # from the values' weights
+
+
+def kernel_gradients(
+    call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted, climbed: Climbed | None = None
+) -> Gradients:
     """Of each pair of two batches of one size, or with a cotangent, of the weighted sum over all pairs.
 
     The first parameter is `rbf_scale`. For a triangle, only the sum of the gradients in x and y has a meaning.
     """
     kernel.require_gradient()
-    paths = kernel.paths(call)
-    unchecked, measure = paths._replace(checks=False), kernel.measure(call.dtype, rescaled=kernel.normalize)
-    if call.layout is Layout.TRIANGLE and not measure.is_symmetric:
+    if call.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         cotangent = symmetrised(cotangent)
-    values, in_x, in_y, parameters = (_normalized if kernel.normalize else _swept)(
-        unchecked, measure, cotangent, wanted
-    )
+    paths, (values, in_x, in_y, parameters) = _differentiate(call, kernel, cotangent, wanted, climbed)
     if kernel.cost is LinearIncrements:
         in_x, in_y = _from_steps(in_x), _from_steps(in_y)
     if parameters is not None:
-        parameters *= -kernel.exponent_scale(call.dtype) / kernel.rbf_scale
+        parameters *= -kernel.exponent_scale(FLOAT64 if kernel.is_auto else call.dtype) / kernel.rbf_scale
     in_x, in_y = (
-        None if gradient is None else kernel.transform.pull_back(batch, own, gradient)
+        None if gradient is None else kernel.transform.pull_back(batch, own, gradient).astype(call.dtype, copy=False)
         for batch, own, gradient in ((call.x, paths.x, in_x), (call.y, paths.y, in_y))
     )
     result = Gradients(values, in_x, in_y, parameters)
     if call.checks:
-        _check(paths, kernel, result)
+        _check(call, paths, kernel, result)
     return result if call.checks or cotangent is None else spoil_all_pairs(call, result, cotangent)
 
 
-def static_gram_gradients(call: Call, kernel: SignatureKernel, shape: tuple[int, ...]) -> Gradients:
-    """The gradient in the given matrices is `x`, as (pairs, *shape)."""
+def static_gram_gradients(call: Call, kernel: SignatureKernel) -> Gradients:
+    """The gradient in the given matrices is `x`, in their shape."""
     kernel.require_gradient()
-    values, gradient, _ = alignments(kernel.paths(call)._replace(checks=False), kernel.measure(call.dtype), shape)
-    result = Gradients(values, gradient, None, None)
+    paths, result = _differentiate(call, kernel, None, _ALIGNMENT)
+    result = result._replace(x=result.x.astype(call.dtype, copy=False))
     if call.checks:
-        _check(call, kernel, result)
+        _check(call, paths, kernel, result)
     return result
+
+
+def _differentiate(
+    call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted, climbed: Climbed | None = None
+) -> tuple[Call, Gradients]:
+    """The transformed paths, and the gradients in those."""
+    if not kernel.is_auto:
+        return _fixed(call, kernel, cotangent, wanted)
+    if climbed is not None:
+        return _auto(*climbed, cotangent, wanted)
+    ladder, skipped = Ladder(call, kernel), None
+    if cotangent is not None:  # a pair of no weight is not refused
+        skipped = ladder.xp.ascontiguousarray(cotangent == 0)
+        skipped = skipped & skipped.T.copy() if call.layout is Layout.TRIANGLE else skipped
+    paths, result = _auto(ladder, ladder.solutions(skipped), cotangent, wanted)
+    return paths, result if skipped is None else result._replace(values=ladder.xp.where(skipped, 0, result.values))
+
+
+def _fixed(call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted) -> tuple[Call, Gradients]:
+    paths, measure = kernel.paths(call)._replace(checks=False), kernel.measure(call.dtype, rescaled=kernel.normalize)
+    if not kernel.normalize:
+        return paths, _swept(paths, measure, cotangent, wanted)
+    calls = paths, paths.with_itself(paths.x), paths.with_itself(paths.y)
+    require_budget_for_all([(each, measure) for each in _differentiated(calls, wanted)], wanted)
+    solved = [_Solved(each.values(measure, FLOAT64), partial(_swept, each, measure)) for each in calls]
+    return paths, _normalized(solved, cotangent, wanted)
+
+
+def _auto(ladder: Ladder, solutions: list[Solution], cotangent: Array | None, wanted: Wanted) -> tuple[Call, Gradients]:
+    climbs = [_Climb(ladder, each, wanted) for each in solutions]
+    if ladder.waits:
+        sweeps = [sweep for each in _differentiated(climbs, wanted) for sweep in each.sweeps]
+        require_budget_for_all([sweep[1:] for sweep in sweeps], wanted)
+    if ladder.kernel.normalize:
+        return ladder.paths(), _normalized([_Solved(each.values, each.gradients) for each in climbs], cotangent, wanted)
+    return ladder.paths(), climbs[0].gradients(cotangent, wanted)
+
+
+class _Climb:
+    """A solution's gradients: each pair's is that of the rung that solved it."""
+
+    def __init__(self, ladder: Ladder, solution: Solution, wanted: Wanted) -> None:
+        self._ladder, self._solution, self.values = ladder, solution, solution.values
+        self.sweeps: list[tuple[Rung, Call, Measure]] = []
+        for number, rung in enumerate(ladder.rungs):
+            if (selection := ladder.selection(mask := solution.rungs == number, rung)) is None:
+                continue
+            call, measure = ladder.sweep_of(rung, solution.side, selection)
+            if number > 0 and not ladder.waits and least_budget(call, measure, wanted) > call.budget:
+                # Most likely no pair needs this rung. If one does, a call that waits refuses it.
+                self.values = ladder.xp.where(mask, np.nan, self.values)
+            else:
+                self.sweeps.append((rung, call, measure))
+
+    def gradients(self, weights: Array | None, wanted: Wanted) -> Gradients:
+        ladder, xp, side = self._ladder, self._ladder.xp, self._solution.side
+        sides = (0, 1) if side is None else (side, side)
+        tables = [(ladder.paths().x, ladder.paths().y)[each].points.shape for each in sides]
+        if ladder.kernel.cost is GivenIncrements:
+            tables[0] = _matrices_shape(ladder.call)
+        shapes = *tables, (*self.values.shape, 2) if self.values.ndim == 1 else (2,)
+        totals = [xp.zeros(shape) if wants else None for shape, wants in zip(shapes, wanted[:3], strict=True)]
+        for rung, call, measure in self.sweeps:
+            _, *parts = _swept(call, measure, self._weights_for(rung, weights), wanted)
+            for at, (total, part) in enumerate(zip(totals, parts, strict=True)):
+                if total is not None and rung.cuts and at < 2:
+                    _, firsts, pieces = ladder.cuts[sides[at]]
+                    total += call.engine.sum_runs(part, firsts, pieces) / xp.maximum(pieces, 1)[:, None]
+                elif total is not None:
+                    total += part
+        return Gradients(self.values, *totals)
+
+    def _weights_for(self, rung: Rung, weights: Array | None) -> Array | None:
+        """A rescaled rule differentiates the inverse hyperbolic sine of the kernel, and any other the kernel."""
+        if rung.is_rescaled == self._ladder.kernel.normalize:
+            return weights
+        slopes = np.hypot(self.values, 1) if rung.is_rescaled else 1 / np.cosh(self.values)
+        return slopes if weights is None else weights * slopes
+
+
+def _differentiated(cross_and_own: Sequence[_Part], wanted: Wanted) -> list[_Part]:
+    needs = True, wanted.x or wanted.parameters, wanted.y or wanted.parameters
+    return [each for each, is_needed in zip(cross_and_own, needs, strict=False) if is_needed]
 
 
 def _swept(paths: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
     weights = None if weights is None else weights.astype(paths.dtype, copy=False)
+    if isinstance(measure.cost, GivenIncrements):
+        return Gradients(*alignments(paths, measure, _matrices_shape(paths)[1:], weights)[:2], None, None)
     return (paired_gradients if paths.layout is Layout.PAIRED else all_pairs_gradients)(paths, measure, weights, wanted)
 
 
-def _normalized(paths: Call, measure: Measure, cotangent: Array | None, wanted: Wanted) -> Gradients:
-    """The three rescaled values of each pair come first, and give the weights of their own gradients."""
-    xp, is_paired = paths.engine.xp, paths.layout is Layout.PAIRED
-    own = [paths.with_itself(batch) for batch in (paths.x, paths.y)]
-    differentiated = [each for each, wants in zip(own, wanted[:2], strict=True) if wants or wanted.parameters]
-    require_budget_for_all([paths, *differentiated], measure, wanted)
-    cross, of_x, of_y = (each.values(measure, FLOAT64) for each in (paths, *own))
-    logs = cross, of_x if is_paired else of_x[:, None], of_y
+def _matrices_shape(call: Call) -> tuple[int, int, int]:
+    return call.x.size, len(call.x.points) // max(call.x.size, 1), call.x.channels
+
+
+def _normalized(solved: list[_Solved], cotangent: Array | None, wanted: Wanted) -> Gradients:
+    """From the pairs, and the paths of x and of y with themselves. Their values give their gradients' weights."""
+    cross, *own = solved
+    xp, is_paired = namespace(cross.values), cross.values.ndim == 1
+    logs = cross.values, own[0].values if is_paired else own[0].values[:, None], own[1].values
     values, weights = rescaled_ratio(*logs), 1.0 if cotangent is None else cotangent
     counts = np.isfinite(values)
-    result = _swept(paths, measure, xp.where(counts, weights * rescaled_ratio(*logs, slope=True), 0), wanted)
+    result = cross.gradients(xp.where(counts, weights * rescaled_ratio(*logs, slope=True), 0), wanted)
     shares, parameters = xp.where(counts, weights * values, 0), result.parameters
-    for side, (gradient, of_own) in enumerate(((result.x, of_x), (result.y, of_y))):
+    for side, gradient in enumerate((result.x, result.y)):
         if gradient is None and parameters is None:
             continue
         total = shares if is_paired else shares.sum(axis=1 - side)
-        own_weights = xp.where(total != 0, total / (-2 * np.tanh(of_own)), 0)
-        term = _swept(
-            own[side], measure, own_weights, Wanted(gradient is not None, gradient is not None, wanted.parameters)
-        )
+        own_weights = xp.where(total != 0, total / (-2 * np.tanh(own[side].values)), 0)
+        term = own[side].gradients(own_weights, Wanted(gradient is not None, gradient is not None, wanted.parameters))
         if gradient is not None:
             gradient += term.x + term.y
         if parameters is not None:
@@ -97,12 +195,13 @@ def _from_steps(gradient: Array | None) -> Array | None:
     return in_points
 
 
-def _check(paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
+def _check(call: Call, paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
+    call.engine.wait()
     warn_if_coarse(paths, kernel)
-    require_finite(paths, kernel, result.values)
+    require_finite(call, kernel, result.values)
     for gradient in result[1:]:
-        if gradient is not None and not namespace(gradient).isfinite(gradient.astype(paths.dtype, copy=False)).all():
-            remedy = "" if paths.dtype == FLOAT64 else ', or pass dtype="float64"'
+        if gradient is not None and not namespace(gradient).isfinite(gradient.astype(call.dtype, copy=False)).all():
+            remedy = "" if call.dtype == FLOAT64 else ', or pass dtype="float64"'
             raise OverflowError(
-                f"The signature kernel's gradient overflows {paths.dtype}. Scale the input down{remedy}."
+                f"The signature kernel's gradient overflows {call.dtype}. Scale the input down{remedy}."
             )

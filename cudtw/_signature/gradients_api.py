@@ -28,9 +28,10 @@ def signature_kernel_value_and_grad(
     wrt: Sequence[str] = (),
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -93,9 +94,10 @@ def signature_gram_vjp(
     wrt: Sequence[str] = (),
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -154,9 +156,10 @@ def signature_gram_vjp(
 def signature_kernel_from_gram_value_and_grad(
     static_gram: ArrayLike,
     *,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -194,7 +197,7 @@ def signature_kernel_from_gram_value_and_grad(
     """
     kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
     with matrices(static_gram, lengths, options, STATIC_GRAMS, _SWEEPS * kernel.work_per_point) as (call, caller):
-        values, grad, _, _ = static_gram_gradients(call, kernel, caller.x.shape[1:])
+        values, grad, _, _ = static_gram_gradients(call, kernel)
         if not call.checks:
             spoil_matrices(grad, values * 0)
         return MatrixValueAndGrad(caller.per_pair(values), caller.per_pair(grad), {})

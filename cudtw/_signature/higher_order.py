@@ -12,15 +12,18 @@ from .._arrays import FLOAT64, Array, fill_by_blocks, namespace
 from .._batch import Batch
 from .._call import Call, require_memory
 from .._checks import flag, one_of, positive_number, real_number
-from .._job import Layout, Measure, Output
+from .._job import Goursat, Layout, Output
 from . import statistics
 from .coarseness import advise, warn_if_coarse
-from .kernel import SignatureKernel, as_orders, increments_of
+from .kernel import KernelOptions, SignatureKernel, as_orders, increments_of
+from .ladder import Ladder, refusal
+from .transforms import UNTRANSFORMED
 from .values import normalizer, require_positive, symmetrised, without_noise
 
 _PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
 _BLOCK_COPIES = 4  # of a block of the outer static kernel
 _MOST_BLOCK_BYTES = 2**28
+_INNER_AIM = 1e-3  # times the regularization, by which the solves divide the first kernel's error
 
 
 class OuterOptions(NamedTuple):
@@ -31,14 +34,22 @@ class OuterOptions(NamedTuple):
     time_step: Any = 0.0
     outer_static_kernel: Any = "rbf"
     outer_rbf_scale: Any = 1.0
-    outer_dyadic_order: Any = 0
+    outer_dyadic_order: Any = None
 
-    def checked(self, kernel: SignatureKernel) -> "HigherOrder":
-        scale = positive_number(self.outer_rbf_scale, "outer_rbf_scale")
+    def checked(self, first: KernelOptions) -> "HigherOrder":
+        scale, inner = positive_number(self.outer_rbf_scale, "outer_rbf_scale"), first.checked()
+        outer = inner.on_matrices()._replace(
+            orders=as_orders(self.outer_dyadic_order, "outer_dyadic_order"), transform=UNTRANSFORMED
+        )
+        if inner.is_auto and self.outer_dyadic_order is not None:
+            if first.solver is not None:
+                raise ValueError("outer_dyadic_order is an option of solver='finite_difference', but solver is 'auto'.")
+            outer = outer._replace(rule=Goursat())
+        regularization = positive_number(self.regularization, "regularization")
         return HigherOrder(
-            kernel._replace(normalize=False, by_level=False),
-            kernel.on_matrices()._replace(orders=as_orders(self.outer_dyadic_order, "outer_dyadic_order")),
-            positive_number(self.regularization, "regularization"),
+            inner._replace(normalize=False, by_level=False, aim=_INNER_AIM * min(regularization, 1)),
+            outer,
+            regularization,
             flag(self.centered, "centered"),
             real_number(self.time_step, "time_step", least=0),
             scale if one_of(self.outer_static_kernel, "outer_static_kernel", "linear", "rbf") == "rbf" else None,
@@ -72,6 +83,7 @@ class Computation:
         self._checks, self._dtype, self._outer_increment = call.checks, call.dtype, self.xp.zeros(())
         x, y, self._is_solved = self.paths.x, self.paths.y, True
         longest = max(x.longest, y.longest)
+        kernel.inner.require_reachable(call.dtype)
         kernel.inner.require_length(longest, longest)
         kernel.outer.require_length(longest, longest, "outer_dyadic_order")
         if pools:
@@ -88,11 +100,11 @@ class Computation:
 
     def prefix_kernels(self, batch: Batch) -> Array:
         """(path, path, point). A path that ends early rests at its last point."""
-        measure = self.kernel.inner.measure(FLOAT64)._replace(output=Output.PREFIXES)
-        return self._finite(self.paths.square(batch.resting()).values(measure), "first")
+        prefixes = self._solved(self.paths.square(batch.resting()), self.kernel.inner, Output.PREFIXES)
+        return self._finite(prefixes, "first")
 
     def cross_kernels(self) -> Array:
-        return self._finite(self.paths.values(self.kernel.inner.measure(FLOAT64)), "first")
+        return self._finite(self._solved(self.paths, self.kernel.inner), "first")
 
     def embedded(self, batch: Batch, prefixes: Array | None = None) -> Embedding:
         xp, prefixes = self.xp, self.prefix_kernels(batch) if prefixes is None else prefixes
@@ -112,22 +124,22 @@ class Computation:
         """`cross` is the first kernel between the two samples. Without y, x is compared with itself."""
         outer, is_square = self.kernel.outer, y is None
         y, left = y or x, _times(x.weights, x.gram if cross is None else self._centered(cross))
-        measure = outer.measure(FLOAT64, rescaled=outer.normalize)
         if outer.normalize:
-            of_x = self._own_kernels(x, measure)
-            of_y = of_x if is_square else self._own_kernels(y, measure)
+            of_x = self._own_kernels(x)
+            of_y = of_x if is_square else self._own_kernels(y)
             if self._checks and not outer.by_level:
-                require_positive(of_x, of_y, "outer_dyadic_order")
+                require_positive(of_x, of_y)
 
         def block(rows: slice, columns: slice) -> Array:
             first, second = left[rows], y.weights[columns]
             products = first.reshape(-1, first.shape[2]) @ second.reshape(-1, first.shape[2]).T
             products = products.reshape(*first.shape[:2], *second.shape[:2]).transpose(0, 2, 1, 3).copy()
-            values = self._outer_kernels(products, x.squares[rows, None], y.squares[columns], x.times, y.times, measure)
+            values = self._outer_kernels(products, x.squares[rows, None], y.squares[columns], x.times, y.times)
             return normalizer(outer)(values, of_x[rows, None], of_y[columns]) if outer.normalize else values
 
-        mirrored = is_square and measure.is_symmetric and self.kernel.inner.orders[0] == self.kernel.inner.orders[1]
+        mirrored = is_square and all(first == second for first, second in (outer.orders, self.kernel.inner.orders))
         gram = fill_by_blocks(self.xp.empty((len(left), len(y.weights))), block, self._block_pairs, mirrored)
+        self._require_accurate(gram, "outer")
         return symmetrised(gram) if is_square else gram
 
     def mmd2(self, x: Embedding, y: Embedding, cross: Array, unbiased: bool) -> tuple[Array, Array]:
@@ -138,32 +150,26 @@ class Computation:
     def finish(self, result: Array) -> Array:
         if self._checks:
             warn_if_coarse(self.paths, self.kernel.inner, any_two=True)
-            if not self._is_solved:
-                raise ValueError(
-                    f"regularization={self.kernel.regularization:g} is too small beside the kernels of these paths. "
-                    "Raise it, or scale the paths down."
-                )
+            self._require_regular()
             advise(
                 self.kernel.outer,
                 float(self._outer_increment),
                 self.paths.x.longest,
                 self.paths.y.longest,
-                "outer_dyadic_order",
+                "outer grid",
             )
         return self._finite(result, "outer", self._dtype)
 
-    def _own_kernels(self, sample: Embedding, measure: Measure) -> Array:
+    def _own_kernels(self, sample: Embedding) -> Array:
         parts = []
         for first in range(0, len(sample.weights), self._block_pairs):
             weights, squares = (each[first : first + self._block_pairs] for each in (sample.weights, sample.squares))
             products = _times(weights, sample.gram) @ weights.transpose(0, 2, 1)
-            parts.append(self._outer_kernels(products, squares, squares, sample.times, sample.times, measure))
+            parts.append(self._outer_kernels(products, squares, squares, sample.times, sample.times))
         kernels = self.xp.concatenate(parts)
         return without_noise(kernels) if self.kernel.outer.by_level else kernels
 
-    def _outer_kernels(
-        self, static: Array, of_x: Array, of_y: Array, x_times: Array, y_times: Array, measure: Measure
-    ) -> Array:
+    def _outer_kernels(self, static: Array, of_x: Array, of_y: Array, x_times: Array, y_times: Array) -> Array:
         """From the inner products of embeddings, (..., point, point), which it overwrites, and their squared norms."""
         xp, scale, (n, m) = self.xp, self.kernel.outer_scale, static.shape[-2:]
         if scale is None:
@@ -174,12 +180,36 @@ class Computation:
                 static -= term
             static /= scale
             xp.exp(static, out=static)
-        if self._checks and min(n, m) > 1:
+        if self._checks and min(n, m) > 1 and not self.kernel.outer.is_auto:
             self._outer_increment = xp.fmax(self._outer_increment, abs(increments_of(static)).max())
         rows = Batch.stacked(static.reshape(-1, n, m))
         columns = Batch.of(rows.points, rows.starts, xp.full(rows.size, m, np.int64), np.full(rows.size, m))
-        values = self.paths._replace(x=rows, y=columns, layout=Layout.PAIRED).values(measure)
+        values = self._solved(self.paths._replace(x=rows, y=columns, layout=Layout.PAIRED), self.kernel.outer)
         return values.reshape(*static.shape[:-2], *values.shape[1:])
+
+    def _solved(self, paths: Call, kernel: SignatureKernel, output: Output | None = None) -> Array:
+        """Of transformed paths. For a normalised kernel, what its `normalizer` takes."""
+        if kernel.is_auto:
+            ladder = Ladder(
+                paths._replace(checks=self._checks), kernel._replace(transform=UNTRANSFORMED), output or Output.VALUE
+            )
+            return ladder.solve().values
+        measure = kernel.measure(FLOAT64, rescaled=kernel.normalize)
+        return paths.values(measure._replace(output=output or measure.output))
+
+    def _require_regular(self) -> None:
+        if not self._is_solved:
+            raise ValueError(
+                f"regularization={self.kernel.regularization:g} is too small beside the kernels of these paths. "
+                "Raise it, or scale the paths down."
+            )
+
+    def _require_accurate(self, values: Array, which: str) -> None:
+        kernel = self.kernel.outer if which == "outer" else self.kernel.inner
+        if self._checks and kernel.is_auto and (is_refused := np.isnan(values)).any():
+            self._require_regular()
+            pair = np.unravel_index(int(is_refused.argmax()), is_refused.shape)[:2]
+            raise refusal(kernel, f"{[int(index) for index in pair]} of the {which} grid")
 
     def _centered(self, grams: Array) -> Array:
         if not self.kernel.centered:
@@ -189,6 +219,7 @@ class Computation:
         return grams
 
     def _finite(self, values: Array, which: str, dtype: np.dtype = FLOAT64) -> Array:
+        self._require_accurate(values, which)
         if self._checks and not np.isfinite(values.astype(dtype, copy=False)).all():
             could_normalize = which == "outer" and not self.kernel.outer.normalize
             remedy = "Scale the paths down" + (", or pass normalize=True." if could_normalize else ".")

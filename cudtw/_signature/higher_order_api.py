@@ -22,12 +22,13 @@ def higher_order_signature_gram(
     time_step: float = 0.0,
     outer_static_kernel: str = "rbf",
     outer_rbf_scale: float = 1.0,
-    outer_dyadic_order: int | tuple[int, int] = 0,
+    outer_dyadic_order: int | tuple[int, int] | None = None,
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -71,9 +72,8 @@ def higher_order_signature_gram(
     >>> higher_order_signature_gram(X, normalize=True, outer_dyadic_order=1).diagonal().round(6)
     array([1., 1., 1.])
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    higher = picked(OuterOptions, locals()).checked(kernel)
-    with all_pairs(X, Y, options, 4 * kernel.work_per_point) as (call, caller):
+    higher, options = picked(OuterOptions, locals()).checked(picked(KernelOptions, locals())), picked(Options, locals())
+    with all_pairs(X, Y, options, 4 * higher.inner.work_per_point) as (call, caller):
         require_samples(call.x.size, call.y.size, False)
         work = Computation(call, higher)
         x = work.embedded(work.paths.x)
@@ -93,12 +93,13 @@ def higher_order_signature_mmd2(
     time_step: float = 0.0,
     outer_static_kernel: str = "rbf",
     outer_rbf_scale: float = 1.0,
-    outer_dyadic_order: int | tuple[int, int] = 0,
+    outer_dyadic_order: int | tuple[int, int] | None = None,
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -138,9 +139,8 @@ def higher_order_signature_mmd2(
     >>> bool(higher_order_signature_mmd2(early, late, unbiased=False, regularization=1e-6, time_step=0.5) > 0.01)
     True
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    higher = picked(OuterOptions, locals()).checked(kernel)
-    with two_samples(X, Y, options, 6 * kernel.work_per_point) as (call, caller):
+    higher, options = picked(OuterOptions, locals()).checked(picked(KernelOptions, locals())), picked(Options, locals())
+    with two_samples(X, Y, options, 6 * higher.inner.work_per_point) as (call, caller):
         require_samples(call.x.size, call.y.size, unbiased := flag(unbiased, "unbiased"))
         work = Computation(call, higher)
         value, _ = work.mmd2(work.embedded(work.paths.x), work.embedded(work.paths.y), work.cross_kernels(), unbiased)

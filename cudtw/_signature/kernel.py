@@ -7,11 +7,12 @@ import numpy as np
 
 from .._arrays import Array, namespace
 from .._call import Call
-from .._checks import flag, is_sequence, one_of, positive_number, whole_number
+from .._checks import flag, is_sequence, one_of, positive_number, real_number, whole_number
 from .._job import (
     GivenIncrements,
     Goursat,
     Increments,
+    Legendre,
     LinearIncrements,
     Measure,
     Output,
@@ -22,13 +23,23 @@ from .._job import (
     Truncated,
 )
 from .._limits import MAX_LENGTH
-from .transforms import Transform, as_transform
+from .transforms import UNTRANSFORMED, Transform, as_transform
 
 MAX_DYADIC_ORDER = 12
 MAX_DEGREE = MAX_DEPTH = 32
 MAX_DEPTH_TIMES_ORDER = 144
-SOLVER_OPTIONS = {"finite_difference": ("stencil",), "polynomial": ("degree",), "truncated": ("depth", "order")}
+NO_GRADIENT = 'solver="truncated" has no gradient. Use another solver'
+DEFAULT_RTOL = 1e-4
+SOLVER_OPTIONS = {
+    "auto": ("rtol",),
+    "finite_difference": ("dyadic_order", "stencil"),
+    "polynomial": ("dyadic_order", "degree"),
+    "truncated": ("dyadic_order", "depth", "order"),
+}
+_LEAST_RTOL = {np.dtype(np.float32): 1e-6, np.dtype(np.float64): 1e-12}
+_MOST_RTOL = 0.1
 _DEFAULT_DEGREE, _DEFAULT_DEPTH = 6, 4
+_AUTO_WORK = 16  # between what an easy pair takes and what a hard one does
 _COSTS = {"linear": LinearIncrements, "rbf": RbfIncrements}
 
 
@@ -37,9 +48,10 @@ class KernelOptions(NamedTuple):
 
     static_kernel: Any = "linear"
     rbf_scale: Any = 1.0
-    solver: Any = "finite_difference"
-    dyadic_order: Any = 0
-    stencil: Any = "second"
+    solver: Any = None
+    rtol: Any = DEFAULT_RTOL
+    dyadic_order: Any = None
+    stencil: Any = None
     degree: Any = None
     depth: Any = None
     order: Any = None
@@ -49,11 +61,17 @@ class KernelOptions(NamedTuple):
     lead_lag: Any = False
     basepoint: Any = False
 
-    def checked(self) -> "SignatureKernel":
+    @property
+    def chosen_solver(self) -> str:
+        if self.solver is not None:
+            return one_of(self.solver, "solver", *SOLVER_OPTIONS)
+        return "auto" if self.dyadic_order is None and self.stencil is None else "finite_difference"
+
+    def checked(self, is_statistic: bool = False) -> "SignatureKernel":
         rule, scale = self._rule(), positive_number(self.rbf_scale, "rbf_scale")
         by_level = isinstance(self.normalize, str) and one_of(self.normalize, "normalize", "levels") == "levels"
         if by_level and not isinstance(rule, Truncated):
-            raise ValueError(f'normalize="levels" needs solver="truncated", but solver is {self.solver!r}.')
+            raise ValueError(f'normalize="levels" needs solver="truncated", but solver is {self.chosen_solver!r}.')
         return SignatureKernel(
             rule,
             _COSTS[one_of(self.static_kernel, "static_kernel", *_COSTS)],
@@ -62,37 +80,55 @@ class KernelOptions(NamedTuple):
             by_level or flag(self.normalize, "normalize"),
             by_level,
             as_transform(self.lead_lag, self.add_time, self.end_time, self.basepoint),
+            real_number(self.rtol, "rtol", least=min(_LEAST_RTOL.values()), most=_MOST_RTOL),
+            is_statistic,
         )
+
+    def with_time_for(self, channels: int) -> "KernelOptions":
+        """Settles a statistic's `add_time=None`. Of one bare channel, the kernel sees little but the end points."""
+        if self.add_time is not None:
+            return self
+        is_bare = channels == 1 and not flag(self.lead_lag, "lead_lag")
+        return self._replace(add_time=is_bare and self.chosen_solver == "auto")
+
+    def spelt_out(self) -> "KernelOptions":
+        """The same scheme, with none of its options left to a default."""
+        rule = self._rule()
+        own = {name: getattr(rule, name, None) for name in ("stencil", "degree", "depth", "order")}
+        orders = None if isinstance(rule, Legendre) else as_orders(self.dyadic_order, "dyadic_order")
+        return self._replace(solver=self.chosen_solver, dyadic_order=orders, **own)
 
     def foreign(self) -> dict[str, Any]:
         """The options that belong to other solvers, with their defaults."""
-        own = SOLVER_OPTIONS[one_of(self.solver, "solver", *SOLVER_OPTIONS)]
+        own = SOLVER_OPTIONS[self.chosen_solver]
         return {
             name: self._field_defaults[name] for names in SOLVER_OPTIONS.values() for name in names if name not in own
         }
 
     def _rule(self) -> Solver:
-        stencil = one_of(self.stencil, "stencil", "second", "naive", "midpoint")
-        for name, default in self.foreign().items():
-            if (stencil != default) if name == "stencil" else (getattr(self, name) is not None):
-                owner = next(solver for solver, names in SOLVER_OPTIONS.items() if name in names)
-                raise ValueError(f"{name} is an option of solver={owner!r}, but solver is {self.solver!r}.")
-        if self.solver == "finite_difference":
+        solver = self.chosen_solver
+        stencil = one_of("second" if self.stencil is None else self.stencil, "stencil", "second", "naive", "midpoint")
+        is_given = {name: getattr(self, name) is not None for name in self.foreign()}
+        is_given["rtol"] = positive_number(self.rtol, "rtol") != DEFAULT_RTOL
+        if solver != "auto":
+            is_given["stencil"] = stencil != "second"
+        for name in filter(is_given.get, self.foreign()):
+            owner = next(each for each, names in SOLVER_OPTIONS.items() if name in names)
+            raise ValueError(f"{name} is an option of solver={owner!r}, but solver is {solver!r}.")
+        if solver == "auto":
+            return Legendre()
+        if solver == "finite_difference":
             return Goursat(stencil)
-        if self.solver == "polynomial":
+        if solver == "polynomial":
             return PowerSeries(_size(self.degree, "degree", _DEFAULT_DEGREE, MAX_DEGREE))
         depth = _size(self.depth, "depth", _DEFAULT_DEPTH, MAX_DEPTH)
         order = min(_size(self.order, "order", depth, math.inf), depth)
         if depth * order > MAX_DEPTH_TIMES_ORDER:
             raise ValueError(
                 f"depth times order must be at most {MAX_DEPTH_TIMES_ORDER}, but is {depth} times {order}. "
-                'Give a lower order, or use solver="polynomial" for all levels.'
+                "Give a lower order, or use the default solver for all levels."
             )
         return Truncated(depth, order)
-
-
-def no_gradient(solver: str) -> str:
-    return f'solver="{solver}" has no gradient. Use solver="finite_difference"'
 
 
 def _size(value: Any, name: str, default: int, most: float) -> int:
@@ -100,6 +136,8 @@ def _size(value: Any, name: str, default: int, most: float) -> int:
 
 
 def as_orders(value: Any, name: str) -> tuple[int, int]:
+    if value is None:
+        return 0, 0
     if is_sequence(value) and len(value) != 2:
         raise ValueError(f"{name} must be one whole number, or one for each of the two paths, not {value!r}.")
     first, second = (
@@ -116,13 +154,21 @@ def increments_of(static: Array) -> Array:
 
 
 class SignatureKernel(NamedTuple):
-    rule: Solver
+    rule: Solver  # for "auto", that of its first rung
     cost: type[Increments]
     rbf_scale: Parameter
     orders: tuple[int, int]  # of dyadic refinement
     normalize: bool
     by_level: bool
     transform: Transform
+    # For "auto":
+    tolerance: float
+    keeps_signal: bool = False  # whether small paths get a smaller error, as a statistic needs
+    aim: float = 1.0  # the share of the tolerance that it tries for
+
+    @property
+    def is_auto(self) -> bool:
+        return isinstance(self.rule, Legendre)
 
     @property
     def cells_per_point(self) -> int:
@@ -131,7 +177,7 @@ class SignatureKernel(NamedTuple):
     @property
     def work_per_point(self) -> int:
         """In cells of a finite-difference grid, roughly."""
-        return self.cells_per_point * max(self.rule.state_size**2 // 8, 1)
+        return _AUTO_WORK if self.is_auto else self.cells_per_point * max(self.rule.state_size**2 // 8, 1)
 
     @property
     def convergence(self) -> int:
@@ -142,6 +188,10 @@ class SignatureKernel(NamedTuple):
 
     def on_matrices(self) -> "SignatureKernel":
         return self._replace(cost=GivenIncrements)
+
+    def as_reference(self) -> "SignatureKernel":
+        """The solver "auto", to tell the error of this one on its transformed paths, as inverse hyperbolic sines."""
+        return SignatureKernel(Legendre(), self.cost, self.rbf_scale, (0, 0), True, False, UNTRANSFORMED, 0.02)
 
     def paths(self, call: Call) -> Call:
         """The transformed paths, which all else here takes."""
@@ -159,20 +209,31 @@ class SignatureKernel(NamedTuple):
                     f"{name}={order} refines a path of {length:,} points past the limit of {MAX_LENGTH:,} steps."
                 )
 
+    def require_reachable(self, dtype: np.dtype) -> None:
+        if self.is_auto and self.tolerance < (least := _LEAST_RTOL[dtype]):
+            raise ValueError(
+                f"rtol must be at least {least:g} for {dtype}, which holds no more digits, not {self.tolerance:g}. "
+                "Give float64 input, or that dtype."
+            )
+
     def require_gradient(self) -> None:
-        if not isinstance(self.rule, Goursat):
-            raise ValueError(no_gradient("polynomial" if isinstance(self.rule, PowerSeries) else "truncated") + ".")
+        if isinstance(self.rule, Truncated):
+            raise ValueError(NO_GRADIENT + ".")
 
     def measure(self, dtype: np.dtype, rescaled: bool = False) -> Measure:
         """A truncated kernel is never rescaled: it grows as a power only, so float64 holds it."""
-        rule = self.rule if isinstance(self.rule, Truncated) else self.rule._replace(rescaled=rescaled)
+        rule = self.rule
+        if rescaled and isinstance(rule, Goursat | PowerSeries):
+            rule = rule._replace(rescaled=True)
         gain = 1 / self.cells_per_point / (6 if isinstance(rule, Goursat) else 1)
         cost = self.cost(gain, self.exponent_scale(dtype), *self.orders)
         return Measure(rule, cost, output=Output.LEVELS if self.by_level else Output.VALUE)
 
-    def sole_measure(self, dtype: np.dtype) -> Measure | None:
-        """`measure`, if one sweep of the paths as they were given is all that a value takes."""
-        return self.measure(dtype) if self.transform.is_identity and not self.normalize else None
+    def opening(self, dtype: np.dtype) -> Measure | None:
+        """The first sweep of a value, if that is on the paths as they were given, and raw."""
+        if self.normalize or not self.transform.is_identity:
+            return None
+        return self._replace(rule=Legendre(estimates=True) if self.is_auto else self.rule).measure(dtype)
 
     def feature_squares(self, distances: Array, dtype: np.dtype) -> Array:
         """From distances of points to their squares in the static kernel's feature space."""

@@ -8,7 +8,9 @@ import numpy as np
 from .._arrays import Array, namespace, to_host
 
 _BLOCK_VALUES = 2**22
-_TIE = 1e-12  # of the largest kernel: a split that differs from the observed one by rounding alone must count
+# A split that differs from the observed one by rounding alone must count.
+_TIE = 2.0**-44  # of the terms that differ
+TIE_OF_SOLVES = 1e-12  # of the largest kernel, where each split has kernels of its own
 
 
 def mean_within(xp: Any, gram: Any, unbiased: bool) -> Any:
@@ -49,26 +51,29 @@ def splits(sizes: tuple[int, int], permutations: int, random: np.random.Generato
         yield random.permuted(np.tile(observed, (min(rows, permutations - first), 1)), axis=1)
 
 
-def mmd2_of_splits(gram: Array, sizes: tuple[int, int], unbiased: bool) -> Callable[[np.ndarray], Array]:
-    """For a kernel that does not depend on the samples, from its float64 matrix on the pooled paths."""
+def excess_of_splits(gram: Array, sizes: tuple[int, int], unbiased: bool) -> Callable[[np.ndarray], Array]:
+    """By how much each split's statistic exceeds the observed one, at most. From the pooled paths' float64 matrix.
+
+    Only the kernels whose weights differ are summed, so that one huge kernel in both cannot swallow the rest.
+    """
     xp, (a, b) = namespace(gram), sizes
     if unbiased:
         xp.fill_diagonal(gram, 0)
+    in_x, in_y, across = 1 / (a * (a - unbiased)), 1 / (b * (b - unbiased)), 1 / (a * b)
+    # The statistic is quadratic in the marks, so its change is their change times a factor for their sum.
+    observed, factors = xp.arange(a + b) < a, xp.asarray([-2 * (in_y + across), in_x - in_y, 2 * (in_x + across)])
+    magnitudes = abs(gram)
 
-    def statistics(marks: np.ndarray) -> Array:
-        in_x = xp.asarray(marks).astype(np.float64)
-        from_x, from_y = in_x @ gram, (1 - in_x) @ gram
-        within = (from_x * in_x).sum(axis=1) / (a * (a - unbiased)) + (from_y * (1 - in_x)).sum(axis=1) / (
-            b * (b - unbiased)
-        )
-        return within - 2 * (from_y * in_x).sum(axis=1) / (a * b)
+    def excess(marks: np.ndarray) -> Array:
+        marked = xp.asarray(marks).astype(np.int8)
+        changes, weights = (marked - observed).astype(np.float64), factors[marked + observed]
+        rounding = _TIE * ((abs(changes) @ magnitudes) * abs(weights)).sum(axis=1)
+        return ((changes @ gram) * weights).sum(axis=1) + rounding
 
-    return statistics
+    return excess
 
 
-def p_value(statistics: Array, largest_kernel: float) -> float:
-    """The observed statistic comes first, and counts, so that the test is exact."""
-    statistics = to_host(statistics)
-    if not np.isfinite(statistics).all():
-        return np.nan
-    return float(np.mean(statistics >= statistics[0] - _TIE * largest_kernel))
+def p_value(excesses: Array) -> float:
+    """The observed split is among them, and counts, so that the test is exact."""
+    excesses = to_host(excesses)
+    return float(np.mean(excesses >= 0)) if np.isfinite(excesses).all() else np.nan

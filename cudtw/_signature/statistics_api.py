@@ -1,5 +1,7 @@
 """Statistics on the signature kernel of two samples."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,12 @@ from .._arrays import FLOAT64, Array, Series
 from .._call import Call
 from .._checks import flag, picked, whole_number
 from .._docs import documented
-from .._opening import Options, two_samples
+from .._opening import Caller, Options, two_samples
 from .._results import TwoSampleResult
 from . import statistics
 from .coarseness import warn_if_coarse
 from .higher_order import OuterOptions, permuted_mmd2
-from .kernel import KernelOptions
+from .kernel import KernelOptions, SignatureKernel
 from .values import kernel_values
 
 
@@ -26,14 +28,15 @@ def signature_mmd2(
     unbiased: bool = True,
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
     normalize: bool | str = False,
-    add_time: bool = False,
+    add_time: bool | None = None,
     end_time: float = 1.0,
     lead_lag: bool = False,
     basepoint: bool = False,
@@ -50,7 +53,7 @@ def signature_mmd2(
     ----------
     $samples
     $unbiased
-    $signature
+    $statistic_signature
     $options
 
     Returns
@@ -64,13 +67,12 @@ def signature_mmd2(
     >>> round(float(signature_mmd2(rising, falling)), 2)
     1.2
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    with two_samples(X, Y, options, 2 * kernel.work_per_point) as (call, caller):
+    with _samples(X, Y, picked(KernelOptions, locals()), picked(Options, locals())) as (call, caller, kernel):
         statistics.require_samples(call.x.size, call.y.size, unbiased := flag(unbiased, "unbiased"))
-        paths = kernel.paths(call)
-        if call.checks:
-            warn_if_coarse(paths, kernel, any_two=True)
-        grams = [kernel_values(each, kernel, warns=False) for each in (*map(paths.square, (paths.x, paths.y)), paths)]
+        if call.checks and not kernel.is_auto:
+            warn_if_coarse(kernel.paths(call), kernel, any_two=True)
+        matrices = {"X with itself": call.square(call.x), "Y with itself": call.square(call.y), "X with Y": call}
+        grams = [kernel_values(each, kernel, False, name, not unbiased) for name, each in matrices.items()]
         return caller.scalar(_fitting(call, statistics.mmd2(call.engine.xp, grams, unbiased)))
 
 
@@ -81,14 +83,15 @@ def signature_score(
     *,
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
     normalize: bool | str = False,
-    add_time: bool = False,
+    add_time: bool | None = None,
     end_time: float = 1.0,
     lead_lag: bool = False,
     basepoint: bool = False,
@@ -107,7 +110,7 @@ def signature_score(
     Parameters
     ----------
     $samples
-    $signature
+    $statistic_signature
     $options
 
     Returns
@@ -120,13 +123,13 @@ def signature_score(
     >>> signature_score([[0, 0.5], [0, 0.6]], [[0, 0.55], [0, -0.55]]).round(2)
     array([-1.33, -0.12])
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    with two_samples(X, Y, options, 2 * kernel.work_per_point) as (call, caller):
+    with _samples(X, Y, picked(KernelOptions, locals()), picked(Options, locals())) as (call, caller, kernel):
         statistics.require_sample("X", call.x.size, unbiased=True)
-        paths = kernel.paths(call)
-        if call.checks:
+        if call.checks and not kernel.is_auto:
+            paths = kernel.paths(call)
             warn_if_coarse(paths._replace(y=paths.x.joined(paths.y)), kernel)
-        grams = (kernel_values(each, kernel, warns=False) for each in (paths.square(paths.x), paths))
+        matrices = {"X with itself": call.square(call.x), "X with Y": call}
+        grams = (kernel_values(each, kernel, False, name, has_diagonal=False) for name, each in matrices.items())
         return caller.array(_fitting(call, statistics.scores(call.engine.xp, *grams)))
 
 
@@ -144,17 +147,18 @@ def signature_two_sample_test(
     time_step: float = 0.0,
     outer_static_kernel: str = "rbf",
     outer_rbf_scale: float = 1.0,
-    outer_dyadic_order: int | tuple[int, int] = 0,
+    outer_dyadic_order: int | tuple[int, int] | None = None,
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
     normalize: bool | str = False,
-    add_time: bool = False,
+    add_time: bool | None = None,
     end_time: float = 1.0,
     lead_lag: bool = False,
     basepoint: bool = False,
@@ -182,7 +186,7 @@ def signature_two_sample_test(
         Use `higher_order_signature_mmd2`, with the next six options and ``memory_budget``. That kernel depends on
         the samples, so all but the kernels of the prefixes is computed again for each permutation.
     $higher_order
-    $signature
+    $statistic_signature
     $memory_budget
     $options
 
@@ -202,22 +206,31 @@ def signature_two_sample_test(
     >>> signature_two_sample_test(X, Y + np.linspace(0, 1, 20)[:, None], random_state=0).pvalue
     0.001
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    outer, random = picked(OuterOptions, locals()), _generator(random_state)
-    higher, count = outer.checked(kernel), whole_number(n_permutations, "n_permutations", least=1)
-    if not flag(higher_order, "higher_order") and higher != OuterOptions().checked(kernel):
+    given, options, outer = picked(KernelOptions, locals()), picked(Options, locals()), picked(OuterOptions, locals())
+    untimed, random = given.with_time_for(channels=0), _generator(random_state)
+    higher, count = outer.checked(untimed), whole_number(n_permutations, "n_permutations", least=1)
+    if not flag(higher_order, "higher_order") and higher != OuterOptions().checked(untimed):
         raise ValueError(f"{', '.join(outer._fields)} are options of the higher-order kernel: pass higher_order=True.")
-    with two_samples(X, Y, options, kernel.work_per_point * (count if higher_order else 2)) as (call, _):
-        statistics.require_samples(call.x.size, call.y.size, unbiased := flag(unbiased, "unbiased"))
-        splits = statistics.splits((call.x.size, call.y.size), count, random)
+    with _samples(X, Y, given, options, count if higher_order else 2) as (call, _, kernel):
+        statistics.require_samples(*(sizes := (call.x.size, call.y.size)), unbiased := flag(unbiased, "unbiased"))
+        xp, splits = call.engine.xp, statistics.splits(sizes, count, random)
         if higher_order:
             values, largest = permuted_mmd2(call, higher, splits, unbiased)
+            statistic, excesses = values[0], values - values[0] + statistics.TIE_OF_SOLVES * largest
         else:
-            paths = kernel.paths(call)
-            gram = kernel_values(paths.square(paths.x.joined(paths.y)), kernel).astype(FLOAT64, copy=False)
-            of_splits = statistics.mmd2_of_splits(gram, (call.x.size, call.y.size), unbiased)
-            values, largest = call.engine.xp.concatenate([of_splits(marks) for marks in splits]), abs(gram).max()
-        return TwoSampleResult(float(values[0]), statistics.p_value(values, float(largest)))
+            pooled, x, y = call.square(call.x.joined(call.y)), slice(call.x.size), slice(call.x.size, None)
+            gram = kernel_values(pooled, kernel, True, "X and Y pooled", not unbiased).astype(FLOAT64, copy=False)
+            statistic = statistics.mmd2(xp, (gram[x, x], gram[y, y], gram[x, y]), unbiased)
+            excesses = xp.concatenate(list(map(statistics.excess_of_splits(gram, sizes, unbiased), splits)))
+        return TwoSampleResult(float(statistic), statistics.p_value(excesses))
+
+
+@contextmanager
+def _samples(
+    X: Series, Y: Series, given: KernelOptions, options: Options, sweeps: int = 2
+) -> Iterator[tuple[Call, Caller, SignatureKernel]]:
+    with two_samples(X, Y, options, sweeps * given.with_time_for(1).checked().work_per_point) as (call, caller):
+        yield call, caller, given.with_time_for(call.x.channels).checked(is_statistic=True)
 
 
 def _fitting(call: Call, statistic: Array) -> Array:

@@ -63,6 +63,9 @@ class Transform(NamedTuple):
         return 2 * lengths - 1 if self.lead_lag else lengths
 
 
+UNTRANSFORMED = Transform(False, None, False)
+
+
 def as_transform(lead_lag: bool, add_time: bool, end_time: float, basepoint: bool) -> Transform:
     end = real_number(end_time, "end_time")
     return Transform(

@@ -1,6 +1,7 @@
-"""The kernel's values on transformed paths, raw or normalised."""
+"""The kernel's values, raw or normalised."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,39 +12,81 @@ from .._checks import picked
 from .._engine import PathSizes
 from .._job import GivenIncrements, Layout, Truncated
 from .._tiles.tiling import Pairwise, Symmetry
-from .coarseness import prepared_warning
+from .coarseness import USE_AUTO, prepared_warning
 from .kernel import KernelOptions, SignatureKernel
+from .ladder import Climbed, Ladder, refusal
 
 _BLOCK_VALUES = 2**23
+_LADDER_PAIRS = 2**22  # at a time, since each takes about a hundred bytes
 _LEVEL_ROUNDING = 2.0**-46  # and it grows about fourfold with each level
 
 
-def kernel_values(paths: Call, kernel: SignatureKernel, warns: bool = True) -> Array:
-    """In the call's type, or in float64. Each path against each other gives an exactly symmetric matrix."""
+def kernel_values(
+    call: Call, kernel: SignatureKernel, warns: bool = True, matrix: str = "", has_diagonal: bool = True
+) -> Array:
+    """In the call's type, or in float64. Each path against each other gives an exactly symmetric matrix.
+
+    `matrix` names it in an error, if a function has several. Without `has_diagonal`, a triangle's may hold anything.
+    """
+    values = auto_values(call, kernel, has_diagonal) if kernel.is_auto else _fixed_values(call, kernel, warns)
+    if call.checks:
+        require_finite(call, kernel, values, matrix)
+    return values
+
+
+def auto_values(
+    call: Call, kernel: SignatureKernel, has_diagonal: bool = True, kept: list[Climbed] | None = None
+) -> Array:
+    """NaN where the tolerance is out of reach. `kept` gets what a gradient can start from, unless that is large."""
+    xp, is_triangle = call.engine.xp, call.layout is Layout.TRIANGLE
+    if call.layout is not Layout.PAIRED and call.x.size * call.y.size > _LADDER_PAIRS:
+
+        def block(rows: slice, columns: slice) -> Array:
+            x, is_square = call.x.take(rows), is_triangle and rows == columns
+            part = call.square(x) if is_square else call._replace(x=x, y=call.y.take(columns), layout=Layout.ALL_PAIRS)
+            return auto_values(part, kernel, has_diagonal)
+
+        matrix = xp.empty((call.x.size, call.y.size), FLOAT64 if kernel.keeps_signal else call.dtype)
+        return fill_by_blocks(matrix, block, _LADDER_PAIRS, is_triangle)
+    ladder, skipped = (
+        Ladder(call, kernel),
+        xp.eye(call.x.size, dtype=bool) if is_triangle and not has_diagonal else None,
+    )
+    solutions = ladder.solutions(skipped)
+    values, *own = (each.values for each in solutions)
+    if kept is not None:
+        kept.append((ladder, solutions))
+        values = values.copy()  # which the caller may change
+    if own:
+        values = rescaled_ratio(values, own[0] if values.ndim == 1 else own[0][:, None], own[1])
+    return values if skipped is None else xp.where(skipped, 0, values)
+
+
+def _fixed_values(call: Call, kernel: SignatureKernel, warns: bool) -> Array:
+    paths = kernel.paths(call)
     unchecked, warn = paths._replace(checks=False), prepared_warning(paths, kernel) if paths.checks and warns else None
     if not kernel.normalize:
         values = unchecked.values(kernel.measure(paths.dtype))
     else:
         # The quick way needs a look at its result.
         values = quickly_normalized(unchecked, kernel) if paths.checks and not kernel.by_level else None
+        if values is not None:
+            paths.engine.wait()
         if values is None or not paths.are_finite(values):
             values = _safely_normalized(unchecked, kernel)
     if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         values = symmetrised(values)
     if warn is not None:
         warn()
-    if paths.checks:
-        require_finite(paths, kernel, values)
     return values
 
 
 def describe_gram(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
     kernel = picked(KernelOptions, arguments).checked()
     symmetry = Symmetry.MIRRORED if kernel.orders[0] == kernel.orders[1] else Symmetry.AVERAGED
-    opening = kernel.sole_measure(dtype)
-    return Pairwise(
-        lambda call: kernel_values(kernel.paths(call), kernel), symmetry, repeats=kernel.work_per_point, opening=opening
-    )
+    kernel.require_reachable(dtype)
+    values, opening = partial(kernel_values, kernel=kernel), kernel.opening(dtype)
+    return Pairwise(values, symmetry, repeats=kernel.work_per_point, opening=opening)
 
 
 def symmetrised(square: Array) -> Array:
@@ -117,24 +160,28 @@ def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) 
     return np.exp(size - (of_x + of_y) / 2) * top / (np.sqrt(-np.expm1(-2 * of_x)) * np.sqrt(-np.expm1(-2 * of_y)))
 
 
-def require_finite(paths: Call, kernel: SignatureKernel, values: Array) -> None:
-    if paths.are_finite(values := values.astype(paths.dtype, copy=False)):
+def require_finite(call: Call, kernel: SignatureKernel, values: Array, matrix: str = "") -> None:
+    call.engine.wait()
+    if call.are_finite(values := values.astype(call.dtype, copy=False)):
         return
     finite = np.isfinite(values)
+    pair = np.unravel_index(int(finite.argmin()), finite.shape)
+    where = f"{call.place_of(pair)}{matrix and ' of '}{matrix}"
+    if kernel.is_auto and np.isnan(float(values[pair])):
+        raise refusal(kernel, where)
     if kernel.normalize and not isinstance(kernel.rule, Truncated):
-        unchecked, measure = paths._replace(checks=False), kernel.measure(paths.dtype, rescaled=True)
-        require_positive(*(unchecked.with_itself(batch).values(measure, FLOAT64) for batch in (paths.x, paths.y)))
+        paths, measure = kernel.paths(call)._replace(checks=False), kernel.measure(call.dtype, rescaled=True)
+        require_positive(*(paths.with_itself(batch).values(measure, FLOAT64) for batch in (paths.x, paths.y)))
     is_given = kernel.cost is GivenIncrements
     remedies = [f"Scale the {'static kernel' if is_given else 'paths'} down"]
     remedies += ["pass normalize=True"] * (not (kernel.normalize or is_given))
-    remedies += ['pass dtype="float64"'] * (paths.dtype != FLOAT64)
-    where = paths.place_of(np.unravel_index(int(finite.argmin()), finite.shape))
-    raise OverflowError(f"The signature kernel at {where} overflows {paths.dtype}. {', or '.join(remedies)}.")
+    remedies += ['pass dtype="float64"'] * (call.dtype != FLOAT64)
+    raise OverflowError(f"The signature kernel at {where} overflows {call.dtype}. {', or '.join(remedies)}.")
 
 
-def require_positive(of_x: Array, of_y: Array, name: str = "dyadic_order") -> None:
+def require_positive(of_x: Array, of_y: Array) -> None:
     if (of_x <= 0).any() or (of_y <= 0).any():
         raise FloatingPointError(
             "A path's kernel with itself is not positive, so it cannot be normalised: the grid is too "
-            f"coarse for its increments. Raise {name}, or scale the paths down."
+            f"coarse for its increments. {USE_AUTO}"
         )

@@ -20,9 +20,10 @@ def signature_kernel(
     *,
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -63,7 +64,7 @@ def signature_kernel(
     """
     kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
     with paired(x, y, options, kernel.work_per_point, point_work=CHECKING_WORK) as (call, caller):
-        return caller.per_pair(kernel_values(kernel.paths(call), kernel))
+        return caller.per_pair(kernel_values(call, kernel))
 
 
 @documented
@@ -73,9 +74,10 @@ def signature_gram(
     *,
     static_kernel: str = "linear",
     rbf_scale: float = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -123,9 +125,10 @@ def signature_gram(
 def signature_kernel_from_gram(
     static_gram: ArrayLike,
     *,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -162,4 +165,4 @@ def signature_kernel_from_gram(
     """
     kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
     with matrices(static_gram, lengths, options, STATIC_GRAMS, kernel.work_per_point) as (call, caller):
-        return caller.per_pair(kernel_values(kernel.paths(call), kernel))
+        return caller.per_pair(kernel_values(call, kernel))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, on_gpu, to_host
+from .._arrays import FLOAT64, Array, on_gpu, to_host
 from .._batch import Batch
 from .._call import Call, as_budget
 from .._cuda.arguments import BatchArguments, SizeArguments
@@ -20,7 +20,7 @@ from .._cuda.recording import Recording, placeholder
 from .._cuda.runtime import Gpu
 from .._devices import own_gpu
 from .._engine import PathSizes
-from .._job import Job, Layout, Solver
+from .._job import Job, Layout, Solver, estimates
 from .._limits import MAX_CHANNELS
 from .._replays import record_measuring
 from .sources import is_checked_whole
@@ -42,7 +42,7 @@ class _Opening(NamedTuple):
 
 
 class _Begun(CudaEngine):
-    def __init__(self, gpu: Gpu, job: Job, sizes: np.ndarray | None, values: Array) -> None:
+    def __init__(self, gpu: Gpu, job: Job, sizes: Array | None, values: Array) -> None:
         super().__init__(gpu)
         self._job, self._sizes, self._values = job, sizes, values
 
@@ -50,14 +50,19 @@ class _Begun(CudaEngine):
         return self._sizes if self._sizes is not None and self._has(x, y) else super().path_sizes(x, y)
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
-        is_begun = (job.measure, job.layout, dtype) == (self._job.measure, self._job.layout, job.x.dtype)
+        is_begun = (job.measure, job.layout, dtype) == (self._job.measure, self._job.layout, _values_dtype(job))
         if self._values is None or not (is_begun and self._has(job.x, job.y)):
             return super().values(job, dtype, budget)
         values, self._values = self._values, None  # the caller may change them
         return values
 
     def _has(self, x: Batch, y: Batch) -> bool:
-        return x is self._job.x and y is self._job.y
+        pairs = (x, self._job.x), (y, self._job.y)
+        return all(given.points is own.points and given.starts is own.starts for given, own in pairs)
+
+
+def _values_dtype(job: Job) -> np.dtype:
+    return FLOAT64 if estimates(job.measure.rule) else job.x.dtype
 
 
 def attempt(describe: Describe, arguments: Mapping[str, Any]) -> Array | None:
@@ -85,7 +90,8 @@ def matrix_on(gpu: Gpu, describe: Describe, X: Array, Y: Array | None, options: 
         return None
     pairwise, call, job, *_ = opening
     with gpu.activated():
-        survey, values = gpu.xp.empty((_SURVEY_ROWS, sum(job.shape)), np.int64), gpu.xp.empty(job.shape, X.dtype)
+        survey = gpu.xp.empty((_SURVEY_ROWS, sum(job.shape)), np.int64)
+        values = gpu.xp.empty(job.shape + job.parts, _values_dtype(job))
         workspace, stream = gpu.workspace(opening.sweep.workspace_bytes), gpu.current_stream()
         addresses = [gpu.address(array) for array in (workspace, X, X if Y is None else Y, survey, values)]
         opening.survey.replay(addresses, stream)
@@ -96,7 +102,9 @@ def matrix_on(gpu: Gpu, describe: Describe, X: Array, Y: Array | None, options: 
 
         x = _with_arrays(call.x, X, survey[:, : call.x.size])
         y = x if Y is None else _with_arrays(call.y, Y, survey[:, call.x.size :])
-        sizes = found[_SIZES:].view(np.float64) if isinstance(job.measure.rule, Solver) else None
+        # A fixed scheme looks at them on the host, and "auto" where it sweeps.
+        sizes = (survey if estimates(job.measure.rule) else found)[_SIZES:].view(np.float64)
+        sizes = sizes if isinstance(job.measure.rule, Solver) else None
         call = call._replace(engine=_Begun(gpu, job._replace(x=x, y=y), sizes, values), x=x, y=y)
         with np.errstate(all="ignore"):
             return pairwise.values(call).astype(X.dtype, copy=False)
@@ -129,7 +137,7 @@ def _recorded(
     arguments.x, arguments.y = (
         BatchArguments(points, room=batch.longest, series_count=batch.size) for points, batch in ((_X, x), (_Y, y))
     )
-    arguments.values, arguments.values_are_double = _VALUES, dtype == np.float64
+    arguments.values, arguments.values_are_double = _VALUES, _values_dtype(job) == FLOAT64
     survey = _recorded_survey(gpu, job, arguments.x, arguments.y)
     recording.sweep(sweep)
     return _Opening(pairwise, call, job, survey, recording)

@@ -52,9 +52,10 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
         *,
         static_kernel: str = "rbf",
         rbf_scale: float | str = "auto",
-        solver: str = "finite_difference",
-        dyadic_order: int | tuple[int, int] = 0,
-        stencil: str = "second",
+        solver: str | None = None,
+        rtol: float = 1e-4,
+        dyadic_order: int | tuple[int, int] | None = None,
+        stencil: str | None = None,
         degree: int | None = None,
         depth: int | None = None,
         order: int | None = None,
@@ -71,6 +72,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
         self.static_kernel = static_kernel
         self.rbf_scale = rbf_scale
         self.solver = solver
+        self.rtol = rtol
         self.dyadic_order = dyadic_order
         self.stencil = stencil
         self.degree = degree
@@ -186,9 +188,10 @@ class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
         decision_function_shape: str = "ovr",
         static_kernel: str = "rbf",
         rbf_scale: float | str = "auto",
-        solver: str = "finite_difference",
-        dyadic_order: int | tuple[int, int] = 0,
-        stencil: str = "second",
+        solver: str | None = None,
+        rtol: float = 1e-4,
+        dyadic_order: int | tuple[int, int] | None = None,
+        stencil: str | None = None,
         degree: int | None = None,
         depth: int | None = None,
         order: int | None = None,
@@ -210,6 +213,7 @@ class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
         self.static_kernel = static_kernel
         self.rbf_scale = rbf_scale
         self.solver = solver
+        self.rtol = rtol
         self.dyadic_order = dyadic_order
         self.stencil = stencil
         self.degree = degree

@@ -13,21 +13,23 @@ from .._job import Layout, RbfIncrements
 from .._opening import Caller, opened
 from .._reading import Given
 from .._signature.kernel import KernelOptions, SignatureKernel
-from .._signature.values import kernel_values, quickly_normalized
+from .._signature.values import auto_values, kernel_values, quickly_normalized
 from ._base import KeepingEstimator
 
 _SAMPLE_SIZE = 32
 _WANTED_MEDIAN = 0.05  # best on average when cross-validated on six training sets of the UCR and UEA archives
 _OCTAVES = (-12.0, 20.0)  # of the scale, around the variance of the points
 _BISECTIONS = 12
+_SEARCH_RTOL = 1e-2
 
 
 class SignatureEstimator(KeepingEstimator):
     static_kernel: str
     rbf_scale: float | str
-    solver: str
-    dyadic_order: int | tuple[int, int]
-    stencil: str
+    solver: str | None
+    rtol: float
+    dyadic_order: int | tuple[int, int] | None
+    stencil: str | None
     degree: int | None
     depth: int | None
     order: int | None
@@ -52,7 +54,7 @@ class SignatureEstimator(KeepingEstimator):
             if is_auto and self.rbf_scale_ is not None:
                 sample = np.linspace(0, call.x.size - 1, min(call.x.size, _SAMPLE_SIZE)).round().astype(int)
                 wide = call.mapped(lambda batch: batch.take(sample).compacted().astype(np.float64))
-                self.rbf_scale_ = _scale_for_wanted_median(self._paths(wide, kernel), kernel)
+                self.rbf_scale_ = _scale_for_wanted_median(self._standardized(wide), kernel)
             yield call, caller
 
     def _gram_against_kept(self, given: Given) -> Array:
@@ -62,16 +64,16 @@ class SignatureEstimator(KeepingEstimator):
 
     def _gram(self, call: Call) -> Array:
         kernel = self._kernel(self.rbf_scale_ or 1.0)
-        return kernel_values(self._paths(call, kernel), kernel, warns=False)
+        return kernel_values(self._standardized(call), kernel, warns=False)
 
     def _kernel(self, scale: float | str) -> SignatureKernel:
         # A grid search may set the options of one solver while it tries another.
         options = picked(KernelOptions, vars(self))
         return options._replace(rbf_scale=scale, **options.foreign()).checked()
 
-    def _paths(self, call: Call, kernel: SignatureKernel) -> Call:
+    def _standardized(self, call: Call) -> Call:
         mean, scale = (call.engine.put(moment.astype(call.dtype)) for moment in (self.mean_, self.scale_))
-        return kernel.paths(call.mapped(lambda batch: batch._replace(points=(batch.points - mean) / scale)))
+        return call.mapped(lambda batch: batch._replace(points=(batch.points - mean) / scale))
 
 
 def _moments(points: Array) -> tuple[np.ndarray, np.ndarray]:
@@ -82,16 +84,18 @@ def _moments(points: Array) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.where(to_host(points.min(axis=0) < points.max(axis=0)) & (deviation > 0), deviation, 1.0)
 
 
-def _scale_for_wanted_median(paths: Call, kernel: SignatureKernel) -> float:
+def _scale_for_wanted_median(call: Call, kernel: SignatureKernel) -> float:
     """Bisects for the scale at which a typical pair of paths is neither alike nor unrelated."""
+    paths = kernel.paths(call)._replace(checks=False)
     spread = float(paths.x.points.var(axis=0).sum()) or 1.0
     if paths.x.size < 2:
         return spread
-    unchecked, off_diagonal = paths._replace(checks=False), np.triu_indices(paths.x.size, 1)
+    rough, off_diagonal = kernel._replace(normalize=True, by_level=False), np.triu_indices(paths.x.size, 1)
     low, high = (math.log2(spread) + octaves for octaves in _OCTAVES)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        kernels = to_host(quickly_normalized(unchecked, kernel._replace(rbf_scale=2**middle, by_level=False)))[
+        tried = rough._replace(rbf_scale=2**middle, tolerance=_SEARCH_RTOL)
+        kernels = to_host(auto_values(call, tried) if kernel.is_auto else quickly_normalized(paths, tried))[
             off_diagonal
         ]
         # Too small a scale makes every path unlike the others, and can overflow.

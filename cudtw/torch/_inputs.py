@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from .._arrays import Array
@@ -50,6 +51,11 @@ class Inputs(NamedTuple):
         return Layout.TRIANGLE if self.y is None else Layout.ALL_PAIRS
 
     @property
+    def matrix_dtype(self) -> torch.dtype:
+        """A statistic takes small differences of its entries."""
+        return torch.float64 if getattr(self.options, "keeps_signal", False) else self.x.dtype
+
+    @property
     def grid_shape(self) -> tuple[int, ...]:
         return self.x.shape[1], self.x.shape[2] if self.y is None else self.y.shape[1]
 
@@ -90,7 +96,7 @@ class Inputs(NamedTuple):
         return value.add_(poison), poison, *self.gradient_tensors(gradients, self.paired_parameters)
 
     def matrix(self, values: Array) -> Tensor:
-        return only_nan(as_tensor(values, values.shape, self.x.device).to(self.x.dtype))
+        return only_nan(as_tensor(values, values.shape, self.x.device).to(self.matrix_dtype))
 
     def _lengths(self, lengths: Tensor | None) -> Array | None:
         if lengths is not None and self.x.is_cuda and not lengths.is_cuda:

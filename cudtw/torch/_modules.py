@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .._checks import flag, picked
 from .._docs import documented
-from .._signature.kernel import KernelOptions
+from .._signature.kernel import DEFAULT_RTOL, KernelOptions
 from . import _signature, _signature_operators
 from ._autograd import reduced
 from ._reading import Lengths, checked_reduction, hold
@@ -104,16 +104,21 @@ class _SignatureLoss(nn.Module):
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         super().__init__()
-        options = _signature_operators.read_options(picked(KernelOptions, arguments), arguments["memory_budget"])
+        given = picked(KernelOptions, arguments)
+        options = _signature_operators.read_options(given.with_time_for(1), arguments["memory_budget"])
         _signature_operators.checked(options)
         hold(self, "rbf_scale", arguments["rbf_scale"])
         for name, value in _signature_operators.as_given(options)._asdict().items():
             if name != "rbf_scale":
-                setattr(self, name, value)
+                setattr(self, name, None if getattr(given, name) is None else value)
         self.memory_budget, self.dtype = options.memory_budget, arguments["dtype"]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An option that is newer than the pickle gets its default."""
+        super().__setstate__({"rtol": DEFAULT_RTOL} | state)
+
     def extra_repr(self) -> str:
-        given = zip(KernelOptions._fields, self._given(), KernelOptions(), strict=True)
+        given = zip(KernelOptions._fields, self._given(), KernelOptions(add_time=None), strict=True)
         return ", ".join(
             f"{name}={value!r}" for name, value, default in given if not isinstance(value, Tensor) and value != default
         )
@@ -131,7 +136,7 @@ class SignatureMMD(_SignatureLoss):
     Parameters
     ----------
     $unbiased
-    $signature
+    $statistic_signature
     $memory_budget
     $tensor_dtype
 
@@ -150,14 +155,15 @@ class SignatureMMD(_SignatureLoss):
         unbiased: bool = True,
         static_kernel: str = "linear",
         rbf_scale: float | Tensor = 1.0,
-        solver: str = "finite_difference",
-        dyadic_order: int | tuple[int, int] = 0,
-        stencil: str = "second",
+        solver: str | None = None,
+        rtol: float = 1e-4,
+        dyadic_order: int | tuple[int, int] | None = None,
+        stencil: str | None = None,
         degree: int | None = None,
         depth: int | None = None,
         order: int | None = None,
         normalize: bool | str = False,
-        add_time: bool = False,
+        add_time: bool | None = None,
         end_time: float = 1.0,
         lead_lag: bool = False,
         basepoint: bool = False,
@@ -179,7 +185,7 @@ class SignatureScore(_SignatureLoss):
     ----------
     reduction : {"mean", "sum", "none"}, default="mean"
         Over the real paths.
-    $signature
+    $statistic_signature
     $memory_budget
     $tensor_dtype
 
@@ -197,14 +203,15 @@ class SignatureScore(_SignatureLoss):
         reduction: str = "mean",
         static_kernel: str = "linear",
         rbf_scale: float | Tensor = 1.0,
-        solver: str = "finite_difference",
-        dyadic_order: int | tuple[int, int] = 0,
-        stencil: str = "second",
+        solver: str | None = None,
+        rtol: float = 1e-4,
+        dyadic_order: int | tuple[int, int] | None = None,
+        stencil: str | None = None,
         degree: int | None = None,
         depth: int | None = None,
         order: int | None = None,
         normalize: bool | str = False,
-        add_time: bool = False,
+        add_time: bool | None = None,
         end_time: float = 1.0,
         lead_lag: bool = False,
         basepoint: bool = False,

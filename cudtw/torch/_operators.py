@@ -29,7 +29,8 @@ class Operators:
     """Those of one family, from its options' named tuple and what each does on real tensors.
 
     `paired` gives `Inputs.paired_results`; without y, its x is a batch of matrices. `all_pairs` has the values and
-    their way back; without y, its x is compared with itself.
+    their way back; without y, its x is compared with itself. In an eager call the first gets a list too, and what
+    it leaves there is passed to the second, which need not work it out again.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class Operators:
         family: str,
         options: Any,
         paired: Callable[[Inputs, Wanted], Results],
-        all_pairs: tuple[Callable[[Inputs], Tensor], Callable[[Inputs, Tensor, Wanted], Results]] | None = None,
+        all_pairs: tuple[Callable[..., Tensor], Callable[..., Results]] | None = None,
         curvature: Curvature | None = None,
     ) -> None:
         self._run_paired, self._curvature, self._options = paired, curvature, options
@@ -112,7 +113,8 @@ class Operators:
         is_square = inputs[1] is None
         wanted = Wanted(needs_x, needs_x if is_square else needs_y, needs_smoothing or needs_penalty)
         if ctx.is_eager and not torch.is_grad_enabled() and is_readable(cotangent):
-            gradients: Any = self._run_vjp(Inputs._make((*inputs, ctx.options)), cotangent, wanted)
+            kept, ctx.kept = ctx.kept, []  # a loss that is held on to must not hold that memory
+            gradients: Any = self._run_vjp(Inputs._make((*inputs, ctx.options)), cotangent, wanted, *kept)
         else:
             gradients = self.vjp_operator(*inputs, *ctx.options, _guarded(cotangent), *wanted)
         in_x, in_y, in_parameters, _ = gradients
@@ -133,7 +135,8 @@ class _AllPairs(torch.autograd.Function):
         """The inputs, and the functions for both ways."""
         (*tensors, ctx.options, run, ctx.way_back), ctx.is_eager = arguments, True
         ctx.save_for_backward(*tensors)
-        return run(Inputs._make((*tensors, ctx.options)))
+        ctx.kept = []
+        return run(Inputs._make((*tensors, ctx.options)), ctx.kept if any(ctx.needs_input_grad) else None)
 
     @staticmethod
     def backward(ctx: Any, *cotangent: Tensor) -> Any:
@@ -177,7 +180,8 @@ def _fake_paired(inputs: Inputs, *wanted: bool) -> tuple[Tensor, ...]:
 
 
 def _fake_all_pairs(inputs: Inputs) -> Tensor:
-    return inputs.x.new_empty((inputs.x.shape[0], (inputs.x if inputs.y is None else inputs.y).shape[0]))
+    shape = inputs.x.shape[0], (inputs.x if inputs.y is None else inputs.y).shape[0]
+    return inputs.x.new_empty(shape, dtype=inputs.matrix_dtype)
 
 
 def _fake_vjp(inputs: Inputs, cotangent: Tensor, *wanted: bool) -> tuple[Tensor, ...]:

@@ -11,7 +11,7 @@ from .._docs import documented
 from .._opening import require_second_sample
 from .._signature import statistics
 from .._signature.coarseness import warn_if_coarse
-from .._signature.kernel import KernelOptions, no_gradient
+from .._signature.kernel import NO_GRADIENT, KernelOptions
 from ._inputs import Inputs
 from ._operators import wanted_by
 from ._reading import Lengths, read_collections, read_flag, read_matrices, read_pairs
@@ -25,9 +25,10 @@ def signature_kernel(
     *,
     static_kernel: str = "linear",
     rbf_scale: float | Tensor = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -43,8 +44,8 @@ def signature_kernel(
 ) -> Tensor:
     """`cudtw.signature_kernel` of each pair, differentiable in both paths, and in ``rbf_scale`` as a tensor.
 
-    A pair with NaN or inf in a path, or whose value overflows, gives NaN and leaves the other pairs alone.
-    It never waits for a GPU, so it cannot warn of a coarse grid: see `check_signature_grid`.
+    It never waits for a GPU. So a pair with NaN or inf in a path, whose value overflows, or that float64 cannot
+    compute to ``rtol``, gives NaN and leaves the other pairs alone.
 
     Parameters
     ----------
@@ -66,8 +67,8 @@ def signature_kernel(
     tensor([-1.2500,  1.2500])
     """
     given = KernelOptions(
-        static_kernel, rbf_scale, solver, dyadic_order, stencil, degree, depth, order, normalize, add_time, end_time,
-        lead_lag, basepoint,
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
     )  # fmt: skip
     tensors = read_pairs(x, y, x_lengths, y_lengths, dtype, "signature_gram")
     return OPERATORS.paired(_differentiable(tensors, given, memory_budget))
@@ -80,9 +81,10 @@ def signature_gram(
     *,
     static_kernel: str = "linear",
     rbf_scale: float | Tensor = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -119,8 +121,8 @@ def signature_gram(
     True
     """
     given = KernelOptions(
-        static_kernel, rbf_scale, solver, dyadic_order, stencil, degree, depth, order, normalize, add_time, end_time,
-        lead_lag, basepoint,
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
     )  # fmt: skip
     return OPERATORS.all_pairs(
         _differentiable(read_collections(X, Y, x_lengths, y_lengths, dtype), given, memory_budget)
@@ -131,9 +133,10 @@ def signature_gram(
 def signature_kernel_from_gram(
     static_gram: Tensor,
     *,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -164,7 +167,7 @@ def signature_kernel_from_gram(
     >>> encoder.weight.grad.shape
     torch.Size([5, 3])
     """
-    given = KernelOptions("linear", 1.0, solver, dyadic_order, stencil, degree, depth, order)
+    given = KernelOptions("linear", 1.0, solver, rtol, dyadic_order, stencil, degree, depth, order)
     tensors = read_matrices(static_gram, "static_gram", lengths, dtype)
     values = OPERATORS.paired(_differentiable(tensors, given, memory_budget))
     return values[0] if static_gram.ndim == 2 else values
@@ -178,14 +181,15 @@ def signature_mmd2(
     unbiased: bool = True,
     static_kernel: str = "linear",
     rbf_scale: float | Tensor = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
     normalize: bool | str = False,
-    add_time: bool = False,
+    add_time: bool | None = None,
     end_time: float = 1.0,
     lead_lag: bool = False,
     basepoint: bool = False,
@@ -200,7 +204,7 @@ def signature_mmd2(
     ----------
     X, Y : Tensor of shape (B, n, d) and (Q, m, d)
     $unbiased
-    $tensor_signature
+    $tensor_statistic_signature
 
     Returns
     -------
@@ -216,8 +220,8 @@ def signature_mmd2(
     True
     """
     given = KernelOptions(
-        static_kernel, rbf_scale, solver, dyadic_order, stencil, degree, depth, order, normalize, add_time, end_time,
-        lead_lag, basepoint,
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
     )  # fmt: skip
     return mmd2(X, Y, x_lengths, y_lengths, dtype, given, memory_budget, read_flag(unbiased, "unbiased"))
 
@@ -229,14 +233,15 @@ def signature_score(
     *,
     static_kernel: str = "linear",
     rbf_scale: float | Tensor = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
     normalize: bool | str = False,
-    add_time: bool = False,
+    add_time: bool | None = None,
     end_time: float = 1.0,
     lead_lag: bool = False,
     basepoint: bool = False,
@@ -252,7 +257,7 @@ def signature_score(
     Parameters
     ----------
     X, Y : Tensor of shape (B, n, d) and (Q, m, d)
-    $tensor_signature
+    $tensor_statistic_signature
 
     Returns
     -------
@@ -266,8 +271,8 @@ def signature_score(
     tensor([-1., -1., -1.])
     """
     given = KernelOptions(
-        static_kernel, rbf_scale, solver, dyadic_order, stencil, degree, depth, order, normalize, add_time, end_time,
-        lead_lag, basepoint,
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
     )  # fmt: skip
     return scores(X, Y, x_lengths, y_lengths, dtype, given, memory_budget)
 
@@ -279,9 +284,10 @@ def check_signature_grid(
     *,
     static_kernel: str = "linear",
     rbf_scale: float | Tensor = 1.0,
-    solver: str = "finite_difference",
-    dyadic_order: int | tuple[int, int] = 0,
-    stencil: str = "second",
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
     degree: int | None = None,
     depth: int | None = None,
     order: int | None = None,
@@ -294,10 +300,11 @@ def check_signature_grid(
     x_lengths: Lengths = None,
     y_lengths: Lengths = None,
     dtype: torch.dtype | None = None,
-) -> int | tuple[int, int]:
-    """Warn, as `cudtw.signature_gram` would, if the grid is too coarse for these paths. This waits for the GPU.
+) -> int | tuple[int, int] | None:
+    """Warn, as `cudtw.signature_gram` would, if the scheme that you name is too coarse for these paths.
 
-    It solves 16 pairs at most, so it is cheap enough for every few training steps. It covers any two of the paths.
+    It waits for the GPU, but solves 16 pairs at most, so it is cheap enough for every few training steps. It covers
+    any two of the paths. The default solver checks every pair itself, and needs no such call.
 
     Parameters
     ----------
@@ -307,9 +314,10 @@ def check_signature_grid(
 
     Returns
     -------
-    dyadic_order : int or pair of int
-        The one that a `cudtw.CoarseGridWarning` names, even past the limit, or else the one given. Check again with
-        it: cancellation is looked for only on a grid that is fine enough for its increments.
+    dyadic_order : int, pair of int, or None
+        After a `cudtw.CoarseGridWarning`, the order that this scheme would need, even past the limit; or else the one
+        given. Check again with it: cancellation is looked for only on a grid that is fine enough for its increments.
+        None for the default solver.
 
     Examples
     --------
@@ -322,7 +330,7 @@ def check_signature_grid(
     inputs = read_inputs(read_collections(X, Y, x_lengths, y_lengths, dtype), given, memory_budget)
     with torch.no_grad(), np.errstate(all="ignore"), inputs.opened(inputs.all_pairs_layout) as call:
         kernel = kernel_of(inputs, may_wait=True)
-        return warn_if_coarse(kernel.paths(call), kernel, any_two=True)
+        return None if kernel.is_auto else warn_if_coarse(kernel.paths(call), kernel, any_two=True)
 
 
 def mmd2(
@@ -332,20 +340,20 @@ def mmd2(
     statistics.require_samples(X.shape[0], Y.shape[0], unbiased)
     cross = OPERATORS.all_pairs(across)  # first, so that a bad length is reported under its own name
     within_x, within_y = OPERATORS.all_pairs(_within(across, 0)), OPERATORS.all_pairs(_within(across, 1))
-    return statistics.mmd2(torch, (within_x, within_y, cross), unbiased).to(across.x.dtype)
+    return _rounded(statistics.mmd2(torch, (within_x, within_y, cross), unbiased), across)
 
 
 def scores(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: KernelOptions, budget: Any) -> Tensor:
     across = _samples(X, Y, x_lengths, y_lengths, dtype, given, budget)
     statistics.require_sample("X", X.shape[0], unbiased=True)
-    return statistics.scores(torch, OPERATORS.all_pairs(_within(across, 0)), OPERATORS.all_pairs(across)).to(
-        across.x.dtype
-    )
+    within, cross = OPERATORS.all_pairs(_within(across, 0)), OPERATORS.all_pairs(across)
+    return _rounded(statistics.scores(torch, within, cross), across)
 
 
 def _samples(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: KernelOptions, budget: Any) -> Inputs:
     require_second_sample(Y)
-    return _differentiable(read_collections(X, Y, x_lengths, y_lengths, dtype), given, budget)
+    tensors = read_collections(X, Y, x_lengths, y_lengths, dtype)
+    return _differentiable(tensors, given.with_time_for(X.shape[2]), budget, is_statistic=True)
 
 
 def _within(across: Inputs, side: int) -> Inputs:
@@ -354,8 +362,16 @@ def _within(across: Inputs, side: int) -> Inputs:
     return Inputs(sample, None, across.smoothing, None, None, lengths, None, across.options)
 
 
-def _differentiable(tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any) -> Inputs:
-    inputs = read_inputs(tensors, given, memory_budget)
-    if inputs.options.solver in ("polynomial", "truncated") and any(wanted_by(inputs)):
-        raise ValueError(f"{no_gradient(inputs.options.solver)}, or call this under torch.no_grad().")
+def _rounded(statistic: Tensor, across: Inputs) -> Tensor:
+    """In the paths' type, and NaN if it overflows that."""
+    rounded = statistic.to(across.x.dtype)
+    return rounded + rounded.detach() * 0 if across.options.keeps_signal else rounded
+
+
+def _differentiable(
+    tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any, is_statistic: bool = False
+) -> Inputs:
+    inputs = read_inputs(tensors, given, memory_budget, is_statistic)
+    if inputs.options.solver == "truncated" and any(wanted_by(inputs)):
+        raise ValueError(f"{NO_GRADIENT}, or call this under torch.no_grad().")
     return inputs

@@ -12,7 +12,7 @@ from .._job import Layout, Measure
 from .._measuring import STATIC_GRAMS
 from .._signature.gradients import kernel_gradients, static_gram_gradients
 from .._signature.kernel import KernelOptions, SignatureKernel
-from .._signature.values import kernel_values
+from .._signature.values import auto_values, kernel_values
 from . import _direct
 from ._bridge import as_array
 from ._inputs import Inputs
@@ -23,10 +23,11 @@ from ._reading import read_flag, read_integer, read_number, read_parameter, read
 class Options(NamedTuple):
     static_kernel: str
     rbf_scale: float
-    solver: str
-    row_order: int
-    column_order: int
-    stencil: str
+    solver: str | None
+    rtol: float
+    row_order: int | None
+    column_order: int | None
+    stencil: str | None
     degree: int | None
     depth: int | None
     order: int | None
@@ -36,24 +37,26 @@ class Options(NamedTuple):
     end_time: float
     lead_lag: bool
     basepoint: bool
+    keeps_signal: bool  # whether a matrix is for a statistic of the solver "auto", and so in float64
     memory_budget: int | None
 
 
-def read_options(given: KernelOptions, memory_budget: Any) -> Options:
+def read_options(given: KernelOptions, memory_budget: Any, is_statistic: bool = False) -> Options:
     """Their values are checked when an operator runs."""
     orders = given.dyadic_order.tolist() if isinstance(given.dyadic_order, np.ndarray) else given.dyadic_order
     orders = orders if isinstance(orders, (list, tuple)) else (orders, orders)
-    if len(orders) != 2 or orders[0] is None or orders[1] is None:
+    if len(orders) != 2 or (given.dyadic_order is not None and (orders[0] is None or orders[1] is None)):
         raise ValueError(f"dyadic_order must be one whole number, or one for each path, not {given.dyadic_order!r}.")
-    row_order, column_order = [read_integer(order, "dyadic_order") or 0 for order in orders]
+    row_order, column_order = [read_integer(order, "dyadic_order") for order in orders]
     is_named = isinstance(given.normalize, str)
     return Options(
         read_text(given.static_kernel, "static_kernel"),
         1.0 if isinstance(given.rbf_scale, Tensor) else read_number(given.rbf_scale, "rbf_scale"),
-        read_text(given.solver, "solver"),
+        None if given.solver is None else read_text(given.solver, "solver"),
+        read_number(given.rtol, "rtol"),
         row_order,
         column_order,
-        read_text(given.stencil, "stencil"),
+        None if given.stencil is None else read_text(given.stencil, "stencil"),
         read_integer(given.degree, "degree"),
         read_integer(given.depth, "depth"),
         read_integer(given.order, "order"),
@@ -63,14 +66,17 @@ def read_options(given: KernelOptions, memory_budget: Any) -> Options:
         read_number(given.end_time, "end_time"),
         read_flag(given.lead_lag, "lead_lag"),
         read_flag(given.basepoint, "basepoint"),
+        is_statistic and given.chosen_solver == "auto",
         read_integer(memory_budget, "memory_budget"),
     )
 
 
-def read_inputs(tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any) -> Inputs:
+def read_inputs(
+    tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any, is_statistic: bool = False
+) -> Inputs:
     x, y, x_lengths, y_lengths = tensors
     scale, _ = read_parameter(given.rbf_scale, "rbf_scale", x)
-    return Inputs(x, y, scale, None, None, x_lengths, y_lengths, read_options(given, memory_budget))
+    return Inputs(x, y, scale, None, None, x_lengths, y_lengths, read_options(given, memory_budget, is_statistic))
 
 
 def as_given(options: Options) -> KernelOptions:
@@ -83,7 +89,7 @@ def as_given(options: Options) -> KernelOptions:
 
 @functools.lru_cache(maxsize=64)
 def checked(options: Options) -> SignatureKernel:
-    return as_given(options).checked()
+    return as_given(options).checked(options.keeps_signal)
 
 
 def kernel_of(inputs: Inputs, may_wait: bool = False) -> SignatureKernel:
@@ -98,9 +104,9 @@ def _paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
     with inputs.opened(Layout.PAIRED, STATIC_GRAMS) as call:
         kernel = kernel_of(inputs).on_matrices() if inputs.y is None else kernel_of(inputs)
         if not any(wanted):
-            values, gradients = kernel_values(kernel.paths(call), kernel), [None] * 3
+            values, gradients = kernel_values(call, kernel), [None] * 3
         elif inputs.y is None:
-            values, *gradients = static_gram_gradients(call, kernel, inputs.x.shape[1:])
+            values, *gradients = static_gram_gradients(call, kernel)
         else:
             values, *gradients = kernel_gradients(call, kernel, None, wanted)
         results: Any = inputs.paired_results(values, gradients)
@@ -115,20 +121,20 @@ def _paired(inputs: Inputs, wanted: Wanted) -> tuple[Tensor | None, ...]:
 
 def _one_sweep(dtype: np.dtype, _: bool, *options: Any) -> Measure | None:
     kernel = checked(Options(*options))
-    return kernel.sole_measure(dtype) if kernel.orders[0] == kernel.orders[1] else None
+    return kernel.opening(dtype) if kernel.orders[0] == kernel.orders[1] and not kernel.is_auto else None
 
 
-def _all_pairs(inputs: Inputs) -> Tensor:
+def _all_pairs(inputs: Inputs, kept: list[Any] | None = None) -> Tensor:
     if (matrix := _direct.all_pairs(_one_sweep, inputs)) is not None:
         return matrix
     with inputs.opened(inputs.all_pairs_layout) as call:
         kernel = kernel_of(inputs)
-        return inputs.matrix(kernel_values(kernel.paths(call), kernel))
+        return inputs.matrix(auto_values(call, kernel, kept=kept) if kernel.is_auto else kernel_values(call, kernel))
 
 
-def _all_pairs_vjp(inputs: Inputs, cotangent: Tensor, wanted: Wanted) -> tuple[Tensor | None, ...]:
+def _all_pairs_vjp(inputs: Inputs, cotangent: Tensor, wanted: Wanted, *kept: Any) -> tuple[Tensor | None, ...]:
     with inputs.opened(inputs.all_pairs_layout) as call:
-        _, *gradients = kernel_gradients(call, kernel_of(inputs), as_array(cotangent), wanted)
+        _, *gradients = kernel_gradients(call, kernel_of(inputs), as_array(cotangent), wanted, *kept)
         return inputs.gradient_tensors(gradients, (2,))
 
 

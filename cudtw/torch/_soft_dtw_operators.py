@@ -54,7 +54,7 @@ def _run(describe: Callable[[Inputs, np.dtype], Loss], inputs: Inputs, wanted: W
         return inputs.paired_results(values, gradients)
 
 
-def _all_pairs(inputs: Inputs) -> Tensor:
+def _all_pairs(inputs: Inputs, kept: list[Any] | None = None) -> Tensor:
     if (matrix := _direct.all_pairs(_one_sweep, inputs)) is not None:
         return matrix
     with inputs.opened(inputs.all_pairs_layout) as call:

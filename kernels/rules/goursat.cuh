@@ -67,6 +67,7 @@ template <class Number, Stencil STENCIL, bool LONG> struct Goursat : RuleDefault
     }
 
     __device__ static Real size(State state) { return fabs(state.kernel); }
+    __device__ static Record times(Record record, Real factor) { return record * factor; }
     __device__ static State times(State state, Real factor) {
         state.kernel *= factor, state.third_of_rise *= factor;
         if constexpr (LONG) state.lost *= factor;

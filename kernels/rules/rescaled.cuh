@@ -13,7 +13,7 @@ template <class Rule> struct Rescaled : Rule {
         Real exponent;
     };
     struct alignas(2 * sizeof(Real)) Record {
-        Real own;
+        typename Rule::Record own;
         unsigned factors;  // a byte for each neighbour: the exponent of the float that it was scaled by
     };
     static constexpr bool SCALES_SEED = true;
@@ -26,6 +26,11 @@ template <class Rule> struct Rescaled : Rule {
         if (!(last.exponent < INTEGER_SHIFT<float>)) return not_a_number<double>();
         const double mantissa = Rule::value(last.mantissa), kernel = ldexp(mantissa, int(last.exponent));
         return is_finite(kernel) ? asinh(kernel) : copysign(log(2 * fabs(mantissa)) + last.exponent * LN2, mantissa);
+    }
+    // Of a rule that estimates its error.
+    __device__ __forceinline__ double level(const State& last, int l) const {
+        if (l == 0) return value(last);
+        return Rule::error(last.mantissa) / fmax(exp2(-double(last.exponent)), fabs(Rule::value(last.mantissa)));
     }
     // Of the value in the mantissa.
     __device__ double slope(const State& last) const {
@@ -43,14 +48,14 @@ template <class Rule> struct Rescaled : Rule {
         // The limit keeps the factor a normal number. Inf and NaN stay as they are.
         const Real excess = exponent_of<Real>(Rule::size(next)), shift = excess < 0 ? 0 : excess < 100 ? excess : 100;
         const Real shrink = scale(-shift);
-        ((record = {record.own * shrink,
+        ((record = {Rule::times(record.own, shrink),
                     byte(of_up * shrink) | byte(of_left * shrink) << 8 | byte(of_diag * shrink) << 16}),
          ...);
         return {Rule::times(next, shrink), common + shift};
     }
 
-    template <class Below, class Right> __device__ auto split(Record record, Below below, Right right,
-                                                              Real cost) const {
+    template <class Below, class Right>
+    __device__ __forceinline__ auto split(const Record& record, Below below, Right right, Real cost) const {
         auto flow = Rule::split(record.own, below, right, cost);
         flow.up = flow.up.times(factor(record.factors));
         flow.left = flow.left.times(factor(record.factors >> 8));

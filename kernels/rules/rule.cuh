@@ -13,6 +13,7 @@ struct RuleDefaults {
     static constexpr bool SPLITS_BY_COST = false;  // whether `split` takes the cell's cost as well
     static constexpr bool SCALES_SEED = false;     // whether `slope` is other than 1
     static constexpr int LEVELS = 0;               // terms of the value that `level(last, l)` can report
+    static constexpr bool ESTIMATES = false;       // whether those are the value and its error instead
     static constexpr bool KNOWS_START = false;     // whether a state has the `start` of its path
     static constexpr bool IS_BRIEF = false;        // whether a step is a few instructions, beside which a mask counts
     static constexpr bool ALTERNATES = false;      // whether `step` takes the lane's column last
@@ -26,6 +27,8 @@ struct RuleDefaults {
         __device__ void finish(const Group&) const {}
     };
 
+    // What is reported of the last cell. A field that this clears need not stay in a register for each column.
+    template <class State> __device__ static const State& outcome(const State& last) { return last; }
     // Of the value in the last cell's state. The way back starts from it.
     template <class State> __device__ double slope(const State&) const { return 1; }
 };

@@ -1,0 +1,125 @@
+// A signature solver that also estimates its error, relative to max(1, |K|). It reports that as its second level.
+//
+// The error obeys the kernel's own equation, with each cell's truncation and rounding as a source. So a cheaper
+// solver, the probe, carries it along, and shows how far the rest of the grid magnifies it: a kernel that grows and
+// then cancels keeps the errors of its growth. The sources are sizes, which cannot cancel as the errors may.
+// The constants are checked by benchmarks/signature_accuracy.py.
+#pragma once
+#include "legendre.cuh"
+#include "power_series.cuh"
+
+template <class Rule> struct Estimated;
+
+template <class Real> constexpr Real EPSILON = 1 / INTEGER_SHIFT<Real>;
+
+// Its probe is the naive stencil, and counts at its peak. That is cautious, as suits a rule for easy pairs.
+template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
+    using Real = Number;
+    using Rule = Legendre<Real>;
+    struct alignas(16) State {
+        typename Rule::State solution;
+        Real probe, probe_rise, peak;
+    };
+    static constexpr int LEVELS = 2;
+    static constexpr bool ESTIMATES = true;
+    const Rule rule;
+
+    __device__ explicit Estimated(Parameters parameters) : rule(parameters) {}
+    __device__ State unreachable() const { return {}; }
+    __device__ State border(int i, int j) const { return {rule.border(i, j)}; }
+    __device__ double value(const State& last) const { return rule.value(last.solution); }
+    __device__ double level(const State& last, int l) const {
+        const Real size = fabs(last.solution.corner), error = UNIT * (last.peak + fabs(last.probe));  // a peak loses NaN
+        return l == 0 ? value(last) : size < LARGEST ? error / fmax(size, Real(1)) : infinity<Real>();
+    }
+    __device__ static State outcome(const State& last) {
+        return {Rule::outcome(last.solution), last.probe, 0, last.peak};
+    }
+
+    __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real z) const {
+        // The terms that the rule leaves out are products of z and of derivatives, each `pace` times the one before.
+        const Real size = fmax(fabs(diag.solution.corner), Real(1));
+        const Real rises = fma(fabs(z), size, fmax(fabs(up.solution.lower.rise), fabs(left.solution.right.rise)));
+        const Real pace = rises * reciprocal(size);
+        const Real share = fma(fma(fabs(z), Real(6), pace * pace), pace * fabs(z), ROUNDING);
+        const Real rise = fma(z, diag.probe, fma(rises, share, left.probe_rise)), probe = up.probe + rise;
+        return {rule.step(up.solution, left.solution, diag.solution, z), probe, rise,
+                fmax(fmax(up.peak, fabs(probe)), left.peak)};
+    }
+
+private:
+    static constexpr Real UNIT = Real(1) / 1024, ROUNDING = EPSILON<Real> / 16 / UNIT;  // the first is the probe's
+    static constexpr Real LARGEST = 0x1p64;  // leaves float32 room for a reciprocal, and for a gradient
+};
+
+// Its probes are the series of half the degree. Where the kernel oscillates, the sources' shares of the value have both
+// signs, and their sum can vanish by chance. So a second probe gives each source the sign of its truncation, and the
+// estimate also counts the largest sum of sources along a path.
+template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE, true>> : RuleDefaults {
+    using Real = Number;
+    using Rule = PowerSeries<Real, DEGREE, true>;
+    using Probe = PowerSeries<Real, DEGREE / 2, true>;
+    struct State {
+        typename Rule::State solution;
+        typename Probe::State of_sizes, of_signs;
+        Real sources;
+    };
+    using Record = char;  // gradients are the plain rule's
+    static constexpr int LEVELS = 2;
+    static constexpr bool ESTIMATES = true;
+    const Rule rule;
+    const Probe probe;
+
+    __device__ explicit Estimated(Parameters parameters) : rule(parameters), probe(parameters) {}
+    __device__ State unreachable() const { return {}; }
+    __device__ State border(int i, int j) const { return {rule.border(i, j)}; }
+    __device__ __forceinline__ double value(const State& last) const { return rule.value(last.solution); }
+    __device__ __forceinline__ double error(const State& last) const {
+        return MARGIN * (extent(last.of_sizes) + extent(last.of_signs) + last.sources);
+    }
+    __device__ __forceinline__ double level(const State& last, int l) const {
+        return l == 0 ? value(last) : error(last) / fmax(fabs(value(last)), 1.0);
+    }
+
+    __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real r) const {
+        State next = {rule.step(up.solution, left.solution, diag.solution, r),
+                      probe.step(up.of_sizes, left.of_sizes, diag.of_sizes, r),
+                      probe.step(up.of_signs, left.of_signs, diag.of_signs, r)};
+        const typename Rule::Powers powers(r);
+        const Real right = source_of(left.solution.right, up.solution.lower, powers.of),
+                   lower = source_of(up.solution.lower, left.solution.right, powers.of);
+        const Real size = fabs(right) + fabs(lower);
+        next.of_sizes.right[1] += size, next.of_sizes.lower[1] += size;
+        next.of_signs.right[1] += right + lower, next.of_signs.lower[1] += right + lower;
+        next.sources = fmax(up.sources, left.sources) + size;
+        return next;
+    }
+
+    __device__ static Real size(const State& state) { return Rule::size(state.solution); }
+    __device__ __forceinline__ static State times(const State& state, Real factor) {
+        return {Rule::times(state.solution, factor), Probe::times(state.of_sizes, factor),
+                Probe::times(state.of_signs, factor), state.sources * factor};
+    }
+
+private:
+    using Edge = typename Rule::Edge;
+    static constexpr Real MARGIN = 8;
+
+    __device__ __forceinline__ static Real extent(const typename Probe::State& last) {
+        return Probe::template integral<true>(last.right, 0) + Probe::template integral<true>(last.lower, 0);
+    }
+
+    // Of one new edge: the first term that is left out, and the rounding of what the edge gains and what it keeps.
+    // The last counts for little, since it is random, and matters only in a sum over very many cells.
+    __device__ __forceinline__ static Real source_of(const Edge& opposite, const Edge& adjacent, const Edge& powers) {
+        Real left_out = powers[DEGREE + 1] * Rule::integral(adjacent, DEGREE + 1), size = fabs(left_out);
+#pragma unroll
+        for (int k = 1; k <= DEGREE; ++k) {
+            left_out = fma(opposite[k], powers[DEGREE + 1 - k], left_out);
+            size = fma(fabs(opposite[k]), fabs(powers[DEGREE + 1 - k]), size);
+        }
+        const Real rounded = fma(fabs(powers[1]), Rule::template integral<true>(adjacent, 0),
+                                 Rule::template integral<true>(opposite, 0, 1) / 128);
+        return copysign(fma(size, typename Rule::Powers(1).of[DEGREE + 1], rounded * EPSILON<Real>), left_out);
+    }
+};

@@ -1,0 +1,30 @@
+// For a job that sweeps only some of its pairs, which the host need not know.
+#include "job.cuh"
+
+// Fills `listed`, whose count must be zeroed. Its order changes from run to run, but no result depends on that.
+struct ListArguments {
+    SweepArguments job;  // of all the pairs
+    const bool* mask;    // in the shape of the values
+    Index* listed;
+};
+
+// Both kernels are templates, like all others, so that they are compiled only when they are asked for.
+template <class Count> __global__ void __launch_bounds__(WARP) list_pairs(const ListArguments list) {
+    const Pair pair(list.job, Index(blockIdx.x) * WARP + threadIdx.x);
+    if (pair.number >= list.job.pair_count || !list.mask[pair.place]) return;
+    list.listed[1 + atomicAdd(reinterpret_cast<Count*>(list.listed), Count(1))] = pair.number;
+}
+
+// Zeroes the words of a pipeline's launch, unless no listed pair is left for it.
+struct ClearArguments {
+    const Index* listed;
+    Index first_pair;
+    void* words;
+    Index word_count;
+};
+
+template <class Word> __global__ void __launch_bounds__(WARP) clear_if_listed(const ClearArguments job) {
+    if (*job.listed <= job.first_pair) return;
+    for (Index at = Index(blockIdx.x) * WARP + threadIdx.x; at < job.word_count; at += Index(gridDim.x) * WARP)
+        static_cast<Word*>(job.words)[at] = 0;
+}
