@@ -20,8 +20,8 @@ def sample(is_telling: bool, random: np.random.Generator) -> np.ndarray:
 def main() -> None:
     random = np.random.default_rng(0)
     telling, silent, silent_too = (sample(is_telling, random) for is_telling in (True, False, False))
-    shared = {"add_time": True, "dyadic_order": 1, "n_permutations": 99, "random_state": 0}
-    higher = {"higher_order": True, "regularization": 1e-5, "time_step": 0.5, "outer_dyadic_order": 1}
+    shared = {"add_time": True, "n_permutations": 99, "random_state": 0}
+    higher = {"higher_order": True, "regularization": 1e-5, "time_step": 0.5}
     for name, X in {"Telling against silent": telling, "Silent against silent": silent_too}.items():
         plain_p, higher_p = (signature_two_sample_test(X, silent, **shared, **kind).pvalue for kind in ({}, higher))
         print(f"{name}: p-value {plain_p:.3f} with the plain kernel, {higher_p:.3f} with the higher-order one")

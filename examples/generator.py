@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 import cudtw
-from cudtw.torch import SignatureMMD, check_signature_grid
+from cudtw.torch import SignatureMMD
 
 STEPS, BATCH = 16, 64
-KERNEL = {"static_kernel": "rbf", "rbf_scale": 1.0, "add_time": True, "dyadic_order": 1}
+KERNEL = {"static_kernel": "rbf", "rbf_scale": 1.0, "add_time": True}
 
 
 def simulate(dynamics: nn.Module, count: int, device: str) -> Tensor:
@@ -45,7 +45,6 @@ def main() -> None:
         generator[-1].bias.copy_(torch.tensor([0.0, 0.1]))
     data = simulate(Truth(), 2048, device)
     loss = SignatureMMD(**KERNEL)
-    check_signature_grid(data, **KERNEL)  # the loss itself never warns of a coarse grid
     optimizer = torch.optim.Adam(generator.parameters(), lr=0.05)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 200)
 

@@ -51,6 +51,7 @@ template <class Rung> __global__ void __launch_bounds__(WARP) judge_pairs(const 
         if (job.normalizes == job.is_rescaled) return found[2 * at];
         return job.normalizes ? asinh(found[2 * at]) : at == 0 && job.prefixes > 1 ? 1 : sinh(found[2 * at]);
     };
+    if (job.is_rescaled) is_wanted &= is_finite(found[2 * job.prefixes - 2]);  // or no cut would do
     if (job.normalizes && !job.is_rescaled) is_trusted &= fabs(found[0]) < 0x1p512;
     if (job.x.own_values) {
         const Rung of_x = job.x.own_rungs[x], of_y = job.y.own_rungs[y];

@@ -119,7 +119,7 @@ public:
         // Of the whole grid, if this is its last strip. Columns past its end feed only cells further right.
         __device__ __forceinline__ State last_cell() const {
             const int m = sweep.grid.m;
-            const State last = sweep.group.from_lane(Rule::outcome(pick(latest.row, (m - 1) % K)),
+            const State last = sweep.group.from_lane(Rule::reportable(pick(latest.row, (m - 1) % K)),
                                                      (m - 1) / K & (sweep.group.lanes - 1));
             const Rows rows = sweep.strip.rows;
             return rows.count > 0 && rows.last() == sweep.grid.n - 1 ? last : sweep.rule.unreachable();

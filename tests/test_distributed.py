@@ -146,7 +146,7 @@ def test_a_store_takes_the_same_job_in_any_form_and_no_other(tmp_path):
     assert_same(resume(cudtw.cdist_soft_dtw, padded(X, 9), **same).compute(), expected)
     for arguments, options, cause in [
         (("cdist_dtw", X), {}, "measure cdist_soft_dtw, not cdist_dtw"),
-        (("cdist_soft_dtw", X), {}, r"options \{'gamma': 2\}, not \{\}"),
+        (("cdist_soft_dtw", X), {}, r"options \{'gamma': 2\}, not \{'gamma': 1.0\}"),
         (("cdist_soft_dtw", X), {"gamma": 2, "dtype": "f4"}, "dtype float64, not float32"),
         (("cdist_soft_dtw", X), {"gamma": 2, "tile_size": 3}, "tile_size 2, not 3"),
         (("cdist_soft_dtw", [X[0], X[1], X[2] + 1e-15]), {"gamma": 2}, "other series as X"),

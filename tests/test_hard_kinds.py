@@ -185,7 +185,8 @@ def test_an_overflow_is_an_error_or_has_no_effect(entry):
     try:
         found = numbers(entry(*(array * (1.5e308 if entry.kind == "matrix" else 1e200) for array in inputs(entry))))
     except ArithmeticError as error:
-        assert ("even in float64" if is_signature(entry) else "overflows float64") in str(error)
+        is_refused = is_signature(entry) and entry.kind != "estimator"
+        assert ("even in float64" if is_refused else "overflows float64") in str(error)
     else:
         assert np.isfinite(found).all()
 

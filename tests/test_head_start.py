@@ -71,7 +71,7 @@ def test_it_still_warns_and_refuses(backend):
         with pytest.raises(cudtw.CoarseGridWarning):
             replayed(cudtw.signature_gram, 20 * X, 20 * X, dyadic_order=0)
     with pytest.raises(ArithmeticError, match="even in float64"):
-        replayed(cudtw.signature_gram, 1e4 * X, 1e4 * X)
+        replayed(cudtw.signature_gram, 1e20 * X, 1e20 * X)
     with pytest.raises(OverflowError, match=r"at \[0, 0\]"):
         replayed(cudtw.cdist_dtw, X + 1e30, X)
     with pytest.raises(ValueError, match="gamma"):

@@ -193,9 +193,9 @@ def test_the_points_of_many_short_paths_count_towards_the_gpu(emulated, monkeypa
     monkeypatch.setattr(runtime, "has_gpu", lambda: True)
     X = np.stack(walks(2, [8] * 600, 2)) / 9
     cudtw.dtw(X, X)
-    cudtw.signature_kernel(X[:300], X[300:])
+    cudtw.signature_kernel(X[:300], X[300:], dyadic_order=0)
     assert not emulated.launches
-    assert_close(cudtw.signature_kernel(X, X), cudtw.signature_kernel(X, X, device="cpu"))
+    assert_close(*(cudtw.signature_kernel(X, X, dyadic_order=0, device=each) for each in (None, "cpu")))
     assert emulated.launches
 
 

@@ -6,7 +6,7 @@ import pytest
 import cudtw
 
 from . import reference, signature_reference
-from .support import BANDS, assert_close, assert_gradients_match, walks
+from .support import BANDS, ON_ANY_GRID, assert_close, assert_gradients_match, walks
 from .test_memory import least_budget
 
 # On both sides of the edges of chunks, tiles and strips.
@@ -27,6 +27,7 @@ def test_every_shape_from_a_tape_and_from_checkpoints(force_shape, columns, chan
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize("channels", [2, 16, 21])
+@ON_ANY_GRID
 def test_every_rule(force_shape, channels):
     force_shape(32, 2, "pipeline")
     X = walks(3, (1, 2, 70, 133), channels)

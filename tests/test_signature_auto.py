@@ -20,7 +20,7 @@ from .test_signature_cancellation import out_and_back
 REAL = json.loads((ROOT / "tests" / "cases" / "signature_accuracy.json").read_text())
 each_real_pair = pytest.mark.parametrize("case", REAL, ids=lambda case: f"{case['data']} {case['x']} {case['options']}")
 # With themselves, these need each rung in turn; and the last is a single point.
-LADDER = [size * path for size, path in zip((0.3, 1, 4, 15, 1), walks(3, (12, 7, 4, 2, 1), 2), strict=True)]
+LADDER = [size * path for size, path in zip((0.3, 1, 5, 15, 1), walks(3, (12, 7, 4, 2, 1), 2), strict=True)]
 
 
 def one_channel(product):
@@ -184,7 +184,7 @@ def test_an_unchecked_call_chooses_on_the_device(emulated):
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize(("lanes", "schedule"), [(2, "in_turn"), (32, "pipeline")])
+@pytest.mark.parametrize(("lanes", "schedule"), [(16, "in_turn"), (32, "pipeline")])
 def test_selected_pairs_in_each_schedule_and_any_budget(force_shape, lanes, schedule):
     force_shape(lanes, 2, schedule)
     X, weights = [*LADDER, *walks(5, [70], 2)], np.random.default_rng(0).standard_normal((6, 6))

@@ -190,6 +190,27 @@ def test_tiny_float32_paths_keep_their_signal(torch_device, channels):
     assert_close([host(each) / exact for each in found], [1, 1], 1e-3)
 
 
+def test_a_generator_cannot_learn_the_solvers_error(torch_device):
+    """On an unrefined grid of finite differences, this loss turns far negative."""
+    torch.manual_seed(0)
+    series = dataset("GunPoint")[0][:, 3::6][:, :24]
+    real = torch.tensor((series - series.mean(1, keepdims=True)) / series.std(1, keepdims=True), device=torch_device)
+    memory, head = torch.nn.GRU(2, 16, batch_first=True).to(torch_device), torch.nn.Linear(16, 1).to(torch_device)
+    optimizer, losses = torch.optim.Adam([*memory.parameters(), *head.parameters()], 0.02), []
+    kernel = {"add_time": True, "basepoint": True}
+    for step in range(121):
+        generated, batch = head(memory(torch.randn(16, 24, 2).to(torch_device))[0]), real[torch.randperm(50)[:16]]
+        loss = ct.signature_mmd2(generated, batch, **kernel)
+        if step % 40 == 0:
+            exact = reference.mmd2(host(generated), host(batch), gram=exact_signature.gram, **kernel)
+            assert_close(host(loss), exact, 1e-4)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    assert np.mean(losses[-20:]) < np.mean(losses[:5]) / 4
+
+
 def test_modules(torch_device):
     *_, x, y = samples(torch_device)
     module = ct.SignatureMMD(static_kernel="rbf", rbf_scale=torch.nn.Parameter(torch.tensor(0.7)), unbiased=False)
@@ -223,7 +244,8 @@ def test_second_derivatives_raise(function):
 
 @pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
 @pytest.mark.parametrize("function", [ct.signature_kernel, ct.signature_mmd2])
-def test_every_sweep_keeps_to_the_budget(torch_backend, emulated, function):
+@pytest.mark.parametrize(("options", "budget"), [(FIXED, 200_000), ({}, 4_000_000)], ids=["fixed", "auto"])
+def test_every_sweep_keeps_to_the_budget(torch_backend, emulated, function, options, budget):
     x, y = leaves("cpu", walks(1, [200] * 3, 2), walks(2, [200] * 3, 2))
-    function(x, y, memory_budget=200_000).sum().backward()
-    assert 0 < emulated.peak_workspace <= 200_000
+    function(x, y, memory_budget=budget, **options).sum().backward()
+    assert 0 < emulated.peak_workspace <= budget and x.grad.isfinite().all()

@@ -20,6 +20,8 @@ def judge(demand: Demand, attempt: Attempt, standing: Standing) -> None:
     is_trusted, is_wanted = errors <= attempt.trust, (x.lengths > 0) & (y.lengths > 0)
     if attempt.cost_scale is not None:
         is_trusted &= 2.0**-60 < attempt.cost_scale < 2.0**60
+    if attempt.is_rescaled:
+        is_wanted &= np.isfinite(values[..., -1])
     if demand.normalizes and not attempt.is_rescaled:
         is_trusted &= abs(values[..., 0]) < 2.0**512
         values = np.arcsinh(values)

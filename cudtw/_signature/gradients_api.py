@@ -48,7 +48,7 @@ def signature_kernel_value_and_grad(
     n_jobs: int | None = None,
     check_finite: bool = True,
 ) -> KernelValueAndGrad:
-    """`signature_kernel` and its gradients, which are exact for the finite-difference kernel at any dyadic order.
+    """`signature_kernel` and its gradients, which are the exact derivatives of the value that it returns.
 
     Parameters
     ----------
@@ -69,9 +69,9 @@ def signature_kernel_value_and_grad(
     Examples
     --------
     >>> from cudtw import signature_kernel_value_and_grad
-    >>> value, grad_x, grad_y = signature_kernel_value_and_grad([0, 0.5], [0, 1])  # 1 + z + z^2 / 4
-    >>> float(value), grad_x.tolist()
-    (1.5625, [-1.25, 1.25])
+    >>> value, grad_x, grad_y = signature_kernel_value_and_grad([0, 0.5], [0, 1])
+    >>> round(float(value), 3), grad_x.round(3).tolist()
+    (1.566, [-1.272, 1.272])
     """
     kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
     names = names_in_wrt(wrt, "rbf_scale")
@@ -138,8 +138,8 @@ def signature_gram_vjp(
     Examples
     --------
     >>> from cudtw import signature_gram_vjp
-    >>> signature_gram_vjp([[0, 0.5]], [[0, 1], [0, -1]], [[1, 2]]).grad_X
-    array([[ 0.25, -0.25]])
+    >>> signature_gram_vjp([[0, 0.5]], [[0, 1], [0, -1]], [[1, 2]]).grad_X.round(3)
+    array([[ 0.268, -0.268]])
     """
     kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
     names, weights = names_in_wrt(wrt, "rbf_scale"), read_array(cotangent, "cotangent")
@@ -191,9 +191,9 @@ def signature_kernel_from_gram_value_and_grad(
     Examples
     --------
     >>> from cudtw import signature_kernel_from_gram_value_and_grad
-    >>> signature_kernel_from_gram_value_and_grad([[0, 0], [0, 0.5]]).grad
-    array([[ 1.25, -1.25],
-           [-1.25,  1.25]])
+    >>> signature_kernel_from_gram_value_and_grad([[0, 0], [0, 0.5]]).grad.round(3)
+    array([[ 1.272, -1.272],
+           [-1.272,  1.272]])
     """
     kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
     with matrices(static_gram, lengths, options, STATIC_GRAMS, _SWEEPS * kernel.work_per_point) as (call, caller):

@@ -69,7 +69,7 @@ def higher_order_signature_gram(
     --------
     >>> from cudtw import higher_order_signature_gram
     >>> X = [[0, 0.1, 0.5], [0, -0.1, -0.5], [0, 0.1, -0.5]]
-    >>> higher_order_signature_gram(X, normalize=True, outer_dyadic_order=1).diagonal().round(6)
+    >>> higher_order_signature_gram(X, normalize=True).diagonal().round(6)
     array([1., 1., 1.])
     """
     higher, options = picked(OuterOptions, locals()).checked(picked(KernelOptions, locals())), picked(Options, locals())

@@ -88,7 +88,7 @@ class KernelOptions(NamedTuple):
         """Settles a statistic's `add_time=None`. Of one bare channel, the kernel sees little but the end points."""
         if self.add_time is not None:
             return self
-        is_bare = channels == 1 and not flag(self.lead_lag, "lead_lag")
+        is_bare = bool(channels == 1) and not flag(self.lead_lag, "lead_lag")
         return self._replace(add_time=is_bare and self.chosen_solver == "auto")
 
     def spelt_out(self) -> "KernelOptions":

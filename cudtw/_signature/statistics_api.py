@@ -65,7 +65,7 @@ def signature_mmd2(
     >>> from cudtw import signature_mmd2
     >>> rising, falling = [[0, 0.5], [0, 0.6]], [[0, -0.5], [0, -0.6]]
     >>> round(float(signature_mmd2(rising, falling)), 2)
-    1.2
+    1.92
     """
     with _samples(X, Y, picked(KernelOptions, locals()), picked(Options, locals())) as (call, caller, kernel):
         statistics.require_samples(call.x.size, call.y.size, unbiased := flag(unbiased, "unbiased"))
@@ -121,7 +121,7 @@ def signature_score(
     --------
     >>> from cudtw import signature_score
     >>> signature_score([[0, 0.5], [0, 0.6]], [[0, 0.55], [0, -0.55]]).round(2)
-    array([-1.33, -0.12])
+    array([-2.8 , -0.87])
     """
     with _samples(X, Y, picked(KernelOptions, locals()), picked(Options, locals())) as (call, caller, kernel):
         statistics.require_sample("X", call.x.size, unbiased=True)

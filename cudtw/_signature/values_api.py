@@ -57,7 +57,7 @@ def signature_kernel(
     Examples
     --------
     >>> from cudtw import signature_kernel
-    >>> round(float(signature_kernel([0, 1], [0, 1], dyadic_order=6)), 4)  # the Bessel function I0(2)
+    >>> round(float(signature_kernel([0, 1], [0, 1])), 4)  # the Bessel function I0(2)
     2.2796
     >>> float(signature_kernel([0, 1], [0, 1], solver="truncated", depth=2))  # 1 + 1 + 1 / 4
     2.25

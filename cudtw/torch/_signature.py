@@ -64,7 +64,7 @@ def signature_kernel(
     >>> x = torch.tensor([[[0.0], [0.5]]], requires_grad=True)
     >>> signature_kernel(x, torch.tensor([[[0.0], [1.0]]])).backward()
     >>> x.grad.flatten()
-    tensor([-1.2500,  1.2500])
+    tensor([-1.2717,  1.2717])
     """
     given = KernelOptions(
         static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,

@@ -32,8 +32,8 @@ template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
         const Real size = fabs(last.solution.corner), error = UNIT * (last.peak + fabs(last.probe));  // a peak loses NaN
         return l == 0 ? value(last) : size < LARGEST ? error / fmax(size, Real(1)) : infinity<Real>();
     }
-    __device__ static State outcome(const State& last) {
-        return {Rule::outcome(last.solution), last.probe, 0, last.peak};
+    __device__ static State reportable(const State& last) {
+        return {Rule::reportable(last.solution), last.probe, 0, last.peak};
     }
 
     __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real z) const {

@@ -33,7 +33,7 @@ template <class Number> struct Legendre : RuleDefaults {
     __device__ State unreachable() const { return {}; }
     __device__ State border(int, int) const { return {1}; }
     __device__ double value(const State& last) const { return last.corner; }
-    __device__ static State outcome(const State& last) { return {last.corner}; }
+    __device__ static State reportable(const State& last) { return {last.corner}; }
 
     __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real z) const {
         Record unused;

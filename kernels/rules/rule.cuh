@@ -28,7 +28,7 @@ struct RuleDefaults {
     };
 
     // What is reported of the last cell. A field that this clears need not stay in a register for each column.
-    template <class State> __device__ static const State& outcome(const State& last) { return last; }
+    template <class State> __device__ static const State& reportable(const State& last) { return last; }
     // Of the value in the last cell's state. The way back starts from it.
     template <class State> __device__ double slope(const State&) const { return 1; }
 };
