@@ -94,7 +94,8 @@ template <class Real> __global__ void __launch_bounds__(WARP) cut_steps(const Cu
         const Index at = first + threadIdx.x;
         const Real *point = whole + at * job.channels, *next = at + 1 < length ? point + job.channels : point;
         double square = 0;
-        for (Index c = 0; at < length && c < job.channels; ++c) square = fma(next[c] - point[c], next[c] - point[c], square);
+        for (Index c = 0; at < length && c < job.channels; ++c)
+            square = fma(next[c] - point[c], next[c] - point[c], square);
         const double share = sqrt(square) / job.path_lengths[path];
         // The last point is a piece of its own.
         const int pieces = at < length ? 1 + int(share <= 2 ? share * (job.spare_points + length / 2 - 0.5) : 0) : 0;
@@ -105,8 +106,9 @@ template <class Real> __global__ void __launch_bounds__(WARP) cut_steps(const Cu
         }
         const Index place = count + end - pieces;
         for (int piece = 0; piece < pieces; ++piece) {
+            Real* const own = cut + (place + piece) * job.channels;
             for (Index c = 0; c < job.channels; ++c)
-                cut[(place + piece) * job.channels + c] = fma(Real(piece) / pieces, next[c] - point[c], point[c] - whole[c]);
+                own[c] = fma(Real(piece) / pieces, next[c] - point[c], point[c] - whole[c]);
         }
         if (at + 1 < length) job.firsts[start + at] = job.starts[path] + place, job.pieces[start + at] = pieces;
         count += lanes.from_lane(end, WARP - 1);

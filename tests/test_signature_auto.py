@@ -137,6 +137,17 @@ def test_errors_that_the_kernel_does_not_show(backend, x, y):
     assert_close(cudtw.signature_kernel(x, y), float(exact.kernel(x, y)), 1e-4)
 
 
+@pytest.mark.parametrize(("seed", "kind"), [(160, "turning"), (195, "turning"), (196, "smooth")])
+def test_rounding_counts_where_the_sizes_of_its_sources_cancel(device, seed, kind):
+    """Each batch has a pair of large waves, whose rounding is magnified far from where it arises."""
+    X, Y, _ = exact.hard_pairs(seed, kind, 100, longest=40)
+    X, Y = ([path.astype(np.float32).astype(float) for path in paths] for paths in (X, Y))
+    found = cudtw.signature_kernel(X, Y, rtol=1e-10, check_finite=False)
+    ends = np.array([[path[-1, 0] - path[0, 0] for path in paths] for paths in (X, Y)])
+    assert np.isfinite(found).sum() > 70
+    assert_close(found[np.isfinite(found)], one_channel(ends.prod(axis=0))[np.isfinite(found)], 1e-10)
+
+
 @pytest.mark.parametrize("size", [1e-25, 1e22])
 def test_an_rbf_scale_beyond_float32(backend, size):
     x, y = (size * path for path in walks(1, (9, 12), 2, np.float32))
@@ -151,7 +162,7 @@ def test_a_given_kernel_whose_differences_cancel(backend):
 
 
 def test_a_long_pair_in_float64_reaches_1e_10(device):
-    x, y = walks(4, (3000, 3000))
+    x, y = walks(4, (4000, 4000))
     assert_close(cudtw.signature_kernel(x, y, rtol=1e-10), one_channel((x[-1] - x[0]) * (y[-1] - y[0]))[0], 1e-10)
 
 

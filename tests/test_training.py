@@ -49,11 +49,17 @@ def raw_signatures(x, y, scale, lengths):
 
 def normalised_signatures(x, y, scale, lengths):
     kernel = {"static_kernel": "rbf", "rbf_scale": scale, "normalize": True, "lead_lag": True, "add_time": True}
-    return ct.signature_mmd2(x / 2, y / 2, x_lengths=lengths, **kernel)
+    return ct.signature_mmd2(x / 2, y / 2, x_lengths=lengths, dyadic_order=0, **kernel)
+
+
+def normalised_by_default(x, y, scale, lengths):
+    """The three matrices of an MMD would be more launches than CUDA queues."""
+    kernel = {"static_kernel": "rbf", "rbf_scale": scale, "normalize": True, "lead_lag": True, "add_time": True}
+    return ct.signature_gram(x / 2, y / 2, x_lengths=lengths, **kernel).sum()
 
 
 def signatures(*inputs):
-    return raw_signatures(*inputs) + normalised_signatures(*inputs)
+    return raw_signatures(*inputs) + normalised_signatures(*inputs) + normalised_by_default(*inputs)
 
 
 ALIGN = ct.Align(steps=[(1, 0), (1, 1), (0, 2)], step_weights=[1, 2, 1.5], minimum="sparsemin")
@@ -313,7 +319,9 @@ def test_distributed_data_parallel(torch_device, tmp_path, monkeypatch):
 SIZES = pytest.mark.parametrize(("length", "channels"), [(9, 3), (400, 3), (200, 40)])
 
 
-@pytest.mark.parametrize("loss", [paired, all_pairs, matrices, derived, raw_signatures, normalised_signatures])
+@pytest.mark.parametrize(
+    "loss", [paired, all_pairs, matrices, derived, raw_signatures, normalised_signatures, normalised_by_default]
+)
 @SIZES
 def test_the_loss_joins_torchs_stream_and_does_not_wait(cuda, cupy, loss, length, channels):
     """Each way has a late input, which is still zero for work on any other stream."""

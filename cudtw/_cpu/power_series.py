@@ -11,7 +11,7 @@ from typing import Any
 
 from .unrolling import Symbol, unrolled
 
-MARGIN = 8
+MARGIN, _EPSILON = 8, 2.0**-52
 Edge = list[Symbol]
 
 
@@ -33,16 +33,13 @@ def _integral(terms: list[Symbol], a: int) -> Symbol:
     return total
 
 
-def _share(first: Edge, second: Edge, *places: int) -> None:
-    for at in places:
-        first[at] = second[at] = (first[at] + second[at]) * 0.5
-
-
 def _crossings(up: list[Symbol], left: list[Symbol], corners: int) -> list[tuple[Edge, Edge]]:
     """For each new edge, the one opposite it and the other."""
     right, lower = _edges(left)[0], _edges(up)[1]
     if corners == 1:
-        _share(right, lower, 0, -1)
+        mean = (right[0] + lower[0]) * 0.5
+        right[-1] = lower[-1] = (((right[0] - mean) + (lower[0] - mean)) + (right[-1] + lower[-1])) * 0.5
+        right[0] = lower[0] = mean
     return [(right, lower), (lower, right)]
 
 
@@ -94,7 +91,7 @@ def split(mass: list[Symbol], record: list[Symbol], corners: int) -> list[Symbol
     (right, lower), powers = _seeded(mass), _powers(record[0], len(mass) // 2 - 2)
     left, up = _uncrossed(right, lower, powers), _uncrossed(lower, right, powers)
     if corners == 1:
-        _share(left, up, 0)
+        left[0] = up[0] = (left[0] + up[0]) * 0.5
     sides = zip((right, lower), _edges(record), strict=True)
     terms = [edge[a] * slopes[a] for edge, slopes in sides for a in range(1, len(edge))]
     return [*left, record[0].constant(0), *up, functools.reduce(add, reversed(terms))]
@@ -112,16 +109,15 @@ def upward(masses: list[Symbol]) -> list[Symbol]:
     return [masses[0].constant(0)] * len(left) + [*up[:-1], masses[0].constant(0)]
 
 
-def _source(opposite: Edge, adjacent: Edge, powers: list[Any]) -> Symbol:
+def _source(opposite: Edge, adjacent: Edge, powers: list[Any]) -> tuple[Symbol, Symbol, Symbol]:
     opposite, adjacent, beyond = opposite[:-1], adjacent[:-1], len(powers) - 1
     terms = [
         powers[beyond] * _integral(adjacent, beyond),
         *(opposite[k] * powers[beyond - k] for k in range(1, beyond)),
     ]
     gained, kept = _integral(list(map(abs, adjacent)), 0), _integral(list(map(abs, opposite[1:])), 1)
-    rounded = (abs(powers[1]) * gained + kept * (1 / 128)) * 2.0**-52
-    size = functools.reduce(add, map(abs, terms)) * (1 / math.factorial(beyond)) + rounded
-    return size.with_sign_of(functools.reduce(add, terms))
+    size = functools.reduce(add, map(abs, terms)) * (1 / math.factorial(beyond))
+    return size.with_sign_of(functools.reduce(add, terms)), abs(powers[1]) * gained, kept
 
 
 @unrolled
@@ -130,8 +126,10 @@ def estimating_step(up: list[Symbol], left: list[Symbol], r: Symbol, degree: int
     own, probe = 2 * degree + 4, 2 * (degree // 2) + 4
     result = _step(up[:own], left[:own], r, 1)
     right, lower = (_source(*edges, _powers(r, degree + 1)) for edges in _crossings(up[:own], left[:own], 2))
-    size = abs(right) + abs(lower)
-    for first, source in ((own, size), (own + probe, right + lower)):
-        state = _step(up[first : first + probe], left[first : first + probe], r, 1)
-        result += [each + source if at % (probe // 2) == 1 else each for at, each in enumerate(state)]
+    left_out, gained, kept = map(add, right, lower)
+    size = gained * (_EPSILON / 4) + (abs(right[0]) + abs(lower[0]))
+    noise = r.equals(0).where(0, (gained + kept).with_sign_of_last_bit() * (16 * _EPSILON))
+    for first, sources in ((own, {1: size}), (own + probe, {0: noise, 1: left_out + noise})):
+        for edge in _edges(_step(up[first : first + probe], left[first : first + probe], r, 1)):
+            result += [each + sources[at] if at in sources else each for at, each in enumerate(edge)]
     return [*result, (up[-1] > left[-1]).where(up[-1], left[-1]) + size]

@@ -1,7 +1,7 @@
 """Exact gradients of what a solver computes, through the normalisation and the transforms."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -130,8 +130,9 @@ class _Climb:
             tables[0] = _matrices_shape(ladder.call)
         shapes = *tables, (*self.values.shape, 2) if self.values.ndim == 1 else (2,)
         totals = [xp.zeros(shape) if wants else None for shape, wants in zip(shapes, wanted[:3], strict=True)]
+        weights_for = cache(partial(self._weights_for, weights))
         for rung, call, measure in self.sweeps:
-            _, *parts = _swept(call, measure, self._weights_for(rung, weights), wanted)
+            _, *parts = _swept(call, measure, weights_for(rung.is_rescaled), wanted)
             for at, (total, part) in enumerate(zip(totals, parts, strict=True)):
                 if total is not None and rung.cuts and at < 2:
                     _, firsts, pieces = ladder.cuts[sides[at]]
@@ -140,11 +141,11 @@ class _Climb:
                     total += part
         return Gradients(self.values, *totals)
 
-    def _weights_for(self, rung: Rung, weights: Array | None) -> Array | None:
+    def _weights_for(self, weights: Array | None, is_rescaled: bool) -> Array | None:
         """A rescaled rule differentiates the inverse hyperbolic sine of the kernel, and any other the kernel."""
-        if rung.is_rescaled == self._ladder.kernel.normalize:
+        if is_rescaled == self._ladder.kernel.normalize:
             return weights
-        slopes = np.hypot(self.values, 1) if rung.is_rescaled else 1 / np.cosh(self.values)
+        slopes = np.hypot(self.values, 1) if is_rescaled else 1 / np.cosh(self.values)
         return slopes if weights is None else weights * slopes
 
 

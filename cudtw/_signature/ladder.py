@@ -76,6 +76,7 @@ class Ladder:
         elif kernel.cost is not RbfIncrements:  # whose increments are at most 2
             self.rungs += _REFINED
         self._paths: dict[np.dtype, Call] = {}
+        self._measures: dict[tuple[np.dtype, int], Measure] = {}
 
     def paths(self, dtype: np.dtype | None = None) -> Call:
         """Transformed, by default in the type of the first rung."""
@@ -139,8 +140,10 @@ class Ladder:
         elif rung.dyadic_order > 0:
             call = call.mapped(lambda batch: _planned_up_to(batch, rung.most_points))
         call = call if side is None else call.with_itself((call.x, call.y)[side])
-        kernel = self.kernel._replace(rule=rung.rule, orders=(rung.dyadic_order,) * 2)
-        return call._replace(selection=selection), kernel.measure(rung.dtype)._replace(output=self.output)
+        # With a scale on a GPU, working out a measure takes several launches.
+        if (key := (rung.dtype, rung.dyadic_order)) not in self._measures:
+            self._measures[key] = self.kernel._replace(orders=(rung.dyadic_order,) * 2).measure(rung.dtype)
+        return call._replace(selection=selection), self._measures[key]._replace(rule=rung.rule, output=self.output)
 
     def _blank_standing(self, shape: tuple[int, ...]) -> Standing:
         pairs = shape[:-1] if self.output is Output.PREFIXES else shape

@@ -29,7 +29,8 @@ template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
     __device__ State border(int i, int j) const { return {rule.border(i, j)}; }
     __device__ double value(const State& last) const { return rule.value(last.solution); }
     __device__ double level(const State& last, int l) const {
-        const Real size = fabs(last.solution.corner), error = UNIT * (last.peak + fabs(last.probe));  // a peak loses NaN
+        const Real size = fabs(last.solution.corner);
+        const Real error = UNIT * (last.peak + fabs(last.probe));  // the peak alone would lose a NaN
         return l == 0 ? value(last) : size < LARGEST ? error / fmax(size, Real(1)) : infinity<Real>();
     }
     __device__ static State reportable(const State& last) {
@@ -53,8 +54,8 @@ private:
 };
 
 // Its probes are the series of half the degree. Where the kernel oscillates, the sources' shares of the value have both
-// signs, and their sum can vanish by chance. So a second probe gives each source the sign of its truncation, and the
-// estimate also counts the largest sum of sources along a path.
+// signs, and their sizes can add up to nothing. So a second probe takes the truncation with its own sign, and the
+// rounding with a random one, as the errors do. The estimate also counts the largest sum of sources along a path.
 template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE, true>> : RuleDefaults {
     using Real = Number;
     using Rule = PowerSeries<Real, DEGREE, true>;
@@ -86,11 +87,16 @@ template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE,
                       probe.step(up.of_sizes, left.of_sizes, diag.of_sizes, r),
                       probe.step(up.of_signs, left.of_signs, diag.of_signs, r)};
         const typename Rule::Powers powers(r);
-        const Real right = source_of(left.solution.right, up.solution.lower, powers.of),
-                   lower = source_of(up.solution.lower, left.solution.right, powers.of);
-        const Real size = fabs(right) + fabs(lower);
+        const Source right = source_of(left.solution.right, up.solution.lower, powers.of),
+                     lower = source_of(up.solution.lower, left.solution.right, powers.of);
+        const Real gained = right.gained + lower.gained, kept = right.kept + lower.kept;
+        // The gains of equal steps round alike. What an edge keeps rounds at random, and counts as noise alone.
+        const Real size = fma(gained, EPSILON<Real> / 4, fabs(right.left_out) + fabs(lower.left_out));
+        const Real noise = r != 0 ? 16 * EPSILON<Real> * with_random_sign(gained + kept) : 0;
+        const Real with_sign = (right.left_out + lower.left_out) + noise;
         next.of_sizes.right[1] += size, next.of_sizes.lower[1] += size;
-        next.of_signs.right[1] += right + lower, next.of_signs.lower[1] += right + lower;
+        next.of_signs.right[1] += with_sign, next.of_signs.lower[1] += with_sign;
+        next.of_signs.right[0] += noise, next.of_signs.lower[0] += noise;
         next.sources = fmax(up.sources, left.sources) + size;
         return next;
     }
@@ -109,17 +115,24 @@ private:
         return Probe::template integral<true>(last.right, 0) + Probe::template integral<true>(last.lower, 0);
     }
 
-    // Of one new edge: the first term that is left out, and the rounding of what the edge gains and what it keeps.
-    // The last counts for little, since it is random, and matters only in a sum over very many cells.
-    __device__ __forceinline__ static Real source_of(const Edge& opposite, const Edge& adjacent, const Edge& powers) {
-        Real left_out = powers[DEGREE + 1] * Rule::integral(adjacent, DEGREE + 1), size = fabs(left_out);
+    // That of its last bit.
+    __device__ static Real with_random_sign(Real size) {
+        return copysign(size, Format<Real>::real(Format<Real>::bits(size) << (8 * sizeof(Real) - 1)));
+    }
+
+    // Of one new edge: the first term that is left out, and the sizes of what it gains and what it keeps.
+    struct Source {
+        Real left_out, gained, kept;
+    };
+    __device__ __forceinline__ static Source source_of(const Edge& opposite, const Edge& adjacent, const Edge& powers) {
+        Real sum = rounded_product(powers[DEGREE + 1], Rule::integral(adjacent, DEGREE + 1)), size = fabs(sum);
 #pragma unroll
         for (int k = 1; k <= DEGREE; ++k) {
-            left_out = fma(opposite[k], powers[DEGREE + 1 - k], left_out);
+            sum = fma(opposite[k], powers[DEGREE + 1 - k], sum);
             size = fma(fabs(opposite[k]), fabs(powers[DEGREE + 1 - k]), size);
         }
-        const Real rounded = fma(fabs(powers[1]), Rule::template integral<true>(adjacent, 0),
-                                 Rule::template integral<true>(opposite, 0, 1) / 128);
-        return copysign(fma(size, typename Rule::Powers(1).of[DEGREE + 1], rounded * EPSILON<Real>), left_out);
+        return {copysign(rounded_product(size, typename Rule::Powers(1).of[DEGREE + 1]), sum),
+                rounded_product(fabs(powers[1]), Rule::template integral<true>(adjacent, 0)),
+                Rule::template integral<true>(opposite, 0, 1)};
     }
 };

@@ -54,7 +54,13 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
 
     __device__ __forceinline__ State step(State up, State left, const State&, Real r, Record& record) const {
         const Powers powers(r);
-        share_corner(up.lower[0], left.right[0]), share_corner(up.lower[LOST], left.right[LOST]);
+        if constexpr (ONE_CORNER) {
+            // A corner's rounding would travel down the diagonal, and be magnified wherever the kernel grows there.
+            Real &first = up.lower[0], &second = left.right[0];
+            const Real mean = (first + second) / 2, lost = up.lower[LOST] + left.right[LOST];
+            up.lower[LOST] = left.right[LOST] = (((first - mean) + (second - mean)) + lost) / 2;
+            first = second = mean;
+        }
         State next;
         cross(left.right, up.lower, powers.of, next.right, record.right);
         cross(up.lower, left.right, powers.of, next.lower, record.lower);
@@ -72,7 +78,8 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
                 in_r = fma(right.edge[a], record.right[a - 1], fma(below.lower.edge[a], record.lower[a - 1], in_r));
         }
         Flow flow = {{0, uncross(below.lower, right, powers.of)}, uncross(right, below.lower, powers.of), 0, in_r};
-        share_corner(flow.up.lower.edge[0], flow.left.edge[0]);
+        Real &first = flow.up.lower.edge[0], &second = flow.left.edge[0];
+        if constexpr (ONE_CORNER) first = second = (first + second) / 2;
         return flow;
     }
 
@@ -111,10 +118,6 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
     }
 
 private:
-    __device__ static void share_corner(Real& first, Real& second) {
-        if constexpr (ONE_CORNER) first = second = (first + second) / 2;
-    }
-
     __device__ __forceinline__ static void cross(const Edge& opposite, const Edge& adjacent, const Edge& powers,
                                                  Edge& result, Real (&slopes)[DEGREE]) {
         result[0] = compensated_sum(adjacent[0], integral(adjacent, 0, 1) + adjacent[LOST], result[LOST]);
