@@ -128,7 +128,7 @@ def estimating_step(up: list[Symbol], left: list[Symbol], r: Symbol, degree: int
     right, lower = (_source(*edges, _powers(r, degree + 1)) for edges in _crossings(up[:own], left[:own], 2))
     left_out, gained, kept = map(add, right, lower)
     size = gained * (_EPSILON / 4) + (abs(right[0]) + abs(lower[0]))
-    noise = r.equals(0).where(0, (gained + kept).with_sign_of_last_bit() * (16 * _EPSILON))
+    noise = r.equals(0).where(0, (gained + kept).with_sign_of_low_bit() * (16 * _EPSILON))
     for first, sources in ((own, {1: size}), (own + probe, {0: noise, 1: left_out + noise})):
         for edge in _edges(_step(up[first : first + probe], left[first : first + probe], r, 1)):
             result += [each + sources[at] if at in sources else each for at, each in enumerate(edge)]

@@ -30,9 +30,9 @@ class Symbol:
     def with_sign_of(self, other: "Symbol") -> "Symbol":
         return self._called("copysign", other)
 
-    def with_sign_of_last_bit(self) -> "Symbol":
+    def with_sign_of_low_bit(self) -> "Symbol":
         words = ir.VectorType(ir.IntType(64), self.value.type.count)
-        shifted = self.builder.shl(self.builder.bitcast(self.value, words), ir.Constant(words, [63] * words.count))
+        shifted = self.builder.shl(self.builder.bitcast(self.value, words), ir.Constant(words, [55] * words.count))
         return self.with_sign_of(Symbol(self.builder, self.builder.bitcast(shifted, self.value.type)))
 
     def __add__(self, other: Any) -> "Symbol":

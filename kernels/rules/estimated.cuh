@@ -115,9 +115,9 @@ private:
         return Probe::template integral<true>(last.right, 0) + Probe::template integral<true>(last.lower, 0);
     }
 
-    // That of its last bit.
+    // That of a low bit. The last would be even too often, as ties are rounded.
     __device__ static Real with_random_sign(Real size) {
-        return copysign(size, Format<Real>::real(Format<Real>::bits(size) << (8 * sizeof(Real) - 1)));
+        return copysign(size, Format<Real>::real(Format<Real>::bits(size) << (8 * sizeof(Real) - 9)));
     }
 
     // Of one new edge: the first term that is left out, and the sizes of what it gains and what it keeps.
