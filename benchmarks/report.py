@@ -31,10 +31,12 @@ _AXES = {"length": "Length", "channels": "Channels", "batch": "Pairs", "band": "
 def headlines() -> str:
     lines = []
     for (group, name), title in HEADLINES.items():
-        (row,) = (row for row in Results.load(group).rows if row.name == name)
+        results = Results.load(group)
+        (row,) = (row for row in results.rows if row.name == name)
         peer = re.sub(r" \([^()]*off by[^()]*\)", "", f"{row.peer[0]} {row.peer[1]}") if row.peer else ""
-        lines.append((title, str(row.ours), peer))
-    return table(("float32, on an H100 unless noted", "cudtw", "Best peer"), lines)
+        gpu = re.match(r"NVIDIA (\w+)", results.hardware)
+        lines.append((title, gpu[1] if gpu else "CPU", str(row.ours), peer))
+    return table(("In float32", "Device", "cudtw", "Best peer"), lines)
 
 
 def section(group: str) -> str:
