@@ -61,9 +61,8 @@ def cut_steps(batch: Batch, path_lengths: np.ndarray) -> Cut:
     pieces = 1 + np.where(shares <= 2, shares * (SPARE_POINTS + lengths[path] // 2 - 0.5), 0).astype(np.int64)
 
     step, piece = number_points(batch.points, pieces)
-    points = (batch.points[rows] - batch.points[batch.starts[path]])[step] + (piece / pieces[step])[:, None] * steps[
-        step
-    ]
+    from_origin = batch.points[rows] - batch.points[batch.starts[path]]
+    points = from_origin[step] + (piece / pieces[step])[:, None] * steps[step]
     firsts, by_row = running_starts(pieces), np.zeros((2, len(batch.points)), np.int64)
     by_row[:, rows[is_step]] = firsts[:-1][is_step], pieces[is_step]
     limits = firsts[running_starts(lengths)]
