@@ -22,7 +22,14 @@ def home_engine(gpu: int | None) -> Engine:
 
 
 def choose_engine(
-    device: str | None, n_jobs: int | None, *, home: int | None, work: float, pairs: int = 1, besides: float = 0
+    device: str | None,
+    n_jobs: int | None,
+    *,
+    home: int | None,
+    work: float,
+    pairs: int = 1,
+    besides: float = 0,
+    checks: bool = False,
 ) -> Engine:
     """`work` is that of the sweep, in which each pair has a lane. What comes `besides` takes as long for any pairs."""
     if n_jobs is not None and (n_jobs := whole_number(n_jobs, "n_jobs")) == 0:
@@ -38,7 +45,8 @@ def choose_engine(
         raise ValueError(f'{source} must be "cpu", "cuda" or, for example, "cuda:1", not {device!r}.')
     if match[0] == "cpu":
         return CpuEngine(n_jobs)
-    return CudaEngine(runtime.open_gpu(home if match[1] is None else int(match[1]), f"{source} is {match[0]!r}"))
+    gpu = runtime.open_gpu(home if match[1] is None else int(match[1]), f"{source} is {match[0]!r}")
+    return CudaEngine(gpu, may_wait=checks or home is None)  # results that go to the host are waited for anyway
 
 
 def default_device() -> tuple[str, str]:

@@ -103,9 +103,6 @@ class Engine(Protocol):
     def milestone(self) -> Callable[[], object]:
         """A function that waits, in any thread, for the work that this one has asked for so far."""
 
-    def wait(self) -> None:
-        """For the work that this thread has asked for. Unlike a copy to the host, it gives way to Ctrl-C."""
-
     def put(self, array: Array) -> Array:
         """The array on this device, copied only if it is elsewhere."""
 

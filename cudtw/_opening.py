@@ -140,10 +140,13 @@ def _on_engine(
     else:
         cells, pairs = x.summary.total * y.summary.total, x.size * y.size
     work, besides = cells * work_per_cell, (x.summary.total + y.summary.total) * point_work
-    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=work, pairs=pairs, besides=besides)
+    checks = bool(options.check_finite)
+    engine = choose_engine(
+        options.device, options.n_jobs, home=caller.gpu, work=work, pairs=pairs, besides=besides, checks=checks
+    )
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
-        call = Call(engine, x, y, layout, bool(options.check_finite), as_budget(options.memory_budget))
+        call = Call(engine, x, y, layout, checks, as_budget(options.memory_budget))
         if not caller.x.gpu == caller.y.gpu == engine.gpu:
             call = call.mapped(lambda batch: batch.moved(engine.put))
         yield call, caller

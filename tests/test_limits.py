@@ -20,6 +20,7 @@ from cudtw._limits import MAX_CHANNELS, MAX_LENGTH, MAX_PAIRS, MAX_SERIES
 from . import exact_signature, reference
 from .catalogue import COUNT, MATRICES, SERIES, each, numbers
 from .conftest import forget_plans
+from .streams import held
 from .support import ROOT, assert_close, assert_same, relative_error, walks
 from .test_hard_kinds import GRIDS, X, Y, inputs
 from .test_hard_kinds_torch import ALL_PAIRS, LOSSES, ct, torch
@@ -307,6 +308,39 @@ def test_the_next_call_works_after_ctrl_c_at_any_point(backend, small_tiles, mon
             stops += 1
         assert_same(job(), expected)
     assert stops > 40 and threading.active_count() <= threads
+
+
+LOOPS = 5 * np.sin(np.linspace(0, np.pi, 100))[:, None] * np.ones((2, 1, 1))  # which the spot check solves again
+LONG_SWEEPS = {
+    "spot check": partial(cudtw.signature_kernel, LOOPS, LOOPS, dyadic_order=12),
+    "unchecked": partial(cudtw.signature_gram, LOOPS, dyadic_order=12, check_finite=False),
+    "from_gram": partial(cudtw.signature_kernel_from_gram, LOOPS[0] * LOOPS[0].T, dyadic_order=12),
+    "higher order": partial(cudtw.higher_order_signature_gram, LOOPS, dyadic_order=12),
+    "scale search": partial(cudtw.SignatureGram(dyadic_order=12).fit, LOOPS),
+    "gradient": partial(cudtw.signature_kernel_value_and_grad, LOOPS, LOOPS, dyadic_order=8),
+    "dtw": partial(cudtw.dtw, *np.zeros((2, 2**20))),
+}
+
+
+@pytest.mark.parametrize("name", LONG_SWEEPS)
+def test_a_long_sweep_is_followed_at_once_by_a_wait_that_heeds_ctrl_c(emulated, monkeypatch, name):
+    """Any copy from the GPU that came first would block until the sweep was over."""
+    sweeps = []
+    monkeypatch.setattr("cudtw._cuda.sweep.Sweep.launch", lambda *_: sweeps.append(len(emulated.launches)))
+    monkeypatch.setattr(emulated, "wait", partial(signal.default_int_handler, signal.SIGINT, None))
+    with pytest.raises(KeyboardInterrupt):
+        LONG_SWEEPS[name]()
+    assert sweeps == [len(emulated.launches)]
+
+
+def test_a_long_sweep_of_an_unchecked_call_is_not_waited_for(cupy):
+    x, stream = cupy.zeros(2**19), cupy.cuda.Stream(non_blocking=True)
+    with stream:
+        run = partial(cudtw.soft_dtw, x, x, check_finite=False)
+        expected = run().get()  # compiles
+        with held(cupy, stream):
+            value = run()
+    assert value.get() == expected
 
 
 @pytest.mark.parametrize(

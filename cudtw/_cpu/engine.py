@@ -45,9 +45,6 @@ class CpuEngine:
     def milestone(self) -> Callable[[], object]:
         return lambda: None
 
-    def wait(self) -> None:
-        pass
-
     def put(self, array: Array) -> Array:
         return to_host(array)
 

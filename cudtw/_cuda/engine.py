@@ -36,6 +36,7 @@ _VALUES_MEASURED_BY_A_WARP = 2**12
 _LONGEST_SERIAL_SUM = 512  # rows: one thread adds up each entry
 _TILE_WORK = 2e9  # for each multiprocessor: well under a second, so that Ctrl-C is noticed
 _TILE_ENTRIES = 2**22
+_MOST_QUEUED_CYCLES = 2**29  # about a quarter of a second
 _TABLE_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
 
 
@@ -45,8 +46,11 @@ def measuring_parts(values: int) -> int:
 
 
 class CudaEngine:
-    def __init__(self, device: Gpu) -> None:
+    """For one call. If that `may_wait`, it does so after long sweeps, since a later copy would ignore Ctrl-C."""
+
+    def __init__(self, device: Gpu, may_wait: bool = False) -> None:
         self._device, self.xp = device, device.xp
+        self._may_wait, self._queued_cycles = may_wait, 0.0
         self.gpu: int | None = device.index
         self.tile_work, self.tile_entries = _TILE_WORK * device.properties.multiprocessors, _TILE_ENTRIES
         self.double_work = 2 * device.properties.double_slowness
@@ -62,9 +66,6 @@ class CudaEngine:
 
     def milestone(self) -> Callable[[], object]:
         return self._device.milestone()
-
-    def wait(self) -> None:
-        self._device.wait()
 
     def put(self, array: Array) -> Array:
         return self.xp.asarray(unless_on(self.gpu, array))
@@ -204,6 +205,10 @@ class CudaEngine:
         sweep.launch(self._device, memory, lambda size: self.xp.empty(size, np.uint8))
         if by_strip is not None:
             by_strip.sum(axis=-2, out=targets.parameters)
+        self._queued_cycles += plan.time
+        if self._may_wait and self._queued_cycles > _MOST_QUEUED_CYCLES:
+            self._queued_cycles = 0.0
+            self._device.wait()
 
     def _batch_arguments(self, job: Job, batch: Batch, target: Target | None, memory: Memory) -> BatchArguments:
         arguments = memory.series(batch)

@@ -18,7 +18,7 @@ from .source import joined_source
 
 WARP = 32
 _USUAL_MEMORY_BYTES = 4  # for each multiprocessor, in a cycle
-_EAGER_SECONDS = 0.005  # a shorter wait would feel a sleep
+_POLLING_SECONDS = 1e-4
 
 
 _opened: dict[int, "Gpu"] = {}
@@ -143,10 +143,10 @@ class Gpu:
         return self.xp.cuda.get_current_stream().record().synchronize
 
     def wait(self) -> None:
-        stream, start = self.xp.cuda.get_current_stream(), time.perf_counter()
+        """For the current stream. Unlike CUDA's own waits, this gives way to Ctrl-C."""
+        stream = self.xp.cuda.get_current_stream()
         while not stream.done:
-            if time.perf_counter() - start > _EAGER_SECONDS:
-                time.sleep(_EAGER_SECONDS / 50)
+            time.sleep(_POLLING_SECONDS)
 
     def current_stream(self) -> int:
         return self.xp.cuda.get_current_stream().ptr

@@ -214,7 +214,6 @@ def _in_given_points(call: Call, kernel: SignatureKernel, batch: Batch, paths: B
 
 
 def _check(call: Call, paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
-    call.engine.wait()
     warn_if_coarse(paths, kernel)
     require_finite(call, kernel, result.values)
     for gradient in result[1:]:

@@ -151,7 +151,6 @@ class Ladder:
             return None
         if not self.waits:
             return Selection(mask, mask.size, is_rare=rung.is_rescaled)
-        self.call.engine.wait()
         return Selection(mask, count) if (count := int(np.count_nonzero(to_host(mask)))) else None
 
     def sweep_of(self, rung: Rung, side: int | None, selection: Selection | None) -> tuple[Call, Measure]:

@@ -70,8 +70,6 @@ def _fixed_values(call: Call, kernel: SignatureKernel, warns: bool) -> Array:
     else:
         # The quick way needs a look at its result.
         values = quickly_normalized(unchecked, kernel) if paths.checks and not kernel.by_level else None
-        if values is not None:
-            paths.engine.wait()
         if values is None or not paths.are_finite(values):
             values = _safely_normalized(unchecked, kernel)
     if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
@@ -167,7 +165,6 @@ def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) 
 
 
 def require_finite(call: Call, kernel: SignatureKernel, values: Array, matrix: str = "") -> None:
-    call.engine.wait()
     if call.are_finite(values := values.astype(call.dtype, copy=False)):
         return
     finite = np.isfinite(values)

@@ -43,7 +43,7 @@ class _Opening(NamedTuple):
 
 class _Begun(CudaEngine):
     def __init__(self, gpu: Gpu, job: Job, sizes: Array | None, values: Array) -> None:
-        super().__init__(gpu)
+        super().__init__(gpu, may_wait=True)
         self._job, self._sizes, self._values = job, sizes, values
 
     def path_sizes(self, x: Batch, y: Batch) -> Array:

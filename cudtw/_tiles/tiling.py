@@ -83,7 +83,9 @@ class Tiling:
         self.shape = self._x.size, self._y.size
         x_total, y_total = self._x.total, self._y.total
         work, pairs = x_total * y_total * x.shape[2] * self.pairwise.repeats, math.prod(self.shape)
-        self.engine = choose_engine(options.device, options.n_jobs, home=self.caller.gpu, work=work, pairs=pairs)
+        self.engine = choose_engine(
+            options.device, options.n_jobs, home=self.caller.gpu, work=work, pairs=pairs, checks=self.checks
+        )
         if 0 in self.shape:
             self._rows, self._columns = [slice(0, self._x.size)], [slice(0, self._y.size)]
             return

@@ -95,9 +95,8 @@ def _scale_for_wanted_median(call: Call, kernel: SignatureKernel) -> float:
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         tried = rough._replace(rbf_scale=2**middle, tolerance=_SEARCH_RTOL)
-        kernels = to_host(auto_values(call, tried) if kernel.is_auto else quickly_normalized(paths, tried))[
-            off_diagonal
-        ]
+        gram = auto_values(call, tried) if kernel.is_auto else quickly_normalized(paths, tried)
+        kernels = to_host(gram)[off_diagonal]
         # Too small a scale makes every path unlike the others, and can overflow.
         is_large_enough = np.isfinite(kernels).all() and np.median(kernels) >= _WANTED_MEDIAN
         low, high = (low, middle) if is_large_enough else (middle, high)

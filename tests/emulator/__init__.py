@@ -88,7 +88,7 @@ class EmulatedGpu:
 
     def __init__(self):
         self.launches = []
-        self.peak_workspace = self.waits = 0
+        self.peak_workspace = 0
         self._workspaces = []
 
     def activated(self):
@@ -101,7 +101,7 @@ class EmulatedGpu:
         return lambda: None
 
     def wait(self):
-        self.waits += 1
+        pass
 
     def current_stream(self):
         return 0
