@@ -100,6 +100,9 @@ class Engine(Protocol):
     def copying(self, way: str) -> AbstractContextManager[object]:
         """`activated`, for a thread that copies "in" or "out" while others sweep. Its work is done when this ends."""
 
+    def delay_copies(self, way: str) -> None:
+        """Later copies start only after the work that this thread has asked for. The host does not wait."""
+
     def milestone(self) -> Callable[[], object]:
         """A function that waits, in any thread, for the work that this one has asked for so far."""
 

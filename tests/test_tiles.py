@@ -14,6 +14,7 @@ from cudtw._cpu import schedules
 from cudtw._cpu.engine import CpuEngine
 from cudtw._tiles import sources
 
+from .streams import held
 from .support import assert_close, assert_same, padded, walks
 
 MEASURES = [
@@ -181,6 +182,18 @@ def test_every_way_between_the_devices(cupy, request, inputs_on_gpu, out_on_gpu,
     assert cudtw.cdist_dtw(X, out=out, device=device) is out
     assert_close(cupy.asnumpy(out), expected)
     assert isinstance(cudtw.cdist_dtw(X, device=device), cupy.ndarray) == inputs_on_gpu
+
+
+def test_an_interrupted_job_does_not_wait_for_its_last_tile(cupy, small_tiles, monkeypatch):
+    X, out = np.stack(walks(4, [20] * 7)), cupy.empty((7, 7))
+    run = partial(cudtw.cdist_dtw, X, X[::-1], out=out, device="cuda", check_finite=False)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        expected = run().get()
+        with monkeypatch.context() as patch, held(cupy, stream), pytest.raises(KeyboardInterrupt):
+            patch.setattr("cudtw._tiles.matrix._write", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+            run()
+        out.fill(0)
+        assert_same(run().get(), expected)
 
 
 @pytest.mark.parametrize("check_finite", [False, True])

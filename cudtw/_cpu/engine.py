@@ -42,6 +42,9 @@ class CpuEngine:
     def copying(self, way: str) -> AbstractContextManager[object]:
         return nullcontext()
 
+    def delay_copies(self, way: str) -> None:
+        pass
+
     def milestone(self) -> Callable[[], object]:
         return lambda: None
 

@@ -64,6 +64,9 @@ class CudaEngine:
     def copying(self, way: str) -> AbstractContextManager[object]:
         return self._device.copying(way)
 
+    def delay_copies(self, way: str) -> None:
+        self._device.delay_copies(way)
+
     def milestone(self) -> Callable[[], object]:
         return self._device.milestone()
 

@@ -130,14 +130,20 @@ class Gpu:
     def copying(self, way: str) -> Iterator[None]:
         # Never switched back: the thread is a new one, and CUDA would make a context on GPU 0 for it.
         self.xp.cuda.Device(self.index).use()
-        # CuPy's pool keeps the freed memory of each stream apart, so the same streams serve every call.
-        if way not in self._copy_streams:
-            self._copy_streams.setdefault(way, self.xp.cuda.Stream(non_blocking=True))
-        with self._copy_streams[way] as stream:
+        with self._copy_stream(way) as stream:
             try:
                 yield
             finally:
                 stream.synchronize()
+
+    def delay_copies(self, way: str) -> None:
+        self._copy_stream(way).wait_event(self.xp.cuda.get_current_stream().record())
+
+    def _copy_stream(self, way: str) -> Any:
+        # CuPy's pool keeps the freed memory of each stream apart, so the same streams serve every call.
+        if way not in self._copy_streams:
+            self._copy_streams.setdefault(way, self.xp.cuda.Stream(non_blocking=True))
+        return self._copy_streams[way]
 
     def milestone(self) -> Callable[[], object]:
         return self.xp.cuda.get_current_stream().record().synchronize

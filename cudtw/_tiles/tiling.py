@@ -159,8 +159,8 @@ class Tiling:
 
         # The loader would reuse the memory of series that a sweep still reads, so each is held until that is over.
         swept: list[tuple[Any, Callable[[], object]]] = []
-        with helpers(1) as submit:
-            try:
+        try:
+            with helpers(1) as submit:
                 following = submit(load_next)
                 while (block := following.result()) is not None:
                     following = submit(load_next)
@@ -169,5 +169,5 @@ class Tiling:
                     if len(swept) > 1:
                         swept[0][1]()
                         del swept[0]
-            finally:
-                self.engine.milestone()()
+        finally:
+            self.engine.delay_copies("in")  # for the last ones: a wait here would hold up Ctrl-C

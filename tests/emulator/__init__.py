@@ -97,6 +97,9 @@ class EmulatedGpu:
     def copying(self, way):
         return nullcontext()
 
+    def delay_copies(self, way):
+        pass
+
     def milestone(self):
         return lambda: None
 
