@@ -333,6 +333,14 @@ def test_a_long_sweep_is_followed_at_once_by_a_wait_that_heeds_ctrl_c(emulated, 
     assert sweeps == [len(emulated.launches)]
 
 
+@pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
+def test_a_long_sweep_in_torch_is_not_waited_for(torch_backend, emulated, monkeypatch):
+    sweeps = []
+    monkeypatch.setattr("cudtw._cuda.sweep.Sweep.launch", lambda sweep, *_: sweeps.append(sweep))
+    ct.signature_kernel(*[torch.tensor(LOOPS)] * 2, dyadic_order=12, add_time=True)
+    assert sweeps and emulated.waits == 0
+
+
 def test_a_long_sweep_of_an_unchecked_call_is_not_waited_for(cupy):
     x, stream = cupy.zeros(2**19), cupy.cuda.Stream(non_blocking=True)
     with stream:

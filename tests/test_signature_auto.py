@@ -191,7 +191,7 @@ def test_a_pair_pays_for_the_rungs_that_it_needs(emulated):
 
 def test_an_unchecked_call_chooses_on_the_device(emulated):
     cudtw.signature_gram_vjp(LADDER, None, np.ones((5, 5)), check_finite=False)
-    assert [count for _, count in swept(emulated)] == [15] * 8
+    assert emulated.waits == 0 and [count for _, count in swept(emulated)] == [15] * 8
 
 
 @pytest.mark.memcheck

@@ -88,7 +88,7 @@ class EmulatedGpu:
 
     def __init__(self):
         self.launches = []
-        self.peak_workspace = 0
+        self.peak_workspace = self.waits = 0
         self._workspaces = []
 
     def activated(self):
@@ -104,7 +104,7 @@ class EmulatedGpu:
         return lambda: None
 
     def wait(self):
-        pass
+        self.waits += 1
 
     def current_stream(self):
         return 0
