@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
-Series: TypeAlias = Any  # one series or many, in any form that `_reading` accepts
+Series: TypeAlias = Any  # one series or many, in any form that `_input` accepts
 
 FLOAT64 = np.dtype(np.float64)
 _BLOCK_VALUES = 2**21

@@ -9,11 +9,11 @@ from ._arrays import Array
 from ._batch import Batch
 from ._call import Call
 from ._checks import one_of, picked, real_number, whole_number
+from ._input.batches import as_batch
+from ._input.calls import Options, opened
+from ._input.series import Given, read_collection, read_single, read_weights, require_same_channels
 from ._job import Layout
 from ._limits import MAX_LENGTH
-from ._measuring import as_batch
-from ._opening import Options, opened
-from ._reading import Given, read_collection, read_single, read_weights, require_same_channels
 
 
 class Effort(NamedTuple):

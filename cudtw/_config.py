@@ -4,7 +4,7 @@ import platform
 from importlib import import_module
 
 from ._cpu.engine import CpuEngine
-from ._devices import default_device
+from ._input.devices import default_device
 
 _PACKAGES = ("cudtw", "numpy", "scipy", "sklearn", "numba", "cupy", "torch", "dask", "zarr")
 

@@ -13,8 +13,8 @@ from ._band import Band, as_band
 from ._call import Call, less_self_values
 from ._checks import flag, picked, positive_number
 from ._docs import documented
+from ._input.calls import Options, paired
 from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range
-from ._opening import Options, paired
 from ._tiles.matrix import all_pairs_matrix
 from ._tiles.tiling import Pairwise, Symmetry
 

@@ -11,8 +11,8 @@ from ._arrays import Array, by_blocks, namespace
 from ._batch import Batch
 from ._call import Call, require_budget
 from ._engine import Engine, Target, Targets
+from ._input.calls import Caller
 from ._job import Job, Layout, Measure, Network, parameter_count
-from ._opening import Caller
 
 _PAIR_BYTES = 64  # a pair's value, weight, starts and parameters
 

@@ -11,9 +11,9 @@ from ._arrays import Array, Series, to_host
 from ._checks import one_of, picked, real_number
 from ._docs import documented
 from ._dtw.warping import SlackOption, Warping
+from ._input.calls import Options
+from ._input.series import read_cluster_labels, read_collection
 from ._loss import describe_soft_dtw
-from ._opening import Options
-from ._reading import read_cluster_labels, read_collection
 from ._tiles.tiling import Pairwise, Tile, Tiling
 
 _DIVERGENCE = {"divergence": True, "warp_penalty": 0.0, "free_tail": False, "divide_by": None}

@@ -9,12 +9,12 @@ from scipy.spatial.distance import cdist
 
 from ._arrays import Array, Series, to_host
 from ._checks import whole_number
-from ._converting import read_array
 from ._costs import as_cost
 from ._dtw.paths_api import dtw_path
+from ._input.arrays import read_array
+from ._input.batches import as_batch
+from ._input.series import Given, read_cluster_labels, read_collection, read_single, require_same_channels
 from ._job import HalfSquaredEuclidean, NegativeDot
-from ._measuring import as_batch
-from ._reading import Given, read_cluster_labels, read_collection, read_single, require_same_channels
 
 try:
     import matplotlib.pyplot as plt

@@ -10,8 +10,8 @@ import cudtw
 from cudtw._cpu.engine import CpuEngine
 from cudtw._cuda import runtime
 from cudtw._cuda.engine import CudaEngine
-from cudtw._devices import choose_engine
 from cudtw._engine import Extents
+from cudtw._input.devices import choose_engine
 
 from .support import assert_close, assert_same, padded, run_python, walks
 

@@ -80,7 +80,7 @@ def test_a_tensor_past_its_limit_is_refused_without_memory(entry):
 
 def test_the_replayed_calls_keep_to_the_limits_too(torch_backend):
     wide = torch.zeros(1, 2, MAX_CHANNELS + 1, device=torch_backend)
-    for function, series in ((ct.soft_dtw, wide), (cudtw.cdist_dtw, cudtw._converting.read_array(wide, "X"))):
+    for function, series in ((ct.soft_dtw, wide), (cudtw.cdist_dtw, cudtw._input.arrays.read_array(wide, "X"))):
         with pytest.raises(ValueError, match=f"the limit is {MAX_CHANNELS:,}"):
             function(series, series)
 

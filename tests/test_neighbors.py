@@ -4,7 +4,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from cudtw import DTWNeighborsClassifier, DTWNeighborsRegressor
 from cudtw._dtw.radius import losses_by_radius
-from cudtw._opening import Options, all_pairs
+from cudtw._input.calls import Options, all_pairs
 
 from . import dtw_reference, reference
 from .support import assert_close, assert_same, dataset, padded, walks

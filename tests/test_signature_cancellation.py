@@ -6,7 +6,7 @@ from scipy.special import i0
 
 import cudtw
 from cudtw._batch import Batch
-from cudtw._devices import choose_engine
+from cudtw._input.devices import choose_engine
 
 from .support import FIXED, assert_close, padded, walks
 from .test_signature_safety import advice, line, warning_of

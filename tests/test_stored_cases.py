@@ -6,7 +6,7 @@ import pytest
 import cudtw
 from cudtw._arrays import to_host
 from cudtw._batch import Batch
-from cudtw._devices import choose_engine
+from cudtw._input.devices import choose_engine
 from cudtw._signature.kernel import KernelOptions
 
 from . import reference

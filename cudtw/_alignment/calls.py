@@ -9,10 +9,10 @@ import numpy as np
 from .._arrays import Array
 from .._call import Call
 from .._checks import names_in_wrt, picked
-from .._converting import read_array
 from .._gradients import Gradients, Wanted, of_arguments, spoil_matrices
-from .._measuring import COSTS, SCORES
-from .._opening import Caller, Options, matrices, paired
+from .._input.arrays import read_array
+from .._input.batches import COSTS, SCORES
+from .._input.calls import Caller, Options, matrices, paired
 from .._results import AlignmentAndValue, MatrixValueAndGrad, PathAndValue, SeriesValueAndGrad
 from . import direct
 from .sequences import parameter_places, paths_from, sequence_options, sequence_problem

@@ -13,8 +13,8 @@ from .._arrays import Array, on_gpu
 from .._call import as_budget
 from .._cuda.recording import Recording
 from .._cuda.runtime import Gpu
-from .._devices import own_gpu
 from .._gradients import Wanted
+from .._input.devices import own_gpu
 from .._replays import Addresses, Padded, recorded
 from .sequences import SequenceOptions, sequence_problem
 

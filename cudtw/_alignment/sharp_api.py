@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._arrays import Array, Series
 from .._checks import picked
 from .._docs import documented
+from .._input.calls import Options, paired
 from .._loss import broadcast_gradients, loss_values
-from .._opening import Options, paired
 from .._results import ValueAndGrad
 from .sharp import sharp_loss
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, namespace
-from .._converting import read_array
+from .._input.arrays import read_array
 
 
 def substitution_scores(

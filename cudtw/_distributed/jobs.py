@@ -12,8 +12,8 @@ from dask.delayed import Delayed, delayed
 
 from .._arrays import Series, to_host
 from .._checks import flag, whole_number
+from .._input.series import common_dtype, read_collection, read_lengths, require_same_channels
 from .._limits import MAX_SERIES, require_pairs
-from .._reading import common_dtype, read_collection, read_lengths, require_same_channels
 from .._tiles.sources import Source
 from .._tiles.tiling import Symmetry
 from .recipes import Block, Recipe

@@ -13,10 +13,10 @@ from .._checks import picked
 from .._dtw.values_api import cdist_dtw
 from .._dtw.warping import describe_dtw
 from .._gak import cdist_gak, describe_gak
+from .._input.batches import as_batch
+from .._input.calls import Options
+from .._input.series import Given, read_collection
 from .._loss import describe_soft_dtw
-from .._measuring import as_batch
-from .._opening import Options
-from .._reading import Given, read_collection
 from .._signature.coarseness import warning_sparingly
 from .._signature.kernel import KernelOptions
 from .._signature.values import describe_gram

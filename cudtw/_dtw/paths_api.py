@@ -7,7 +7,7 @@ from .._arrays import Array, Series
 from .._batch import Batch, number_points
 from .._checks import picked
 from .._docs import documented
-from .._opening import Caller, Options, paired
+from .._input.calls import Caller, Options, paired
 from .._results import PathAndDistance
 from .paths import checked_paths
 from .warping import SlackOption, Warping

@@ -13,7 +13,7 @@ from .._batch import Batch
 from .._call import Call
 from .._checks import picked, real_number, whole_number
 from .._docs import documented
-from .._opening import Caller, Options, paired
+from .._input.calls import Caller, Options, paired
 from .._results import SubsequenceMatch, SubsequenceMatches
 from .paths import best_paths
 from .search import best_matches

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._arrays import Array, Series
 from .._checks import picked
 from .._docs import documented
-from .._opening import Options, paired
+from .._input.calls import Options, paired
 from .._tiles.matrix import all_pairs_matrix
 from .warping import SlackOption, Warping, describe_dtw
 

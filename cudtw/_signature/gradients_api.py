@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._arrays import Series
 from .._checks import names_in_wrt, picked
-from .._converting import read_array
 from .._docs import documented
 from .._gradients import Wanted, of_arguments, spoil_matrices
-from .._measuring import STATIC_GRAMS
-from .._opening import Options, all_pairs, matrices, paired
+from .._input.arrays import read_array
+from .._input.batches import STATIC_GRAMS
+from .._input.calls import Options, all_pairs, matrices, paired
 from .._results import KernelAllPairsGrad, KernelValueAndGrad, MatrixValueAndGrad
 from .coarseness import CHECKING_WORK
 from .gradients import kernel_gradients, static_gram_gradients

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._arrays import Array, Series
 from .._checks import flag, picked
 from .._docs import documented
+from .._input.calls import Options, all_pairs, two_samples
 from .._job import Layout
-from .._opening import Options, all_pairs, two_samples
 from .higher_order import Computation, OuterOptions
 from .kernel import KernelOptions
 from .statistics import require_samples

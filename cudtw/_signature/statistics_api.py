@@ -11,7 +11,7 @@ from .._arrays import FLOAT64, Array, Series
 from .._call import Call
 from .._checks import flag, picked, whole_number
 from .._docs import documented
-from .._opening import Caller, Options, two_samples
+from .._input.calls import Caller, Options, two_samples
 from .._results import TwoSampleResult
 from . import statistics
 from .coarseness import warn_if_coarse

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._arrays import Array, Series
 from .._checks import picked
 from .._docs import documented
-from .._measuring import STATIC_GRAMS
-from .._opening import Options, matrices, paired
+from .._input.batches import STATIC_GRAMS
+from .._input.calls import Options, matrices, paired
 from .._tiles.matrix import all_pairs_matrix
 from .coarseness import CHECKING_WORK, warning_sparingly
 from .kernel import KernelOptions

@@ -4,12 +4,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._arrays import Array, Series
 from .._checks import picked
-from .._converting import read_array
 from .._docs import documented
 from .._gradients import Wanted
+from .._input.arrays import read_array
+from .._input.calls import Options, all_pairs, paired
 from .._job import Layout
 from .._loss import broadcast_gradients, describe_soft_dtw, loss_alignments, loss_values, loss_vjp, named_loss
-from .._opening import Options, all_pairs, paired
 from .._results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
 from .._tiles.matrix import all_pairs_matrix
 

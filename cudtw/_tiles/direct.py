@@ -18,8 +18,8 @@ from .._cuda.catalogue import is_aligned, real_name
 from .._cuda.engine import CudaEngine
 from .._cuda.recording import Recording, placeholder
 from .._cuda.runtime import Gpu
-from .._devices import own_gpu
 from .._engine import PathSizes
+from .._input.devices import own_gpu
 from .._job import Job, Layout, Solver, estimates
 from .._limits import MAX_CHANNELS
 from .._replays import record_measuring

@@ -9,9 +9,9 @@ import numpy as np
 
 from .._arrays import Array, namespace, on_gpu
 from .._checks import picked
-from .._devices import home_engine
 from .._engine import Engine
-from .._opening import Options, read_pairs
+from .._input.calls import Options, read_pairs
+from .._input.devices import home_engine
 from .._threads import helpers
 from . import direct
 from .tiling import Describe, Tile, Tiling

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._batch import Batch, local_starts
-from .._devices import home_engine
 from .._engine import Engine
-from .._measuring import as_batch
-from .._reading import Given, read_lengths
+from .._input.batches import as_batch
+from .._input.devices import home_engine
+from .._input.series import Given, read_lengths
 
 _CHECKED_VALUES, _LOADED_VALUES = 2**20, 2**22  # of a block of host data
 _ON_A_GPU = 16  # times as many

@@ -13,13 +13,13 @@ from .._band import Band
 from .._batch import Batch
 from .._call import Call, as_budget
 from .._checks import flag
-from .._devices import choose_engine
 from .._engine import Engine
+from .._input.calls import Caller, Options
+from .._input.devices import choose_engine
+from .._input.series import Given, common_dtype, require_same_channels
 from .._job import Layout, Measure
 from .._limits import require_pairs
-from .._opening import Caller, Options
 from .._progress import progress_bar
-from .._reading import Given, common_dtype, require_same_channels
 from .._threads import helpers
 from .sources import Source
 

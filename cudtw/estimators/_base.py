@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._arrays import Series, running_starts, to_host
 from .._batch import Batch
 from .._checks import picked
-from .._devices import home_engine
-from .._opening import Options
-from .._reading import Given, common_dtype, read_collection, require_same_channels
+from .._input.calls import Options
+from .._input.devices import home_engine
+from .._input.series import Given, common_dtype, read_collection, require_same_channels
 from .._tiles.sources import Source
 
 _BLOCK_VALUES = 2**18

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Array, namespace, running_starts
 from .._batch import Batch
-from .._reading import Given
+from .._input.series import Given
 
 _BLOCK_VALUES = 2**20
 

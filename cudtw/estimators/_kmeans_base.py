@@ -15,10 +15,10 @@ from .._averages import Averaging, Effort, initial_barycenters, stated_or_median
 from .._batch import Batch
 from .._call import Call, less_self_values
 from .._checks import one_of, real_number, whole_number
+from .._input.calls import opened
+from .._input.series import Given, read_collection, read_weights
 from .._job import Layout
-from .._opening import opened
 from .._progress import progress_bar
-from .._reading import Given, read_collection, read_weights
 from ._base import SeriesEstimator
 from ._lloyd import Clustering, assign, lloyd, seed_at_random, seed_plus_plus
 

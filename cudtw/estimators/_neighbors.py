@@ -14,9 +14,9 @@ from .._docs import documented
 from .._dtw.nearest import nearest
 from .._dtw.radius import losses_by_radius
 from .._dtw.warping import SlackOption, Warping
+from .._input.calls import opened
+from .._input.series import Given
 from .._job import Layout
-from .._opening import opened
-from .._reading import Given
 from .._tiles.tiling import Tiling
 from ._base import KeepingEstimator
 from ._targets import Scoring, read_labels, read_targets

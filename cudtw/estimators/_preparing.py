@@ -11,11 +11,11 @@ from sklearn.utils.metaestimators import available_if
 from .._arrays import Array, Series
 from .._averages import stated_or_median_length
 from .._checks import one_of, whole_number
-from .._devices import home_engine
 from .._docs import documented
+from .._input.batches import as_batch
+from .._input.devices import home_engine
+from .._input.series import Given, common_dtype
 from .._limits import MAX_LENGTH
-from .._measuring import as_batch
-from .._reading import Given, common_dtype
 from ._base import SeriesEstimator
 from ._changes import changed, resampled, standardized, to_unit_range, without_gaps
 

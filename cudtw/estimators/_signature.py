@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from .._arrays import Array, Series, to_host
 from .._checks import one_of, whole_number
 from .._docs import documented
-from .._reading import Given, read_weights
+from .._input.series import Given, read_weights
 from ._signature_base import SignatureEstimator
 from ._targets import Scoring, read_labels
 from ._voting import class_scores, duels, votes

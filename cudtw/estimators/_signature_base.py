@@ -9,9 +9,9 @@ import numpy as np
 from .._arrays import Array, to_host
 from .._call import Call
 from .._checks import flag, one_of, picked
+from .._input.calls import Caller, opened
+from .._input.series import Given
 from .._job import Layout, RbfIncrements
-from .._opening import Caller, opened
-from .._reading import Given
 from .._signature.kernel import KernelOptions, SignatureKernel
 from .._signature.values import auto_values, kernel_values, quickly_normalized
 from ._base import KeepingEstimator

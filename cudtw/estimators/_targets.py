@@ -8,8 +8,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from .._arrays import Series
-from .._converting import host_labels, read_array
-from .._reading import read_weights
+from .._input.arrays import host_labels, read_array
+from .._input.series import read_weights
 
 
 def read_targets(estimator: object, y: Any, count: int, dtype: type | None = None) -> np.ndarray:

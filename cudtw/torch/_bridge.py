@@ -16,8 +16,8 @@ from .._cpu.engine import CpuEngine
 from .._cuda.finding import import_cupy
 from .._cuda.recording import Recording
 from .._cuda.runtime import Gpu, open_gpu
-from .._devices import home_engine
 from .._engine import Engine
+from .._input.devices import home_engine
 
 TO_NUMPY: dict[torch.dtype, np.dtype] = {
     torch.float32: np.dtype(np.float32),

@@ -11,9 +11,9 @@ from torch import Tensor
 from .._arrays import Array
 from .._call import Call, as_budget
 from .._gradients import Wanted
+from .._input.batches import COSTS, MatrixKind, as_batch, as_matrices
+from .._input.series import Given
 from .._job import Layout
-from .._measuring import COSTS, MatrixKind, as_batch, as_matrices
-from .._reading import Given
 from . import _bridge
 from ._bridge import as_array, as_tensor
 from ._reading import refuse_in_graph

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .._alignment.sequences import SequenceOptions, gap_names, parameter_places, sequence_options, sequence_problem
 from .._alignment.steps import StepArguments, StepOptions, read_steps, require_cell_weights, step_options, step_problem
-from .._measuring import COSTS, SCORES
+from .._input.batches import COSTS, SCORES
 from .._results import MatrixValueAndGrad
 from ._inputs import Inputs, by_pair
 from ._networks import NetworkFamily

@@ -13,8 +13,8 @@ from torch import Tensor
 from .._alignment.solving import Problem, gradients_of, marks_of, values_of, with_cell_weights
 from .._call import Call
 from .._gradients import Wanted
+from .._input.batches import COSTS, MatrixKind
 from .._job import GivenMatrix, Layout, Measure
-from .._measuring import COSTS, MatrixKind
 from . import _dense, _direct
 from ._autograd import Gradients, Paired, Results, in_inputs, refusal
 from ._bridge import as_array, as_tensor, is_transformed

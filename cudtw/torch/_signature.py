@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .._checks import picked
 from .._docs import documented
-from .._opening import require_second_sample
+from .._input.calls import require_second_sample
 from .._signature import statistics
 from .._signature.coarseness import warn_if_coarse
 from .._signature.kernel import NO_GRADIENT, KernelOptions

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from .._checks import picked
 from .._gradients import Wanted
+from .._input.batches import STATIC_GRAMS
 from .._job import Layout, Measure
-from .._measuring import STATIC_GRAMS
 from .._signature.gradients import kernel_gradients, static_gram_gradients
 from .._signature.kernel import KernelOptions, SignatureKernel
 from .._signature.values import kernel_values, values_and_memo

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, Series, fits_float32, namespace, on_gpu, to_host, unless_on
-from ._checks import is_sequence
-from ._converting import host_labels, is_list, read_array
-from ._limits import require_shape
+from .._arrays import Array, Series, fits_float32, namespace, on_gpu, to_host, unless_on
+from .._checks import is_sequence
+from .._limits import require_shape
+from .arrays import host_labels, is_list, read_array
 
 
 class Given:

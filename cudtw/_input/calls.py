@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, Series, on_gpu
-from ._batch import Batch
-from ._call import Call, as_budget
-from ._checks import flag
-from ._devices import choose_engine, home_engine
-from ._job import Layout
-from ._limits import require_pairs
-from ._measuring import MatrixKind, as_batch, as_matrices
-from ._reading import Given, common_dtype, read_collection, read_matrices, read_operand, require_same_channels
+from .._arrays import Array, Series, on_gpu
+from .._batch import Batch
+from .._call import Call, as_budget
+from .._checks import flag
+from .._job import Layout
+from .._limits import require_pairs
+from .batches import MatrixKind, as_batch, as_matrices
+from .devices import choose_engine, home_engine
+from .series import Given, common_dtype, read_collection, read_matrices, read_operand, require_same_channels
 
 
 class Options(NamedTuple):

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, on_gpu, to_host
-from ._batch import Batch
-from ._devices import home_engine
-from ._engine import Engine, Extents
-from ._reading import Given, read_lengths
+from .._arrays import Array, on_gpu, to_host
+from .._batch import Batch
+from .._engine import Engine, Extents
+from .devices import home_engine
+from .series import Given, read_lengths
 
 
 class MatrixKind(NamedTuple):

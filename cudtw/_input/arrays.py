@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, fits_float32, is_of, on_gpu, to_host
-from ._cuda.finding import import_cupy
-from ._limits import MAX_LENGTH
+from .._arrays import Array, fits_float32, is_of, on_gpu, to_host
+from .._cuda.finding import import_cupy
+from .._limits import MAX_LENGTH
 
 _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory
 # NumPy would cast these to numbers.
