@@ -31,6 +31,7 @@ from ._dtw.paths_api import dtw_path, dtw_warp
 from ._dtw.search_api import subsequence_dtw, subsequence_search
 from ._dtw.values_api import cdist_dtw, dtw
 from ._gak import cdist_gak, gak
+from ._input.tables import series_from_table
 from ._public import publish
 from ._results import (
     AlignmentAndValue,
@@ -40,6 +41,7 @@ from ._results import (
     MatrixValueAndGrad,
     PathAndDistance,
     PathAndValue,
+    SeriesDict,
     SeriesValueAndGrad,
     SubsequenceMatch,
     SubsequenceMatches,
@@ -96,6 +98,7 @@ __all__ = [
     "MatrixValueAndGrad",
     "PathAndDistance",
     "PathAndValue",
+    "SeriesDict",
     "SeriesImputer",
     "SeriesResampler",
     "SeriesScaler",
@@ -131,6 +134,7 @@ __all__ = [
     "needleman_wunsch_path",
     "needleman_wunsch_value_and_grad",
     "partial_matching_options",
+    "series_from_table",
     "sharp_dtw",
     "sharp_dtw_value_and_grad",
     "show_config",

@@ -5,15 +5,19 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import FLOAT64, Array
 from ._batch import Batch
 from ._call import Call
 from ._checks import one_of, picked, real_number, whole_number
 from ._input.batches import as_batch
-from ._input.calls import Options, opened
-from ._input.series import Given, read_collection, read_single, read_weights, require_same_channels
+from ._input.calls import Options, opened, read_pairs
+from ._input.given import Given
+from ._input.per_series import read_weights
+from ._input.series import matched_to, read_single
 from ._job import Layout
 from ._limits import MAX_LENGTH
+
+_LEAST_RESOLUTION = 1e-6
 
 
 class Effort(NamedTuple):
@@ -30,6 +34,9 @@ class Averaging(Protocol):
     def own_costs(self, call: Call, series: Batch) -> Array:
         """Of each against itself."""
 
+    def resolution(self, call: Call, weights: np.ndarray) -> float:
+        """Below 1 if the series of `call.x` differ too little, beside their costs, for float32."""
+
     def averages(self, call: Call, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort) -> Array:
         """Move each `start[k]` to a barycenter of the series of `call.x` that have label k. One sweep serves all."""
 
@@ -42,24 +49,30 @@ def checked_averaging(averaging_of: AveragingOf, options: Mapping[str, Any], dty
     return averaging_of(options, dtype)
 
 
+def sharpened(averaging: Averaging, call: Call, weights: np.ndarray) -> tuple[Call, float]:
+    """The call in a type that tells its series apart, and a factor for tolerances that are shares of their costs."""
+    if (resolution := averaging.resolution(call, weights)) < 1 and call.dtype != FLOAT64:
+        return sharpened(averaging, call.widened(), weights)
+    return call, max(resolution, _LEAST_RESOLUTION) if resolution < 1 else 1.0
+
+
 def barycenter(averaging_of: AveragingOf, arguments: Mapping[str, Any]) -> Array:
     """For a public function's own arguments."""
-    given, init, length = read_collection(arguments["X"], "X"), arguments["init"], arguments["barycenter_length"]
+    options, init, length = picked(Options, arguments), arguments["init"], arguments["barycenter_length"]
+    given, _ = read_pairs(arguments["X"], None, options)
     if given.shape[0] == 0:
         raise ValueError("X is empty: a barycenter needs at least one series.")
-    shares = read_weights(arguments["weights"], "weights", given.shape[0])
+    shares = read_weights(arguments["weights"], "weights", given.shape[0], given.keys)
     steps = whole_number(arguments["max_iter"], "max_iter", least=0)
-    effort = Effort(steps, real_number(arguments["tol"], "tol", least=0))
-    with opened(given, given, Layout.ALL_PAIRS, picked(Options, arguments), 3 * steps / given.shape[0]) as (
-        call,
-        caller,
-    ):
+    tol = real_number(arguments["tol"], "tol", least=0)
+    with opened(given, given, Layout.ALL_PAIRS, options, 3 * steps / given.shape[0]) as (call, caller):
         averaging = checked_averaging(averaging_of, arguments, call.dtype)
+        call, fineness = sharpened(averaging, call, shares)
         if init is None:
             start = _mean(call, shares, stated_or_median_length(length, call.x, shares))
         else:
-            start = initial_barycenters(read_single(init, "init"), length, call)
-        (result,) = averaging.averages(call, start, np.zeros(call.x.size, int), shares, effort)
+            start = initial_barycenters(matched_to(read_single(init, "init"), given), length, call)
+        (result,) = averaging.averages(call, start, np.zeros(call.x.size, int), shares, Effort(steps, tol * fineness))
         if not call.checks:
             result = call.engine.xp.where((call.x.lengths > 0).all(), result, np.nan)
         return caller.array(result)
@@ -76,16 +89,17 @@ def members_and_shares(
 
 
 def stated_or_median_length(barycenter_length: int | None, series: Batch, weights: np.ndarray) -> int:
-    if barycenter_length is not None:
-        return whole_number(barycenter_length, "barycenter_length", least=1, most=MAX_LENGTH)
-    return max(round(float(np.median(series.known_lengths()[weights > 0]))), 1)
+    return _stated_length(barycenter_length) or max(round(float(np.median(series.known_lengths()[weights > 0]))), 1)
+
+
+def _stated_length(length: int | None) -> int | None:
+    return None if length is None else whole_number(length, "barycenter_length", least=1, most=MAX_LENGTH)
 
 
 def initial_barycenters(init: Given, barycenter_length: int | None, call: Call) -> Array:
     """The user's starting points as a (k, L, d) array on the call's device."""
-    require_same_channels("init", init.shape[2], "X", call.x.channels)
     batch = as_batch(init, call.dtype).moved(call.engine.put)
-    return batch.resampled(stated_or_median_length(barycenter_length, batch, np.ones(batch.size)))
+    return batch.resampled(_stated_length(barycenter_length) or batch.longest)
 
 
 def _mean(call: Call, weights: np.ndarray, length: int) -> Array:

@@ -1,20 +1,36 @@
 """An open call: batches on one engine, on which a family runs its measures."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, by_blocks, namespace, on_gpu, to_host
+from ._arrays import FLOAT64, Array, by_blocks, to_host
 from ._band import Band
 from ._batch import Batch
 from ._checks import whole_number
 from ._engine import Engine, Extents
-from ._job import DEFAULT_MEMORY_BUDGET, Features, Job, Layout, Measure, Network, Output, Selection, Solver, is_matrix
+from ._job import (
+    DEFAULT_MEMORY_BUDGET,
+    Features,
+    Job,
+    Layout,
+    Manhattan,
+    Measure,
+    Network,
+    Output,
+    Pointwise,
+    Selection,
+    Solver,
+    is_matrix,
+)
 
 _BLOCK_ENTRIES = 2**22
 _FEW_VALUES = 2**13  # are checked sooner on the host
+_SAMPLED_VALUES = 64
+_SMALL_RESULT = 1e-8  # tiny series give no more, even by a cost that is not squared
 
 
 def as_budget(memory_budget: int | None) -> int:
@@ -38,6 +54,7 @@ class Call(NamedTuple):
     budget: int = DEFAULT_MEMORY_BUDGET  # bytes of workspace
     origin: tuple[int, int] = (0, 0)  # the numbers of the first series, if this is a tile
     selection: Selection | None = None
+    is_tiny: Callable[[], bool] = bool  # `are_tiny`, of the whole arguments
 
     @property
     def dtype(self) -> np.dtype:
@@ -46,6 +63,9 @@ class Call(NamedTuple):
     def mapped(self, change: Callable[[Batch], Batch]) -> "Call":
         x = change(self.x)
         return self._replace(x=x, y=x if self.y is self.x else change(self.y))
+
+    def widened(self) -> "Call":
+        return self.mapped(lambda batch: batch.astype(FLOAT64))
 
     def paired_up(self) -> "Call":
         """With a series that stands against a whole batch repeated."""
@@ -88,8 +108,10 @@ class Call(NamedTuple):
         return batch._replace(points=points, lengths=lengths)
 
     def values(self, measure: Measure, dtype: np.dtype | None = None) -> Array:
+        """A network's are in float64, where a total that is too large for the call's type is still no infinity."""
         job = self.job(measure)
-        values = self.engine.values(job, dtype or self.dtype, self.budget)
+        wide = FLOAT64 if isinstance(measure.rule, Network) else dtype
+        values = self.engine.values(job, wide or self.dtype, self.budget)
         self.require_finite(job, values, dtype)
         return values
 
@@ -101,14 +123,17 @@ class Call(NamedTuple):
         return bool(to_host(self.engine.measure_series(as_series, Extents(values.size))[1])[0] > 0)
 
     def require_finite(self, job: Job, values: Array, dtype: np.dtype | None = None) -> None:
-        """Explain a value that is not finite, or will not be in the result's type."""
-        if not self.checks:
+        """Explain a value that is not finite, or will not be in the result's type, or has underflowed."""
+        if not self.checks or values.size == 0:
             return
-        values = values.astype(dtype or self.dtype, copy=False)
-        if self.are_finite(values):
-            return
-        finite = self.engine.xp.isfinite(values)
-        if isinstance(rule := job.measure.rule, Network) and not _may_overflow(job, rule):
+        results = values.astype(dtype or self.dtype, copy=False)
+        are_few = results.size <= _FEW_VALUES
+        largest = np.abs(to_host(results if are_few else results.reshape(-1)[:_SAMPLED_VALUES])).max()
+        if largest < np.inf and (are_few or self.are_finite(results)):
+            return self.require_no_underflow(job.measure, largest)
+        finite = self.engine.xp.isfinite(results)
+        if isinstance(rule := job.measure.rule, Network) and job.layout is Layout.PAIRED:
+            self.engine.mark_overflows(job, values)
             finite |= values == (-np.inf if rule.graph.maximises else np.inf)  # there is no path
             if finite.all():
                 return
@@ -116,26 +141,34 @@ class Call(NamedTuple):
         job.measure.band.require_path(
             int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]), job.measure.cost.free_tail
         )
-        remedy = f"Scale the {'costs' if is_matrix(job.measure.cost) else 'series'} down"
-        remedy += ', or pass dtype="float64".' if self.dtype == np.float32 else "."
+        remedy = self._remedy(f"Scale the {'costs' if is_matrix(job.measure.cost) else 'series'} down")
         raise OverflowError(f"The result at {self.place_of(pair)} overflows {self.dtype}. {remedy}")
+
+    def require_no_underflow(self, measure: Measure, largest: float) -> None:
+        """`largest` is that of some results. Only if it is small are the series searched."""
+        multiplies = isinstance(measure.cost, Pointwise) and not isinstance(measure.cost, Manhattan)
+        if largest < _SMALL_RESULT and multiplies and measure.features is None and self.is_tiny():
+            raise OverflowError(
+                f"Every value of the series is below {_least_scale(self.dtype):.0e}, so their costs underflow "
+                f"{self.dtype}. {self._remedy('Scale the series up')}"
+            )
+
+    def _remedy(self, scaling: str) -> str:
+        return scaling + (', or pass dtype="float64".' if self.dtype == np.float32 else ".")
 
     def place_of(self, pair: tuple[Any, ...]) -> list[int]:
         """In the whole result."""
         return [first + int(index) for first, index in zip(self.origin, pair, strict=False)]
 
-    def against_self_values(
-        self,
-        measure: Measure,
-        combine: Callable[[Array, Array, Array], Array],
-        dtype: np.dtype | None = None,
-    ) -> Array:
-        """`combine(f(x, y), f(x, x), f(y, y))` for each pair, where `f` is computed in `dtype`."""
+    def with_self_values(self, measure: Measure, dtype: np.dtype | None = None) -> tuple[Array, Array, Array]:
+        """`f(x, y)` for each pair, and `f(x, x)` and `f(y, y)` for each series, computed in `dtype`."""
         cross = self.values(measure, dtype)
         if self.layout is Layout.TRIANGLE:
-            of_x = of_y = cross.diagonal().copy()
-        else:
-            of_x, of_y = (self.with_itself(batch).values(measure, dtype) for batch in (self.x, self.y))
+            return cross, (own := cross.diagonal().copy()), own
+        return cross, self.with_itself(self.x).values(measure, dtype), self.with_itself(self.y).values(measure, dtype)
+
+    def combined(self, combine: Callable[..., Array], cross: Array, of_x: Array, of_y: Array) -> Array:
+        """Those three, for each pair. A matrix is overwritten."""
         if self.layout is Layout.PAIRED:
             return combine(cross, of_x, of_y)
         # A few rows at a time, so that temporaries stay small beside a large matrix.
@@ -161,19 +194,28 @@ class Call(NamedTuple):
         return self._replace(x=batch, y=batch, layout=Layout.TRIANGLE)
 
 
-def _may_overflow(job: Job, rule: Network) -> bool:
-    """Whether a path's total can leave the job's type, by the largest finite inputs."""
-    is_given, tables = is_matrix(job.measure.cost), rule.tables
-    largest = max(_largest(batch.compacted().points) for batch in (job.x, job.y)[: 2 - is_given])
-    cost = largest if is_given else 4 * largest * largest * job.x.channels
-    listed = [cells.weights for cells in (tables.starts, tables.ends) if cells is not None]
-    weight = max(_largest(each) for each in (1.0, rule.parameters, tables.weights, *listed) if each is not None)
-    return (cost + 1) * weight * (job.most_rows + job.most_columns) > float(np.finfo(job.x.dtype).max)
+def selected(mask: Array, may_wait: bool, is_rare: bool = False) -> Selection | None:
+    """None if the mask is known to be empty."""
+    if not may_wait:
+        return Selection(mask, mask.size, is_rare)
+    return Selection(mask, count) if (count := int(np.count_nonzero(to_host(mask)))) else None
 
 
-def _largest(numbers: Any) -> float:
-    sizes = abs(numbers if on_gpu(numbers) else np.asarray(numbers))
-    return float(namespace(sizes).where(sizes < np.inf, sizes, 0).max()) if sizes.size else 0.0
+def are_tiny(batches: Iterable[Batch]) -> bool:
+    """Whether their values, which are not all 0, are so small that products of two underflow."""
+    largest = 0.0
+    for batch in batches:
+        for whole in (False, True):  # the first points mostly settle it
+            points = batch.compacted().points if whole else batch.points[batch.starts]
+            # On the host, since a GPU reads subnormal numbers as 0.
+            if (largest := max(largest, float(np.abs(to_host(points)).max(initial=0)))) >= _least_scale(batch.dtype):
+                return False
+    return largest > 0
+
+
+def _least_scale(dtype: np.dtype) -> float:
+    """At which differences of a thousandth of it still have squares."""
+    return 2**10 * math.sqrt(np.finfo(dtype).tiny)
 
 
 def _most_unequal_lengths(job: Job) -> set[tuple[int, int]]:
@@ -181,11 +223,6 @@ def _most_unequal_lengths(job: Job) -> set[tuple[int, int]]:
         return {(job.x.longest, job.y.shortest), (job.x.shortest, job.y.longest)}
     ratios = job.x.bounds / job.y.bounds
     return {(int(job.x.bounds[pair]), int(job.y.bounds[pair])) for pair in (ratios.argmin(), ratios.argmax())}
-
-
-def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
-    """The divergence. On the logarithms of a kernel, it is that kernel's normalisation."""
-    return cross - (of_x + of_y) / 2
 
 
 def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> int:

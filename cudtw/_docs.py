@@ -14,7 +14,8 @@ _SHARED = {
             univariate series as ``(B, T, 1)``.""",
     "collection": """
         X : array-like of shape (n, T) or (n, T, d), or list of series
-            The series. Lengths may differ, and trailing all-NaN rows are padding.""",
+            The series. Lengths may differ, and trailing all-NaN rows are padding. A mapping of series, as from
+            `series_from_table`, or a ``groupby`` counts as a list.""",
     "second_collection": """
         Y : array-like or list of series, optional
             The series to compare with, in the same forms. By default ``X`` itself; then only one triangle is
@@ -24,8 +25,8 @@ _SHARED = {
             The smoothing, in the units of the cost. 0 is the hard minimum.""",
     "divergence": """
         divergence : bool, default=False
-            Use ``S(x, y) - (S(x, x) + S(y, y)) / 2``, which is 0 for equal series, in place of soft-DTW ``S``.
-            It has the rounding error of those terms, so in float32 it can be just below 0 for near-equal series.""",
+            Use ``S(x, y) - (S(x, x) + S(y, y)) / 2``, which is 0 for equal series, in place of soft-DTW ``S``,
+            which can be negative.""",
     "cost": """
         cost : str, default="sqeuclidean"
             The cost of matching points ``a`` of ``x`` and ``b`` of ``y``:
@@ -102,14 +103,16 @@ _SHARED = {
             `substitution_scores`. -inf forbids a match; with no alignment left the value is -inf, its gradient 0.""",
     "gap": """
         gap : float, default=0.0
-            Added for each letter opposite a gap, so usually negative.""",
+            Added for each letter opposite a gap, so a penalty is negative. A positive number is an error;
+            an array or a tensor, which may be learnt, can have either sign.""",
     "sink": """
         sink : {"any", "match"}, default="any"
             Whether an alignment may end anywhere, even in a gap, or as in SMURF (Petti et al., 2023) ends with a
             match that is not its first.""",
     "affine": """
         gap_open, gap_extend : float
-            A gap of length ``k`` adds ``gap_open + (k - 1) * gap_extend``, so both are usually negative.
+            A gap of length ``k`` adds ``gap_open + (k - 1) * gap_extend``, so penalties are negative. A positive
+            number is an error; an array or a tensor, which may be learnt, can have either sign.
         mode : {"local", "global", "smurf"}, default="local"
             "smurf" is local, with at least two matches (Petti et al., 2023).
         restrict_turns : bool, default=False
@@ -151,8 +154,8 @@ _SHARED = {
             The length of each query, and of each reference. The rows beyond it are ignored, whatever they hold.""",
     "out": """
         out : array or memory map of shape (len(X), len(Y)), optional
-            Of float32 or float64. It is filled tile by tile, and returned. The series are read a block at a time, so
-            they may be memory maps too.""",
+            Of float32 or float64. It is set to NaN, filled tile by tile, and returned. The series are read a block at
+            a time, so they may be memory maps too.""",
     "progress": """
         progress : bool, default=False
             Show a progress bar. Needs tqdm.""",
@@ -225,7 +228,8 @@ _SHARED = {
             A kernel of your own between each of the ``n`` points of one path and each of the ``m`` of the other.""",
     "higher_order": """
         regularization : float, default=1e-3
-            Added to the diagonal in each conditional mean embedding. It is not scaled by the sample's size.
+            Added to the diagonal in each conditional mean embedding. It is not scaled by the sample's size. Below
+            1e-10 times the first kernel's values, it is an error.
         centered : bool, default=False
             Centre each Gram matrix of the first kernel on both sides.
         time_step : float, default=0.0
@@ -261,6 +265,8 @@ _SHARED = {
             What is subtracted from each channel, and what it is then divided by.""",
     "input_fitted": """
         n_channels_in_ : int
+        channel_names_in_ : ndarray of str
+            Only if the training series named their channels. New series are matched with these, and may have no others.
         n_features_in_ : int
             The width of 2-D training data, which new 2-D data must have too. Other forms may differ in length.""",
     "weights_and_init": """
@@ -284,7 +290,8 @@ _SHARED = {
         max_iter_barycenter : int, default=10
             The most steps of averaging in a round. The barycenters of all clusters take them together.
         tol : float, default=1e-5
-            Stop after a round that changes the inertia by no more than this share of its size.""",
+            Stop after a round that changes the inertia by no more than this share of its size. Under soft-DTW it
+            is made smaller for series that differ very little beside ``gamma``.""",
     "random_state": """
         random_state : int or RandomState, optional
             Makes the seeding repeatable.""",
@@ -305,8 +312,8 @@ _SHARED = {
         n_samples_fit_ : int""",
     "barycenter_length": """
         barycenter_length : int, optional
-            The number of points of a barycenter. By default that of ``init`` if it is an array, else the median
-            length of the series.""",
+            The number of points of a barycenter. By default that of the longest series in ``init`` if it holds
+            series, else the median length of ``X``.""",
     "memory_budget": """
         memory_budget : int, optional
             Bytes of working memory, beyond the inputs and results; 2 GiB by default. Work is chunked
@@ -322,7 +329,7 @@ _SHARED = {
             "cpu", "cuda" or, for example, "cuda:1". By default the variable ``CUDTW_DEVICE``, else the input's GPU,
             else any GPU if the job is large enough to repay the trip. CuPy input gives CuPy results.
         n_jobs : int, optional
-            Threads for the CPU. By default, and for -1, all the cores that Numba may use; -2 is all but one.""",
+            Threads for the CPU. By default, and for -1, all the cores that the process may use; -2 is all but one.""",
     "check_finite": """
         check_finite : bool, default=True
             Raise for NaN or inf in a series or a result. False spares a GPU all synchronisation; a series that

@@ -154,6 +154,9 @@ class Engine(Protocol):
     def add_pairs(self, job: Job, side: int, each: Array, total: Array) -> None:
         """Adds up the gradients that all pairs have for one side's series, in a float64 table like its points."""
 
+    def mark_overflows(self, job: Job, values: Array) -> None:
+        """For a network's paired job: makes NaN of the infinite float64 values that need not mean having no path."""
+
     def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
         """Takes the attempt's values where they are better, and marks the pairs that must go on."""
 

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import FLOAT64, Array, Series
 from ._band import Band, as_band
-from ._call import Call, less_self_values
+from ._call import Call
 from ._checks import flag, picked, positive_number
+from ._divergence import divergences, less_self_values
 from ._docs import documented
 from ._input.calls import Options, paired
 from ._job import GlobalAlignment, Measure, SquaredEuclidean, gamma_range
@@ -117,7 +118,12 @@ def describe_gak(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
 def _kernels(gamma: float, band: Band, normalize: bool, log: bool, call: Call) -> Array:
     measure = Measure(GlobalAlignment(gamma), SquaredEuclidean(), band)
     # The logarithms are large and nearly cancel, so they leave the sweep in float64.
-    logs = call.against_self_values(measure, less_self_values, FLOAT64) if normalize else call.values(measure, FLOAT64)
+    if normalize and log:
+        logs = divergences(call, measure, *call.with_self_values(measure, FLOAT64), refines=True)
+    elif normalize:
+        logs = call.combined(less_self_values, *call.with_self_values(measure, FLOAT64))
+    else:
+        logs = call.values(measure, FLOAT64)
     logs /= -gamma
     if log:
         return logs

@@ -7,9 +7,10 @@ import numpy as np
 
 from ._arrays import FLOAT64, Array
 from ._band import as_band
-from ._call import Call, less_self_values
+from ._call import Call
 from ._checks import flag, one_of, real_number
 from ._costs import as_cost
+from ._divergence import divergences
 from ._gradients import (
     Gradients,
     Wanted,
@@ -28,6 +29,7 @@ class Loss(NamedTuple):
     measure: Measure
     divergence: bool = False
     divide_by: str | None = None
+    refines: bool = False  # whether a divergence that float32 loses is computed again in float64
 
 
 def soft_measure(
@@ -59,7 +61,8 @@ def as_loss(
 def named_loss(arguments: Mapping[str, Any], dtype: np.dtype) -> Loss:
     """From a public function's own arguments."""
     names = "gamma", "warp_penalty", "divergence", "cost", "free_tail", "divide_by"
-    return as_loss(dtype, *(arguments[name] for name in (*names, "sakoe_chiba_radius", "itakura_max_slope")))
+    loss = as_loss(dtype, *(arguments[name] for name in (*names, "sakoe_chiba_radius", "itakura_max_slope")))
+    return loss._replace(refines=True)
 
 
 def describe_soft_dtw(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
@@ -75,7 +78,8 @@ def as_divisor(divide_by: str | None) -> str | None:
 def loss_values(call: Call, loss: Loss, exact_divergence: bool = False) -> Array:
     """An exact divergence is slower, and in float64. Its terms nearly cancel, and it is the one that gradients give."""
     if loss.divergence:
-        values = call.against_self_values(loss.measure, less_self_values, FLOAT64 if exact_divergence else None)
+        terms = call.with_self_values(loss.measure, FLOAT64 if exact_divergence else None)
+        values = divergences(call, loss.measure, *terms, loss.refines)
     else:
         values = call.values(loss.measure)
     if loss.divide_by is not None:
@@ -89,7 +93,7 @@ def loss_gradients(call: Call, loss: Loss, wanted: Wanted) -> Gradients:
     result = paired_gradients(call, loss.measure, weights, wanted)
     if loss.divergence:
         of_x, of_y = (_take_self_term(call, loss, side, weights, result) for side in (0, 1))
-        result = result._replace(values=less_self_values(result.values, of_x, of_y))
+        result = result._replace(values=divergences(call, loss.measure, result.values, of_x, of_y, loss.refines))
     return result._replace(values=divided(call, loss, result.values))
 
 
@@ -116,7 +120,7 @@ def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted) -> Gradie
         counted = call.engine.xp.where(np.isfinite(result.values), weights, 0)
         totals = (counted.sum(axis=1 - side, dtype=np.float64).astype(call.dtype) for side in (0, 1))
         of_x, of_y = (_take_self_term(call, loss, side, total, result) for side, total in enumerate(totals))
-        result = result._replace(values=less_self_values(result.values, of_x[:, None], of_y))
+        result = result._replace(values=divergences(call, loss.measure, result.values, of_x, of_y, loss.refines))
     if not call.checks:
         result = spoil_all_pairs(call, result, cotangent)
     return result._replace(values=divided(call, loss, result.values))
@@ -126,9 +130,8 @@ def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...] | None) -> tu
     """The expected alignments, of this shape, and the values."""
     values, alignment, _ = alignments(call, loss.measure, shape)
     if loss.divergence:
-        values = less_self_values(
-            values, *(call.with_itself(each).values(loss.measure, FLOAT64) for each in (call.x, call.y))
-        )
+        of_x, of_y = (call.with_itself(each).values(loss.measure, FLOAT64) for each in (call.x, call.y))
+        values = divergences(call, loss.measure, values, of_x, of_y, loss.refines)
     if not call.checks and alignment is not None:
         spoil_matrices(alignment, values)
     return alignment, divided(call, loss, values)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ._batch import Batch
 from ._call import Call, require_budget
-from ._cuda.arguments import BatchArguments, MeasureArguments
+from ._cuda.arguments import BatchArguments, MeasureArguments, OverflowArguments
 from ._cuda.catalogue import real_name
 from ._cuda.engine import CudaEngine, measuring_parts
 from ._cuda.recording import Recording, placeholder
@@ -101,6 +101,12 @@ def recorded(gpu: Gpu, measure: Measure, padded: Padded, wanted: Wanted, budget:
         record_measuring(recording, side, channels, padded.dtype, starts, lengths, widths, sign)
         side.lengths = lengths
     recording.sweep(sweep)
+    if isinstance(rule, Network):
+        checked = OverflowArguments(
+            arguments.x, arguments.y, channels, on_matrices, arguments.parameter_count, arguments.network,
+            ARRAYS.values, ARRAYS.poison,
+        )  # fmt: skip
+        recording.launch(f"mark_overflows<{real_name(padded.dtype)}>", count, checked)
     return Replay(recording, job.shape, parameter_shape)
 
 

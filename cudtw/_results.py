@@ -1,5 +1,6 @@
 """The named results of the public functions."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ._arrays import Array
@@ -97,3 +98,25 @@ class TwoSampleResult(NamedTuple):
 
     statistic: float
     pvalue: float
+
+
+class SeriesDict(dict[Any, Array]):
+    """A dict of series that also knows the names of their channels, so that those are matched by name.
+
+    Parameters
+    ----------
+    series : mapping, or pairs of a key and a series
+    columns : sequence of names, optional
+        One for each channel. They are kept as the attribute ``columns``.
+
+    Examples
+    --------
+    >>> from cudtw import SeriesDict, dtw
+    >>> x, y = SeriesDict({"a": [[0, 1], [2, 3]]}, ["u", "v"]), SeriesDict({"a": [[1, 0], [3, 2]]}, ["v", "u"])
+    >>> dtw(x, y)
+    array([0.])
+    """
+
+    def __init__(self, series: Any = (), columns: Iterable[Any] | None = None) -> None:
+        super().__init__(series)
+        self.columns = None if columns is None else tuple(columns)

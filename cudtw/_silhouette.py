@@ -11,8 +11,8 @@ from ._arrays import Array, Series, to_host
 from ._checks import one_of, picked, real_number
 from ._docs import documented
 from ._dtw.warping import SlackOption, Warping
-from ._input.calls import Options
-from ._input.series import read_cluster_labels, read_collection
+from ._input.calls import Options, read_pairs
+from ._input.per_series import read_cluster_labels
 from ._loss import describe_soft_dtw
 from ._tiles.tiling import Pairwise, Tile, Tiling
 
@@ -69,11 +69,10 @@ def silhouette_score(
     >>> silhouette_score(X, [0, 0, 1, 1]), silhouette_score(X, [0, 1, 0, 1])
     (1.0, -0.5)
     """
-    arguments, given = dict(locals()), read_collection(X, "X")
-    clusters, sizes = _clusters(labels, given.shape[0])
-    sums = _sums_by_cluster(
-        Tiling(given, given, picked(Options, arguments), partial(_describe, arguments)), clusters, progress
-    )
+    arguments = dict(locals())
+    given, _ = read_pairs(X, None, options := picked(Options, arguments))
+    clusters, sizes = _clusters(read_cluster_labels(labels, given))
+    sums = _sums_by_cluster(Tiling(given, given, options, partial(_describe, arguments)), clusters, progress)
     series, others = np.arange(len(clusters)), sizes[clusters] - 1
     within = sums[clusters, series] / np.maximum(others, 1)
     sums[clusters, series] = np.inf
@@ -93,14 +92,12 @@ def _describe(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
     return describe_soft_dtw({**arguments, **_DIVERGENCE}, dtype)
 
 
-def _clusters(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
-    labels = read_cluster_labels(labels, count)
+def _clusters(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = len(labels)
     try:
-        names, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     except TypeError as error:
-        raise TypeError(f"labels must be all numbers or all strings, with none missing: {error}") from error
-    if (names != names).any():
-        raise ValueError("labels contains NaN.")
+        raise TypeError(f"labels must be all numbers or all strings: {error}") from error
     if not 2 <= len(sizes) < count:
         raise ValueError(
             f"labels has {len(sizes)} clusters, but a silhouette of {count} series needs 2 to {count - 1}."
@@ -119,7 +116,7 @@ def _sums_by_cluster(tiling: Tiling, clusters: np.ndarray, progress: bool) -> np
         sums[present, series] += to_host(engine.sum_rows(rows, xp.ones(len(order)), np.append(firsts, len(order))))
 
     def take(tile: Tile) -> None:
-        distances = xp.maximum(tile.values, 0)  # a divergence can be just below
+        distances = xp.maximum(tile.values, 0)  # some options allow a divergence below 0
         if tile.rows == tile.columns:
             xp.fill_diagonal(distances, 0)
         add(tile.rows, tile.columns, distances.T)

@@ -20,9 +20,10 @@ try:
     from dask.delayed import Delayed, delayed
     from dask.highlevelgraph import HighLevelGraph
 
+    from ._distributed.header import Header, header_of, located, stored_header
     from ._distributed.jobs import TiledJob
     from ._distributed.migration import with_own_solver
-    from ._distributed.store import TileStore, claimed, header_of, located, stored_header
+    from ._distributed.store import Place, TileStore, claimed
 except ImportError as error:
     raise ImportError('cudtw.distributed needs Dask and Zarr: pip install ".[dask]" from its checkout.') from error
 
@@ -46,7 +47,7 @@ def all_pairs(
     measure : {cdist_dtw, cdist_soft_dtw, cdist_gak, signature_gram}, or its name
     X, Y : array-like or list of series, or Dask array of shape (n, T) or (n, T, d)
         As for ``measure``. Other forms travel through the scheduler, so give large data as a Dask array.
-        They are not copied: leave them unchanged until the matrix is computed.
+        Series in memory are copied, so that the matrix is that of their values at this call.
     tile_size : int, optional
         The series on each side of a tile. By default some seconds' work for a core.
     **options
@@ -64,17 +65,14 @@ def all_pairs(
     >>> matrix.sum(axis=1).compute()
     array([2., 4., 2.])
     """
-    job, name = TiledJob(measure, X, Y, options, tile_size), f"all-pairs-{uuid.uuid4().hex}"
+    job, name = TiledJob(measure, X, Y, options, tile_size, copies=True), f"all-pairs-{uuid.uuid4().hex}"
     tiles: dict[Any, Any] = {}
     for row, column, blocks in job.tiles():
         tiles[name, row, column] = (job.recipe.tile, *(block.key for block in blocks))
-        if job.is_mirrored and column < row:
-            tiles[name, column, row] = (np.transpose, (name, row, column))
-    chunks = tuple(da.core.normalize_chunks(job.tile_size, (size,))[0] for size in job.shape)
-    if not tiles:
-        return da.empty(job.shape, dtype=job.recipe.dtype)
+        for mirror in job.places(row, column)[1:]:
+            tiles[name, *mirror] = (np.transpose, (name, row, column))
     graph = HighLevelGraph.from_collections(name, tiles, dependencies=list(itertools.chain(*job.blocks)))
-    return da.Array(graph, name, chunks, meta=np.empty((0, 0), job.recipe.dtype))
+    return _as_array(graph, name, job.shape, job.tile_size, job.recipe.dtype)
 
 
 def store_all_pairs(
@@ -87,7 +85,7 @@ def store_all_pairs(
     progress: bool = False,
     **options: Any,
 ) -> da.Array:
-    """Computes the tiles of `all_pairs` that a Zarr store still lacks. After a crash, call it again.
+    """Computes the tiles of `all_pairs` that a Zarr store lacks, or holds damaged. After a crash, call it again.
 
     The store holds a fingerprint of the series and the options, and refuses any other job with a ``ValueError``.
     The device and the cluster may change.
@@ -97,7 +95,7 @@ def store_all_pairs(
     measure, X, Y, **options
         As for `all_pairs`.
     store : path, URL or Zarr store
-        Every worker must be able to write to it. A new one must be absent or empty. One call at a time may use it.
+        Every worker must be able to write to it. A new one must be absent or empty.
     tile_size : int, optional
         By default the store's, or for a new one as for `all_pairs`.
     progress : bool, default=False
@@ -106,7 +104,7 @@ def store_all_pairs(
     Returns
     -------
     matrix : Dask array of shape (len(X), len(Y))
-        It reads from the finished store.
+        It reads from the finished store, as that of `open_all_pairs` does.
 
     Examples
     --------
@@ -121,19 +119,22 @@ def store_all_pairs(
         options = with_own_solver(begun, options)
     job = TiledJob(measure, X, Y, options, begun.get("tile_size") if tile_size is None else tile_size)
     header = header_of(job.fingerprint(), job.tile_size)
-    done = claimed(store, header, job.shape).done[...]
+    flags = claimed(store, header, job.shape).flags()
+    tiles = [(job.places(row, column), blocks) for row, column, blocks in job.tiles()]
+    # A tile that is marked may have been damaged since, so each is read once. That needs no series.
+    check = delayed(partial(_has_tiles, store, header), name="check-tile", pure=False)
+    marked = {places[0]: check(places) for places, _ in tiles if all(flags[place] for place in places)}
+    (is_whole,) = dask.compute(marked, optimize_graph=False)
     task = delayed(partial(_store_tile, store, header, job.recipe), name="store-tile", pure=False)
-    tasks = [
-        task(row, column, job.is_mirrored and column < row, *blocks)
-        for row, column, blocks in job.tiles()
-        if not done[row, column]
-    ]
-    _compute(tasks, progress)
-    return _finished(TileStore(store, "r", header))
+    _compute([task(places, *blocks) for places, blocks in tiles if not is_whole.get(places[0])], progress)
+    return _finished(store, header)
 
 
 def open_all_pairs(store: Any) -> da.Array:
     """The matrix in a store that `store_all_pairs` has finished. An unfinished one is a ``ValueError``.
+
+    Each tile is checked as it is read. If it is lost or damaged, or the store has been removed or given to another
+    job, computing the array raises an error.
 
     Parameters
     ----------
@@ -151,22 +152,37 @@ def open_all_pairs(store: Any) -> da.Array:
     ...     cudtw.distributed.open_all_pairs(folder)[0].compute()
     array([0., 2.])
     """
-    return _finished(TileStore(located(store), "r"))
+    return _finished(located(store), None)
 
 
-def _finished(opened: TileStore) -> da.Array:
-    opened.require_finished()
-    return da.from_zarr(opened.matrix, name=f"stored-pairs-{uuid.uuid4().hex}")
+def _finished(store: Any, expected: Header | None) -> da.Array:
+    (opened := TileStore(store, "r", expected)).require_finished()
+    shape, dtype, name = opened.matrix.shape, opened.matrix.dtype, f"stored-pairs-{uuid.uuid4().hex}"
+    read = partial(_read_tile, store, opened.header)
+    tiles = {(name, *place): (read, *place) for place in np.ndindex(opened.done.shape)}
+    return _as_array(tiles, name, shape, opened.header["tile_size"], dtype)
 
 
-def _store_tile(
-    store: Any, header: Any, recipe: Recipe, row: int, column: int, has_mirror: bool, *blocks: Block
-) -> None:
-    # Dask runs a finished task again if the worker that held its result is lost.
-    if not TileStore(store, "r+", header).done[row, column]:
+def _as_array(graph: Any, name: str, shape: tuple[int, int], tile_size: int, dtype: np.dtype) -> da.Array:
+    if 0 in shape:
+        return da.empty(shape, dtype=dtype)
+    return da.Array(graph, name, da.core.normalize_chunks(tile_size, shape), meta=np.empty((0, 0), dtype))
+
+
+def _read_tile(store: Any, header: Header, row: int, column: int) -> np.ndarray:
+    return TileStore(store, "r", header).read((row, column))
+
+
+def _has_tiles(store: Any, header: Header, places: list[Place]) -> bool:
+    return TileStore(store, "r", header).has_tiles(places)
+
+
+def _store_tile(store: Any, header: Header, recipe: Recipe, places: list[Place], *blocks: Block) -> None:
+    # Dask runs a finished task again if the worker that held its result is lost, and another call may be at work.
+    if not _has_tiles(store, header, places):
         values = recipe.tile(*blocks)
         # A task goes on after Ctrl-C, and by now the path may hold another job's store.
-        TileStore(store, "r+", header).write(row, column, values, has_mirror)
+        TileStore(store, "r+", header).write(places, values)
 
 
 def _compute(tasks: list[Delayed], progress: bool) -> None:

@@ -13,7 +13,9 @@ from ._costs import as_cost
 from ._dtw.paths_api import dtw_path
 from ._input.arrays import read_array
 from ._input.batches import as_batch
-from ._input.series import Given, read_cluster_labels, read_collection, read_single, require_same_channels
+from ._input.given import Given
+from ._input.per_series import read_cluster_labels
+from ._input.series import matched_to, read_collection, read_single, require_same_channels, require_time_before_channels
 from ._job import HalfSquaredEuclidean, NegativeDot
 
 try:
@@ -64,7 +66,7 @@ def plot_warping(
     >>> from cudtw.plot import plot_warping
     >>> ax = plot_warping([0, 4, 0, 0], [0, 0, 0, 5, 0])
     """
-    x, y = _one(x, "x"), _one(y, "y")
+    x, y = _pair(x, y)
     cells, links = _cells(path, x, y), whole_number(max_links, "max_links", least=0)
     upper, lower = _channel(x, channel), _channel(y, channel)
     lower = lower + upper.min() - lower.max() - (max(np.ptp(upper), np.ptp(lower)) or 1) / 4
@@ -115,7 +117,7 @@ def plot_cost_matrix(
     >>> x, y = [0, 4, 0, 0], [0, 0, 0, 5, 0]
     >>> ax = plot_cost_matrix(x, y, alignment=soft_dtw_alignment(x, y).alignment)
     """
-    x, y = _one(x, "x"), _one(y, "y")
+    x, y = _pair(x, y)
     require_same_channels("x", x.shape[1], "y", y.shape[1])
     rows, columns = _spread(len(x), _MOST_PIXELS), _spread(len(y), _MOST_PIXELS)
     costs = _cost_matrix(x[rows], y[columns], cost)
@@ -170,9 +172,9 @@ def plot_clusters(
     >>> model = DTWKMeans(2, random_state=0).fit(X)
     >>> axes = plot_clusters(X, model.labels_, model.cluster_centers_)
     """
-    series = _unpadded(read_collection(X, "X"))
-    labels = read_cluster_labels(labels, len(series))
-    means = [] if centers is None else _unpadded(read_collection(centers, "centers"))
+    require_time_before_channels(given := read_collection(X, "X"))
+    series, labels = _unpadded(given), read_cluster_labels(labels, given)
+    means = [] if centers is None else _unpadded(_beside(given, read_collection(centers, "centers")))
     names, most = np.arange(len(means)) if means else np.unique(labels), whole_number(max_series, "max_series", least=0)
     if not np.isin(labels, names).all():
         raise ValueError(f"labels must be the numbers of the {len(means)} centers, from 0.")
@@ -214,7 +216,8 @@ def plot_matches(reference: Series, matches: Any, *, channel: int = 0, ax: Axes 
     >>> recording = [0, 1, 5, 2, 0, 0, 1, 5, 5, 1, 0]
     >>> ax = plot_matches(recording, subsequence_search([1, 5, 1], recording, k=2))
     """
-    values = _channel(_one(reference, "reference"), channel)
+    require_time_before_channels(given := read_single(reference, "reference"))
+    values = _channel(_unpadded(given)[0], channel)
     if not (hasattr(matches, "start") and hasattr(matches, "end")):
         raise TypeError(f"matches must be the result of a search for one query, not {type(matches).__name__}.")
     starts, ends = (np.atleast_1d(to_host(each)) for each in (matches.start, matches.end))
@@ -256,8 +259,15 @@ def _unpadded(given: Given) -> list[np.ndarray]:
     return [batch.points[start : start + length] for start, length in zip(batch.starts, batch.bounds, strict=True)]
 
 
-def _one(series: Series, name: str) -> np.ndarray:
-    return _unpadded(read_single(series, name))[0]
+def _beside(first: Given, second: Given) -> Given:
+    """One channel is drawn, so they need not have the same number."""
+    return matched_to(second, first) if second.shape[2] == first.shape[2] else second
+
+
+def _pair(x: Series, y: Series) -> tuple[np.ndarray, np.ndarray]:
+    first, second = read_single(x, "x"), read_single(y, "y")
+    require_time_before_channels(first, second)
+    return _unpadded(first)[0], _unpadded(_beside(first, second))[0]
 
 
 def _channel(points: np.ndarray, channel: int) -> np.ndarray:

@@ -42,9 +42,13 @@ template <class T> __device__ inline T read_only(const T* at) {
 
 // Those of the bits from `first` on that a word has.
 __device__ inline unsigned run_of_bits(unsigned first, unsigned count) {
+#if __CUDA_ARCH__ >= 700
     unsigned bits;
     asm("bmsk.clamp.b32 %0, %1, %2;" : "=r"(bits) : "r"(first), "r"(count));
     return bits;
+#else
+    return first >= 32 ? 0 : (count >= 32 ? ~0u : (1u << count) - 1) << first;
+#endif
 }
 
 // A cast would take two more instructions, to flush subnormals to zero.

@@ -117,7 +117,7 @@ struct SweepArguments {
 };
 
 template <class Real> __device__ inline Real poison_of(double value, Index infinity_sign) {
-    return Real(value) * infinity_sign > 0 ? 0 : Real(value) * 0;
+    return value * infinity_sign == infinity<double>() ? 0 : Real(value) * 0;
 }
 
 // The rows or columns that a series gives a grid with a cell for each pair of points.

@@ -1,5 +1,6 @@
 """Compiles kernels for real architectures with NVRTC, which needs no driver."""
 
+import ctypes
 import re
 import shutil
 import subprocess
@@ -8,6 +9,9 @@ from pathlib import Path
 
 from cudtw._cuda.source import joined_source
 
+NVRTC_12 = Path(sysconfig.get_path("platlib")) / "nvidia" / "cuda_nvrtc" / "lib" / "libnvrtc.so.12"
+AS_IN_CUPY = b"-std=c++17", b"-ftz=true", b"--device-as-default-execution-space"
+
 
 def compile_kernel(name, architecture, extra_source=""):
     """The cubin and the assembler's report."""
@@ -15,8 +19,7 @@ def compile_kernel(name, architecture, extra_source=""):
 
     _, program = nvrtc.nvrtcCreateProgram((joined_source() + extra_source).encode(), b"cudtw.cu", 0, [], [])
     nvrtc.nvrtcAddNameExpression(program, name.encode())
-    options = [b"-std=c++17", f"-arch={architecture}".encode(), b"--ptxas-options=-v"]
-    options += [b"-ftz=true", b"--device-as-default-execution-space"]  # as CuPy does
+    options = [*AS_IN_CUPY, f"-arch={architecture}".encode(), b"--ptxas-options=-v"]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
@@ -25,6 +28,19 @@ def compile_kernel(name, architecture, extra_source=""):
     nvrtc.nvrtcGetCUBIN(program, cubin)
     nvrtc.nvrtcDestroyProgram(program)
     return cubin, log.decode()
+
+
+def compile_with_cuda_12(name, architecture):
+    """The errors. The Python bindings load one version alone, and 13 knows nothing before Turing."""
+    nvrtc, program, size = ctypes.CDLL(NVRTC_12), ctypes.c_void_p(), ctypes.c_size_t()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), joined_source().encode(), b"cudtw.cu", 0, None, None)
+    nvrtc.nvrtcAddNameExpression(program, name.encode())
+    options = *AS_IN_CUPY, f"-arch={architecture}".encode()
+    status = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
+    nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+    nvrtc.nvrtcGetProgramLog(program, log := ctypes.create_string_buffer(size.value))
+    nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    return f"{status}: {log.value.decode()}" if status else ""
 
 
 def disassembler():

@@ -27,6 +27,16 @@ def walks(seed, lengths, channels=1, dtype=np.float64):
     return [walk((seed, index), length, channels, dtype) for index, length in enumerate(lengths)]
 
 
+def channels_for(x_lengths, y_lengths, wanted=2):
+    """Series of one point on both sides would be refused with more channels than one."""
+    return 1 if 1 in x_lengths and 1 in y_lengths else wanted
+
+
+def two_sides(seed, x_lengths, y_lengths, channels=2):
+    channels = channels_for(x_lengths, y_lengths, channels)
+    return walks(seed, x_lengths, channels), walks(seed + 1, y_lengths, channels)
+
+
 def walks_for(cost, *arguments):
     """Walks within the cost's domain."""
     return [1 / (1 + np.exp(-series)) if cost == "bce" else series for series in walks(*arguments)]

@@ -36,7 +36,7 @@ from cudtw._job import (
     is_matrix,
 )
 
-from .compiling import compile_kernel, disassembler, inner_loops
+from .compiling import NVRTC_12, compile_kernel, compile_with_cuda_12, disassembler, inner_loops
 from .emulator import H100
 
 pytest.importorskip("cuda.bindings.nvrtc")
@@ -103,6 +103,7 @@ GPUS = {
     "sm_120": Properties(170, 24, 100 * 2**10, 64, 745, 96 * 2**20, 12),
 }
 ARCHITECTURES = list(GPUS)
+GTX_1080 = Properties(20, 32, 96 * 2**10, 32, 185, 2 * 2**20, 6)
 
 
 def planned(measure, dtype, pairs, length, channels, gradients, gpu=H100):
@@ -134,6 +135,16 @@ def test_sweeps(name, architecture, tmp_path, pytestconfig):
             assert loops and not any("LDL" in loop or "STL" in loop for loop in loops), f"{kernel} spills"
     if disassembler() is None:
         pytest.skip("needs nvdisasm to look for spills")
+
+
+@pytest.mark.parametrize("architecture", ["sm_50", "sm_61"])
+@pytest.mark.parametrize("name", JOBS)
+def test_sweeps_before_volta(name, architecture, pytestconfig):
+    if (name, architecture) != ("narrow band", "sm_61") and not pytestconfig.getoption("--thorough"):
+        pytest.skip("needs --thorough")
+    if not NVRTC_12.exists():
+        pytest.skip("needs the NVRTC of CUDA 12")
+    assert {compile_with_cuda_12(kernel, architecture) for kernel in planned(*JOBS[name], GTX_1080).kernels} == {""}
 
 
 def test_the_largest_records_fit_in_shared_memory():
@@ -203,6 +214,7 @@ def test_a_rare_rung_takes_one_launch_unless_that_would_leave_the_gpu_idle():
         "label_results<float>",
         "weigh_pairs<float>",
         "add_pairs<float>",
+        "mark_overflows<float>",
         "list_pairs<unsigned long long>",
         "clear_if_listed<Index>",
         "clear_selected<double>",

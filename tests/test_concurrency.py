@@ -1,16 +1,20 @@
 """Threads, streams, processes that start together, forks, and caches that cannot be written."""
 
+import ctypes
 import multiprocessing
 import os
 import shutil
 import sys
 import threading
 import types
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
 
 import cudtw
 from cudtw._cuda import finding, runtime
@@ -154,9 +158,11 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 @pytest.fixture
 def fake_cupy(monkeypatch):
     """As much of CuPy as finding a GPU takes."""
-    calls = types.SimpleNamespace(getDevice=lambda: 0, getDeviceCount=lambda: 1, runtimeGetVersion=lambda: 13000)
+    calls = types.SimpleNamespace(getDevice=lambda: 0, getDeviceCount=lambda: 1, driverGetVersion=lambda: 13000)
     gpu = types.SimpleNamespace(compute_capability="90")
-    cuda = types.SimpleNamespace(runtime=calls, Device=lambda index: gpu)
+    cuda = types.SimpleNamespace(
+        runtime=calls, Device=lambda index: gpu, nvrtc=types.SimpleNamespace(getVersion=lambda: (13, 0))
+    )
     monkeypatch.setattr(finding, "_cupy", lambda: types.SimpleNamespace(cuda=cuda))
     monkeypatch.setattr(runtime, "_opened", {})
     runtime.why_no_gpu.cache_clear()
@@ -192,6 +198,48 @@ def test_a_gpu_that_cannot_be_used_is_passed_over_with_a_warning(fake_cupy, monk
     monkeypatch.setattr(finding, "_cupy", lambda: len(None))
     with pytest.warns(UserWarning, match=r"CuPy cannot be imported \(object of type"):
         assert not cudtw.cdist_dtw(np.ones((40, 200))).any()
+
+
+@pytest.mark.parametrize(
+    ("capability", "nvrtc", "driver", "cause"),
+    [
+        ("61", (12, 9), 13000, None),
+        ("61", (13, 0), 13000, "CUDA 13 cannot compile for this GPU, an sm_61"),
+        ("90", (13, 0), 12080, "a driver for CUDA 12 cannot run what NVRTC 13 compiles"),
+        ("90", None, 13000, "CuPy cannot load NVRTC"),
+    ],
+)
+def test_the_compiler_that_is_loaded_decides(fake_cupy, monkeypatch, recwarn, capability, nvrtc, driver, cause):
+    fake_cupy.Device(0).compute_capability, fake_cupy.runtime.driverGetVersion = capability, lambda: driver
+    fake_cupy.nvrtc.getVersion = lambda: nvrtc or ctypes.CDLL("libnvrtc.so.0")
+    monkeypatch.setattr(runtime, "Gpu", lambda cupy, index: "open")
+    assert runtime.has_gpu() == (cause is None)
+    assert [cause in str(each.message) for each in recwarn] == [True] * (cause is not None)
+
+
+@pytest.mark.parametrize(("variable", "threads"), [("", 3), ("5", 5)])
+def test_the_threads_keep_to_a_quota_unless_told(variable, threads):
+    code = f"""
+import os, joblib, cudtw
+os.environ["NUMBA_NUM_THREADS"] = "{variable}"
+if not "{variable}":
+    del os.environ["NUMBA_NUM_THREADS"]
+joblib.cpu_count = lambda: 3
+print(cudtw._cpu.engine.CpuEngine().description())
+"""
+    assert f"threads: {threads}," in run_python(code)
+
+
+def test_fitting_leaves_the_filters_of_warnings_alone(monkeypatch):
+    X, y = np.random.default_rng(0).random((60, 5)), np.arange(60) % 30
+    cudtw.SignatureKernelSVC().fit(X, y)  # compiles
+    before, seen, fit = list(warnings.filters), [], SVC.fit
+    monkeypatch.setattr(SVC, "fit", lambda *given, **named: seen.append(list(warnings.filters)) or fit(*given, **named))
+    cudtw.SignatureKernelSVC().fit(X, y)
+    assert seen == [before] * 2
+    with pytest.warns(ConvergenceWarning) as caught:
+        cudtw.SignatureKernelSVC(max_iter=1).fit(X, y)
+    assert len(caught) == 1
 
 
 def test_an_array_on_another_gpu_goes_through_the_host(emulated, monkeypatch):

@@ -80,7 +80,7 @@ def test_silhouette(backend, small_tiles, options):
         ([0, 0, 0], {}, "1 clusters"),
         ([0, 1, 2], {}, "3 clusters"),
         ([0, 1], {}, "one label for each of the 3"),
-        ([0, 1, np.nan], {}, "labels contains NaN"),
+        ([0, 1, np.nan], {}, "labels has masked or missing entries"),
         ([0, 1, 1], {"metric": "soft_dtw", "slack": 1}, "options of metric"),
         ([0, 1, 1], {"cost": "neg_dot"}, "not negative"),
     ],
@@ -98,5 +98,7 @@ def test_clusters_of_many_series(backend):
 
 
 def test_a_missing_label():
-    with pytest.raises(TypeError, match="labels must be all numbers or all strings"):
+    with pytest.raises(ValueError, match="labels has masked or missing entries"):
         cudtw.silhouette_score(np.eye(3), ["a", None, "a"])
+    with pytest.raises(TypeError, match="labels must be all numbers or all strings"):
+        cudtw.silhouette_score(np.eye(3), ["a", 1, "a"])

@@ -59,6 +59,11 @@ def test_the_alignment_examples(capsys):
     assert learnt > guessed + 15
 
 
+def test_the_table_example(capsys):
+    rows, gaps, agreement = printed_numbers("long_table", capsys, r"([\d.]+)(?: rows| missing|\n$)")
+    assert rows > 5000 and gaps > 100 and agreement > 0.9
+
+
 def test_the_toolbox_examples(capsys, tmp_path):
     hdbscan, agglomerative, svc, components = printed_numbers("pipelines", capsys, r"(\S+)\n")
     assert min(hdbscan, agglomerative) > 0.6 and svc > 0.9 and components > 0.7

@@ -168,7 +168,7 @@ def test_what_is_not_numbers_is_refused(entry):
         (dates, "must hold real numbers"),
         ([[0.5, dates.flat[0]]] * COUNT, "holds dates"),
         (pd.DataFrame({"time": dates[0, :, 0], "value": table[:, 0]}), "must hold real numbers"),
-        ({"a": table}, "must hold real numbers"),
+        ({"a", "b"}, "must hold real numbers"),
         (scipy.sparse.csr_array(table), "is sparse"),
         ([scipy.sparse.coo_matrix(table)] * COUNT, "is sparse"),
         (torch.tensor(table).to_sparse(), "is sparse"),

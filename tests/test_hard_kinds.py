@@ -52,7 +52,13 @@ def sides(entry, bad):
 
 
 def test_the_catalogue_is_complete():
-    others = {"partial_matching_options", "subsequence_options", "substitution_scores", "show_config"}
+    others = {
+        "partial_matching_options",
+        "subsequence_options",
+        "substitution_scores",
+        "show_config",
+        "series_from_table",
+    }
     results = {name for name in cudtw.__all__ if getattr(cudtw, name).__module__ == "cudtw"}
     assert {entry.name for entry in SERIES + MATRICES} == set(cudtw.__all__) - results - others
 
@@ -139,9 +145,14 @@ def test_the_padding_of_a_matrix_is_not_read(entry):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_single_points_and_constant_series_have_results(entry):
     first, *second = inputs(entry)
-    cases = [(first[:, :1], *second), (first[:, :1, :1],) * (1 + len(second)), (0 * first + 1, *second)]
-    for arguments in cases + [(first, second[0][:, :1]) for _ in second]:
-        assert np.isfinite(numbers(entry(*arguments, **{"sigma": 1.0} if entry.takes("sigma") else {}))).all()
+    points = [first[:, :1], first[:, :1, :1]]
+    if entry.kind in ("collection", "estimator"):  # where series of one point are told from channels by their padding
+        points = [padded(each, extra=1) for each in points]
+    cases = [(points[0], *second), (points[1],) * (1 + len(second)), (0 * first + 1, *second)]
+    is_prepared = entry.name.startswith("Series")
+    for arguments in cases + [(first, padded(side[:, :1], extra=is_prepared)) for side in second]:
+        found = entry(*arguments, **{"sigma": 1.0} if entry.takes("sigma") else {})
+        assert np.isfinite(numbers(found[:, :1] if is_prepared else found)).all()
 
 
 @each(SERIES + MATRICES, lambda entry: entry.takes("sakoe_chiba_radius"))

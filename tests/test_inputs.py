@@ -81,7 +81,7 @@ def test_no_series_give_no_results(backend):
         ([], B, ValueError, "^x is empty"),
         (A, [nan, nan], ValueError, "^y is empty"),
         ([A[:, None], A[:0, None]], B, ValueError, r"^x\[1\] is empty"),
-        (np.ones((4, 2)), np.zeros((4, 3)), ValueError, "x has 2 channels, but y has 3"),
+        (np.ones((4, 2)), np.zeros((4, 3)), ValueError, "y has 3 channels, but x has 2"),
         ([np.ones((4, 2)), np.ones((4, 3))], B, ValueError, r"x\[1\] has 3 channels, but x\[0\] has 2"),
         (np.zeros((2, 4, 1)), np.zeros((3, 4, 1)), ValueError, "x has 2 series and y has 3"),
         ([A, A], B, ValueError, r"ambiguous.*s\[:, None\].*np.stack"),

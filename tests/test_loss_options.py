@@ -8,7 +8,17 @@ from hypothesis import strategies as st
 import cudtw
 
 from . import reference
-from .support import BANDS, COSTS, assert_close, assert_gradients_match, assert_same, padded, walks, walks_for
+from .support import (
+    BANDS,
+    COSTS,
+    assert_close,
+    assert_gradients_match,
+    assert_same,
+    padded,
+    two_sides,
+    walks,
+    walks_for,
+)
 from .test_memory import least_budget
 
 X_LENGTHS, Y_LENGTHS = (33, 70, 64, 40), (64, 63, 33, 70)
@@ -119,7 +129,7 @@ def test_cross_entropy_at_the_ends_of_its_range(backend):
     st.none() | st.integers(0, 40),
 )
 def test_any_penalised_batch_matches_the_reference(backend, seed, shapes, channels, penalty, divergence, radius):
-    X, Y = walks(seed, [n for n, _ in shapes], channels), walks(seed + 1, [m for _, m in shapes], channels)
+    X, Y = two_sides(seed, *zip(*shapes, strict=True), channels)
     options = {"warp_penalty": penalty, "free_tail": True, "divergence": divergence, "sakoe_chiba_radius": radius}
     assert_gradients_match(cudtw.soft_dtw_value_and_grad(X, Y, 0.3, **options), X, Y, 0.3, **options)
 

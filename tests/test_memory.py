@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 import cudtw
+from cudtw._batch import Batch
+from cudtw._cpu import plan as cpu_plan
+from cudtw._job import Job, Measure, SoftMin, SquaredEuclidean
 
 from .support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
 
@@ -61,6 +64,22 @@ def test_the_cpu_keeps_to_the_budget():
         peak = tracemalloc.get_traced_memory()[1] - X.nbytes - Y.nbytes
         tracemalloc.stop()
         assert budget / 10 < peak < budget
+
+
+def test_the_cpu_uses_a_budget_that_is_too_small_for_its_widest_vectors():
+    batch, budget = Batch.blank(16, 4096, 1, np.dtype("f4")), 32 * 2**20
+    job = Job(Measure(SoftMin(1.0), SquaredEuclidean()), batch, batch)
+    plan = cpu_plan.plan_gradients(job, 1, budget)
+    assert budget / 2 < plan.lanes * cpu_plan.least_workspace(job) <= budget
+
+
+@pytest.mark.parametrize("lanes", [2, 4])
+def test_narrower_vectors_give_the_same_bits(lanes):
+    X, Y = walks(0, [300] * 5), walks(1, [280] * 5)
+    budget = lanes * least_budget(X, Y, device="cpu")
+    tight, free = (cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=each, device="cpu") for each in (budget, None))
+    for part, right in zip(tight, free, strict=True):
+        assert_same(np.array(part), np.array(right))
 
 
 def test_a_value_stores_no_grid(emulated):

@@ -12,7 +12,7 @@ import cudtw
 
 from . import exact_signature, reference
 from .catalogue import COUNT, MATRICES, SERIES, each, numbers
-from .support import FIXED, ON_ANY_GRID, assert_close, assert_gradients_match, padded, walks
+from .support import FIXED, ON_ANY_GRID, assert_close, assert_gradients_match, channels_for, padded, two_sides, walks
 from .test_memory import least_budget
 from .test_signature import RBF, assert_derivatives_match
 
@@ -23,7 +23,7 @@ radii = st.none() | st.integers(0, 20)
 
 @given(seeds, st.lists(st.tuples(lengths, lengths), min_size=1, max_size=10), gammas, radii)
 def test_any_ragged_batch_matches_the_reference(seed, shapes, gamma, radius):
-    X, Y = walks(seed, [n for n, _ in shapes], 2), walks(seed + 1, [m for _, m in shapes], 2)
+    X, Y = two_sides(seed, *zip(*shapes, strict=True))
     result = cudtw.soft_dtw_value_and_grad(X, Y, gamma, sakoe_chiba_radius=radius)
     assert_gradients_match(result, X, Y, gamma, sakoe_chiba_radius=radius)
     assert_close(cudtw.soft_dtw(padded(X), padded(Y), gamma, sakoe_chiba_radius=radius), result.value)
@@ -31,7 +31,7 @@ def test_any_ragged_batch_matches_the_reference(seed, shapes, gamma, radius):
 
 @given(seeds, st.lists(st.tuples(lengths, lengths), min_size=1, max_size=10), st.floats(1, 5))
 def test_any_itakura_band_matches_the_reference(seed, shapes, slope):
-    X, Y = walks(seed, [n for n, _ in shapes], 2), walks(seed + 1, [m for _, m in shapes], 2)
+    X, Y = two_sides(seed, *zip(*shapes, strict=True))
     expected = np.array([reference.dtw(x, y, itakura_max_slope=slope) for x, y in zip(X, Y, strict=True)])
     if np.isinf(expected).any():
         with pytest.raises(ValueError, match="leaves no path"):
@@ -44,7 +44,7 @@ def test_any_itakura_band_matches_the_reference(seed, shapes, slope):
 
 @given(seeds, lengths, lengths, st.integers(0, 20))
 def test_dtw_is_symmetric_and_a_wider_band_never_costs_more(seed, n, m, radius):
-    x, y = walks(seed, (n, m), 2)
+    x, y = walks(seed, (n, m), channels_for([n], [m]))
     narrow = cudtw.dtw(x, y, sakoe_chiba_radius=radius)
     assert_close(cudtw.dtw(y, x, sakoe_chiba_radius=radius), narrow)
     assert cudtw.dtw(x, y) - 1e-12 <= cudtw.dtw(x, y, sakoe_chiba_radius=radius + 1) <= narrow + 1e-12
@@ -52,14 +52,14 @@ def test_dtw_is_symmetric_and_a_wider_band_never_costs_more(seed, n, m, radius):
 
 @given(seeds, lengths, lengths, gammas)
 def test_soft_dtw_lies_just_below_dtw(seed, n, m, gamma):
-    x, y = walks(seed, (n, m), 2)
+    x, y = walks(seed, (n, m), channels_for([n], [m]))
     hard, log_paths = cudtw.dtw(x, y, squared=True), -reference.soft_dtw(np.zeros(n), np.zeros(m))
     assert hard - gamma * log_paths - 1e-9 <= cudtw.soft_dtw(x, y, gamma) <= hard + 1e-9
 
 
 @given(seeds, lengths, lengths, st.floats(0.1, 10), st.booleans())
 def test_gradients_match_finite_differences(seed, n, m, gamma, divergence):
-    x, y, dx, dy = walks(seed, (n, m, n, m), 2)
+    x, y, dx, dy = walks(seed, (n, m, n, m), channels_for([n], [m]))
     _, grad_x, grad_y = cudtw.soft_dtw_value_and_grad(x, y, gamma, divergence=divergence)
     ahead, behind = (cudtw.soft_dtw(x + h * dx, y + h * dy, gamma, divergence=divergence) for h in (1e-6, -1e-6))
     assert_close((ahead - behind) / 2e-6, np.vdot(grad_x, dx) + np.vdot(grad_y, dy), 1e-5)
@@ -76,7 +76,7 @@ def test_a_path_that_rests_keeps_its_signature(seed, n, m, static_kernel):
 @ON_ANY_GRID
 @given(seeds, st.lists(st.tuples(lengths, lengths), min_size=1, max_size=5), st.booleans(), st.booleans())
 def test_any_ragged_batch_has_the_references_signature_gradients(seed, shapes, is_rbf, basepoint):
-    X, Y = walks(seed, [n for n, _ in shapes], 2), walks(seed + 1, [m for _, m in shapes], 2)
+    X, Y = two_sides(seed, *zip(*shapes, strict=True))
     assert_derivatives_match(X, Y, basepoint=basepoint, **FIXED, **RBF if is_rbf else {})
 
 
@@ -100,7 +100,7 @@ ragged = st.lists(st.integers(1, 24), min_size=1, max_size=5)
 @settings(max_examples=12)
 @given(seeds, ragged, ragged, st.randoms(use_true_random=False), st.integers(1, 9))
 def test_batching_padding_order_sides_and_tiles_change_nothing(monkeypatch, measure, seed, ns, ms, random, entries):
-    (paired, all_pairs), X, Y = SYMMETRIC[measure], walks(seed, ns, 2), walks(seed + 1, ms, 2)
+    (paired, all_pairs), (X, Y) = SYMMETRIC[measure], two_sides(seed, ns, ms)
     matrix, order = all_pairs(X, Y), random.sample(range(len(X)), len(X))
     assert_close(matrix[-1, 0], paired(X[-1], Y[0]))
     assert_close(matrix[:, -1], paired(X, Y[-1]))
@@ -143,7 +143,7 @@ def test_every_gradient_matches_finite_differences(entry, seed, n, m):
 
 @given(seeds, st.integers(1, 24), st.integers(1, 24), gammas, st.integers(0, 8))
 def test_a_wider_band_never_costs_more_in_any_alignment(seed, n, m, gamma, radius):
-    x, y = walks(seed, (n, m), 2)
+    x, y = walks(seed, (n, m), channels_for([n], [m]))
     costs = reference.cost_matrix(x, y)
     for cost in (
         partial(cudtw.soft_dtw, x, y, gamma),
@@ -156,6 +156,6 @@ def test_a_wider_band_never_costs_more_in_any_alignment(seed, n, m, gamma, radiu
 
 @given(seeds, ragged, st.floats(1, 30))
 def test_the_budget_changes_a_summed_gradient_by_rounding_only(seed, ns, room):
-    X = walks(seed, ns, 2)
+    X = walks(seed, ns, channels_for([max(ns)], [1]))
     vjp = partial(cudtw.cdist_soft_dtw_vjp, X, X[::-1], np.random.default_rng(seed).standard_normal((len(X), len(X))))
     assert_close(numbers(vjp(memory_budget=round(room * least_budget(function=vjp)))), numbers(vjp()))

@@ -117,7 +117,6 @@ def test_paired_batches_with_lengths(backend):
 @pytest.mark.parametrize(
     ("arguments", "options", "error", "message"),
     [
-        (([1], [1, 2], None), {}, ValueError, "give max_distance"),
         (([1], [1, 2], 0), {}, ValueError, "k must be at least 1"),
         (([1], [1, 2]), {"max_distance": -1}, ValueError, "max_distance must be at least 0"),
         (([1], [np.nan, 2]), {}, ValueError, "reference contains NaN.*SeriesImputer"),

@@ -226,7 +226,7 @@ def test_the_polynomial_solver_has_gradients(backend, options):
 
 @pytest.mark.parametrize("function", [cudtw.signature_kernel_value_and_grad, cudtw.signature_gram_vjp])
 def test_the_truncated_kernel_has_no_gradient(function):
-    arguments = ([[0, 1]], [[0, 1]], [[1]])[: 2 + (function is cudtw.signature_gram_vjp)]
+    arguments = ([[0, 1]], [[0, 1], [1, 0]], [[1, 1]])[: 2 + (function is cudtw.signature_gram_vjp)]
     with pytest.raises(ValueError, match='solver="truncated" has no gradient'):
         function(*arguments, solver="truncated")
     with pytest.raises(ValueError, match="has no gradient"):

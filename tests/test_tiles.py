@@ -8,11 +8,15 @@ from functools import partial
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import cudtw
+from cudtw._arrays import to_host
 from cudtw._cpu import schedules
 from cudtw._cpu.engine import CpuEngine
 from cudtw._tiles import sources
+from cudtw._tiles.tiling import Tiling
 
 from .streams import held
 from .support import assert_close, assert_same, padded, walks
@@ -101,6 +105,42 @@ def test_an_error_in_writing_is_raised(small_tiles):
         cudtw.cdist_dtw(np.ones((11, 4)), out=FullDisk())
 
 
+def test_out_must_not_map_the_series_nor_keep_its_entries_from_the_file(tmp_path):
+    np.save(file := tmp_path / "both.npy", values := np.random.default_rng(0).random((12, 6)))
+    (link := tmp_path / "link.npy").symlink_to(file)
+    series, out = np.load(link, mmap_mode="r"), np.load(file, mmap_mode="r+")
+    for X, Y in ((series[:6], None), (values[:6], np.asarray(series)[5:11]), (list(series[:6]), None)):
+        with pytest.raises(ValueError, match=r"out shares memory with [XY]"):
+            cudtw.cdist_dtw(X, Y, out=out[:6])
+    for private in (np.load(file, mmap_mode="c")[:6], np.asarray(np.load(file, mmap_mode="c"))[:6]):
+        with pytest.raises(ValueError, match="out is copy-on-write"):
+            cudtw.cdist_dtw(values[:6], out=private)
+    assert_same(np.load(file), values)
+    cudtw.cdist_dtw(series[6:], out=out[:6])
+    assert_same(np.load(file), np.vstack([cudtw.cdist_dtw(values[6:]), values[6:]]))
+
+
+def test_what_an_interrupted_job_has_not_written_is_nan(backend, small_tiles, monkeypatch, tmp_path, request):
+    X = np.stack(walks(0, [5] * 9))
+    expected, values, tiles = cudtw.cdist_dtw(X), Tiling._values, []
+
+    def interrupted(*arguments):
+        if len(tiles) % 3 == 2:
+            raise KeyboardInterrupt
+        tiles.append(None)
+        return values(*arguments)
+
+    monkeypatch.setattr(Tiling, "_values", interrupted)
+    xp = request.getfixturevalue("cupy") if backend == "gpu" else np
+    for out in (np.lib.format.open_memmap(tmp_path / "out.npy", "w+", float, (9, 9)), xp.zeros((9, 9))):
+        tiles.clear()
+        with pytest.raises(KeyboardInterrupt):
+            cudtw.cdist_dtw(X, out=out)
+        found = np.load(out.filename) if isinstance(out, np.memmap) else to_host(out)
+        assert np.isnan(found).sum() == 81 - 27 and np.isnan(found[6:]).all()
+        assert_same(np.where(np.isnan(found), expected, found), expected)
+
+
 def peak_of(run):
     run()
     tracemalloc.start()
@@ -128,6 +168,24 @@ def test_memory_is_flat_in_the_number_of_series(monkeypatch, job):
 
     # The matrix would take 16,000 bytes for each series.
     assert peak(2000) < 1.3 * peak(200) + 64 * 2000
+
+
+@pytest.mark.parametrize("is_ragged", [False, True])
+def test_neighbours_among_millions_of_short_series_keep_to_the_budget(is_ragged):
+    X, budget = np.random.default_rng(0).random((2_200_000, 4)), 16 * 2**20
+    X[:: 3 if is_ragged else len(X), 4 - is_ragged :] = np.nan
+    model = cudtw.DTWNeighborsRegressor(2, memory_budget=budget, device="cpu").fit(X, np.zeros(len(X)))
+    results, queries = [], X[[2_000_001, 5]]
+    assert peak_of(lambda: results.append(model.kneighbors(queries))) < budget
+    assert_same(results[0][1], np.argsort(cudtw.cdist_dtw(queries, X, device="cpu"), kind="stable")[:, :2])
+
+
+@given(st.lists(st.floats(0.01, 1.5), min_size=1, max_size=40), st.integers(1, 9))
+def test_cuts_cover_all_items_in_even_runs(monkeypatch, shares, at_once):
+    monkeypatch.setattr(sources, "_SHARES_AT_ONCE", at_once)
+    runs = sources.cuts(len(shares), np.array(shares).__getitem__)
+    assert [item for run in runs for item in range(len(shares))[run]] == list(range(len(shares)))
+    assert all(sum(shares[run][1:]) <= 1 + 1e-5 for run in runs) and len(runs) <= np.minimum(shares, 1).sum() + 1
 
 
 def test_fitting_takes_little_more_than_the_copy_that_it_keeps(monkeypatch):

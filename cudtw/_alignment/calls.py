@@ -13,6 +13,7 @@ from .._gradients import Gradients, Wanted, of_arguments, spoil_matrices
 from .._input.arrays import read_array
 from .._input.batches import COSTS, SCORES
 from .._input.calls import Caller, Options, matrices, paired
+from .._input.per_series import read_beside
 from .._results import AlignmentAndValue, MatrixValueAndGrad, PathAndValue, SeriesValueAndGrad
 from . import direct
 from .sequences import parameter_places, paths_from, sequence_options, sequence_problem
@@ -95,7 +96,8 @@ def with_steps(given: Mapping[str, Any]) -> Iterator[Opened]:
         if weights is not None and by_cell:
             whole = (call.x.size, *shape, count)
             require_cell_weights(weights.shape, whole[caller.x.is_single and caller.y.is_single :])
-            weights = call.engine.xp.ascontiguousarray(call.engine.put(weights), call.dtype)
+            weights = call.engine.put(read_beside(caller.x, weights, "step_weights"))
+            weights = call.engine.xp.ascontiguousarray(weights, call.dtype)
             call, problem = with_cell_weights(call, problem, weights.reshape(whole))
         yield Opened(call, caller, problem, shape, {name: places[name] for name in names})
 

@@ -63,6 +63,12 @@ def sequence_options(given: Mapping[str, Any]) -> SequenceOptions:
 
 
 def _read_gap(gap: Any, name: str) -> float:
+    """An array may be learnt, and so have either sign."""
+    if isinstance(gap, int | float | np.integer | np.floating) and not isinstance(gap, bool) and gap > 0:
+        raise ValueError(
+            f"{name} is {gap}, but it is added to the score, so a penalty is negative: pass {name}=-{gap}. "
+            f"If gaps are to be rewarded, pass it as an array or a tensor: np.array({gap})."
+        )
     return -math.inf if isinstance(gap, float | np.floating) and gap == -math.inf else real_number(gap, name)
 
 

@@ -29,4 +29,4 @@ def sharp_loss(
 ) -> Loss:
     is_mean = isinstance(gamma, float | np.floating) and gamma == math.inf
     loss = as_loss(dtype, 1.0 if is_mean else gamma, 0.0, divergence, cost, False, divide_by, radius, slope)
-    return soft_dtw_problem(loss, Tangent.MEAN_COST if is_mean else Tangent.COST).loss
+    return soft_dtw_problem(loss._replace(refines=True), Tangent.MEAN_COST if is_mean else Tangent.COST).loss

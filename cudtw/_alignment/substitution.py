@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, namespace
+from .._arrays import Array, on_gpu
+from .._cuda.lifetimes import keep_while_read
 from .._input.arrays import read_array
 
 
@@ -56,8 +57,10 @@ def substitution_scores(
     if tuple(matrix.shape) != (shape := tuple(map(len, alphabets))):
         raise ValueError(f"matrix must have shape {shape}, to suit the alphabet, but has {tuple(matrix.shape)}.")
     rows, columns = _places(a, "a", alphabets[0]), _places(b, "b", alphabets[1])
-    xp = namespace(matrix)
-    return matrix[xp.asarray(rows)][:, xp.asarray(columns)] if not is_tensor else matrix[rows][:, columns]
+    scores = matrix[rows][:, columns]
+    if on_gpu(matrix):
+        keep_while_read([matrix], matrix.device.id)
+    return scores
 
 
 def _letters(sequence: Any, name: str) -> list[Hashable]:

@@ -1,6 +1,8 @@
 """Runs jobs on the CPU: hands runs of pairs to threads, which sweep them with the GIL released."""
 
+import functools
 import math
+import os
 import platform
 import threading
 from collections.abc import Callable
@@ -19,6 +21,7 @@ from .._threads import helpers
 from . import ladder, transforms
 from . import plan as planning
 from .blocks import Block, blocks
+from .overflow import mark_overflows
 from .path_sizes import path_sizes
 
 _MOST_THREADS = 256  # unless there are more cores
@@ -102,6 +105,9 @@ class CpuEngine:
         series, position = np.nonzero(np.arange(batch.longest) < batch.lengths[:, None])
         total[batch.starts[series] + position] += sums[series, position]
 
+    def mark_overflows(self, job: Job, values: Array) -> None:
+        mark_overflows(job, values)
+
     def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
         ladder.judge(demand, attempt, standing)
 
@@ -171,11 +177,17 @@ class CpuEngine:
         return values
 
     def _threads(self) -> int:
-        from numba import config
-
-        # joblib lowers this setting in its workers, so that nested parallel work does not oversubscribe.
-        cores = config.NUMBA_NUM_THREADS
+        cores = _cores()
         return min(self._n_jobs, max(cores, _MOST_THREADS)) if self._n_jobs > 0 else max(cores + 1 + self._n_jobs, 1)
+
+
+@functools.cache
+def _cores() -> int:
+    """Within a container's quota. joblib sets the variable in its workers, so that they do not oversubscribe."""
+    from joblib import cpu_count
+    from numba import config
+
+    return config.NUMBA_NUM_THREADS if os.environ.get("NUMBA_NUM_THREADS") else cpu_count()
 
 
 def _compiled_measure(job: Job, plan: planning.Plan, goes_back: bool) -> tuple[Any, ...]:

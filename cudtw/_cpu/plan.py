@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .._job import Goursat, HardMin, Job, Legendre, Network, Output, PowerSeries, Rule, SoftMin, Solver, Truncated
@@ -35,25 +36,30 @@ def plan_values(job: Job, threads: int, budget: int) -> Plan:
         lanes = fewer
     # Each lane, even an idle one, holds a copy of its points and two seams.
     lane_bytes = _point_bytes(job) + 16 * _state_size(job.measure.rule) * job.most_rows
-    if lanes * lane_bytes > max(budget, _LEAST_VALUE_BYTES):
-        lanes = 1
-    threads = min(threads, max(budget, _LEAST_VALUE_BYTES) // (lanes * lane_bytes))
+    lanes, threads = _fitted(job, lanes, threads, max(budget, _LEAST_VALUE_BYTES), lambda lanes: lanes * lane_bytes)
     return _plan(job, lanes, _cached_width(job, False), threads, False)
 
 
 def plan_gradients(job: Job, threads: int, budget: int) -> Plan:
     """Of paths too."""
     # Neither the lanes, nor the threads, nor recomputing changes a bit of the result.
-    lanes, width = _full_lanes(job, True), _gradient_width(job)
-    if _is_one_long_pair(job) or _tile_bytes(job, lanes, recompute=True) > budget:
-        lanes = 1
-    plan = _plan(job, lanes, width, min(threads, budget // _tile_bytes(job, lanes, recompute=True)), True)
+    lanes = 1 if _is_one_long_pair(job) else _full_lanes(job, True)
+    lanes, threads = _fitted(job, lanes, threads, budget, lambda lanes: _tile_bytes(job, lanes, recompute=True))
+    plan = _plan(job, lanes, _gradient_width(job), threads, True)
     recompute = _tile_bytes(job, lanes, recompute=False) > min(budget // plan.threads, _MOST_TAPE_BYTES)
     return plan._replace(recompute=recompute)
 
 
 def least_workspace(job: Job) -> int:
     return _tile_bytes(job, 1, recompute=True)
+
+
+def _fitted(job: Job, lanes: int, threads: int, budget: int, tile_bytes: Callable[[int], int]) -> tuple[int, int]:
+    """Where a tile is too large, the lanes are halved until it fits, and few are idle."""
+    if tile_bytes(lanes) > budget:
+        while lanes > 1 and (tile_bytes(lanes) > budget or lanes // 2 * threads >= job.pair_count):
+            lanes //= 2
+    return lanes, min(threads, budget // tile_bytes(lanes))
 
 
 def _is_one_long_pair(job: Job) -> bool:

@@ -168,6 +168,16 @@ class TransformArguments(Structure):
     )
 
 
+class OverflowArguments(Structure):
+    _fields_ = (
+        *((name, BatchArguments) for name in "xy"),
+        *((name, c_int64) for name in ("channels", "on_matrices", "parameter_count")),
+        ("network", NetworkArguments),
+        *((name, c_void_p) for name in ("values", "poison")),
+        ("values_are_double", c_int64),
+    )
+
+
 class BlankArguments(Structure):
     _fields_ = (("mask", c_void_p), ("pairs", c_int64), ("size", c_int64), ("values", c_void_p))
 

@@ -11,7 +11,7 @@ from .._arrays import Array, running_starts, unless_on
 from .._batch import Batch
 from .._engine import Extents, PathSizes, Target, Targets, Transform, Walks
 from .._graph import Tables
-from .._job import Job, Layout, Network, Output, estimates
+from .._job import Job, Layout, Network, Output, estimates, is_matrix
 from .._rungs import Attempt, Cut, Demand, Standing
 from . import ladder, transforms
 from . import plan as planning
@@ -22,12 +22,14 @@ from .arguments import (
     CellList,
     MeasureArguments,
     NetworkArguments,
+    OverflowArguments,
     RunArguments,
     SizeArguments,
     SumArguments,
 )
 from .blueprint import Plan
 from .catalogue import is_aligned, real_name
+from .lifetimes import unpinned
 from .memory import Memory
 from .runtime import WARP, Gpu
 from .sweep import Sweep
@@ -71,7 +73,7 @@ class CudaEngine:
         return self._device.milestone()
 
     def put(self, array: Array) -> Array:
-        return self.xp.asarray(unless_on(self.gpu, array))
+        return self.xp.asarray(unless_on(self.gpu, array if self._may_wait else unpinned(array)))
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
         (rooms, stated, finds_padding, widths, starts, infinity_sign), memory = extents, Memory(self._device)
@@ -141,6 +143,18 @@ class CudaEngine:
         )  # fmt: skip
         warps = batch.size * -(-batch.longest * batch.channels // WARP)
         self._launch(f"add_pairs<{real_name(each.dtype)}>", warps, arguments)
+
+    def mark_overflows(self, job: Job, values: Array) -> None:
+        rule, memory = job.measure.rule, Memory(self._device)
+        assert isinstance(rule, Network)
+        arguments = OverflowArguments(
+            memory.series(job.x), memory.series(job.y), job.x.channels, is_matrix(job.measure.cost),
+            rule.graph.parameter_count, values=memory(values), values_are_double=True,
+        )  # fmt: skip
+        if isinstance(rule.parameters, tuple):
+            arguments.network.given[: len(rule.parameters)] = rule.parameters
+        _point_at_tables(arguments.network, rule, memory)
+        self._launch(f"mark_overflows<{real_name(job.x.dtype)}>", job.pair_count, arguments)
 
     def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
         ladder.judge(self._device, demand, attempt, standing)

@@ -85,7 +85,14 @@ def usable_index(cupy: ModuleType, index: int | None, reason: str) -> int:
 
 
 def require_compiler(cupy: ModuleType, index: int, reason: str) -> None:
-    capability = int(cupy.cuda.Device(index).compute_capability)
-    if capability < _OLDEST_FOR_CUDA_13 and cupy.cuda.runtime.runtimeGetVersion() >= 13000:
-        remedy = 'Uninstall cupy-cuda13x, and install cudtw with the extra "cuda12".'
-        raise NoGpuError(reason, f"CUDA 13 cannot compile for this GPU, an sm_{capability}. {remedy}", True)
+    """CuPy loads whichever NVRTC it finds first, which need not be that of its own version of CUDA."""
+    try:
+        major = cupy.cuda.nvrtc.getVersion()[0]
+    except Exception as error:  # each way of loading a library has its own
+        remedy = 'Install cudtw with the extra "cuda13" or "cuda12", which brings it.'
+        raise NoGpuError(reason, f"CuPy cannot load NVRTC, the CUDA compiler ({error}). {remedy}", True) from error
+    remedy = 'Uninstall cupy-cuda13x and nvidia-cuda-nvrtc, and install cudtw with the extra "cuda12".'
+    if major >= 13 and (capability := int(cupy.cuda.Device(index).compute_capability)) < _OLDEST_FOR_CUDA_13:
+        raise NoGpuError(reason, f"CUDA {major} cannot compile for this GPU, an sm_{capability}. {remedy}", True)
+    if major > (driver := cupy.cuda.runtime.driverGetVersion() // 1000):
+        raise NoGpuError(reason, f"a driver for CUDA {driver} cannot run what NVRTC {major} compiles. {remedy}", True)

@@ -10,9 +10,12 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed, delayed
 
-from .._arrays import Series, to_host
+from .._arrays import Array, Series, on_gpu, to_host
 from .._checks import flag, whole_number
-from .._input.series import common_dtype, read_collection, read_lengths, require_same_channels
+from .._input.arrays import memory_map, read_array
+from .._input.given import Given, common_dtype
+from .._input.per_series import read_lengths
+from .._input.series import matched_to, read_collection, require_time_before_channels
 from .._limits import MAX_SERIES, require_pairs
 from .._tiles.sources import Source
 from .._tiles.tiling import Symmetry
@@ -22,14 +25,15 @@ from .recipes import Block, Recipe
 class _Side:
     """One argument. A Dask array's series are checked by the tasks that read them."""
 
-    def __init__(self, name: str, series: Series, lengths: Any) -> None:
-        self._lazy = series if isinstance(series, da.Array) else None
+    def __init__(self, name: str, series: Series, lengths: Any, copies: bool, first: Given | None = None) -> None:
+        self._copies, self._lazy = copies, series if isinstance(series, da.Array) else None
         if self._lazy is not None and np.isnan(series.shape).any():
             raise ValueError(f"{name} has chunks of unknown size. Call {name}.compute_chunk_sizes() first.")
-        self.given = read_collection(
-            series if self._lazy is None else np.broadcast_to(np.zeros((), series.dtype), series.shape), name
-        )
-        self._lengths = None if lengths is None else to_host(read_lengths(lengths, self.given.lengths_name, self.given))
+        if self._lazy is not None:
+            series = np.broadcast_to(read_array(np.zeros((), series.dtype), name), series.shape)
+        given = read_collection(series, name)
+        self.given = given if first is None else matched_to(given, first)
+        self._lengths = None if lengths is None else to_host(read_lengths(lengths, given.lengths_name, given)).copy()
 
     def check(self, recipe: Recipe) -> None:
         if self._lazy is None:
@@ -50,9 +54,12 @@ class _Side:
     def _held(self, size: int) -> Iterator[Block]:
         for first in range(0, self.given.shape[0], size):
             part = self.given.data[first : first + size]
-            yield Block(
-                *self._fields(first, size, list(map(to_host, part)) if isinstance(part, list) else to_host(part))
-            )
+            series = list(map(self._own, part)) if self.given.is_list else self._own(part)
+            yield Block(*self._fields(first, size, series))
+
+    def _own(self, array: Array) -> np.ndarray:
+        """A memory map may be larger than memory, and stays in its file as a Dask array's chunks do."""
+        return array.copy() if self._copies and not on_gpu(array) and memory_map(array) is None else to_host(array)
 
     def _fields(self, first: int, size: int, series: Any) -> tuple[Any, ...]:
         return self.given.name, first, series, None if self._lengths is None else self._lengths[first : first + size]
@@ -60,15 +67,23 @@ class _Side:
 
 class TiledJob:
     def __init__(
-        self, measure: Any, X: Series, Y: Series | None, options: dict[str, Any], tile_size: int | None
+        self,
+        measure: Any,
+        X: Series,
+        Y: Series | None,
+        options: dict[str, Any],
+        tile_size: int | None,
+        copies: bool = False,
     ) -> None:
+        """It `copies` the series if they are read only after the call has returned."""
         arguments = (recipe := Recipe.of(measure, options)).arguments
         x_lengths, y_lengths = arguments.pop("x_lengths"), arguments.pop("y_lengths")
         if Y is None and y_lengths is not None:
             raise ValueError("y_lengths was given without Y.")
-        self._sides = [_Side("X", X, x_lengths), *([] if Y is None else [_Side("Y", Y, y_lengths)])]
+        self._sides = [first := _Side("X", X, x_lengths, copies)]
+        self._sides += [] if Y is None else [_Side("Y", Y, y_lengths, copies, first.given)]
         x, y = self._sides[0].given, self._sides[-1].given
-        require_same_channels(x.name, x.shape[2], y.name, y.shape[2])
+        require_time_before_channels(x, y, x_lengths, y_lengths)
         require_pairs(x.shape[0], y.shape[0])
         arguments["dtype"] = common_dtype(arguments["dtype"], x, y).name
         self.recipe, self.shape = recipe, (x.shape[0], y.shape[0])
@@ -91,6 +106,10 @@ class TiledJob:
         for row, x in enumerate(self.blocks[0]):
             for column, y in enumerate(self.blocks[-1][: row + 1 if self.is_mirrored else None]):
                 yield row, column, (x,) if x is y else (x, y)
+
+    def places(self, row: int, column: int) -> list[tuple[int, int]]:
+        """Of a tile, and of any mirror image that it serves."""
+        return [(row, column), (column, row)][: 1 + (self.is_mirrored and column < row)]
 
     def fingerprint(self) -> dict[str, Any]:
         return self.recipe.fingerprint(*(side.digests(self.recipe, self.tile_size) for side in self._sides))

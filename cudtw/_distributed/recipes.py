@@ -15,7 +15,8 @@ from .._dtw.warping import describe_dtw
 from .._gak import cdist_gak, describe_gak
 from .._input.batches import as_batch
 from .._input.calls import Options
-from .._input.series import Given, read_collection
+from .._input.given import Given
+from .._input.series import read_collection
 from .._loss import describe_soft_dtw
 from .._signature.coarseness import warning_sparingly
 from .._signature.kernel import KernelOptions

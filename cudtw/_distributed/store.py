@@ -1,140 +1,128 @@
-"""A matrix in Zarr that knows which job it belongs to, and which of its tiles are finished.
+"""A matrix in Zarr that knows which of its tiles are finished, and notices one that is lost or damaged.
 
-docs/scaling.md gives the format. A tile is marked only after it is written, so a crash can lose it but not spoil it.
+docs/scaling.md gives the format. A tile is marked only after it is written, and every write is atomic, so neither a
+crash nor a second call for the same job can spoil it.
 """
 
 import json
-import os
 from contextlib import suppress
-from pathlib import Path
+from functools import cached_property
 from typing import Any
-from urllib.request import url2pathname
 
 import numpy as np
-import zarr
-from zarr.storage import LocalStore
+from zarr import Array, AsyncArray
+from zarr.codecs import Crc32cCodec, ZstdCodec
+from zarr.core.sync import sync
+from zarr.errors import ContainsArrayError
 
-from .migration import with_every_option
+from .header import METADATA, Header, claim, open_group
 
-FORMAT_VERSION = 2
-_KEY = "cudtw"
-_NO_GROUP = FileNotFoundError, NotADirectoryError, json.JSONDecodeError
-
-
-def located(store: Any) -> Any:
-    """So that a worker with another working directory finds it."""
-    if isinstance(store, str) and store.startswith("file:///"):
-        store = url2pathname(store.removeprefix("file://"))
-    is_path = isinstance(store, os.PathLike) or (isinstance(store, str) and "://" not in store)
-    return os.path.abspath(os.path.expanduser(store)) if is_path else store
+Place = tuple[int, int]  # of a tile
+_UNDECODABLE = ValueError, RuntimeError  # from a checksum or a size, and from decompressing
 
 
-def _folder(store: Any) -> Path | None:
-    if isinstance(store, LocalStore):
-        return store.root
-    return Path(store) if isinstance(store, str) and "://" not in store else None
-
-
-def stored_header(store: Any) -> dict[str, Any]:
-    """Empty if there is none."""
-    try:
-        return zarr.open_group(store, mode="r").attrs.get(_KEY, {})
-    except _NO_GROUP:
-        return {}
-
-
-def claimed(store: Any, header: dict[str, Any], shape: tuple[int, int]) -> "TileStore":
+def claimed(store: Any, header: Header, shape: tuple[int, int]) -> "TileStore":
     """Sets the store up for the job of this header, or makes sure that it is that job's."""
-    if (folder := _folder(store)) is None:
-        group = zarr.open_group(store, mode="a")
-        if len(group.attrs) == len(group) == 0:
-            group.attrs[_KEY] = header
-    elif not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        folder.mkdir(parents=True, exist_ok=True)
-        # Zarr's own way would let two jobs that start together both take the store for theirs.
-        with suppress(FileExistsError), open(folder / "zarr.json", "x") as file:
-            file.write(json.dumps({"zarr_format": 3, "node_type": "group", "attributes": {_KEY: header}}))
+    claim(store, header)
     opened = TileStore(store, "r+", header)
     opened.create_arrays(shape)
     return opened
 
 
-def header_of(fingerprint: dict[str, Any], tile_size: int) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "tile_size": tile_size, "fingerprint": fingerprint}
-
-
 class TileStore:
-    def __init__(self, store: Any, mode: Any, expected: dict[str, Any] | None = None) -> None:
+    def __init__(self, store: Any, mode: Any, expected: Header | None = None) -> None:
         """With a header that is `expected`, another job's store is refused."""
-        self._name = str(store)
-        try:
-            self._group = zarr.open_group(store, mode=mode)
-            self.header: Any = self._group.attrs.get(_KEY)
-        except _NO_GROUP:
-            if (folder := _folder(store)) is None or not folder.exists():
-                raise
-            self.header = None
-        if self.header is None:
-            raise ValueError(f"store {self._name} is not a matrix of cudtw's. A new one needs an empty folder.")
-        if (version := self.header.get("format_version")) not in range(1, FORMAT_VERSION + 1):
-            raise ValueError(
-                f"store {self._name} has format version {version}, but this cudtw reads up to {FORMAT_VERSION}. "
-                "Upgrade it."
-            )
-        if expected is not None:
-            self._require_same(expected)
+        self._store, (self._group, self.header) = store, open_group(store, mode, expected)
 
-    @property
+    @cached_property
     def matrix(self) -> Any:
-        return self._group["matrix"]
+        # Zarr would leave a tile of nothing but NaN out, and then it could not be told from a lost one.
+        found = self._group["matrix"]
+        return Array(AsyncArray(found.metadata, found.store_path, {"write_empty_chunks": True}))
 
-    @property
+    @cached_property
     def done(self) -> Any:
         return self._group["done"]
 
     def create_arrays(self, shape: tuple[int, int]) -> None:
-        """Those that are missing."""
-        if "matrix" in self._group and "done" in self._group:
-            return
-        create, tile_size = self._group.create_array, self.header["tile_size"]
-        tiles = tuple(-(-size // tile_size) for size in shape)
-        create("done", shape=tiles, chunks=(1, 1), dtype=bool, fill_value=False, compressors=None, overwrite=True)
-        chunks, dtype = tuple(max(min(size, tile_size), 1) for size in shape), self.header["fingerprint"]["dtype"]
-        create("matrix", shape=shape, chunks=chunks, dtype=dtype, fill_value=np.nan, overwrite=True)
+        """Those that are missing. Any chunks that they have left stay, to be checked like others."""
+        tile_size, dtype = self.header["tile_size"], self.header["fingerprint"]["dtype"]
+        tiles, chunks = [-(-size // tile_size) for size in shape], [max(min(size, tile_size), 1) for size in shape]
+        layouts = {
+            "done": (tiles, (1, 1), bool, False, None),
+            "matrix": (shape, chunks, dtype, np.nan, (ZstdCodec(), Crc32cCodec())),
+        }
+        for name, layout in layouts.items():
+            if self._has(name, discards_damaged=True):
+                continue
+            with suppress(ContainsArrayError):  # another call has been faster
+                options = dict(zip(("shape", "chunks", "dtype", "fill_value", "compressors"), layout, strict=True))
+                self._group.create_array(name, **options)
 
-    def write(self, row: int, column: int, values: np.ndarray, has_mirror: bool) -> None:
-        matrix, done = self.matrix, self.done
-        matrix.blocks[row, column] = values
-        if has_mirror:
-            matrix.blocks[column, row] = values.T
-            done[column, row] = True
-        done[row, column] = True
+    def flags(self) -> np.ndarray:
+        """Which tiles are marked as written. One whose mark is damaged is not."""
+        with suppress(*_UNDECODABLE):
+            return self.done[...]
+        return np.array([self._flag(place) for place in np.ndindex(self.done.shape)]).reshape(self.done.shape)
+
+    def has_tiles(self, places: list[Place]) -> bool:
+        return all(self._flag(place) and self._whole(place) is not None for place in places)
+
+    def read(self, place: Place) -> np.ndarray:
+        values = self._whole(place) if self._has("matrix") else None
+        open_group(self._store, "r", self.header)  # it may have gone to another job meanwhile
+        if values is None:
+            raise ValueError(
+                f"store {self._store} has lost tile {place}, or it is damaged: see matrix/c/{place[0]}/{place[1]}. "
+                "Repeat the call of store_all_pairs, which computes it again."
+            )
+        return values
+
+    def write(self, places: list[Place], values: np.ndarray) -> None:
+        """A second place is for the mirror image."""
+        for place, tile in zip(places, (values, values.T), strict=False):
+            _replace(self.matrix, place, tile)
+            _replace(self.done, place, True)
 
     def require_finished(self) -> None:
-        finished = self.done[...] if "done" in self._group and "matrix" in self._group else np.zeros(1, bool)
+        finished = self.flags() if self._has("done") and self._has("matrix") else np.zeros(1, bool)
         if not finished.all():
             raise ValueError(
-                f"store {self._name} is unfinished: it lacks {np.count_nonzero(~finished)} of its {finished.size} "
+                f"store {self._store} is unfinished: it lacks {np.count_nonzero(~finished)} of its {finished.size} "
                 "tiles. Resume it with store_all_pairs, on workers that all see that store."
             )
 
-    def _require_same(self, expected: dict[str, Any]) -> None:
-        stored, job = (
-            {"tile_size": each["tile_size"], **each["fingerprint"]}
-            for each in (with_every_option(self.header), expected)
-        )
-        for name in job:
-            if stored[name] != job[name]:
-                difference = _difference(name, stored[name], job[name])
-                raise ValueError(
-                    f"store {self._name} belongs to a different job, with {difference}. Give another store."
-                )
+    def _has(self, name: str, discards_damaged: bool = False) -> bool:
+        try:
+            getattr(self, name)
+        except (json.JSONDecodeError, UnicodeDecodeError):
+            if discards_damaged:
+                sync((self._group.store_path / name / METADATA).delete())
+            return False
+        except KeyError:
+            return False
+        return True
+
+    def _flag(self, place: Place) -> bool:
+        with suppress(*_UNDECODABLE):
+            return bool(self.done[place])
+        return False
+
+    def _whole(self, place: Place) -> np.ndarray | None:
+        try:
+            values = self.matrix.blocks[place]
+        except _UNDECODABLE:
+            return None
+        return None if np.isnan(values).all() and not sync(_chunk(self.matrix, place).exists()) else values
 
 
-def _difference(name: str, stored: Any, wanted: Any) -> str:
-    if name in ("X", "Y"):
-        return f"other series as {name}"
-    if name == "options":
-        names = [each for each in stored | wanted if stored.get(each) != wanted.get(each)]
-        stored, wanted = ({each: options.get(each) for each in names} for options in (stored, wanted))
-    return f"{name} {stored}, not {wanted}"
+def _chunk(array: Any, place: Place) -> Any:
+    return array.store_path / array.metadata.encode_chunk_key(place)
+
+
+def _replace(array: Any, place: Place, values: Any) -> None:
+    try:
+        array.blocks[place] = values
+    except _UNDECODABLE:  # Zarr reads a chunk at the edge before it writes it
+        sync(_chunk(array, place).delete())
+        array.blocks[place] = values

@@ -29,6 +29,9 @@ class HardAveraging(NamedTuple):
     def own_costs(self, call: Call, series: Batch) -> Array:
         return call.engine.xp.zeros(series.size, call.dtype)
 
+    def resolution(self, call: Call, weights: np.ndarray) -> float:
+        return 1.0  # equal series cost nothing
+
     def averages(self, call: Call, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort) -> Array:
         (count, length, channels), measure = start.shape, self.warping.measure
         if not self.warping.by_channel:

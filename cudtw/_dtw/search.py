@@ -32,6 +32,9 @@ def best_matches(call: Call, warping: Warping, k: int | None, cutoff: float, pro
             results |= {pair: found[pair] for pair in pairs.tolist()}
             pairs = np.array([pair for pair in pairs if was_lowered[pair] and len(found[pair].ends) != k], int)
             rank, report = rank and _RANK_GROWTH * rank, lambda points: None
+    call.require_no_underflow(
+        job.measure, max((abs(each.totals).max(initial=0) for each in results.values()), default=0)
+    )
     for pair, matches in results.items():
         if len(matches.ends) == 0 and cutoff > largest:
             remedy = ', or pass dtype="float64"' if call.dtype == np.float32 else ""

@@ -78,7 +78,7 @@ def subsequence_dtw(
 def subsequence_search(
     query: Series,
     reference: Series,
-    k: int | None = 1,
+    k: int | None = None,
     *,
     max_distance: float | None = None,
     cost: str = "sqeuclidean",
@@ -99,8 +99,8 @@ def subsequence_search(
     Parameters
     ----------
     $query
-    k : int or None, default=1
-        The most matches for each query. **For all matches within a distance, pass** ``k=None``.
+    k : int, optional
+        The most matches for each query. By default all within ``max_distance``, or without that, 1.
     max_distance : float, optional
         The greatest distance of a match, in the units of the result.
     $cost
@@ -119,13 +119,14 @@ def subsequence_search(
     >>> recording = [0, 1, 5, 2, 0, 0, 1, 5, 5, 1, 0]
     >>> subsequence_search([1, 5, 1], recording, k=2)
     SubsequenceMatches(distance=array([0., 1.]), start=array([6, 1]), end=array([9, 3]))
-    >>> subsequence_search([1, 5, 1], recording, k=None, max_distance=0.5).start
+    >>> subsequence_search([1, 5, 1], recording, max_distance=0.5).start
     array([6])
     """
     warping = Warping.of(locals())
-    if k is None and max_distance is None:
-        raise ValueError("k=None asks for all matches within max_distance, so give max_distance too.")
-    k = None if k is None else whole_number(k, "k", least=1)
+    if k is not None:
+        k = whole_number(k, "k", least=1)
+    elif max_distance is None:
+        k = 1
     limit = math.inf
     if max_distance is not None and max_distance != math.inf:
         limit = real_number(max_distance, "max_distance", least=-math.inf if warping.has_negative_costs else 0)

@@ -8,7 +8,8 @@ from .._arrays import Array, on_gpu, to_host
 from .._batch import Batch
 from .._engine import Engine, Extents
 from .devices import home_engine
-from .series import Given, read_lengths
+from .given import Given
+from .per_series import read_lengths
 
 
 class MatrixKind(NamedTuple):
@@ -32,7 +33,7 @@ def as_batch(
         if lengths is not None:
             name = given.lengths_name
             stated = _checked_lengths(read_lengths(lengths, name, given), f"{name}[{{}}]", given, check_finite)
-        rooms = given.rooms if isinstance(given.data, list) else given.shape[1]
+        rooms = given.rooms if given.is_list else given.shape[1]
         batch = _measured(engine, given, dtype, Extents(rooms, stated, finds_padding and stated is None), check_finite)
     if check_finite and batch.shortest <= 0:
         raise _unusable_series(given, batch.bounds, dtype)
@@ -99,8 +100,8 @@ def _unusable_series(given: Given, lengths: np.ndarray, dtype: np.dtype) -> Valu
     index = int(np.argmax(lengths <= 0))
     if lengths[index] == 0:
         return ValueError(f"{given.series_name(index)} is empty: it is all NaN padding.")
+    argument = f"([{given.name}])[0]" if given.is_single else f"({given.name})"
     return ValueError(
-        f"{given.series_name(index)} contains NaN or inf (as {dtype}). "
-        "Only whole rows of NaN at the end of a series are padding; fill the others with cudtw.SeriesImputer, "
-        "or drop them."
+        f"{given.series_name(index)} contains NaN or inf (as {dtype}). Only whole rows of NaN at the end of a series "
+        f"are padding. Drop the other such points, or fill NaN by cudtw.SeriesImputer().fit_transform{argument}."
     )

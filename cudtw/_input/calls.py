@@ -1,20 +1,23 @@
-"""The door: a call's arguments become batches on one engine, and its results go back where the inputs came from."""
+"""A call's arguments become batches on one engine, and its results go back where the inputs came from."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._arrays import Array, Series, on_gpu
 from .._batch import Batch
-from .._call import Call, as_budget
+from .._call import Call, are_tiny, as_budget
 from .._checks import flag
 from .._job import Layout
 from .._limits import require_pairs
 from .batches import MatrixKind, as_batch, as_matrices
 from .devices import choose_engine, home_engine
-from .series import Given, common_dtype, read_collection, read_matrices, read_operand, require_same_channels
+from .given import Given, common_dtype
+from .per_series import is_shuffled
+from .series import matched_to, read_collection, read_matrices, read_operand, require_time_before_channels
 
 
 class Options(NamedTuple):
@@ -77,6 +80,13 @@ def paired(
             f"{names[0]} and {names[1]} are paired in order, but {names[0]} has {given_x.shape[0]} series and "
             f"{names[1]} has {given_y.shape[0]}. To compare every pair, use the cdist_ or _gram function."
         )
+    if is_shuffled(given_x.keys, given_y.keys):
+        raise ValueError(
+            f"{names[0]} and {names[1]} have the same keys in different orders. To pair them by key, pass "
+            f"{{key: {names[1]}[key] for key in {names[0]}}}. To pair them in order, pass list({names[1]}.values())."
+        )
+    given_y = matched_to(given_y, given_x)
+    require_time_before_channels(given_x, given_y, options.x_lengths, options.y_lengths)
     return opened(given_x, given_y, Layout.PAIRED, options, repeats, point_work)
 
 
@@ -93,7 +103,9 @@ def read_pairs(X: Series, Y: Series | None, options: Options) -> tuple[Given, Gi
     if Y is None and options.y_lengths is not None:
         raise ValueError("y_lengths was given without Y.")
     given_x = read_collection(X, "X")
-    return given_x, given_x if Y is None else read_collection(Y, "Y")
+    given_y = given_x if Y is None else matched_to(read_collection(Y, "Y"), given_x)
+    require_time_before_channels(given_x, given_y, options.x_lengths, options.y_lengths)
+    return given_x, given_y
 
 
 def two_samples(X: Series, Y: Series, options: Options, repeats: int) -> AbstractContextManager[tuple[Call, Caller]]:
@@ -109,12 +121,11 @@ def require_second_sample(Y: Any) -> None:
 def opened(
     given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1, point_work: int = 0
 ) -> AbstractContextManager[tuple[Call, Caller]]:
-    """The last two guide the choice of device.
+    """For arguments whose channels are matched. The last two guide the choice of device.
 
     `repeats` is about how many cells will be swept for each pair of points, and `point_work` as many as the CPU could
     sweep in the time that it spends on each point besides.
     """
-    require_same_channels(given_x.name, given_x.shape[2], given_y.name, given_y.shape[2])
     caller = Caller(given_x, given_y, common_dtype(options.dtype, given_x, given_y))
     checks = flag(options.check_finite, "check_finite")
     x = as_batch(given_x, caller.dtype, options.x_lengths, checks)
@@ -149,4 +160,4 @@ def _on_engine(
         call = Call(engine, x, y, layout, checks, as_budget(options.memory_budget))
         if not caller.x.gpu == caller.y.gpu == engine.gpu:
             call = call.mapped(lambda batch: batch.moved(engine.put))
-        yield call, caller
+        yield call._replace(is_tiny=partial(are_tiny, (call.x, call.y))), caller

@@ -1,106 +1,59 @@
-"""Reads series in the forms that users hold them, leaving their numbers and their device as they are."""
+"""Reads series in the forms that users hold them, and refuses those that could be read in two ways."""
 
-import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, Series, fits_float32, namespace, on_gpu, to_host, unless_on
-from .._checks import is_sequence
-from .._limits import require_shape
-from .arrays import host_labels, is_list, read_array
-
-
-class Given:
-    """An argument as it was given: one array, or a list with an array for each series."""
-
-    def __init__(
-        self, name: str, data: Array | list[Array], is_single: bool = False, first: int = 0, of_matrices: bool = False
-    ) -> None:
-        self.name, self.data, self.is_single = name, data, is_single
-        self.first = first  # the number of its first series, if it is a part of the argument
-        self.arrays: list[Array] = data if isinstance(data, list) else [data]
-        self.gpu: int | None = next((array.device.id for array in self.arrays if on_gpu(array)), None)
-        self.shape: tuple[int, ...]  # series, the room for the longest, and channels
-        if isinstance(data, list):
-            _require_alike_series(data, name)
-            self.shape = len(data), max(map(len, data)), _channels(data[0])
-        else:
-            self.shape = (*((1,) if is_single else ()), *data.shape, 1)[:3]
-        if 0 in self.shape[1:]:
-            # scikit-learn's checks look for these words.
-            raise ValueError(
-                f"{name} is empty: it has 0 feature(s) (shape={self.arrays[0].shape}) while a minimum of 1 is required."
-            )
-        require_shape(name, self.shape, of_matrices)
-
-    @property
-    def rooms(self) -> np.ndarray:
-        """The rows that each series takes, padding included."""
-        if isinstance(self.data, list):
-            return np.array([len(series) for series in self.data], np.int64)
-        return np.full(self.shape[0], self.shape[1], np.int64)
-
-    @property
-    def lengths_name(self) -> str:
-        return "y_lengths" if self.name in ("y", "Y", "reference") else "x_lengths"
-
-    def series_name(self, index: int) -> str:
-        return self.name if self.is_single else f"{self.name}[{self.first + index}]"
-
-    def part(self, block: slice) -> "Given":
-        return Given(self.name, self.data[block], first=self.first + block.start)
-
-    def points(self, dtype: np.dtype) -> Array:
-        """All rows in one contiguous (N, d) table. It may be the caller's own memory, so it is never written."""
-        if not isinstance(self.data, list) and self.data.dtype == dtype and self.data.flags.c_contiguous:
-            return self.data.reshape(-1, self.shape[2])
-        xp, channels = (np if self.gpu is None else sys.modules["cupy"]), self.shape[2]
-        parts = (xp.asarray(unless_on(self.gpu, part)) for part in self.arrays)
-        with np.errstate(over="ignore"):
-            tables = [xp.ascontiguousarray(part, dtype).reshape(-1, channels) for part in parts]
-        return tables[0] if len(tables) == 1 else xp.concatenate(tables)
-
-    def shaped_like(self, table: Array) -> Array | list[Array]:
-        """The reverse of `points`."""
-        if not isinstance(self.data, list):
-            return table.reshape(self.data.shape)
-        ends = np.cumsum(self.rooms)
-        return [table[end - len(part) : end].reshape(part.shape) for part, end in zip(self.data, ends, strict=True)]
+from .._arrays import Series
+from .._cuda.lifetimes import keep_while_read
+from .._results import SeriesDict
+from .arrays import has_axes, is_list, read_array
+from .given import Given, channels_of
+from .groups import by_key
+from .labelled import NO_PLACES, Labelled, Places, Rearrangement, in_order, matching_order, places_of, read_labelled
 
 
 def read_operand(value: Series, name: str) -> Given:
     """An argument of a paired function, where 2-D is one series."""
-    data = _array_or_list(value, name)
-    if isinstance(data, list):
-        if any(series.ndim == 1 for series in data):
+    found = _one_array_or_many(value, name, is_collection=False)
+    if isinstance(found, Given):
+        if any(series.ndim == 1 for series in found.arrays):
+            items = name if found.keys is None else f"{name}.values()"
+            if not (is_list(value) and type(value[0]) is type(found.arrays[0])):
+                items = f"[*map(np.asarray, {items})]"
             raise ValueError(
-                f"{name} is a list of 1-D arrays, which is ambiguous. For a batch of univariate series write "
-                f"[s[:, None] for s in {name}]; for one series with these points write np.stack({name})."
+                f"{name} holds 1-D arrays, which is ambiguous. For a batch of univariate series write "
+                f"[s[:, None] for s in {items}]; for one series with these points write np.stack({items}), "
+                "and with these channels, its transpose."
             )
-        return Given(name, data)
-    if not 1 <= data.ndim <= 3:
-        raise ValueError(f"{name} must be a series, (T,) or (T, d), or a batch, (B, T, d), but has shape {data.shape}.")
-    return Given(name, data, is_single=data.ndim < 3)
+        return found
+    if not 1 <= found.array.ndim <= 3:
+        shape = found.array.shape
+        raise ValueError(f"{name} must be a series, (T,) or (T, d), or a batch, (B, T, d), but has shape {shape}.")
+    return _of_one_array(found, name, is_single=found.array.ndim < 3)
 
 
 def read_single(value: Series, name: str) -> Given:
     """An argument that can only be one series."""
-    data = read_array(value, name)
-    if not 1 <= data.ndim <= 2:
-        raise ValueError(f"{name} must be one series, (T,) or (T, d), but has shape {data.shape}.")
-    return Given(name, data, is_single=True)
+    found = read_labelled(value, name).as_numbers(name)
+    if not 1 <= found.array.ndim <= 2:
+        raise ValueError(f"{name} must be one series, (T,) or (T, d), but has shape {found.array.shape}.")
+    return _of_one_array(found, name, is_single=True)
 
 
 def read_collection(value: Series, name: str) -> Given:
     """An argument that can only be many series, where 2-D is (n, T)."""
-    data = _array_or_list(value, name)
-    if not isinstance(data, list) and not 2 <= data.ndim <= 3:
+    found = _one_array_or_many(value, name, is_collection=True)
+    if isinstance(found, Given):
+        return found
+    if not 2 <= found.array.ndim <= 3:
         raise ValueError(
             f"{name} must be a collection of series: (n, T), (n, T, d) or a list of series, but has shape "
-            f"{data.shape}. Reshape your data; for a single series write [{name}]."
+            f"{found.array.shape}. Reshape your data; for a single series write [{name}], and for a long table use "
+            "cudtw.series_from_table."
         )
-    return Given(name, data)
+    return _of_one_array(found, name, is_single=False)
 
 
 def read_matrices(value: Any, name: str) -> Given:
@@ -109,59 +62,18 @@ def read_matrices(value: Any, name: str) -> Given:
         raise ValueError(f"{name} must be a matrix, (n, m), or a batch, (B, n, m), but has shape {data.shape}.")
     if 0 in data.shape[-2:]:
         raise ValueError(f"{name} is empty: it has shape {data.shape}, but each side needs a length of at least 1.")
-    return Given(name, data, is_single=data.ndim == 2, of_matrices=True)
+    return _kept(Given(name, data, is_single=data.ndim == 2, of_matrices=True))
 
 
-def read_cluster_labels(value: Any, count: int) -> np.ndarray:
-    labels = np.asarray(host_labels(value, "labels"))
-    if labels.shape != (count,):
-        raise ValueError(f"labels must hold one label for each of the {count} series, but has shape {labels.shape}.")
-    return labels
+def matched(given: Given, other_name: str, channels: int, places: Places) -> Given:
+    """With the channels of another argument, in its order."""
+    require_same_channels(given.name, given.shape[2], other_name, channels)
+    order = matching_order(given.name, given.places, other_name, places, channels) if places else None
+    return given if order is None else given.reordered(order)
 
 
-def read_weights(value: Any, name: str, count: int) -> np.ndarray:
-    """One non-negative weight for each series, on the host."""
-    if value is None:
-        return np.ones(count)
-    weights = to_host(read_array(value, name)).astype(np.float64)
-    if weights.ndim == 0:
-        weights = np.full(count, weights)
-    if weights.shape != (count,):
-        raise ValueError(f"{name} must hold one number for each of the {count} series, but has shape {weights.shape}.")
-    with np.errstate(all="ignore"):
-        if not (np.all(weights >= 0) and np.isfinite(weights.sum())):
-            raise ValueError(f"{name} must be finite and not negative, with a finite sum.")
-    if not weights.any():
-        raise ValueError(f"{name} must hold at least one weight that is not zero.")
-    return weights
-
-
-def _array_or_list(value: Series, name: str) -> Array | list[Array]:
-    if type(value) is not np.ndarray and is_list(value):
-        if len(value) == 0 or not is_sequence(value[0]):
-            return read_array(value, name)
-        if all(isinstance(item, list | tuple) for item in value) and len(set(map(len, value))) == 1:
-            return read_array(value, name)
-    elif getattr(value, "ndim", None) == 1 and getattr(value, "dtype", None) == np.dtype(object):
-        if len(value) == 0 or not is_sequence(next(iter(value))):
-            return read_array(value, name)
-    else:
-        return read_array(value, name)
-    return [read_array(item, f"{name}[{index}]") for index, item in enumerate(value)]
-
-
-def _channels(series: Array) -> int:
-    return series.shape[1] if series.ndim == 2 else 1
-
-
-def _require_alike_series(many: list[Array], name: str) -> None:
-    for index, series in enumerate(many):
-        if not 1 <= series.ndim <= 2:
-            raise ValueError(f"{name}[{index}] must be (T,) or (T, d), but has shape {series.shape}.")
-        if series.size == 0:
-            raise ValueError(f"{name}[{index}] is empty: it has shape {series.shape}.")
-        if _channels(series) != _channels(many[0]):
-            require_same_channels(f"{name}[{index}]", _channels(series), f"{name}[0]", _channels(many[0]))
+def matched_to(given: Given, other: Given) -> Given:
+    return matched(given, other.name, other.shape[2], other.places)
 
 
 def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels: int) -> None:
@@ -173,30 +85,82 @@ def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels:
         )
 
 
-def common_dtype(dtype: Any, *arguments: Given) -> np.dtype:
-    if dtype is None:
-        kinds = {array.dtype for given in arguments for array in given.arrays}
-        return np.dtype(np.float32 if fits_float32(kinds) else np.float64)
-    try:
-        if np.dtype(dtype) in (np.float32, np.float64):
-            return np.dtype(dtype)
-    except TypeError:
-        pass
-    raise ValueError(f"dtype must be float32, float64 or None, not {dtype!r}.")
+def require_time_before_channels(x: Given, y: Given | None = None, *lengths: Any) -> None:
+    """Nothing is aligned if every series is one point, so its channels are most likely time. Lengths say otherwise."""
+    if x.shape[1] > 1 or x.shape[2] == 1 or (y is not None and y.shape[1] > 1):
+        return
+    if any(each is not None for each in lengths):
+        return
+    if x.is_list:
+        turned = f"[s.T for s in {x.name}{'' if x.keys is None else '.values()'}]"
+    else:
+        turned = f"{x.name}.T" if x.is_single else f"{x.name}.transpose(0, 2, 1)"
+    meant = "give x_lengths" if lengths else "pad each with a row of NaN"
+    raise ValueError(
+        f"{x.name if x.is_single else f'Each series of {x.name}'} has 1 point and {x.shape[2]} channels. "
+        f"Time comes before channels, so if those are times, as in aeon's and sktime's (n, 1, T), transpose: pass "
+        f"{turned}{'' if y is None or y is x else f', and {y.name} likewise'}. If single points are meant, {meant}."
+    )
 
 
-def read_lengths(value: Any, name: str, given: Given, each: tuple[int, ...] = ()) -> Array:
-    """`each` is the shape of one series' lengths."""
-    lengths = read_array(value, name)
-    if given.is_single and lengths.shape == each:
-        lengths = lengths[None]
-    if lengths.shape != (given.shape[0], *each):
-        entry, items = ("(rows, columns)", "matrices") if each else ("one length", "series")
-        raise ValueError(
-            f"{name} must hold {entry} for each of the {given.shape[0]} {items} of {given.name}, "
-            f"but has shape {lengths.shape}."
-        )
-    is_whole = lengths.dtype.kind in "iu" or (lengths.dtype.kind == "f" and namespace(lengths).all(lengths % 1 == 0))
-    if not is_whole:
-        raise ValueError(f"{name} must hold whole numbers.")
-    return lengths
+def _one_array_or_many(value: Series, name: str, is_collection: bool) -> Labelled | Given:
+    if type(value) is not np.ndarray:
+        if mapping := by_key(value, name):
+            names = mapping.columns if isinstance(mapping, SeriesDict) else None
+            return _of_many(mapping.values(), name, list(mapping), places_of(names or ()))
+        if mapping is not None:
+            raise ValueError(f"{name} is empty: it has no series.")
+        if is_list(value) and len(value) > 0 and has_axes(value[0]) and not _is_nested_table(value):
+            return _of_many(value, name)
+    found = read_labelled(value, name, is_collection)
+    array = found.array
+    if array.dtype.kind == "O" and array.ndim == 1 and len(array) > 0 and has_axes(array[0]):
+        return _of_many(array, name)
+    return found.as_numbers(name)
+
+
+def _is_nested_table(value: Any) -> bool:
+    return all(isinstance(item, list | tuple) for item in value) and len(set(map(len, value))) == 1
+
+
+def _of_one_array(found: Labelled, name: str, is_single: bool) -> Given:
+    given = Given(name, found.array, is_single)
+    given.places = found.places
+    if found.rearrangement.axes is not None:
+        given.rearrangements = [found.rearrangement]
+    return _kept(given)
+
+
+def _of_many(items: Iterable[Any], name: str, keys: list[Any] | None = None, shared: Places = NO_PLACES) -> Given:
+    """`shared` names the channels of the series that have no names of their own."""
+    places: dict[str, int] = {}
+    arrays, rearranged = [], {}
+    for index, item in enumerate(items):
+        own_name = f"{name}[{index if keys is None else keys[index]!r}]"
+        array, own, rearrangement = read_labelled(item, own_name).as_numbers(own_name)
+        if not 1 <= array.ndim <= 2:
+            raise ValueError(f"{own_name} must be (T,) or (T, d), but has shape {array.shape}.")
+        if array.size == 0:
+            raise ValueError(f"{own_name} is empty: it has shape {array.shape}.")
+        if index == 0:
+            first_name, channels = own_name, channels_of(array)
+            places.update(shared if len(shared) == channels else {})
+        require_same_channels(own_name, channels_of(array), first_name, channels)
+        if own and (order := matching_order(own_name, own, "an earlier series", places, channels)) is not None:
+            array, rearrangement = in_order(array, order), rearrangement.then(order)
+        elif own:
+            places.update({label: place for label, place in own.items() if label not in places})
+        if rearrangement.axes is not None or rearrangement.order is not None:
+            rearranged[index] = rearrangement
+        arrays.append(array)
+    given = Given(name, arrays)
+    given.keys, given.places = keys, places
+    if rearranged:
+        given.rearrangements = [rearranged.get(index, Rearrangement()) for index in range(len(arrays))]
+    return _kept(given)
+
+
+def _kept(given: Given) -> Given:
+    if given.gpu is not None:
+        keep_while_read(given.arrays, given.gpu, given)
+    return given

@@ -9,9 +9,9 @@ from .._arrays import Series
 from .._checks import names_in_wrt, picked
 from .._docs import documented
 from .._gradients import Wanted, of_arguments, spoil_matrices
-from .._input.arrays import read_array
 from .._input.batches import STATIC_GRAMS
 from .._input.calls import Options, all_pairs, matrices, paired
+from .._input.per_series import read_beside
 from .._results import KernelAllPairsGrad, KernelValueAndGrad, MatrixValueAndGrad
 from .coarseness import CHECKING_WORK
 from .gradients import kernel_gradients, static_gram_gradients
@@ -142,8 +142,9 @@ def signature_gram_vjp(
     array([[ 0.268, -0.268]])
     """
     kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    names, weights = names_in_wrt(wrt, "rbf_scale"), read_array(cotangent, "cotangent")
+    names = names_in_wrt(wrt, "rbf_scale")
     with all_pairs(X, Y, options, _SWEEPS * kernel.work_per_point) as (call, caller):
+        weights = read_beside(caller.x, cotangent, "cotangent")
         _, in_x, in_y, parameters = kernel_gradients(
             call, kernel, call.cotangent(weights), Wanted(parameters=bool(names))
         )

@@ -23,6 +23,7 @@ from .values import normalizer, require_positive, symmetrised, without_noise
 _PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
 _BLOCK_COPIES = 4  # of a block of the outer static kernel
 _MOST_BLOCK_BYTES = 2**28
+_LEAST_REGULARIZATION = 1e-10  # beside the first kernel: with less, the rounding of like paths takes over
 _INNER_AIM = 1e-3  # times the regularization, by which the solves divide the first kernel's error
 
 
@@ -114,7 +115,7 @@ class Computation:
         except np.linalg.LinAlgError:
             weights = prefixes * np.nan  # as on a GPU
         if self._checks:
-            registers = prefixes.max() * np.finfo(FLOAT64).eps < self.kernel.regularization
+            registers = prefixes.max() * _LEAST_REGULARIZATION < self.kernel.regularization
             self._is_solved = self._is_solved & registers & xp.isfinite(weights).all()
         weights, gram = xp.ascontiguousarray(weights.transpose(2, 0, 1)), prefixes[-1].copy()
         times = self.kernel.time_step * xp.minimum(xp.arange(len(prefixes)), batch.lengths.max() - 1)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, to_host
+from .._arrays import FLOAT64, Array
 from .._batch import Batch
-from .._call import Call
+from .._call import Call, selected
 from .._engine import PathSizes
 from .._job import (
     GivenIncrements,
@@ -149,9 +149,7 @@ class Ladder:
         x, y = self.paths().x, self.paths().y
         if (x.longest if self.output is Output.PREFIXES else min(x.shortest, y.shortest)) > rung.most_points:
             return None
-        if not self.waits:
-            return Selection(mask, mask.size, is_rare=rung.is_rescaled)
-        return Selection(mask, count) if (count := int(np.count_nonzero(to_host(mask)))) else None
+        return selected(mask, self.waits, is_rare=rung.is_rescaled)
 
     def sweep_of(self, rung: Rung, side: int | None, selection: Selection | None) -> tuple[Call, Measure]:
         """Without the estimate, as a gradient takes it."""

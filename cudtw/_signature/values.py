@@ -93,7 +93,7 @@ def symmetrised(square: Array) -> Array:
 
 def quickly_normalized(paths: Call, kernel: SignatureKernel) -> Array:
     """Not finite wherever a raw kernel is not."""
-    return paths.against_self_values(kernel.measure(paths.dtype), _ratio, FLOAT64)
+    return paths.combined(_ratio, *paths.with_self_values(kernel.measure(paths.dtype), FLOAT64))
 
 
 def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
@@ -101,7 +101,7 @@ def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
         paths = paths.mapped(lambda batch: batch.astype(FLOAT64))
     measure = kernel.measure(paths.dtype, rescaled=True)
     if not kernel.by_level:
-        return paths.against_self_values(measure, normalizer(kernel), FLOAT64)
+        return paths.combined(normalizer(kernel), *paths.with_self_values(measure, FLOAT64))
     of_x, of_y = (paths.with_itself(batch).values(measure) for batch in (paths.x, paths.y))
     reaches = kernel.feature_squares(PathSizes(*paths.engine.path_sizes(paths.x, paths.y)).reach, FLOAT64)
     of_x, of_y = without_noise(of_x, reaches[: len(of_x)]), without_noise(of_y, reaches[len(of_x) :])

@@ -9,10 +9,13 @@ from .._arrays import Array, running_starts
 from .._averages import Effort, members_and_shares
 from .._batch import Batch
 from .._call import Call
+from .._divergence import resolution
 from .._gradients import Sharing, shared_gradients
 from .._job import Layout, Measure
 from .._loss import soft_measure
 from .lbfgs import minimize
+
+_SAMPLE_SIZE = 8
 
 
 class SoftAveraging(NamedTuple):
@@ -28,6 +31,13 @@ class SoftAveraging(NamedTuple):
 
     def own_costs(self, call: Call, series: Batch) -> Array:
         return call.with_itself(series).values(self.measure)
+
+    def resolution(self, call: Call, weights: np.ndarray) -> float:
+        if len(counted := np.flatnonzero(weights)) < 2:
+            return 1.0
+        sample = call.x.take(counted[np.linspace(0, len(counted) - 1, min(len(counted), _SAMPLE_SIZE)).astype(int)])
+        # At one length, any band leaves them a path.
+        return resolution(call, self.measure, Batch.stacked(sample.resampled(int(np.median(sample.bounds)))))
 
     def averages(self, call: Call, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort) -> Array:
         return _barycenters(call, self.measure, start, labels, weights, effort)

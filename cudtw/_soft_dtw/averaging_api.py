@@ -40,7 +40,8 @@ def soft_dtw_barycenter(
     max_iter : int, default=50
         The most steps of L-BFGS.
     tol : float, default=1e-6
-        Stop after a step that lowers the objective by no more than this share of its size.
+        Stop after a step that lowers the objective by no more than this share of its size. It is made smaller
+        for series that differ very little beside ``gamma``.
     $averaging_cost
     $band
     $averaging_options

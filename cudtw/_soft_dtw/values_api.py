@@ -6,8 +6,8 @@ from .._arrays import Array, Series
 from .._checks import picked
 from .._docs import documented
 from .._gradients import Wanted
-from .._input.arrays import read_array
 from .._input.calls import Options, all_pairs, paired
+from .._input.per_series import read_beside
 from .._job import Layout
 from .._loss import broadcast_gradients, describe_soft_dtw, loss_alignments, loss_values, loss_vjp, named_loss
 from .._results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
@@ -262,8 +262,8 @@ def cdist_soft_dtw_vjp(
     >>> cdist_soft_dtw_vjp([[0, 0, 3]], [[0, 5], [0, 1]], [[1, 0.5]], gamma=0).grad_X
     array([[ 0.,  0., -2.]])
     """
-    weights = read_array(cotangent, "cotangent")
     with all_pairs(X, Y, picked(Options, locals()), 3) as (call, caller):
-        loss = named_loss(locals(), call.dtype)
-        _, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, call.cotangent(weights), Wanted())
+        loss = named_loss(locals(), call.dtype)._replace(refines=False)  # no value is returned
+        weights = call.cotangent(read_beside(caller.x, cotangent, "cotangent"))
+        _, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, weights, Wanted())
         return AllPairsGrad(*caller.gradients(grad_x, grad_y))

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._arrays import FLOAT64, Array, on_gpu, to_host
 from .._batch import Batch
-from .._call import Call, as_budget
+from .._call import Call, are_tiny, as_budget
 from .._cuda.arguments import BatchArguments, SizeArguments
 from .._cuda.catalogue import is_aligned, real_name
 from .._cuda.engine import CudaEngine
@@ -105,7 +105,8 @@ def matrix_on(gpu: Gpu, describe: Describe, X: Array, Y: Array | None, options: 
         # A fixed scheme looks at them on the host, and "auto" where it sweeps.
         sizes = (survey if estimates(job.measure.rule) else found)[_SIZES:].view(np.float64)
         sizes = sizes if isinstance(job.measure.rule, Solver) else None
-        call = call._replace(engine=_Begun(gpu, job._replace(x=x, y=y), sizes, values), x=x, y=y)
+        engine = _Begun(gpu, job._replace(x=x, y=y), sizes, values)
+        call = call._replace(engine=engine, x=x, y=y, is_tiny=functools.partial(are_tiny, (x, y)))
         with np.errstate(all="ignore"):
             return pairwise.values(call).astype(X.dtype, copy=False)
 
@@ -122,7 +123,7 @@ def _recorded(
     if not all(2 <= len(shape) <= 3 and min(shape) > 0 and is_checked_whole(shape, gpu.index) for shape in shapes):
         return None
     (x, y), engine = (Batch.blank(shape[0], shape[1], math.prod(shape[2:]), dtype) for shape in shapes), CudaEngine(gpu)
-    if x.channels != y.channels or x.channels > MAX_CHANNELS:
+    if x.channels != y.channels or x.channels > MAX_CHANNELS or x.longest == y.longest == 1:
         return None
     pairwise, cells = describe(options, dtype), len(x.points) * len(y.points)
     if pairwise.opening is None or pairwise.opening.features is not None:

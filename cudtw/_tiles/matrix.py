@@ -9,11 +9,13 @@ import numpy as np
 
 from .._arrays import Array, namespace, on_gpu
 from .._checks import picked
+from .._cuda.lifetimes import keep_while_read
 from .._engine import Engine
 from .._input.calls import Options, read_pairs
 from .._input.devices import home_engine
 from .._threads import helpers
 from . import direct
+from .out import blank, require_fit
 from .tiling import Describe, Tile, Tiling
 
 
@@ -30,14 +32,18 @@ def filled(tiling: Tiling, out: Any = None, progress: bool = False) -> Array:
     if out is None and tiling.is_whole and progress is False:
         return tiling.whole()
     caller, run = tiling.caller, partial(tiling.run, progress=progress, title="all pairs")
-    if out is None:
+    if is_new := out is None:
         with (home := home_engine(caller.gpu)).activated():
             out = home.xp.empty(tiling.shape, caller.dtype)
     else:
-        _require_fit(out, tiling)
+        require_fit(out, tiling.shape, caller.x, caller.y)
     home = home_engine(out.device.id if on_gpu(out) else None)
     write = partial(_write, out, home, tiling)
     if on_gpu(out):
+        if not is_new:
+            keep_while_read([out], out.device.id, tiling)
+            with home.activated():
+                blank(out)
         run(write)
         return out
 
@@ -47,7 +53,7 @@ def filled(tiling: Tiling, out: Any = None, progress: bool = False) -> Array:
             write(tile)
 
     with helpers(1) as submit:
-        pending: list[Future[None]] = []
+        pending: list[Future[None]] = [] if is_new else [submit(blank, out)]
 
         def hand_over(tile: Tile) -> None:
             pending.append(submit(write_aside, tile, tiling.engine.milestone()))
@@ -73,20 +79,3 @@ def _write(out: Any, home: Engine, tiling: Tiling, tile: Tile) -> None:
         part = namespace(part).ascontiguousarray(part)  # a GPU transposes far faster than the host
         with home.activated():
             out[place] = home.put(part)
-
-
-def _require_fit(out: Any, tiling: Tiling) -> None:
-    if not (isinstance(getattr(out, "dtype", None), np.dtype) and hasattr(out, "__setitem__")):
-        raise TypeError(f"out must be a NumPy or CuPy array, or a memory map, not {type(out).__name__}.")
-    if tuple(out.shape) != tiling.shape:
-        raise ValueError(f"out must have shape {tiling.shape}, one entry for each pair, but has {tuple(out.shape)}.")
-    if out.dtype.kind != "f" or out.dtype.itemsize not in (4, 8):
-        raise TypeError(f"out must hold float32 or float64, but has dtype {out.dtype}.")
-    if isinstance(out, np.ndarray) and not out.flags.writeable:
-        raise ValueError('out is read-only. Open a memory map with mode "r+" or "w+".')
-    if not (isinstance(out, np.ndarray) or on_gpu(out)):
-        return
-    xp = namespace(out)
-    for given in (tiling.caller.x, tiling.caller.y):
-        if any(namespace(array) is xp and xp.may_share_memory(out, array) for array in given.arrays):
-            raise ValueError(f"out shares memory with {given.name}, which it would overwrite before that is read.")

@@ -4,6 +4,7 @@ import enum
 import math
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +12,20 @@ import numpy as np
 from .._arrays import Array
 from .._band import Band
 from .._batch import Batch
-from .._call import Call, as_budget
+from .._call import Call, are_tiny, as_budget
 from .._checks import flag
 from .._engine import Engine
 from .._input.calls import Caller, Options
 from .._input.devices import choose_engine
-from .._input.series import Given, common_dtype, require_same_channels
+from .._input.given import Given, common_dtype
 from .._job import Layout, Measure
 from .._limits import require_pairs
 from .._progress import progress_bar
 from .._threads import helpers
-from .sources import Source
+from .sources import Source, room_for
 
 _STRIP_MARGIN = 128  # the cells that a row takes beside its band, roughly
+_BYTES_FOR_AN_ENTRY = 128  # with what a sweep and the search for neighbours hold beside it
 
 
 class Symmetry(enum.Enum):
@@ -62,6 +64,10 @@ def cells_in_a_tile(engine: Engine, pairwise: Pairwise, channels: int, dtype: np
     return engine.tile_work / (channels * pairwise.repeats * (1 if dtype == np.float32 else engine.double_work))
 
 
+def _are_tiny(engine: Engine, *sources: Source) -> bool:
+    return are_tiny(source.load(block, engine) for source in sources for block in source.blocks(math.inf, math.inf))
+
+
 class Tile(NamedTuple):
     rows: slice
     columns: slice
@@ -70,27 +76,30 @@ class Tile(NamedTuple):
 
 
 class Tiling:
-    """The tiles depend on the job and the device alone, so a call gives the same bits every time."""
+    """For arguments whose channels are matched.
+
+    The tiles depend on the job and the device alone, so a call gives the same bits every time.
+    """
 
     def __init__(self, x: Given, y: Given, options: Options, describe: Callable[[np.dtype], Pairwise]) -> None:
-        require_same_channels(x.name, x.shape[2], y.name, y.shape[2])
         require_pairs(x.shape[0], y.shape[0])
         self.caller = Caller(x, y, dtype := common_dtype(options.dtype, x, y))
         self.pairwise, self.checks = describe(dtype), flag(options.check_finite, "check_finite")
         self._budget = as_budget(options.memory_budget)
-        self._x = Source(x, dtype, options.x_lengths, self.checks)
-        self._y = self._x if y is x else Source(y, dtype, options.y_lengths, self.checks)
+        self._x = Source(x, dtype, options.x_lengths, self.checks, self._budget)
+        self._y = self._x if y is x else Source(y, dtype, options.y_lengths, self.checks, self._budget)
         self.shape = self._x.size, self._y.size
         x_total, y_total = self._x.total, self._y.total
         work, pairs = x_total * y_total * x.shape[2] * self.pairwise.repeats, math.prod(self.shape)
         self.engine = choose_engine(
             options.device, options.n_jobs, home=self.caller.gpu, work=work, pairs=pairs, checks=self.checks
         )
+        self._is_tiny = partial(_are_tiny, self.engine, self._x, self._y)
         if 0 in self.shape:
             self._rows, self._columns = [slice(0, self._x.size)], [slice(0, self._y.size)]
             return
         cells = cells_in_a_tile(self.engine, self.pairwise, x.shape[2], dtype) / self._swept_share()
-        entries = self.engine.tile_entries
+        entries = min(self.engine.tile_entries, room_for(self._budget, _BYTES_FOR_AN_ENTRY))
         # Where one side is short, the blocks of the other are longer.
         self._rows, self._columns = (
             side.blocks(max(math.sqrt(cells), cells / other_total), max(math.sqrt(entries), entries / other_size))
@@ -124,14 +133,14 @@ class Tiling:
     def _values(self, rows: slice, columns: slice, x: Batch, y: Batch) -> Array:
         origin = self.caller.x.first + rows.start, self.caller.y.first + columns.start
         layout = Layout.TRIANGLE if x is y else Layout.ALL_PAIRS
-        call = Call(self.engine, x, y, layout, self.checks, self._budget, origin)
+        call = Call(self.engine, x, y, layout, self.checks, self._budget, origin, is_tiny=self._is_tiny)
         return self.pairwise.off_diagonal(call) if self._y is self._x and x is not y else self.pairwise.values(call)
 
     def _swept_share(self) -> float:
         if (radius := self.pairwise.band.radius) < 0:
             return 1.0
-        lengths = np.concatenate([self._x.bounds, self._y.bounds])
-        longest, shortest = int(lengths.max()), int(lengths.min())
+        bounds = self._x.bounds, self._y.bounds
+        longest, shortest = max(int(each.max()) for each in bounds), min(int(each.min()) for each in bounds)
         return min((longest - shortest + 2 * radius + _STRIP_MARGIN) / longest, 1.0)
 
     def _blocks(self, is_half: bool) -> Iterator[tuple[slice, slice, Batch, Batch]]:

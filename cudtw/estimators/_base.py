@@ -14,7 +14,10 @@ from .._batch import Batch
 from .._checks import picked
 from .._input.calls import Options
 from .._input.devices import home_engine
-from .._input.series import Given, common_dtype, read_collection, require_same_channels
+from .._input.frames import is_frame
+from .._input.given import Given, Packed, common_dtype
+from .._input.labelled import places_of, true_names
+from .._input.series import matched, read_collection, require_time_before_channels
 from .._tiles.sources import Source
 
 _BLOCK_VALUES = 2**18
@@ -57,22 +60,37 @@ class SeriesEstimator(BaseEstimator):
     @contextmanager
     def _fitting(self, X: Series) -> Iterator[Given]:
         """A fit that fails half way leaves the estimator unfitted, not a mixture of two fits."""
-        given, self._is_fitted = _read(X), False
-        for stale in ("n_features_in_", "feature_names_in_"):
+        self._require_series(given := _read(X))
+        self._is_fitted = False
+        for stale in ("n_features_in_", "feature_names_in_", "channel_names_in_"):
             self.__dict__.pop(stale, None)
-        if _is_table(given):
-            validate_data(self, X, reset=True, skip_check_array=True)
+        self._check_table(X, given, reset=True)
         self.n_channels_in_ = given.shape[2]
+        if given.channel_names is not None:
+            self.channel_names_in_ = np.array(given.channel_names, object)
         yield given
         self._is_fitted = True
 
     def _read_new(self, X: Series) -> Given:
         check_is_fitted(self)
-        given = _read(X)
-        require_same_channels("X", given.shape[2], f"the training data of {type(self).__name__}", self.n_channels_in_)
-        if _is_table(given):
-            validate_data(self, X, reset=False, skip_check_array=True)
+        given, places = _read(X), places_of(getattr(self, "channel_names_in_", ()))
+        if true_names(places) and true_names(given.places) - places.keys():
+            raise ValueError(
+                f"X has the channels {list(given.places)}, but {type(self).__name__} was fitted on {list(places)}. "
+                "Select or rename its columns. To match them by position, pass arrays."
+            )
+        given = matched(given, f"the training data of {type(self).__name__}", self.n_channels_in_, places)
+        self._check_table(X, given, reset=False)
         return given
+
+    def _require_series(self, given: Given) -> None:
+        require_time_before_channels(given)
+
+    def _check_table(self, X: Series, given: Given, reset: bool) -> None:
+        """2-D input is what scikit-learn knows, and its width is fixed. Other forms may change in length."""
+        if not given.is_list and given.arrays[0].ndim == 2:
+            has_names = is_frame(X) and hasattr(X, "shape")
+            validate_data(self, X if has_names else given.data, reset=reset, skip_check_array=True)
 
 
 class KeepingEstimator(SeriesEstimator):
@@ -90,13 +108,13 @@ class KeepingEstimator(SeriesEstimator):
         with home.activated():
             for block in source.blocks(_BLOCK_VALUES / given.shape[2], np.inf):
                 points[starts[block.start] : starts[block.stop]] = to_host(source.load(block, home).compacted().points)
-        self._kept_points, self._kept_lengths = points, source.bounds.copy()
+        self._kept_points, self._kept_lengths = points, source.bounds.astype(np.int64)
 
     def _kept(self) -> Given:
         points, lengths = self._kept_points, self._kept_lengths
-        if (lengths == lengths[0]).all():
+        if lengths.min() == lengths.max():
             return Given("the training data", points.reshape(len(lengths), -1, points.shape[1]))
-        return Given("the training data", np.split(points, running_starts(lengths)[1:-1]))
+        return Packed("the training data", points, lengths)
 
 
 def _read(X: Series) -> Given:
@@ -104,8 +122,3 @@ def _read(X: Series) -> Given:
     if given.shape[0] == 0:
         raise ValueError("X is empty: it has no series.")
     return given
-
-
-def _is_table(given: Given) -> bool:
-    """2-D input is what scikit-learn knows, and its width is fixed. Other forms may change in length."""
-    return not isinstance(given.data, list) and given.data.ndim == 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Array, namespace, running_starts
 from .._batch import Batch
-from .._input.series import Given
+from .._input.given import Given
 
 _BLOCK_VALUES = 2**20
 
@@ -15,7 +15,7 @@ Change = Callable[[Array, np.ndarray], Array]  # of some series, as float64 (B, 
 
 
 def changed(given: Given, points: Array, change: Change) -> Array | list[Array]:
-    """In the form that was given, and the type of its table of points."""
+    """In the form that was given, and the type of its table of points. The next step knows no names of axes."""
     xp, rooms = namespace(points), given.rooms
     starts, result = running_starts(rooms), xp.empty_like(points)
     for series in _like_sizes(rooms, points.shape[1]):
@@ -26,7 +26,7 @@ def changed(given: Given, points: Array, change: Change) -> Array | list[Array]:
         padded[exists] = points[rows]
         with np.errstate(invalid="ignore"):
             result[rows] = change(padded, series)[exists]
-    return given.shaped_like(result)
+    return given.shaped_like(result, as_it_came=False)
 
 
 def _like_sizes(rooms: np.ndarray, channels: int) -> Iterator[np.ndarray]:

@@ -11,12 +11,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from .._arrays import Array, Series, to_host
-from .._averages import Averaging, Effort, initial_barycenters, stated_or_median_length
+from .._averages import Averaging, Effort, initial_barycenters, sharpened, stated_or_median_length
 from .._batch import Batch
-from .._call import Call, less_self_values
+from .._call import Call
 from .._checks import one_of, real_number, whole_number
-from .._input.calls import opened
-from .._input.series import Given, read_collection, read_weights
+from .._divergence import less_self_values
+from .._input.calls import Caller, opened
+from .._input.given import Given
+from .._input.per_series import read_weights
+from .._input.series import matched_to, read_collection
 from .._job import Layout
 from .._progress import progress_bar
 from ._base import SeriesEstimator
@@ -35,6 +38,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
     barycenter_length: int | None
     random_state: int | np.random.RandomState | None
     progress: bool
+    _needs_float64 = False  # to tell the centres apart
 
     def fit(self, X: Series, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the series.
@@ -65,7 +69,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         -------
         labels : array of shape (n,)
         """
-        return self._costs(X).argmin(axis=1)
+        return self._costs(self._read_new(X), lambda caller, costs: caller.moved(costs.argmin(axis=1)))
 
     def transform(self, X: Series) -> Array:
         """Each series against each centre: `dtw` for `DTWKMeans`, and `soft_dtw` for `SoftDTWKMeans`.
@@ -78,7 +82,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         -------
         values : array of shape (n, n_clusters)
         """
-        return self._costs(X, self._as_features)
+        return self._costs(self._read_new(X), lambda caller, costs: caller.array(self._as_features(costs)))
 
     def score(self, X: Series, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of these series, so that greater is better. It is comparable only under one measure.
@@ -93,8 +97,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         -------
         score : float
         """
-        costs = to_host(self._costs(X))
-        return -assign(costs, read_weights(sample_weight, "sample_weight", len(costs)))[1]
+        costs = self._costs(given := self._read_new(X), lambda _, costs: to_host(costs))
+        return -assign(costs, read_weights(sample_weight, "sample_weight", len(costs), given.keys))[1]
 
     @property
     def _n_features_out(self) -> int:
@@ -106,13 +110,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
     def _averaging(self, dtype: np.dtype) -> Averaging:
         raise NotImplementedError
 
-    def _costs(self, X: Series, finish: Callable[[Array], Array] = lambda costs: costs) -> Array:
-        given, centers = self._read_new(X), Given("cluster_centers_", self.cluster_centers_)
+    def _costs(self, given: Given, finish: Callable[[Caller, Array], Array]) -> Array:
+        centers = Given("cluster_centers_", self.cluster_centers_)
         with opened(centers, given, Layout.ALL_PAIRS, self._options()) as (call, caller):
-            return caller.array(finish(self._averaging(call.dtype).costs(call)).T)
+            costs = self._averaging(call.dtype).costs(call.widened() if self._needs_float64 else call).T
+            return finish(caller, costs)
 
     def _fit(self, given: Given, sample_weight: ArrayLike | None) -> None:
-        weights = read_weights(sample_weight, "sample_weight", given.shape[0])
+        weights = read_weights(sample_weight, "sample_weight", given.shape[0], given.keys)
         count = whole_number(self.n_clusters, "n_clusters", least=1)
         if count > np.count_nonzero(weights):
             raise ValueError(
@@ -120,12 +125,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
                 f"{'' if weights.all() else ', not counting those of weight 0'})."
             )
         steps = whole_number(self.max_iter_barycenter, "max_iter_barycenter", least=1)
-        effort = Effort(steps, _BARYCENTER_TOL)
         # As many sweeps as a few rounds take, counted against all pairs of series.
         repeats = 5 * (count + 3 * steps) / given.shape[0]
-        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, _):
-            best = self._best_run(call, count, weights, effort)
-            self.cluster_centers_ = to_host(best.centers)
+        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, caller):
+            call, fineness = sharpened(self._averaging(call.dtype), call, weights)
+            best = self._best_run(given, call, count, weights, steps, fineness)
+            self.cluster_centers_ = to_host(best.centers).astype(caller.dtype, copy=False)
+            self._needs_float64 = fineness < 1 or call.dtype != caller.dtype
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
 
         found = len(np.unique(self.labels_[weights > 0]))
@@ -133,9 +139,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
             message = f"Only {found} of the {count} clusters have series. X may hold too few distinct ones."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _best_run(self, call: Call, count: int, weights: np.ndarray, effort: Effort) -> Clustering:
+    def _best_run(
+        self, given: Given, call: Call, count: int, weights: np.ndarray, steps: int, fineness: float
+    ) -> Clustering:
         runs, max_iter = whole_number(self.n_init, "n_init", least=1), whole_number(self.max_iter, "max_iter", least=1)
-        tol, random = real_number(self.tol, "tol", least=0), check_random_state(self.random_state)
+        tol, random = fineness * real_number(self.tol, "tol", least=0), check_random_state(self.random_state)
+        effort = Effort(steps, fineness * _BARYCENTER_TOL)
         if isinstance(self.init, str):
             is_greedy = one_of(self.init, "init", "k-means++", "random") == "k-means++"
             length = stated_or_median_length(self.barycenter_length, call.x, weights)
@@ -144,7 +153,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
                 (seed_plus_plus if is_greedy else seed_at_random)(geometry, count, weights, random) for _ in range(runs)
             ]
         else:
-            init = read_collection(self.init, "init")
+            init = matched_to(read_collection(self.init, "init"), given)
             if init.shape[0] != count:
                 raise ValueError(f"init has {init.shape[0]} centres, but n_clusters is {count}.")
             starts = [initial_barycenters(init, self.barycenter_length, call)]

@@ -13,7 +13,7 @@ from .._checks import one_of
 from .._docs import documented
 from .._dtw.warping import SlackOption, describe_dtw
 from .._gak import describe_gak
-from .._input.series import Given
+from .._input.given import Given
 from .._tiles.matrix import filled
 from .._tiles.tiling import Pairwise, Tiling
 from ._base import KeepingEstimator

@@ -15,7 +15,7 @@ from .._dtw.nearest import nearest
 from .._dtw.radius import losses_by_radius
 from .._dtw.warping import SlackOption, Warping
 from .._input.calls import opened
-from .._input.series import Given
+from .._input.given import Given
 from .._job import Layout
 from .._tiles.tiling import Tiling
 from ._base import KeepingEstimator
@@ -67,7 +67,7 @@ class _Neighbors(KeepingEstimator):
         self
         """
         with self._fitting(X) as given:
-            self._targets, self.n_samples_fit_ = self._read_targets(y, given.shape[0]), given.shape[0]
+            self._targets, self.n_samples_fit_ = self._read_targets(y, given), given.shape[0]
             k, radius = whole_number(self.n_neighbors, "n_neighbors", least=1), self.sakoe_chiba_radius
             is_auto = isinstance(radius, str) and one_of(radius, "sakoe_chiba_radius", "auto") == "auto"
             warping = self._warping(0 if is_auto else radius)
@@ -107,7 +107,7 @@ class _Neighbors(KeepingEstimator):
             distances, indices = map(tiling.caller.moved, (distances, indices))
         return (distances, indices) if with_distances else indices
 
-    def _read_targets(self, y: Any, count: int) -> np.ndarray:
+    def _read_targets(self, y: Any, given: Given) -> np.ndarray:
         raise NotImplementedError
 
     def _losses(self, series: np.ndarray, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -195,8 +195,8 @@ class DTWNeighborsClassifier(Scoring, ClassifierMixin, _Neighbors):
         """
         return self._votes(*map(to_host, self.kneighbors(X)))
 
-    def _read_targets(self, y: Any, count: int) -> np.ndarray:
-        self.classes_, targets = np.unique(read_labels(self, y, count), return_inverse=True)
+    def _read_targets(self, y: Any, given: Given) -> np.ndarray:
+        self.classes_, targets = np.unique(read_labels(self, y, given), return_inverse=True)
         return targets
 
     def _votes(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -245,8 +245,8 @@ class DTWNeighborsRegressor(Scoring, MultiOutputMixin, RegressorMixin, _Neighbor
         """
         return self._means(*map(to_host, self.kneighbors(X)))
 
-    def _read_targets(self, y: Any, count: int) -> np.ndarray:
-        return read_targets(self, y, count, np.float64)
+    def _read_targets(self, y: Any, given: Given) -> np.ndarray:
+        return read_targets(self, y, given, np.float64)
 
     def _means(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return np.einsum("nk,nk...->n...", self._shares(distances), self._targets[indices])

@@ -14,7 +14,7 @@ from .._checks import one_of, whole_number
 from .._docs import documented
 from .._input.batches import as_batch
 from .._input.devices import home_engine
-from .._input.series import Given, common_dtype
+from .._input.given import Given, common_dtype
 from .._limits import MAX_LENGTH
 from ._base import SeriesEstimator
 from ._changes import changed, resampled, standardized, to_unit_range, without_gaps
@@ -69,9 +69,18 @@ class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
         -------
         series : array or list of arrays
         """
-        given = self._read_new(X)
+        self._require_series(given := self._read_new(X))
         with home_engine(given.gpu).activated():
             return self._prepared(given, common_dtype(self.dtype, given))
+
+    def _require_series(self, given: Given) -> None:
+        super()._require_series(given)
+        if given.shape[1] == 1:
+            # scikit-learn's checks look for the words in brackets.
+            raise ValueError(
+                f"X is read as {given.shape[0]} series of 1 point each (1 feature(s)), so there is nothing to prepare. "
+                "If it is one series, pass [X], or transpose it: X.T."
+            )
 
     def _learn(self, given: Given, dtype: np.dtype) -> None:
         raise NotImplementedError
@@ -84,7 +93,7 @@ class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
 class SeriesScaler(_EachOnItsOwn):
     """Scales each channel of each series by its own values. A constant one becomes 0.
 
-    The result has the form of ``X``, with its padding.
+    The result has the form of ``X``, with its padding. For one series ``x``, pass ``[x]``.
 
     Parameters
     ----------
@@ -121,7 +130,7 @@ class SeriesImputer(_EachOnItsOwn):
     """Fills the NaN inside each series from the values around them, in the same channel.
 
     A gap at either end of a channel takes the nearest value. Trailing all-NaN rows are padding, and stay. The result
-    has the form of ``X``. A channel with no value at all, or with inf, is an error.
+    has the form of ``X``. For one series ``x``, pass ``[x]``. A channel with no value at all, or with inf, is an error.
 
     Parameters
     ----------
@@ -208,4 +217,4 @@ class SeriesResampler(_EachOnItsOwn):
 
 
 def _has_channels(given: Given) -> bool:
-    return any(array.ndim == 3 - isinstance(given.data, list) for array in given.arrays)
+    return any(array.ndim == 3 - given.is_list for array in given.arrays)

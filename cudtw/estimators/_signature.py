@@ -1,7 +1,6 @@
 """The signature kernel as a transformer, and as a support vector classifier."""
 
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,8 @@ from sklearn.svm import SVC
 from .._arrays import Array, Series, to_host
 from .._checks import one_of, whole_number
 from .._docs import documented
-from .._input.series import Given, read_weights
+from .._input.given import Given
+from .._input.per_series import read_weights
 from ._signature_base import SignatureEstimator
 from ._targets import Scoring, read_labels
 from ._voting import class_scores, duels, votes
@@ -279,8 +279,8 @@ class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
         return margins if shape == "ovo" else class_scores(margins, len(self.classes_))
 
     def _fit(self, given: Given, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        labels = read_labels(self, y, given.shape[0])
-        weights = read_weights(sample_weight, "sample_weight", given.shape[0])
+        labels = read_labels(self, y, given)
+        weights = read_weights(sample_weight, "sample_weight", given.shape[0], given.keys)
         # SVC would drop these itself, but then number its support vectors without them.
         used = np.flatnonzero(weights)
         classes = np.unique(labels[used])
@@ -291,11 +291,13 @@ class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
         if isinstance(self.class_weight, dict):
             dropped = set(labels.tolist()) - set(classes.tolist())
             machine.class_weight = {label: each for label, each in self.class_weight.items() if label not in dropped}
-        # One series of each class is enough for SVC to refuse a bad option, before the Gram matrix is computed.
-        with warnings.catch_warnings(action="ignore"):
-            clone(machine).fit(np.eye(len(classes)), classes)
+        # A toy problem is enough for SVC to refuse a bad option, before the Gram matrix is computed. This one gives it
+        # nothing to warn of, since warnings cannot be silenced for one thread alone.
+        clone(machine).set_params(max_iter=-1).fit(np.eye(2 * len(classes)), classes.repeat(2))
         with self._training(given, used) as (call, _):
-            machine.fit(to_host(self._gram(call)), labels[used], sample_weight=weights[used])
+            # In the form that SVC wants: it would convert one with the filters of warnings changed for all threads.
+            gram = np.ascontiguousarray(to_host(self._gram(call)), np.float64)
+            machine.fit(gram, labels[used], sample_weight=weights[used])
             self._keep(call.x.take(machine.support_))
         self.classes_, self.support_ = machine.classes_, used[machine.support_]
         self.n_support_, self.dual_coef_ = machine.n_support_, machine.dual_coef_

@@ -10,7 +10,7 @@ from .._arrays import Array, to_host
 from .._call import Call
 from .._checks import flag, one_of, picked
 from .._input.calls import Caller, opened
-from .._input.series import Given
+from .._input.given import Given
 from .._job import Layout, RbfIncrements
 from .._signature.kernel import KernelOptions, SignatureKernel
 from .._signature.values import auto_values, kernel_values, quickly_normalized
@@ -81,7 +81,10 @@ def _moments(points: Array) -> tuple[np.ndarray, np.ndarray]:
     mean, deviation = to_host(points.mean(axis=0, dtype=np.float64)), to_host(points.std(axis=0, dtype=np.float64))
     if not np.isfinite(deviation).all():
         raise OverflowError("The variance of X overflows float64. Scale the series down.")
-    return mean, np.where(to_host(points.min(axis=0) < points.max(axis=0)) & (deviation > 0), deviation, 1.0)
+    varies = to_host(points.min(axis=0) < points.max(axis=0))
+    if (varies & (deviation**2 < np.finfo(np.float64).tiny)).any():
+        raise OverflowError("The variance of a channel of X underflows float64. Scale the series up.")
+    return mean, np.where(varies, deviation, 1.0)
 
 
 def _scale_for_wanted_median(call: Call, kernel: SignatureKernel) -> float:

@@ -8,14 +8,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from .._arrays import Series
-from .._input.arrays import host_labels, read_array
-from .._input.series import read_weights
+from .._input.arrays import read_array
+from .._input.given import Given
+from .._input.groups import by_key
+from .._input.per_series import host_labels, read_weights
 
 
-def read_targets(estimator: object, y: Any, count: int, dtype: type | None = None) -> np.ndarray:
+def read_targets(estimator: object, y: Any, given: Given, dtype: type | None = None) -> np.ndarray:
     if y is None:
         raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-    y = host_labels(y, "y")
+    y, count = host_labels(y, "y", given.keys), given.shape[0]
     targets = check_array(
         y if dtype is None else read_array(y, "y"), ensure_2d=False, dtype=dtype, copy=True, input_name="y"
     )
@@ -24,8 +26,8 @@ def read_targets(estimator: object, y: Any, count: int, dtype: type | None = Non
     return targets
 
 
-def read_labels(estimator: object, y: Any, count: int) -> np.ndarray:
-    labels = column_or_1d(read_targets(estimator, y, count), warn=True)
+def read_labels(estimator: object, y: Any, given: Given) -> np.ndarray:
+    labels = column_or_1d(read_targets(estimator, y, given), warn=True)
     check_classification_targets(labels)
     return labels
 
@@ -46,6 +48,7 @@ class Scoring:
         -------
         score : float
         """
-        targets = np.asarray(host_labels(y, "y"))
-        weights = None if sample_weight is None else read_weights(sample_weight, "sample_weight", len(targets))
+        keys = None if (mapping := by_key(X, "X")) is None else list(mapping)
+        targets = host_labels(y, "y", keys)
+        weights = None if sample_weight is None else read_weights(sample_weight, "sample_weight", len(targets), keys)
         return super().score(X, targets, weights)  # type: ignore[misc]

@@ -34,7 +34,7 @@ def align(
 ) -> Tensor:
     """`cudtw.align`, twice differentiable in the costs, and in ``gamma``, the weights and the penalties as tensors.
 
-    A matrix that holds NaN or -inf gives NaN and leaves the others alone.
+    A matrix that holds NaN or -inf, or whose value overflows, gives NaN and leaves the others alone.
 
     Parameters
     ----------

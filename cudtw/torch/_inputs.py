@@ -12,7 +12,7 @@ from .._arrays import Array
 from .._call import Call, as_budget
 from .._gradients import Wanted
 from .._input.batches import COSTS, MatrixKind, as_batch, as_matrices
-from .._input.series import Given
+from .._input.given import Given
 from .._job import Layout
 from . import _bridge
 from ._bridge import as_array, as_tensor
@@ -89,10 +89,13 @@ class Inputs(NamedTuple):
     ) -> tuple[Tensor | None, ...]:
         """Each pair's value; 0, or NaN if the pair is spoilt; and the gradients that are `Wanted`.
 
-        An infinity of this sign is a result: there is no path.
+        An infinity of this sign is a result, unless the cast to the inputs' type made it: there is no path.
         """
-        value = as_tensor(values, (len(self.x),), self.x.device).to(self.x.dtype)
-        poison = (value.clamp(max=0) if infinity_sign > 0 else value.clamp(min=0) if infinity_sign else value) * 0
+        given = as_tensor(values, (len(self.x),), self.x.device)
+        value = given.to(self.x.dtype)
+        poison = value * 0
+        if infinity_sign:
+            poison.masked_fill_(given == infinity_sign * np.inf, 0)
         return value.add_(poison), poison, *self.gradient_tensors(gradients, self.paired_parameters)
 
     def matrix(self, values: Array) -> Tensor:

@@ -22,6 +22,7 @@ _KERNEL_OPTIONS = KernelOptions._fields
 class SoftDTW(nn.Module):
     """`soft_dtw` as a loss. Call it with ``(x, y)``, and for ragged batches with ``x_lengths`` and ``y_lengths``.
 
+    The loss can be negative, and is not 0 for equal series; ``divergence=True`` gives one that is 0 for those.
     Give ``gamma`` or ``warp_penalty`` as a `torch.nn.Parameter` to learn it. Any other tensor becomes a buffer.
 
     Parameters

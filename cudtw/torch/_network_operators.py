@@ -76,7 +76,9 @@ def _score_inputs(
 ) -> Inputs:
     x, _, sizes, _ = read_matrices(scores, "scores", lengths, dtype)
     read = {name: read_parameter(given[name], name, x) for name in ("temperature", *gap_names(given))}
-    plain = {**given, **{name: number if tensor is None else 1.0 for name, (tensor, number) in read.items()}}
+    # A number stands in for each tensor.
+    plain = {**given, **{name: -1.0 for name, (tensor, _) in read.items() if tensor is not None}}
+    plain["temperature"] = read["temperature"][1] if read["temperature"][0] is None else 1.0
     plain["sakoe_chiba_radius"], plain["itakura_max_slope"], plain["memory_budget"] = read_limits(
         radius, slope, memory_budget
     )

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from .._alignment.solving import Problem, gradients_of, marks_of, values_of, with_cell_weights
+from .._arrays import Array
 from .._call import Call
 from .._gradients import Wanted
 from .._input.batches import COSTS, MatrixKind
@@ -41,12 +42,12 @@ class Networks:
                 (values, *gradients), in_cells = gradients_of(call, problem, inputs.grid_shape, wanted)
             else:
                 values, gradients, in_cells = values_of(call, problem), [None] * 3, None
-            return inputs.paired_results(values, [*gradients, in_cells], self._kind.infinity_sign)
+            return self._results(inputs, call, problem, values, [*gradients, in_cells])
 
     def marks(self, inputs: Inputs) -> Tensor:
         with self._opened(inputs) as (call, problem):
             marks, values = marks_of(call, problem, inputs.grid_shape)
-            poison: Any = inputs.paired_results(values, [None] * 3, self._kind.infinity_sign)[1]
+            poison: Any = self._results(inputs, call, problem, values, [None] * 3)[1]
             return as_tensor(marks, marks.shape, inputs.x.device).add_(by_pair(poison, marks.ndim))
 
     def curvature(self, inputs: Inputs, tangents: Results, wanted: Wanted) -> Results:
@@ -66,6 +67,10 @@ class Networks:
         is_used = sum(tangent.flatten(1).any(1) for tangent in tangents.values() if tangent is not None) > 0
         poison = results[1].where(is_used, 0)
         return tuple(None if each is None else each.add_(by_pair(poison, each.ndim)) for each in results[2:])
+
+    def _results(self, inputs: Inputs, call: Call, problem: Problem, values: Array, gradients: list[Array]) -> Results:
+        call.engine.mark_overflows(call.job(problem.loss.measure), values)
+        return inputs.paired_results(values, gradients, self._kind.infinity_sign)
 
     def _on_costs(self) -> "Networks":
         def describe(inputs: Inputs, dtype: np.dtype) -> Problem:
@@ -109,7 +114,7 @@ class NetworkFamily(Operators):
         return self._networks.run(inputs, wanted)
 
     def _one_sweep(self, dtype: np.dtype, on_matrices: bool, *options: Any) -> Measure | None:
-        (measure, _, divide_by), starts, ends = self._problem(self._options(*options), dtype, on_matrices, False)
+        (measure, _, divide_by, _), starts, ends = self._problem(self._options(*options), dtype, on_matrices, False)
         return None if divide_by or measure.features or starts or ends else measure
 
     @torch.compiler.disable

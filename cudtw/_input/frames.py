@@ -1,0 +1,84 @@
+"""Data frames of any library, through narwhals, which is imported when the first one comes."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+_NUMBER = re.compile(r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?")
+_LONG_TABLE = "A long table of id, time and values goes through cudtw.series_from_table({}, id=..., time=...)."
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(type(value), "columns")
+
+
+def as_frame(value: Any) -> Any:
+    """A frame of narwhals, or None. One that repeats a column's name is left to NumPy: its names tell nothing."""
+    if not is_frame(value):
+        return None
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(value, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        return None
+    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame if isinstance(frame, nw.DataFrame) else None
+
+
+def frame_values(frame: Any, name: str, remedy: str = "") -> np.ndarray:
+    """Of numbers, or of objects that may be."""
+    schema = frame.schema
+    for column, kind in schema.items():
+        # A column of nothing but None, which is padding, has no type of its own.
+        if (what := _other_than_numbers(kind)) and frame.get_column(column).null_count() < len(frame):
+            remedy = remedy or f"Select the columns that hold values. {_LONG_TABLE.format(name)}"
+            raise TypeError(f"{name} must hold real numbers, but its column {column!r} holds {what}. {remedy}")
+    if len(schema) == 0:
+        return np.empty(frame.shape)
+    values = frame.to_numpy()
+    # Together, columns with nulls may become objects, which forget float32.
+    return np.column_stack([each.to_numpy() for each in frame.iter_columns()]) if values.dtype == object else values
+
+
+def _other_than_numbers(kind: Any) -> str | None:
+    import narwhals as nw
+
+    if kind.is_numeric():
+        return None
+    if kind.is_temporal():
+        return "dates or durations"
+    if kind.is_nested():
+        return "several values in each row"
+    return "categories" if kind in (nw.Categorical, nw.Enum) else "text" if kind in (nw.String, nw.Binary) else None
+
+
+def require_row_for_each_series(frame: Any, name: str) -> None:
+    """Refuses a frame that, as a collection, looks more like a recording or a long table."""
+    import narwhals as nw
+
+    index, by_rows = nw.maybe_get_index(frame), f"If each row is a series, pass {name}.to_numpy()."
+    if getattr(index, "nlevels", 1) > 1 and _are_names(frame.columns):
+        raise ValueError(f"{name} has a MultiIndex and named columns. {_LONG_TABLE.format(name)} {by_rows}")
+    if index is not None and _is_time(index) and _are_names(frame.columns):
+        raise ValueError(
+            f"{name} has a row for each time, and named columns. If it is one series with those channels, pass "
+            f"[{name}]. If each column is a series, pass {name}.T. {_LONG_TABLE.format(name)} {by_rows}"
+        )
+    for column in frame.columns:
+        if str(column).lower() in ("id", "time"):
+            raise ValueError(
+                f"{name} has a column {column!r}, which would become a point of each series. "
+                f"{_LONG_TABLE.format(name)} If each row is a series, drop that column."
+            )
+
+
+def _is_time(index: Any) -> bool:
+    kinds = "datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period"
+    return index.inferred_type in kinds or str(index.name).lower() == "time"
+
+
+def _are_names(columns: list[Any]) -> bool:
+    """Unlike numbers, times, or one prefix with a counter, which differ in their digits alone."""
+    patterns = {_NUMBER.sub("\0", str(column)) for column in columns}
+    return len(patterns) > 1 or not any("\0" in pattern for pattern in patterns)

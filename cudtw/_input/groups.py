@@ -1,0 +1,42 @@
+"""Collections whose series have keys: mappings, and the groups of a table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .arrays import is_sparse
+from .frames import as_frame
+from .labelled import is_dataset
+
+
+def by_key(value: Any, name: str) -> Mapping[Any, Any] | None:
+    """None for a collection without keys."""
+    if isinstance(value, Mapping):
+        return None if is_dataset(value) or is_sparse(value) else value
+    if not (type(value).__name__.endswith("GroupBy") and hasattr(value, "__iter__")):
+        return None
+    if getattr(value, "maintain_order", True) is False:
+        raise ValueError(f"{name} gives its groups in no fixed order. Group them with maintain_order=True.")
+    groups = dict(iter(value))
+    frames = {key: as_frame(group) for key, group in groups.items()}
+    return _without_keys(frames, name) if frames and all(each is not None for each in frames.values()) else groups
+
+
+def _without_keys(frames: dict[Any, Any], name: str) -> dict[Any, Any]:
+    """A group still has the columns that it was grouped by, and they are no channels."""
+    columns = next(iter(frames.values())).columns
+    channels = [each for each in columns if not all(_is_key(frame, each, key) for key, frame in frames.items())]
+    for column in channels:
+        if str(column).lower() == "time":
+            raise ValueError(
+                f"The groups of {name} have a column {column!r}. If it orders their rows, use "
+                "cudtw.series_from_table(table, id=..., time=...). If it is a channel, pass a list of frames."
+            )
+    kept = [columns.index(each) for each in channels]
+    return frames if channels == columns else {key: frame[:, kept] for key, frame in frames.items()}
+
+
+def _is_key(frame: Any, column: Any, key: Any) -> bool:
+    values = frame.get_column(column)
+    if values.null_count() > 0:
+        return False
+    return values[:1].to_list()[0] in (key if isinstance(key, tuple) else (key,)) and values.n_unique() == 1
