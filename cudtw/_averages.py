@@ -71,7 +71,8 @@ def barycenter(averaging_of: AveragingOf, arguments: Mapping[str, Any]) -> Array
         if init is None:
             start = _mean(call, shares, stated_or_median_length(length, call.x, shares))
         else:
-            start = initial_barycenters(matched_to(read_single(init, "init"), given), length, call)
+            given.companions.append(init := matched_to(read_single(init, "init"), given))
+            start = initial_barycenters(init, length, call)
         (result,) = averaging.averages(call, start, np.zeros(call.x.size, int), shares, Effort(steps, tol * fineness))
         if not call.checks:
             result = call.engine.xp.where((call.x.lengths > 0).all(), result, np.nan)

@@ -29,7 +29,6 @@ from ._job import (
 
 _BLOCK_ENTRIES = 2**22
 _FEW_VALUES = 2**13  # are checked sooner on the host
-_SAMPLED_VALUES = 64
 _SMALL_RESULT = 1e-8  # tiny series give no more, even by a cost that is not squared
 
 
@@ -116,21 +115,24 @@ class Call(NamedTuple):
         return values
 
     def are_finite(self, values: Array) -> bool:
-        """Without a reduction of CuPy's, which takes seconds to compile."""
+        return self._size_of(values) >= 0
+
+    def _size_of(self, values: Array) -> int:
+        """Negative unless they are finite, and 0 if all may be small. CuPy's reductions compile for seconds."""
         if values.size <= _FEW_VALUES:
-            return bool(np.isfinite(to_host(values)).all())
+            largest = float(np.abs(to_host(values)).max(initial=0))
+            return largest >= _SMALL_RESULT if largest < math.inf else -1
         as_series = self.engine.xp.ascontiguousarray(values).reshape(-1, 1)
-        return bool(to_host(self.engine.measure_series(as_series, Extents(values.size))[1])[0] > 0)
+        return int(to_host(self.engine.measure_series(as_series, Extents(values.size, least=_SMALL_RESULT))[1])[0])
 
     def require_finite(self, job: Job, values: Array, dtype: np.dtype | None = None) -> None:
         """Explain a value that is not finite, or will not be in the result's type, or has underflowed."""
-        if not self.checks or values.size == 0:
+        if not self.checks:
             return
-        results = values.astype(dtype or self.dtype, copy=False)
-        are_few = results.size <= _FEW_VALUES
-        largest = np.abs(to_host(results if are_few else results.reshape(-1)[:_SAMPLED_VALUES])).max()
-        if largest < np.inf and (are_few or self.are_finite(results)):
-            return self.require_no_underflow(job.measure, largest)
+        if (size := self._size_of(results := values.astype(dtype or self.dtype, copy=False))) == 0:
+            self.require_no_underflow(job.measure)
+        if size >= 0:
+            return
         finite = self.engine.xp.isfinite(results)
         if isinstance(rule := job.measure.rule, Network) and job.layout is Layout.PAIRED:
             self.engine.mark_overflows(job, values)
@@ -144,10 +146,9 @@ class Call(NamedTuple):
         remedy = self._remedy(f"Scale the {'costs' if is_matrix(job.measure.cost) else 'series'} down")
         raise OverflowError(f"The result at {self.place_of(pair)} overflows {self.dtype}. {remedy}")
 
-    def require_no_underflow(self, measure: Measure, largest: float) -> None:
-        """`largest` is that of some results. Only if it is small are the series searched."""
+    def require_no_underflow(self, measure: Measure) -> None:
         multiplies = isinstance(measure.cost, Pointwise) and not isinstance(measure.cost, Manhattan)
-        if largest < _SMALL_RESULT and multiplies and measure.features is None and self.is_tiny():
+        if multiplies and measure.features is None and self.is_tiny():
             raise OverflowError(
                 f"Every value of the series is below {_least_scale(self.dtype):.0e}, so their costs underflow "
                 f"{self.dtype}. {self._remedy('Scale the series up')}"

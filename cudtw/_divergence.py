@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ._arrays import FLOAT64, Array, namespace, to_host
+from ._arrays import FLOAT64, Array, to_host
 from ._batch import Batch
 from ._call import Call, selected
 from ._job import Layout, Measure, Network
@@ -21,36 +21,40 @@ def less_self_values(cross: Array, of_x: Array, of_y: Array) -> Array:
 
 def divergences(call: Call, measure: Measure, cross: Array, of_x: Array, of_y: Array, refines: bool) -> Array:
     """`cross` may be overwritten. If it `refines`, the pairs that float32 leaves too few digits are swept again."""
-    rounding = partial(_rounding, call, measure, call.dtype)
+    xp, rounding = call.engine.xp, partial(_rounding, call, measure, call.dtype)
 
     def not_below_zero(cross: Array, of_x: Array, of_y: Array) -> Array:
-        values = less_self_values(cross, of_x, of_y)
-        return namespace(values).where((values < 0) & (values > -rounding(of_x, of_y)), 0, values)
+        values = cross - (own := (of_x + of_y) / 2)
+        return xp.where(values > rounding(own, -1), xp.maximum(values, 0), values)
 
-    values = call.combined(not_below_zero, cross, of_x, of_y)
-    if not refines or call.dtype != _FLOAT32 or values.size == 0:
-        return values
-    is_lost = abs(values) < rounding(of_x if call.layout is Layout.PAIRED else of_x[:, None], of_y) / _WANTED_ERROR
+    if not refines or call.dtype != _FLOAT32 or cross.size == 0:
+        return call.combined(not_below_zero, cross, of_x, of_y)
+    values = cross - (own := ((of_x if call.layout is Layout.PAIRED else of_x[:, None]) + of_y) / 2)
+    is_lost = abs(values) < rounding(own, 1 / _WANTED_ERROR)
     if call.layout is Layout.TRIANGLE:
-        call.engine.xp.fill_diagonal(is_lost, False)
+        xp.fill_diagonal(is_lost, False)
     wide = _in_float64(call, measure, is_lost)
-    return values if wide is None else call.engine.xp.where(is_lost, wide.astype(values.dtype), values)
+    return values if wide is None else xp.where(is_lost, wide.astype(values.dtype), values)
 
 
 def resolution(call: Call, measure: Measure, series: Batch) -> float:
     """The median divergence of these series, in units of the least that float32 resolves."""
     cross, own, _ = call.square(series)._replace(checks=False).with_self_values(measure)
-    cross, own = to_host(cross), to_host(own)
-    least = _rounding(call.square(series), measure, _FLOAT32, own[:, None].astype(_FLOAT32), own) / _WANTED_ERROR
-    return float(np.median((abs(less_self_values(cross, own[:, None], own)) / least)[np.tril_indices(len(own), -1)]))
+    rows, columns = np.tril_indices(series.size, -1)
+    own = (to_host(own)[rows] + to_host(own)[columns]) / 2
+    least = _rounding(call.square(series), measure, _FLOAT32, own.astype(_FLOAT32), 1 / _WANTED_ERROR)
+    return float(np.median(abs(to_host(cross)[rows, columns] - own) / least))
 
 
-def _rounding(call: Call, measure: Measure, dtype: np.dtype, of_x: Array, of_y: Array) -> Array:
-    """A bound that holds by a factor of two in trials. A sum over paths rounds by a share of gamma at each step."""
+def _rounding(call: Call, measure: Measure, dtype: np.dtype, own: Array, factor: float) -> Array:
+    """`factor` times a bound on a divergence's error, from the mean of its self terms. In trials it is twice enough.
+
+    A sum over paths rounds by a share of gamma at each step, and a total that is held in float32 by a share of itself.
+    """
     steps, rule = call.x.longest + call.y.longest, measure.rule
     smoothing = 0.0 if isinstance(rule, Network) else getattr(rule, "gamma", 0.0)
-    growth = 1 if of_x.dtype == FLOAT64 else 1 + math.sqrt(steps) / 4  # in float32 the total rounds at each step too
-    return growth * float(np.finfo(dtype).eps) * (abs(of_x) + (abs(of_y) + smoothing * steps))
+    factor *= float(np.finfo(dtype).eps) * (1 if own.dtype == FLOAT64 else 1 + math.sqrt(steps) / 4)
+    return abs(own) * (2 * factor) + smoothing * (steps * factor)
 
 
 def _in_float64(call: Call, measure: Measure, mask: Array) -> Array | None:

@@ -47,6 +47,7 @@ class Extents(NamedTuple):
     widths: Array | None = None  # int64, for cost matrices: the columns that count
     starts: Array | None = None  # of series that were measured before: then `stated` has their lengths, and no rooms
     infinity_sign: int = 0  # of the infinity that is allowed
+    least: float = 0  # a series of smaller values has length 0, and so may one with a long stretch of them
 
 
 class PathSizes(NamedTuple):

@@ -120,3 +120,13 @@ class SeriesDict(dict[Any, Array]):
     def __init__(self, series: Any = (), columns: Iterable[Any] | None = None) -> None:
         super().__init__(series)
         self.columns = None if columns is None else tuple(columns)
+
+    def copy(self) -> "SeriesDict":
+        """A shallow copy, with the same names."""
+        return SeriesDict(self, self.columns)
+
+    def __or__(self, other: Any) -> "SeriesDict":
+        """The series of both. Their channels must not have different names."""
+        if getattr(other, "columns", None) not in (None, self.columns):
+            raise ValueError(f"One dict has the channels {self.columns}, and the other {other.columns}.")
+        return SeriesDict(super().__or__(other), self.columns)

@@ -13,6 +13,7 @@ struct MeasureArguments {
     Index channels;
     Index parts;             // warps for each series; above 1, `lengths` must start out too large
     Index* lengths;
+    double least;            // if positive, a warp whose values are all smaller reports a length of 0
 };
 
 // A series' length, or -1 if NaN or inf lies inside it or a stated size does not fit.
@@ -26,15 +27,16 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     const Real* values = static_cast<const Real*>(job.points) + start * job.channels;
     const Index size = fits ? stated * job.channels : 0;
 
-    const Real sign = job.infinity_sign;
+    const Real sign = job.infinity_sign, least = job.least;
     const auto is_nan = [&](Index at) { return values[at] != values[at]; };
     Index end = size;
-    bool is_spoilt = !fits;
+    bool is_spoilt = !fits, is_large = job.least == 0;
     const int stride = job.parts * WARP, column_stride = stride % int(job.channels);
     int column = (part * WARP + threadIdx.x) % job.channels;
 #pragma unroll 8
     for (Index at = part * WARP + threadIdx.x; at < size; at += stride) {
         const Real value = values[at];
+        is_large |= fabs(value) >= least;
         if (!is_finite(value) && !(value * sign > 0) && column < width) {
             // Padding starts with a row and runs to the end. Each NaN checks its neighbours, so no warp needs another.
             is_spoilt |= !(job.finds_padding && value != value && (column == 0 || is_nan(at - 1)) &&
@@ -43,6 +45,7 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
         }
         column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }
+    if (warp_max(is_large) == 0) end = 0;
     const Index found = warp_min(is_spoilt ? -1 : end / job.channels);
     if (threadIdx.x > 0) return;
     if (job.parts > 1) atomicMin(job.lengths + series, found);

@@ -33,7 +33,7 @@ def frames(batch, order="abc", make=pd.DataFrame):
 
 
 def is_in_layout_of_input(entry):
-    return re.search("_grad|_vjp|dtw_warp", entry.name)
+    return re.search("_grad|_vjp", entry.name)
 
 
 def advice(error, pattern):
@@ -47,7 +47,9 @@ def test_series_of_one_point_are_channels_first_unless_lengths_are_given(entry):
     for form in (np.asarray, list):
         with pytest.raises(ValueError, match="has 1 point and 6 channels") as error:
             entry(*map(form, turned))
-        fix, name = re.search(r"pass (.*?\b(X|x|query)\b.*?)(?:, and \w+ likewise)?\. If", str(error.value)).groups()
+        fix, name = re.search(
+            r"pass (.*?\b(X|x|query)\b.*?)(?:, and \w+ likewise)?\. A tensor", str(error.value)
+        ).groups()
         fixed = [eval(fix, {name: form(side)}) for side in turned]
         assert_same(numbers(entry(*fixed)), numbers(entry(first, second)))
     if entry.takes("x_lengths"):
@@ -94,6 +96,7 @@ def test_a_column_is_not_prepared_as_many_points(kind):
             use(column)
     with pytest.raises(ValueError, match="has 1 point and 3 channels"):
         kind().fit(X).transform(X[:, :1])
+    assert_same(np.ravel(kind().fit_transform([column[:1]])), column[0] * (kind is not cudtw.SeriesScaler))
     assert_same(*(np.ravel(kind().fit_transform(form)) for form in ([column], column.T)))
 
 
@@ -213,6 +216,18 @@ def test_a_recording_or_a_long_table_is_not_a_series_for_each_row(entry):
 def test_columns_that_count_are_still_the_points_of_a_row(columns):
     for index in (DAYS, LONG_INDEX):
         assert_same(cudtw.cdist_dtw(pd.DataFrame(X[0], index, columns)), cudtw.cdist_dtw(X[0]))
+
+
+def test_rows_whose_named_columns_have_moved_are_refused():
+    with pytest.raises(ValueError, match=r"the same columns in different orders.*Y\[X\.columns\].*np\.asarray\(Y\)"):
+        cudtw.cdist_dtw(frame(X[0]), frame(X[0], "cab"))
+
+
+def test_an_index_that_pandas_has_stored_is_no_channel():
+    stored = pa.table(frame(X[0]).set_axis([9, 3, 1, 7, 5, 2]))
+    assert len(stored.columns) == 4
+    for form in (stored, pl.from_arrow(stored), stored.to_batches()[0]):
+        assert_same(cudtw.dtw(form, frame(Y[0], "cab")), cudtw.dtw(X[0], Y[0]))
 
 
 def test_named_columns_without_times_and_our_own_are_a_series_for_each_row():

@@ -163,9 +163,19 @@ def test_tiny_series_where_nothing_is_lost(backend, small_tiles):
         cudtw.SignatureGram().fit(1e-170 * TINY[0])
 
 
-def test_underflow_in_a_large_matrix_of_plain_arrays(cupy):
+def test_underflow_in_a_large_matrix(backend, request):
+    xp, X = request.getfixturevalue("cupy") if backend == "gpu" else np, np.float32(np.stack(walks(0, [5] * 100)))
     with pytest.raises(OverflowError, match="underflow"):
-        cudtw.cdist_dtw(cupy.asarray(np.float32(1e-25 * np.stack(walks(0, [5] * 100)))))
+        cudtw.cdist_dtw(xp.asarray(1e-25 * X))
+    assert_close(arrays(cudtw.cdist_dtw(xp.asarray(2**-40 * X)))[0] * 2**40, cudtw.cdist_dtw(X), 1e-6)
+
+
+def test_underflow_on_dask():
+    all_pairs, tiny = pytest.importorskip("cudtw.distributed").all_pairs, np.float32(1e-25 * TINY[0])
+    with pytest.raises(OverflowError, match="underflow"):
+        all_pairs("cdist_dtw", tiny).compute()
+    mixed = np.float32([*tiny, TINY[0][0]])
+    assert_same(all_pairs("cdist_dtw", mixed, tile_size=3).compute(), cudtw.cdist_dtw(mixed))
 
 
 @pytest.mark.memcheck

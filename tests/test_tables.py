@@ -1,6 +1,7 @@
 """Long tables, mappings and groups."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 import cudtw
 from cudtw import series_from_table
@@ -58,13 +60,26 @@ def test_rows_may_come_in_any_order(convert, order):
         lambda t: pd.to_datetime(t, unit="D").dt.date,
         lambda t: pd.to_datetime(t, unit="h", utc=True).dt.tz_convert("Asia/Tokyo"),
         lambda t: t.map(lambda hour: f"2024-03-01T{20 - hour}:00-{2 * hour:02}:00"),  # as text, the other way round
+        lambda t: t.map(lambda month: f"2024-{month + 5:02}"),
     ],
-    ids=["floats", "large", "durations", "dates", "zoned", "text"],
+    ids=["floats", "large", "durations", "dates", "zoned", "text", "months"],
 )
 def test_times_and_ids_of_any_kind(convert, as_time):
     table = long_table(X).iloc[::-1]
     table = table.assign(time=as_time(table["time"]), id=table["id"].map("{:03}".format).astype("category"))
     assert_series(series_from_table(convert(table), id="id", time="time"), {f"{key:03}": X[key] for key in reversed(X)})
+
+
+def test_ordered_categories_and_a_stored_index():
+    table = long_table(X).iloc[[3, 1, 2, 0, 5, 4]]
+    for order in ([9, 10, 11, 12, 1, 2], list("fedcba")):
+        timed = table.assign(time=pd.Categorical.from_codes(table["time"], order, ordered=True))
+        assert_series(series_from_table(timed, id="id", time="time"), {30: X[30]})
+        with pytest.raises(ValueError, match="Convert it to numbers"):
+            series_from_table(pa.table(timed), id="id", time="time")
+    as_enum = pl.from_pandas(timed).with_columns(pl.col("time").cast(pl.String).cast(pl.Enum(order)))
+    for form in (as_enum, pa.table(table)):
+        assert_series(series_from_table(form, id="id", time="time"), {30: X[30]})
 
 
 def test_levels_of_an_index_several_ids_and_chosen_columns():
@@ -111,6 +126,8 @@ def test_a_mapping_or_groups_are_a_collection(device, entry):
     expected = numbers(entry(list(X.values()), list(Y.values())))
     for form in (
         dict,
+        dict.values,
+        lambda Z: (table := long_table(Z)).drop(columns="time").groupby(table["id"].astype(str), sort=False),
         lambda Z: series_from_table(long_table(Z), id="id", time="time"),
         lambda Z: long_table(Z).groupby("id", sort=False)[["u", "v"]],
         lambda Z: long_table(Z).set_index("time").groupby("id", sort=False),
@@ -126,6 +143,12 @@ def test_groups_that_could_be_misread():
         cudtw.cdist_dtw(table.groupby("id"))
     with pytest.raises(ValueError, match=r"no fixed order.*maintain_order=True"):
         cudtw.cdist_dtw(pl.from_pandas(table).group_by("id"))
+    with pytest.raises(ValueError, match="have a column 'Hour'"):
+        cudtw.cdist_dtw(table.rename(columns={"time": "Hour"}).groupby("id"))
+    with pytest.raises(ValueError, match=r"group 10 of X is not in the order of its times.*sort_index"):
+        cudtw.cdist_dtw(table[::-1].set_index("time").groupby("id")["u"])
+    with pytest.raises(TypeError, match=r"does not give its groups one by one.*series_from_table"):
+        cudtw.cdist_dtw(pa.table(table).group_by("id"))
     with pytest.raises(ValueError, match="X is empty"):
         cudtw.cdist_dtw({})
     with pytest.raises(ValueError, match=r"^X\['b'\] contains NaN"):
@@ -150,6 +173,14 @@ def test_two_tables_are_matched_by_the_names_of_their_columns():
     model = make_pipeline(cudtw.SeriesImputer(), cudtw.DTWDistances()).fit(first)
     assert_same(model.transform(second), cudtw.cdist_dtw(Y, X))
     assert b"cudtw._" not in pickle.dumps(second)
+    for copy in (second.copy(), second | {}, second | second):
+        assert_same(model.transform(copy), cudtw.cdist_dtw(Y, X))
+    with pytest.raises(ValueError, match="One dict has the channels"):
+        first | second
+    with pytest.raises(ValueError, match="the same keys in different places") as error:
+        cudtw.dtw(first, turned := cudtw.SeriesDict(reversed(second.items()), second.columns))
+    advised = eval(re.search(r"by key, pass (.*)\. To", str(error.value))[1], {"cudtw": cudtw, "x": first, "y": turned})
+    assert_same(cudtw.dtw(first, advised), cudtw.dtw(X, Y))
 
 
 def test_what_goes_with_each_series_is_matched_by_key():
@@ -160,6 +191,9 @@ def test_what_goes_with_each_series_is_matched_by_key():
     assert_same(cudtw.dtw_barycenter(X, weights=dict(weights)), cudtw.dtw_barycenter(X, weights=[1, 2, 3]))
     for call in (
         lambda: model.fit(X, by_id),
+        lambda: model.fit({(key,): series for key, series in X.items()}, by_id),
+        lambda: make_pipeline(cudtw.SeriesResampler(), model).fit(X, by_id),
+        lambda: make_pipeline(cudtw.DTWDistances(), SVC()).fit(X, by_id),
         lambda: cudtw.DTWNeighborsClassifier().fit(X, LABELS).score(X, by_id),
         lambda: cudtw.silhouette_score(X, by_id),
         lambda: cudtw.DTWKMeans(2).fit(X, sample_weight=weights),
@@ -169,5 +203,8 @@ def test_what_goes_with_each_series_is_matched_by_key():
             call()
     with pytest.raises(ValueError, match="y has no entry for the series 10"):
         model.fit(X, {30: "a", 20: "b"})
-    with pytest.raises(ValueError, match=r"the same keys in different orders.*by key.*in order"):
-        cudtw.dtw(X, dict(sorted(Y.items())))
+    with pytest.raises(TypeError, match=r"y is a mapping, but these series have no keys"):
+        make_pipeline(cudtw.SeriesResampler(), model).fit(X, dict(by_id))
+    for keys in ([10, 20, 30], [10, 30, 40]):
+        with pytest.raises(ValueError, match=r"the same keys in different places.*by key.*in order"):
+            cudtw.dtw(X, dict(zip(keys, Y.values(), strict=True)))

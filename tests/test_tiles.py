@@ -109,7 +109,8 @@ def test_out_must_not_map_the_series_nor_keep_its_entries_from_the_file(tmp_path
     np.save(file := tmp_path / "both.npy", values := np.random.default_rng(0).random((12, 6)))
     (link := tmp_path / "link.npy").symlink_to(file)
     series, out = np.load(link, mmap_mode="r"), np.load(file, mmap_mode="r+")
-    for X, Y in ((series[:6], None), (values[:6], np.asarray(series)[5:11]), (list(series[:6]), None)):
+    windows = np.lib.stride_tricks.sliding_window_view(series.ravel(), 8)[:6]
+    for X, Y in ((series[:6], None), (values[:6], np.asarray(series)[5:11]), (list(series[:6]), None), (windows, None)):
         with pytest.raises(ValueError, match=r"out shares memory with [XY]"):
             cudtw.cdist_dtw(X, Y, out=out[:6])
     for private in (np.load(file, mmap_mode="c")[:6], np.asarray(np.load(file, mmap_mode="c"))[:6]):
@@ -131,6 +132,7 @@ def test_what_an_interrupted_job_has_not_written_is_nan(backend, small_tiles, mo
         return values(*arguments)
 
     monkeypatch.setattr(Tiling, "_values", interrupted)
+    monkeypatch.setattr("cudtw._tiles.out._BLANKED_AT_ONCE", 18)
     xp = request.getfixturevalue("cupy") if backend == "gpu" else np
     for out in (np.lib.format.open_memmap(tmp_path / "out.npy", "w+", float, (9, 9)), xp.zeros((9, 9))):
         tiles.clear()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, on_gpu
-from .._cuda.lifetimes import keep_while_read
+from .._cuda.lifetimes import Loan
 from .._input.arrays import read_array
 
 
@@ -57,10 +57,10 @@ def substitution_scores(
     if tuple(matrix.shape) != (shape := tuple(map(len, alphabets))):
         raise ValueError(f"matrix must have shape {shape}, to suit the alphabet, but has {tuple(matrix.shape)}.")
     rows, columns = _places(a, "a", alphabets[0]), _places(b, "b", alphabets[1])
-    scores = matrix[rows][:, columns]
-    if on_gpu(matrix):
-        keep_while_read([matrix], matrix.device.id)
-    return scores
+    if not on_gpu(matrix):
+        return matrix[rows][:, columns]
+    with matrix.device, Loan(matrix, may_wait=False):
+        return matrix[rows][:, columns]
 
 
 def _letters(sequence: Any, name: str) -> list[Hashable]:

@@ -24,6 +24,7 @@ from .blocks import Block, blocks
 from .overflow import mark_overflows
 from .path_sizes import path_sizes
 
+_LONG_STRETCH = 64
 _MOST_THREADS = 256  # unless there are more cores
 
 
@@ -55,7 +56,7 @@ class CpuEngine:
         return to_host(array)
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
-        rooms, lengths, finds_padding, widths, first, infinity_sign = extents
+        rooms, lengths, finds_padding, widths, first, infinity_sign, least = extents
         if first is None:
             rooms = np.full(len(points) // rooms, rooms, np.int64) if isinstance(rooms, int) else rooms
             first = running_starts(rooms)[:-1]
@@ -64,7 +65,7 @@ class CpuEngine:
         if infinity_sign != 0 and not finite.all():
             finite |= points == infinity_sign * np.inf
         if finite.all():
-            return first, lengths
+            return first, lengths * _reach(points, first, least) if least > 0 else lengths
         if widths is not None:
             finite |= np.arange(points.shape[1]) >= np.repeat(widths, rooms)[:, None]
         if finds_padding:
@@ -179,6 +180,11 @@ class CpuEngine:
     def _threads(self) -> int:
         cores = _cores()
         return min(self._n_jobs, max(cores, _MOST_THREADS)) if self._n_jobs > 0 else max(cores + 1 + self._n_jobs, 1)
+
+
+def _reach(points: np.ndarray, first: np.ndarray, least: float) -> np.ndarray:
+    """Whether each series has a value of that size among its first points."""
+    return np.array([np.abs(points[start : start + _LONG_STRETCH]).max() >= least for start in first])
 
 
 @functools.cache

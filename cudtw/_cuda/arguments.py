@@ -203,6 +203,7 @@ class MeasureArguments(Structure):
         ("channels", c_int64),
         ("parts", c_int64),
         ("lengths", c_void_p),
+        ("least", c_double),
     )
 
 

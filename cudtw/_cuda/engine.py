@@ -76,7 +76,7 @@ class CudaEngine:
         return self.xp.asarray(unless_on(self.gpu, array if self._may_wait else unpinned(array)))
 
     def measure_series(self, points: Array, extents: Extents) -> tuple[Array, Array]:
-        (rooms, stated, finds_padding, widths, starts, infinity_sign), memory = extents, Memory(self._device)
+        (rooms, stated, finds_padding, widths, starts, infinity_sign, least), memory = extents, Memory(self._device)
         if starts is not None:
             room, count = -1, len(starts)
         elif isinstance(rooms, int):
@@ -91,7 +91,7 @@ class CudaEngine:
         lengths = self.xp.empty(count, np.int64) if parts == 1 else self.xp.full(count, len(points), np.int64)
         arguments = MeasureArguments(
             memory(points), memory(starts), room, memory(stated), finds_padding, memory(widths), infinity_sign,
-            points.shape[1], parts, memory(lengths),
+            points.shape[1], parts, memory(lengths), least,
         )  # fmt: skip
         self._launch(f"measure_series<{real_name(points.dtype)}>", count * parts, arguments)
         return starts, lengths

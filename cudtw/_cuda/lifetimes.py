@@ -7,9 +7,8 @@ From another thread, even a query of an event would spoil the capture of a graph
 import sys
 import threading
 import time
-import weakref
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,22 +17,53 @@ from .._threads import hold_during_forks
 
 _POLLING_SECONDS = 0.02
 _IDLE_POLLS = 50  # after which the thread ends
-_FLAGS_AT_ONCE = 4096
+_FLAGS_AT_ONCE = 1024  # about as many calls as CUDA queues
 
-_lock = threading.RLock()  # a finaliser can run in a thread that holds it
-_pending: deque[tuple[np.ndarray, list[Array]]] = deque()  # each with its flag
-_spare_flags: list[np.ndarray] = []
+
+class _Flag(NamedTuple):
+    value: np.ndarray
+    address: int
+
+
+_lock = threading.Lock()
+_pending: deque[tuple[_Flag, object]] = deque()
+_spare_flags: list[_Flag] = []
 _is_watched = False
 hold_during_forks(_lock)
 
 
-def keep_while_read(arrays: list[Array], gpu: int, owner: object = None) -> None:
-    """Until the current stream on that GPU has done all that it holds when `owner` is dropped, or without one, now."""
-    stream = sys.modules["cupy"].cuda.get_current_stream(gpu)
-    if owner is None:
-        _keep(arrays, gpu, stream)
-    else:
-        weakref.finalize(owner, _keep, arrays, gpu, stream).atexit = False
+class Loan:
+    """Around work on the current GPU: keeps `inputs` alive until its current stream has done that work."""
+
+    def __init__(self, inputs: object, may_wait: bool) -> None:
+        self._inputs, self._may_wait = inputs, may_wait
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, error: object, *_: object) -> None:
+        cuda = sys.modules["cupy"].cuda
+        if self._may_wait and error is None:  # the checks have waited for nearly all of it
+            cuda.get_current_stream().synchronize()
+        else:
+            _keep(self._inputs, cuda, cuda.get_current_stream())
+
+
+def _keep(inputs: object, cuda: Any, stream: Any) -> None:
+    global _is_watched
+    if stream.is_capturing():  # whoever replays a graph owns its inputs
+        return
+    with _lock:
+        _release(2)  # so that a loop of calls holds no more than it must
+        if not _spare_flags:
+            flags = np.frombuffer(cuda.alloc_pinned_memory(_FLAGS_AT_ONCE), np.uint8, _FLAGS_AT_ONCE)
+            _spare_flags.extend(_Flag(flag, flag.ctypes.data) for flag in flags[:, None])
+        (flag := _spare_flags.pop()).value[0] = 1
+        cuda.runtime.memsetAsync(flag.address, 0, 1, stream.ptr)
+        _pending.append((flag, inputs))
+        if not _is_watched:
+            threading.Thread(target=_watch, daemon=True).start()
+            _is_watched = True
 
 
 def unpinned(array: Array) -> Array:
@@ -44,33 +74,14 @@ def unpinned(array: Array) -> Array:
     return array.copy() if runtime.pointerGetAttributes(array.ctypes.data).type == runtime.memoryTypeHost else array
 
 
-def _keep(arrays: list[Array], gpu: int, stream: Any) -> None:
-    global _is_watched
-    cuda = sys.modules["cupy"].cuda
-    with cuda.Device(gpu), _lock:
-        # Whoever replays a graph owns its inputs.
-        if stream.is_capturing() or stream.done:
-            return
-        if not _spare_flags:
-            flags = np.frombuffer(cuda.alloc_pinned_memory(_FLAGS_AT_ONCE), np.uint8, _FLAGS_AT_ONCE)
-            _spare_flags.extend(flags[:, None])
-        (flag := _spare_flags.pop())[0] = 1
-        cuda.runtime.memsetAsync(flag.ctypes.data, 0, 1, stream.ptr)
-        _pending.append((flag, arrays))
-        _release(2)  # so that a loop of calls holds no more than it must
-        if not _is_watched:
-            threading.Thread(target=_watch, daemon=True).start()
-            _is_watched = True
-
-
 def _release(count: int) -> None:
     """Looks at so many in turn, and lets go of those that have been read."""
     while _pending and (count := count - 1) >= 0:
-        flag, arrays = _pending.popleft()
-        if flag[0] == 0:
+        flag, inputs = _pending.popleft()
+        if flag.value[0] == 0:
             _spare_flags.append(flag)
         else:
-            _pending.append((flag, arrays))
+            _pending.append((flag, inputs))
 
 
 def _watch() -> None:

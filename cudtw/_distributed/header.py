@@ -63,7 +63,10 @@ def open_group(store: Any, mode: Any, expected: Header | None) -> tuple[Any, Hea
             raise FileNotFoundError(f"store {store} does not exist, or has been removed.") from error
         header = None
     if header is None:
-        raise ValueError(f"store {store} is not a matrix of cudtw's. A new one needs an empty folder.")
+        raise ValueError(
+            f"store {store} is not a matrix of cudtw's, or its header, {METADATA}, is lost or damaged. "
+            "A new one needs an empty folder."
+        )
     if (version := header.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
             f"store {store} has format version {version}, but this cudtw reads up to {FORMAT_VERSION}. Upgrade it."

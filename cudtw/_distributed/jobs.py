@@ -13,11 +13,12 @@ from dask.delayed import Delayed, delayed
 from .._arrays import Array, Series, on_gpu, to_host
 from .._checks import flag, whole_number
 from .._input.arrays import memory_map, read_array
+from .._input.devices import home_engine
 from .._input.given import Given, common_dtype
 from .._input.per_series import read_lengths
 from .._input.series import matched_to, read_collection, require_time_before_channels
 from .._limits import MAX_SERIES, require_pairs
-from .._tiles.sources import Source
+from .._tiles.sources import Source, hold_tiny_series
 from .._tiles.tiling import Symmetry
 from .recipes import Block, Recipe
 
@@ -35,9 +36,9 @@ class _Side:
         self.given = given if first is None else matched_to(given, first)
         self._lengths = None if lengths is None else to_host(read_lengths(lengths, given.lengths_name, given)).copy()
 
-    def check(self, recipe: Recipe) -> None:
-        if self._lazy is None:
-            Source(self.given, recipe.dtype, self._lengths, flag(recipe.arguments["check_finite"], "check_finite"))
+    def checked(self, recipe: Recipe) -> Source | None:
+        checks = flag(recipe.arguments["check_finite"], "check_finite")
+        return Source(self.given, recipe.dtype, self._lengths, checks) if self._lazy is None else None
 
     def blocks(self, size: int) -> list[Delayed]:
         if self._lazy is None:
@@ -93,8 +94,9 @@ class TiledJob:
             if tile_size is None
             else whole_number(tile_size, "tile_size", least=1, most=MAX_SERIES)
         )
-        for side in self._sides:
-            side.check(recipe)
+        sources = [source for side in self._sides if (source := side.checked(recipe)) is not None]
+        if sources and arguments["check_finite"] and not hold_tiny_series(home_engine(None), *sources):
+            self.recipe = recipe._replace(may_be_tiny=False)
 
     @cached_property
     def blocks(self) -> list[list[Delayed]]:

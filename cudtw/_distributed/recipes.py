@@ -55,6 +55,7 @@ class Recipe(NamedTuple):
 
     measure: Callable[..., Any]
     arguments: dict[str, Any]
+    may_be_tiny: bool = True  # the series as a whole. If so, each tile looks at its own.
 
     @classmethod
     def of(cls, measure: Any, options: Mapping[str, Any]) -> "Recipe":
@@ -89,8 +90,11 @@ class Recipe(NamedTuple):
         if y is not None and y.name == x.name:
             pairwise = pairwise._replace(values=pairwise.off_diagonal)
         options = picked(Options, self.arguments)._replace(x_lengths=x.lengths, y_lengths=y and y.lengths)
+        tiling = Tiling(given, given if y is None else y.given(), options, lambda dtype: pairwise)
+        if not self.may_be_tiny:
+            tiling.is_tiny = bool
         with warning_sparingly():
-            return to_host(filled(Tiling(given, given if y is None else y.given(), options, lambda dtype: pairwise)))
+            return to_host(filled(tiling))
 
     def digest(self, block: Block) -> bytes:
         """Of the series' points and lengths, whatever form and padding they came in."""

@@ -100,8 +100,8 @@ def dtw_warp(
     Returns
     -------
     warped : array or list of arrays
-        Shaped like ``y``, or ``(B, T, d)`` for a batch against one ``y``. It is NaN on the padding of ``y``, and
-        where ``slack`` leaves a point of ``y`` out.
+        Shaped like ``y``, or ``(B, T, d)`` for a batch against one ``y``, with the channels in the order of ``x``.
+        It is NaN on the padding of ``y``, and where ``slack`` leaves a point of ``y`` out.
 
     Examples
     --------
@@ -130,5 +130,5 @@ def _joined_channels(values: Array, rooms: np.ndarray, channels: int) -> Array:
 def _like_y(table: Array, caller: Caller) -> Array | list[Array]:
     table, y = caller.array(table), caller.y
     if caller.is_single or not y.is_single:
-        return y.shaped_like(table)
+        return y.shaped_like(table, as_it_came=False)
     return table.reshape(-1, *y.shape[1:])

@@ -18,6 +18,7 @@ _FIRST_ROUND, _SMALLEST_ROUND = 8192, 1024  # in candidates
 def best_matches(call: Call, warping: Warping, k: int | None, cutoff: float, progress: bool) -> list[Candidates]:
     """For each pair, best first, with positions in its own recording. `cutoff` is the greatest total."""
     job, largest = call.job(warping.measure), float(np.finfo(call.dtype).max)
+    call.require_no_underflow(job.measure)
     recordings = Recordings(call.engine, job, call.budget, warping.has_negative_costs)
     pairs, rank = np.arange(job.pair_count), None if k is None else _STRETCHES_FOR_A_MATCH * (k - 1) + 1
     results: dict[int, Candidates] = {}
@@ -32,9 +33,6 @@ def best_matches(call: Call, warping: Warping, k: int | None, cutoff: float, pro
             results |= {pair: found[pair] for pair in pairs.tolist()}
             pairs = np.array([pair for pair in pairs if was_lowered[pair] and len(found[pair].ends) != k], int)
             rank, report = rank and _RANK_GROWTH * rank, lambda points: None
-    call.require_no_underflow(
-        job.measure, max((abs(each.totals).max(initial=0) for each in results.values()), default=0)
-    )
     for pair, matches in results.items():
         if len(matches.ends) == 0 and cutoff > largest:
             remedy = ', or pass dtype="float64"' if call.dtype == np.float32 else ""

@@ -74,8 +74,8 @@ def is_gpu_array(value: Any) -> bool:
 
 def memory_map(array: Any) -> Any:
     """The one that an array is a view of, or None."""
-    while isinstance(array, np.ndarray) and not isinstance(array.base, mmap.mmap):
-        array = array.base
+    while (base := getattr(array, "base", None)) is not None and not isinstance(base, mmap.mmap):
+        array = base
     return array if isinstance(array, np.memmap) else None
 
 

@@ -1,7 +1,7 @@
 """A call's arguments become batches on one engine, and its results go back where the inputs came from."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,13 +11,17 @@ from .._arrays import Array, Series, on_gpu
 from .._batch import Batch
 from .._call import Call, are_tiny, as_budget
 from .._checks import flag
+from .._cuda.lifetimes import Loan
+from .._engine import Engine
 from .._job import Layout
 from .._limits import require_pairs
 from .batches import MatrixKind, as_batch, as_matrices
 from .devices import choose_engine, home_engine
 from .given import Given, common_dtype
-from .per_series import is_shuffled
+from .per_series import require_keys_in_step
 from .series import matched_to, read_collection, read_matrices, read_operand, require_time_before_channels
+
+_NOTHING = nullcontext()
 
 
 class Options(NamedTuple):
@@ -64,6 +68,10 @@ class Caller(NamedTuple):
             return self.x.shaped_like(self.array(in_x + in_y)), None
         return self.x.shaped_like(self.array(in_x)), self.y.shaped_like(self.array(in_y))
 
+    def lending(self, engine: Engine, may_wait: bool) -> AbstractContextManager[None]:
+        """Around the work on that active engine, which on their GPU reads the arguments where they lie."""
+        return _NOTHING if engine.gpu is None or self.gpu is None else Loan([self.x, self.y], may_wait)
+
     def scalar(self, value: Array) -> Array:
         return self.array(value.reshape(1))[0]
 
@@ -80,11 +88,7 @@ def paired(
             f"{names[0]} and {names[1]} are paired in order, but {names[0]} has {given_x.shape[0]} series and "
             f"{names[1]} has {given_y.shape[0]}. To compare every pair, use the cdist_ or _gram function."
         )
-    if is_shuffled(given_x.keys, given_y.keys):
-        raise ValueError(
-            f"{names[0]} and {names[1]} have the same keys in different orders. To pair them by key, pass "
-            f"{{key: {names[1]}[key] for key in {names[0]}}}. To pair them in order, pass list({names[1]}.values())."
-        )
+    require_keys_in_step(given_x, given_y)
     given_y = matched_to(given_y, given_x)
     require_time_before_channels(given_x, given_y, options.x_lengths, options.y_lengths)
     return opened(given_x, given_y, Layout.PAIRED, options, repeats, point_work)
@@ -157,7 +161,8 @@ def _on_engine(
     )
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
-        call = Call(engine, x, y, layout, checks, as_budget(options.memory_budget))
+        call = Call(engine, x, y, layout, checks, as_budget(options.memory_budget), is_tiny=partial(are_tiny, (x, y)))
         if not caller.x.gpu == caller.y.gpu == engine.gpu:
             call = call.mapped(lambda batch: batch.moved(engine.put))
-        yield call._replace(is_tiny=partial(are_tiny, (call.x, call.y))), caller
+        with caller.lending(engine, checks):
+            yield call, caller

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?")
+_TIME_NAMES = ("time", "timestamp", "date", "datetime", "ds", "step", "minute", "hour", "day", "week", "month", "year")
 _LONG_TABLE = "A long table of id, time and values goes through cudtw.series_from_table({}, id=..., time=...)."
 
 
@@ -13,7 +14,7 @@ def is_frame(value: Any) -> bool:
     return hasattr(type(value), "columns")
 
 
-def as_frame(value: Any) -> Any:
+def as_frame(value: Any, keeps_index: bool = False) -> Any:
     """A frame of narwhals, or None. One that repeats a column's name is left to NumPy: its names tell nothing."""
     if not is_frame(value):
         return None
@@ -23,7 +24,23 @@ def as_frame(value: Any) -> Any:
         frame = nw.from_native(value, pass_through=True)
     except nw.exceptions.DuplicateError:
         return None
-    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame if isinstance(frame, nw.DataFrame) else None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    elif not isinstance(frame, nw.DataFrame):
+        if not hasattr(value, "__arrow_c_stream__"):
+            return None
+        frame = nw.from_arrow(value, backend="pyarrow")
+    stored = [] if keeps_index else list(filter(is_stored_index, frame.columns))
+    return frame.drop(stored) if stored else frame
+
+
+def is_stored_index(column: Any) -> bool:
+    """pandas adds these to Arrow and Parquet, for an index that has no name."""
+    return isinstance(column, str) and column.startswith("__index_level_")
+
+
+def names_time(column: Any) -> bool:
+    return isinstance(column, str) and column.lower() in _TIME_NAMES
 
 
 def frame_values(frame: Any, name: str, remedy: str = "") -> np.ndarray:
@@ -55,30 +72,33 @@ def _other_than_numbers(kind: Any) -> str | None:
 
 def require_row_for_each_series(frame: Any, name: str) -> None:
     """Refuses a frame that, as a collection, looks more like a recording or a long table."""
-    import narwhals as nw
-
-    index, by_rows = nw.maybe_get_index(frame), f"If each row is a series, pass {name}.to_numpy()."
-    if getattr(index, "nlevels", 1) > 1 and _are_names(frame.columns):
+    index, by_rows = index_of(frame), f"If each row is a series, pass {name}.to_numpy()."
+    if getattr(index, "nlevels", 1) > 1 and are_names(frame.columns):
         raise ValueError(f"{name} has a MultiIndex and named columns. {_LONG_TABLE.format(name)} {by_rows}")
-    if index is not None and _is_time(index) and _are_names(frame.columns):
+    if is_time(index) and are_names(frame.columns):
         raise ValueError(
             f"{name} has a row for each time, and named columns. If it is one series with those channels, pass "
             f"[{name}]. If each column is a series, pass {name}.T. {_LONG_TABLE.format(name)} {by_rows}"
         )
     for column in frame.columns:
-        if str(column).lower() in ("id", "time"):
+        if names_time(column) or (isinstance(column, str) and column.lower() in ("id", "unique_id")):
             raise ValueError(
                 f"{name} has a column {column!r}, which would become a point of each series. "
                 f"{_LONG_TABLE.format(name)} If each row is a series, drop that column."
             )
 
 
-def _is_time(index: Any) -> bool:
+def index_of(frame: Any) -> Any:
+    """None for a library that has none."""
+    return getattr(frame.to_native(), "index", None)
+
+
+def is_time(index: Any) -> bool:
     kinds = "datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period"
-    return index.inferred_type in kinds or str(index.name).lower() == "time"
+    return index is not None and (index.inferred_type in kinds or names_time(index.name))
 
 
-def _are_names(columns: list[Any]) -> bool:
+def are_names(columns: list[Any]) -> bool:
     """Unlike numbers, times, or one prefix with a counter, which differ in their digits alone."""
-    patterns = {_NUMBER.sub("\0", str(column)) for column in columns}
+    patterns = {"\0" if type(column) is int else _NUMBER.sub("\0", str(column)) for column in columns}
     return len(patterns) > 1 or not any("\0" in pattern for pattern in patterns)

@@ -19,6 +19,7 @@ class Given:
 
     keys: list[Any] | None = None  # of the series, if they came in a mapping
     places = NO_PLACES
+    point_names: list[Any] | None = None  # the columns of a frame with a row for each series
     rearrangements: Sequence[Rearrangement] = ()  # one for each array, if any was rearranged
 
     def __init__(
@@ -27,6 +28,7 @@ class Given:
         self.name, self.data, self.is_single, self.is_list = name, data, is_single, isinstance(data, list)
         self.first = first  # the number of its first series, if it is a part of the argument
         self.arrays: list[Array] = data if self.is_list else [data]
+        self.companions: list[Any] = []  # what else a GPU reads in the same call, and must be kept alive
         self.gpu: int | None = next((array.device.id for array in self.arrays if on_gpu(array)), None)
         self.shape: tuple[int, ...]  # series, the room for the longest, and channels
         if isinstance(data, list):
@@ -73,6 +75,7 @@ class Given:
         """With its channels in this order."""
         arrays, new_places = [in_order(array, order) for array in self.arrays], np.argsort(order).tolist()
         given = Given(self.name, arrays if self.is_list else arrays[0], self.is_single)
+        given.companions.append(self)
         given.keys, given.places = self.keys, {name: new_places[place] for name, place in self.places.items()}
         given.rearrangements = [each.then(order) for each in self.rearrangements or [Rearrangement()] * len(arrays)]
         return given

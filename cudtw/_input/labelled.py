@@ -8,7 +8,7 @@ import numpy as np
 
 from .._arrays import Array, namespace
 from .arrays import as_array, as_numbers
-from .frames import as_frame, require_row_for_each_series
+from .frames import are_names, as_frame, require_row_for_each_series
 
 _CHANNEL_AXES = ("channel", "channels", "variable", "feature", "features")
 
@@ -34,6 +34,7 @@ class Labelled(NamedTuple):
     array: Array  # of any type
     places: Places = NO_PLACES
     rearrangement: Rearrangement = Rearrangement()
+    point_names: list[Any] | None = None  # as in `Given`
 
     def as_numbers(self, name: str) -> "Labelled":
         array = as_numbers(self.array, name)
@@ -46,9 +47,10 @@ def read_labelled(value: Any, name: str, is_collection: bool = False) -> Labelle
         return Labelled(value)
     if (frame := as_frame(value)) is not None:
         array = as_array(frame, name)
-        if is_collection:
-            require_row_for_each_series(frame, name)
-        return Labelled(array, {} if is_collection else places_of(frame.columns))
+        if not is_collection:
+            return Labelled(array, places_of(frame.columns))
+        require_row_for_each_series(frame, name)
+        return Labelled(array, point_names=frame.columns if are_names(frame.columns) else None)
     if is_dataset(value):
         value = value.to_dataarray()
     if not (hasattr(type(value), "dims") and 2 <= len(dims := value.dims) <= 3):
@@ -85,7 +87,7 @@ def matching_order(name: str, places: Places, other_name: str, other: Places, ch
     if any(places[label] != other[label] for label in true_names(places.keys() & other.keys())):
         raise ValueError(
             f"{name} has the channels {list(places)}, but {other_name} has {list(other)}. To match them by name, "
-            "select the same columns of both. To match them by position, convert one with .to_numpy()."
+            "select the same columns of both. To match them by position, convert one with np.asarray."
         )
     return None
 

@@ -1,35 +1,62 @@
 """Reads what has one entry for each series: labels, weights and lengths."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, namespace, on_gpu, to_host
-from .._cuda.lifetimes import keep_while_read
+from .._arrays import Array, namespace, to_host
 from .arrays import are_missing, is_gpu_array, is_list, read_array
 from .given import Given
 
 
 def in_order_of(keys: list[Any] | None, value: Any, name: str) -> Any:
-    """For series with these keys. A mapping is looked up; an index could be meant, or be there by chance."""
-    if keys is None:
+    """For series with these keys. A mapping is looked up."""
+    if not isinstance(value, Mapping):
+        require_index_in_step(keys, value, name)
         return value
-    if isinstance(value, Mapping):
-        for key in (key for key in keys if key not in value):
-            raise ValueError(f"{name} has no entry for the series {key!r}.")
-        return [value[key] for key in keys]
-    if hasattr(getattr(value, "index", None), "tolist") and is_shuffled(value.index.tolist(), keys):
+    if keys is None:
+        raise TypeError(f"{name} is a mapping, but these series have no keys. Pass [{name}[key] for key in series].")
+    by_key = dict(zip(_bare(value), value.values(), strict=True))
+    for key in (key for key in _bare(keys) if key not in by_key):
+        raise ValueError(f"{name} has no entry for the series {key!r}.")
+    return [by_key[key] for key in _bare(keys)]
+
+
+def require_index_in_step(keys: list[Any] | None, value: Any, name: str) -> None:
+    """An index could be meant, or be there by chance."""
+    if keys and hasattr(getattr(value, "index", None), "tolist") and is_shuffled(value.index.tolist(), keys):
+        bare = "list(series)" if _bare(keys) == keys else "[key for (key,) in series]"
         raise ValueError(
             f"The index of {name} holds the keys of the series, in another order. To match them by key, pass "
-            f"dict({name}) or {name}.loc[list(series)]. To match them by position, pass {name}.to_numpy()."
+            f"{name}.loc[{bare}]. To match them by position, pass {name}.to_numpy()."
         )
-    return value
+
+
+def require_keys_in_step(x: Given, y: Given) -> None:
+    """Of two batches that are paired in order."""
+    if x.keys is None or y.keys is None:
+        return
+    places = {key: place for place, key in enumerate(_bare(x.keys))}
+    if any(places.get(key, place) != place for place, key in enumerate(_bare(y.keys))):
+        by_key = f"{{key: {y.name}[key] for key in {x.name}}}"
+        by_key = by_key if y.channel_names is None else f"cudtw.SeriesDict({by_key}, {list(y.channel_names)})"
+        raise ValueError(
+            f"{x.name} and {y.name} have the same keys in different places. To pair them by key, pass {by_key}. "
+            f"To pair them in order, give {y.name} the keys of {x.name}."
+        )
 
 
 def is_shuffled(keys: list[Any] | None, others: list[Any] | None) -> bool:
-    return keys is not None and others is not None and keys != others and set(keys) == set(others)
+    if keys is None or others is None:
+        return False
+    return (keys := _bare(keys)) != (others := _bare(others)) and set(keys) == set(others)
+
+
+def _bare(keys: Iterable[Any]) -> list[Any]:
+    """polars gives a group's key as a tuple, even if it has one part."""
+    return [key[0] if type(key) is tuple and len(key) == 1 else key for key in keys]
 
 
 def host_labels(value: Any, name: str, keys: list[Any] | None) -> np.ndarray:
@@ -73,8 +100,7 @@ def read_weights(value: Any, name: str, count: int, keys: list[Any] | None) -> n
 
 def read_beside(given: Given, value: Any, name: str) -> Array:
     """An array that a GPU may read for as long as it reads those series."""
-    if on_gpu(array := read_array(value, name)):
-        keep_while_read([array], array.device.id, given)
+    given.companions.append(array := read_array(value, name))
     return array
 
 

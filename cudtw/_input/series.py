@@ -1,17 +1,17 @@
 """Reads series in the forms that users hold them, and refuses those that could be read in two ways."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, ValuesView
 from typing import Any
 
 import numpy as np
 
-from .._arrays import Series
-from .._cuda.lifetimes import keep_while_read
+from .._arrays import Series, on_gpu
 from .._results import SeriesDict
 from .arrays import has_axes, is_list, read_array
 from .given import Given, channels_of
 from .groups import by_key
 from .labelled import NO_PLACES, Labelled, Places, Rearrangement, in_order, matching_order, places_of, read_labelled
+from .per_series import is_shuffled
 
 
 def read_operand(value: Series, name: str) -> Given:
@@ -62,7 +62,7 @@ def read_matrices(value: Any, name: str) -> Given:
         raise ValueError(f"{name} must be a matrix, (n, m), or a batch, (B, n, m), but has shape {data.shape}.")
     if 0 in data.shape[-2:]:
         raise ValueError(f"{name} is empty: it has shape {data.shape}, but each side needs a length of at least 1.")
-    return _kept(Given(name, data, is_single=data.ndim == 2, of_matrices=True))
+    return Given(name, data, is_single=data.ndim == 2, of_matrices=True)
 
 
 def matched(given: Given, other_name: str, channels: int, places: Places) -> Given:
@@ -73,6 +73,12 @@ def matched(given: Given, other_name: str, channels: int, places: Places) -> Giv
 
 
 def matched_to(given: Given, other: Given) -> Given:
+    if given.point_names is not None and is_shuffled(given.point_names, other.point_names):
+        raise ValueError(
+            f"{other.name} and {given.name} have the same columns in different orders, and each row is a series. To "
+            f"match them by name, pass {given.name}[{other.name}.columns]. To keep their orders, pass "
+            f"np.asarray({given.name}). If each frame is one series, pass [{other.name}] and [{given.name}]."
+        )
     return matched(given, other.name, other.shape[2], other.places)
 
 
@@ -99,12 +105,17 @@ def require_time_before_channels(x: Given, y: Given | None = None, *lengths: Any
     raise ValueError(
         f"{x.name if x.is_single else f'Each series of {x.name}'} has 1 point and {x.shape[2]} channels. "
         f"Time comes before channels, so if those are times, as in aeon's and sktime's (n, 1, T), transpose: pass "
-        f"{turned}{'' if y is None or y is x else f', and {y.name} likewise'}. If single points are meant, {meant}."
+        f"{turned}{'' if y is None or y is x else f', and {y.name} likewise'}. A tensor's transpose is .mT. "
+        f"If single points are meant, {meant}."
     )
 
 
 def _one_array_or_many(value: Series, name: str, is_collection: bool) -> Labelled | Given:
-    if type(value) is not np.ndarray:
+    if type(value) is np.ndarray or on_gpu(value):
+        if value.dtype.kind == "f":
+            return Labelled(value)
+    else:
+        value = list(value) if isinstance(value, ValuesView) else value
         if mapping := by_key(value, name):
             names = mapping.columns if isinstance(mapping, SeriesDict) else None
             return _of_many(mapping.values(), name, list(mapping), places_of(names or ()))
@@ -125,10 +136,10 @@ def _is_nested_table(value: Any) -> bool:
 
 def _of_one_array(found: Labelled, name: str, is_single: bool) -> Given:
     given = Given(name, found.array, is_single)
-    given.places = found.places
+    given.places, given.point_names = found.places, found.point_names
     if found.rearrangement.axes is not None:
         given.rearrangements = [found.rearrangement]
-    return _kept(given)
+    return given
 
 
 def _of_many(items: Iterable[Any], name: str, keys: list[Any] | None = None, shared: Places = NO_PLACES) -> Given:
@@ -137,7 +148,7 @@ def _of_many(items: Iterable[Any], name: str, keys: list[Any] | None = None, sha
     arrays, rearranged = [], {}
     for index, item in enumerate(items):
         own_name = f"{name}[{index if keys is None else keys[index]!r}]"
-        array, own, rearrangement = read_labelled(item, own_name).as_numbers(own_name)
+        array, own, rearrangement, _ = read_labelled(item, own_name).as_numbers(own_name)
         if not 1 <= array.ndim <= 2:
             raise ValueError(f"{own_name} must be (T,) or (T, d), but has shape {array.shape}.")
         if array.size == 0:
@@ -157,10 +168,4 @@ def _of_many(items: Iterable[Any], name: str, keys: list[Any] | None = None, sha
     given.keys, given.places = keys, places
     if rearranged:
         given.rearrangements = [rearranged.get(index, Rearrangement()) for index in range(len(arrays))]
-    return _kept(given)
-
-
-def _kept(given: Given) -> Given:
-    if given.gpu is not None:
-        keep_while_read(given.arrays, given.gpu, given)
     return given

@@ -1,5 +1,6 @@
 """From a long table of id, time and values to a series for each id."""
 
+import re
 from collections.abc import Hashable, Sequence
 from datetime import datetime
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 
 from .._results import SeriesDict
 from .arrays import are_missing, as_numbers
-from .frames import as_frame, frame_values
+from .frames import as_frame, frame_values, index_of, is_stored_index
+
+_MONTH = re.compile(r"^\d{4}-\d\d$")
 
 
 def series_from_table(
@@ -26,8 +29,8 @@ def series_from_table(
     id : str or list of str
         The column, or the level of the index, that tells the series apart. With a list, each key is a tuple.
     time : str
-        The column or level that orders each series. It holds numbers, dates, durations, or dates as ISO 8601 text.
-        A time that is missing, or that one id has twice, is a ``ValueError``.
+        The column or level that orders each series. It holds numbers, dates, durations, ordered categories, or dates
+        as ISO 8601 text. A time that is missing, or that one id has twice, is a ``ValueError``.
     columns : list of str, optional
         The channels, in this order. By default all the other columns.
 
@@ -49,7 +52,7 @@ def series_from_table(
     ids = id if isinstance(id, list) else [id]
     frame = _with_levels_as_columns(table, [*ids, time])
     if columns is None:
-        columns = [column for column in frame.columns if column not in (*ids, time)]
+        columns = [column for column in frame.columns if column not in (*ids, time) and not is_stored_index(column)]
     channels: list[Any] = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
     wanted = {"id": ids, "time": [time], "columns": channels}
     for argument, names in wanted.items():
@@ -60,7 +63,7 @@ def series_from_table(
     values = as_numbers(frame_values(frame[:, places], "table", "Name the channels in columns=."), "table")
     parts = [_complete(frame, column, "id").tolist() for column in ids]
     series = _numbered(parts[0] if len(parts) == 1 else list(zip(*parts, strict=True)))[0]
-    times = _sortable(_complete(frame, time, "time"), time)
+    times = _sortable(frame, time)
     order = np.lexsort((times, series))
     series, times = series[order], times[order]
 
@@ -78,12 +81,11 @@ def series_from_table(
 
 
 def _with_levels_as_columns(table: Any, names: list[Any]) -> Any:
-    frame = as_frame(table.to_frame() if hasattr(type(table), "to_frame") else table)
+    frame = as_frame(table.to_frame() if hasattr(type(table), "to_frame") else table, keeps_index=True)
     if frame is None:
         raise TypeError(f"table must be a data frame whose columns have distinct names, not {type(table).__name__}.")
-    native = frame.to_native()
-    levels = [name for name in getattr(getattr(native, "index", None), "names", ()) if name not in frame.columns]
-    return as_frame(native.reset_index(wanted)) if (wanted := [name for name in levels if name in names]) else frame
+    levels = [name for name in getattr(index_of(frame), "names", ()) if name in names and name not in frame.columns]
+    return as_frame(frame.to_native().reset_index(levels)) if levels else frame
 
 
 def _complete(frame: Any, column: Any, argument: str) -> np.ndarray:
@@ -98,13 +100,23 @@ def _numbered(values: list[Any]) -> tuple[np.ndarray, list[Any]]:
     return np.fromiter(map(places.__getitem__, values), np.int64, len(values)), list(places)
 
 
-def _sortable(times: np.ndarray, column: Any) -> np.ndarray:
+def _sortable(frame: Any, column: Any) -> np.ndarray:
+    import narwhals as nw
+
+    times, found = _complete(frame, column, "time"), frame.get_column(column)
+    if isinstance(kind := found.dtype, nw.Enum):
+        return _numbered([*kind.categories, *found.to_list()])[0][len(kind.categories) :]
+    if nw.is_ordered_categorical(found):
+        raise ValueError(f"time is {column!r}, whose order this table's library does not show. Convert it to numbers.")
     if times.dtype.kind not in "OUT":
         return times
     numbers, distinct = _numbered(times.tolist())
     try:
         # As text, "10" would come before "9", and "1/2/2025" before "2/1/2024".
-        moments = [datetime.fromisoformat(each) if isinstance(each, str) else each for each in distinct]
+        moments = [
+            datetime.fromisoformat(_MONTH.sub(r"\g<0>-01", each)) if isinstance(each, str) else each
+            for each in distinct
+        ]
         return np.unique(np.array(moments, object), return_inverse=True)[1][numbers]
     except (TypeError, ValueError) as error:
         raise ValueError(

@@ -1,7 +1,9 @@
 """The matrix of an all-pairs function: in a new array, or written into the caller's while the next tile is swept."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -9,13 +11,13 @@ import numpy as np
 
 from .._arrays import Array, namespace, on_gpu
 from .._checks import picked
-from .._cuda.lifetimes import keep_while_read
+from .._cuda.lifetimes import Loan
 from .._engine import Engine
 from .._input.calls import Options, read_pairs
 from .._input.devices import home_engine
 from .._threads import helpers
 from . import direct
-from .out import blank, require_fit
+from .out import blank, require_fit, row_blocks
 from .tiling import Describe, Tile, Tiling
 
 
@@ -39,21 +41,25 @@ def filled(tiling: Tiling, out: Any = None, progress: bool = False) -> Array:
         require_fit(out, tiling.shape, caller.x, caller.y)
     home = home_engine(out.device.id if on_gpu(out) else None)
     write = partial(_write, out, home, tiling)
+    unblanked = [] if is_new else row_blocks(out)
     if on_gpu(out):
-        if not is_new:
-            keep_while_read([out], out.device.id, tiling)
-            with home.activated():
-                blank(out)
-        run(write)
+        with home.activated(), nullcontext() if is_new else Loan(out, may_wait=False):
+            for rows in unblanked:
+                blank(out, rows)
+            run(write)
         return out
 
-    def write_aside(tile: Tile, wait: Callable[[], object]) -> None:
-        wait()
-        with tiling.engine.copying("out"):
-            write(tile)
+    with helpers(1) as submit_blank, helpers(1) as submit:
+        blanking = deque((rows.start, submit_blank(blank, out, rows)) for rows in unblanked)
+        pending: list[Future[None]] = []
 
-    with helpers(1) as submit:
-        pending: list[Future[None]] = [] if is_new else [submit(blank, out)]
+        def write_aside(tile: Tile, wait: Callable[[], object]) -> None:
+            # No tile reaches below its own rows. Another kind of array may not bear two writers.
+            while blanking and (blanking[0][0] < tile.rows.stop or not isinstance(out, np.ndarray)):
+                blanking.popleft()[1].result()
+            wait()
+            with tiling.engine.copying("out"):
+                write(tile)
 
         def hand_over(tile: Tile) -> None:
             pending.append(submit(write_aside, tile, tiling.engine.milestone()))

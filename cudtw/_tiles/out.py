@@ -11,14 +11,17 @@ from .._arrays import Array, namespace, on_gpu
 from .._input.arrays import memory_map
 from .._input.given import Given
 
-_BLANKED_AT_ONCE = 2**24
+_BLANKED_AT_ONCE = 2**22
 
 
-def blank(out: Any) -> None:
-    """Before the first tile, since a job may be killed at any time, and a 0 would read as two identical series."""
+def row_blocks(out: Any) -> list[slice]:
     rows = max(_BLANKED_AT_ONCE // max(out.shape[1], 1), 1)
-    for first in range(0, out.shape[0], rows):
-        out[first : first + rows] = np.nan
+    return [slice(first, first + rows) for first in range(0, out.shape[0], rows)]
+
+
+def blank(out: Any, rows: slice) -> None:
+    """Ahead of the tiles, since a job may be killed at any time, and a 0 would read as two identical series."""
+    out[rows] = np.nan
 
 
 def require_fit(out: Any, shape: tuple[int, int], *inputs: Given) -> None:

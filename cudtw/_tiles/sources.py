@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._batch import Batch, local_starts
+from .._call import are_tiny
 from .._engine import Engine
 from .._input.batches import as_batch
 from .._input.devices import home_engine
@@ -98,3 +99,7 @@ class Source:
             return own if most_points is None else np.maximum(own, self.bounds[piece] / most_points)
 
         return cuts(self.size, shares)
+
+
+def hold_tiny_series(engine: Engine, *sources: Source) -> bool:
+    return are_tiny(source.load(block, engine) for source in sources for block in source.blocks(math.inf, math.inf))

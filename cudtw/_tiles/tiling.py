@@ -12,7 +12,7 @@ import numpy as np
 from .._arrays import Array
 from .._band import Band
 from .._batch import Batch
-from .._call import Call, are_tiny, as_budget
+from .._call import Call, as_budget
 from .._checks import flag
 from .._engine import Engine
 from .._input.calls import Caller, Options
@@ -22,7 +22,7 @@ from .._job import Layout, Measure
 from .._limits import require_pairs
 from .._progress import progress_bar
 from .._threads import helpers
-from .sources import Source, room_for
+from .sources import Source, hold_tiny_series, room_for
 
 _STRIP_MARGIN = 128  # the cells that a row takes beside its band, roughly
 _BYTES_FOR_AN_ENTRY = 128  # with what a sweep and the search for neighbours hold beside it
@@ -64,10 +64,6 @@ def cells_in_a_tile(engine: Engine, pairwise: Pairwise, channels: int, dtype: np
     return engine.tile_work / (channels * pairwise.repeats * (1 if dtype == np.float32 else engine.double_work))
 
 
-def _are_tiny(engine: Engine, *sources: Source) -> bool:
-    return are_tiny(source.load(block, engine) for source in sources for block in source.blocks(math.inf, math.inf))
-
-
 class Tile(NamedTuple):
     rows: slice
     columns: slice
@@ -94,7 +90,7 @@ class Tiling:
         self.engine = choose_engine(
             options.device, options.n_jobs, home=self.caller.gpu, work=work, pairs=pairs, checks=self.checks
         )
-        self._is_tiny = partial(_are_tiny, self.engine, self._x, self._y)
+        self.is_tiny: Callable[[], bool] = partial(hold_tiny_series, self.engine, self._x, self._y)
         if 0 in self.shape:
             self._rows, self._columns = [slice(0, self._x.size)], [slice(0, self._y.size)]
             return
@@ -112,7 +108,7 @@ class Tiling:
 
     def whole(self) -> Array:
         """The only tile, as the caller's result."""
-        with self.engine.activated(), np.errstate(all="ignore"):
+        with self.engine.activated(), self.caller.lending(self.engine, self.checks), np.errstate(all="ignore"):
             (block,) = self._blocks(is_half=False)
             return self.caller.array(self._values(*block))
 
@@ -123,6 +119,7 @@ class Tiling:
         with (
             progress_bar(progress, title, count, "tile") as advance,
             self.engine.activated(),
+            self.caller.lending(self.engine, self.checks),
             np.errstate(all="ignore"),
             closing(self._loaded(is_half)) as loaded,
         ):
@@ -133,7 +130,7 @@ class Tiling:
     def _values(self, rows: slice, columns: slice, x: Batch, y: Batch) -> Array:
         origin = self.caller.x.first + rows.start, self.caller.y.first + columns.start
         layout = Layout.TRIANGLE if x is y else Layout.ALL_PAIRS
-        call = Call(self.engine, x, y, layout, self.checks, self._budget, origin, is_tiny=self._is_tiny)
+        call = Call(self.engine, x, y, layout, self.checks, self._budget, origin, is_tiny=self.is_tiny)
         return self.pairwise.off_diagonal(call) if self._y is self._x and x is not y else self.pairwise.values(call)
 
     def _swept_share(self) -> float:

@@ -17,6 +17,7 @@ from .._input.devices import home_engine
 from .._input.frames import is_frame
 from .._input.given import Given, Packed, common_dtype
 from .._input.labelled import places_of, true_names
+from .._input.per_series import require_index_in_step
 from .._input.series import matched, read_collection, require_time_before_channels
 from .._tiles.sources import Source
 
@@ -58,9 +59,10 @@ class SeriesEstimator(BaseEstimator):
         return getattr(self, "_is_fitted", False)
 
     @contextmanager
-    def _fitting(self, X: Series) -> Iterator[Given]:
+    def _fitting(self, X: Series, y: Any) -> Iterator[Given]:
         """A fit that fails half way leaves the estimator unfitted, not a mixture of two fits."""
         self._require_series(given := _read(X))
+        require_index_in_step(given.keys, y, "y")  # even if it is ignored: the next step of a pipeline may see no keys
         self._is_fitted = False
         for stale in ("n_features_in_", "feature_names_in_", "channel_names_in_"):
             self.__dict__.pop(stale, None)

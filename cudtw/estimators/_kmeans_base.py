@@ -54,7 +54,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         -------
         self
         """
-        with self._fitting(X) as given:
+        with self._fitting(X, y) as given:
             self._fit(given, sample_weight)
         return self
 

@@ -36,7 +36,7 @@ class _AgainstTraining(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Keepin
         -------
         self
         """
-        with self._fitting(X) as given:
+        with self._fitting(X, y) as given:
             self._learn(given)
         return self
 
@@ -52,7 +52,7 @@ class _AgainstTraining(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Keepin
         -------
         matrix : array of shape (n, n)
         """
-        with self._fitting(X) as given:
+        with self._fitting(X, y) as given:
             self._learn(given)
             return self._matrix(given, given)
 

@@ -66,7 +66,7 @@ class _Neighbors(KeepingEstimator):
         -------
         self
         """
-        with self._fitting(X) as given:
+        with self._fitting(X, y) as given:
             self._targets, self.n_samples_fit_ = self._read_targets(y, given), given.shape[0]
             k, radius = whole_number(self.n_neighbors, "n_neighbors", least=1), self.sakoe_chiba_radius
             is_auto = isinstance(radius, str) and one_of(radius, "sakoe_chiba_radius", "auto") == "auto"

@@ -13,6 +13,7 @@ from .._averages import stated_or_median_length
 from .._checks import one_of, whole_number
 from .._docs import documented
 from .._input.batches import as_batch
+from .._input.calls import Caller
 from .._input.devices import home_engine
 from .._input.given import Given, common_dtype
 from .._limits import MAX_LENGTH
@@ -53,7 +54,7 @@ class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
         -------
         self
         """
-        with self._fitting(X) as given, home_engine(given.gpu).activated():
+        with self._fitting(X, y) as given, home_engine(given.gpu).activated():
             self._gives_table = hasattr(self, "n_features_in_")
             self._learn(given, common_dtype(self.dtype, given))
         return self
@@ -70,12 +71,13 @@ class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
         series : array or list of arrays
         """
         self._require_series(given := self._read_new(X))
-        with home_engine(given.gpu).activated():
-            return self._prepared(given, common_dtype(self.dtype, given))
+        home, dtype = home_engine(given.gpu), common_dtype(self.dtype, given)
+        with home.activated(), Caller(given, given, dtype).lending(home, may_wait=True):
+            return self._prepared(given, dtype)
 
     def _require_series(self, given: Given) -> None:
         super()._require_series(given)
-        if given.shape[1] == 1:
+        if given.shape[1] == 1 and not given.is_list:
             # scikit-learn's checks look for the words in brackets.
             raise ValueError(
                 f"X is read as {given.shape[0]} series of 1 point each (1 feature(s)), so there is nothing to prepare. "

@@ -100,7 +100,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
         -------
         self
         """
-        with self._fitting(X) as given, self._training(given) as (call, _):
+        with self._fitting(X, y) as given, self._training(given) as (call, _):
             self._keep(call.x)
         return self
 
@@ -116,7 +116,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
         -------
         gram : array of shape (n, n)
         """
-        with self._fitting(X) as given, self._training(given) as (call, caller):
+        with self._fitting(X, y) as given, self._training(given) as (call, caller):
             self._keep(call.x)
             return caller.array(self._gram(call))
 
@@ -244,7 +244,7 @@ class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
         -------
         self
         """
-        with self._fitting(X) as given:
+        with self._fitting(X, y) as given:
             self._fit(given, y, sample_weight)
         return self
 
