@@ -191,6 +191,25 @@ def tiled(name: str, device: str, count: int, length: int) -> Iterator[Row]:
             yield Row(f"{name}, their neighbours", Figure(seconds), "", True, note=f"{Figure(seconds, cells)}; {note}")
 
 
+def cpu_budget() -> Iterator[Row]:
+    """Two jobs whose usual plans do not fit."""
+    x, y, X = walks(16, 4096), walks(16, 4096, seed=1), walks(2_200_000, 4)
+    gradients = partial(cudtw.soft_dtw_value_and_grad, x, y, **ONE_CORE)
+    free_seconds, expected = timed(gradients, 1, 1)
+    gradients(memory_budget=32 * MIB)
+    seconds, result, note = peaks(partial(gradients, memory_budget=32 * MIB), "cpu")
+    require_close(result.grad_x, expected.grad_x, 0)
+    require_close(result.value[0], reference.soft_dtw(x[0], y[0]))
+    yield Row(
+        "cpu_budget, gradients", Figure(seconds), "", True, note=f"{seconds / free_seconds:.1f}x the default; {note}"
+    )
+    model = cudtw.DTWNeighborsRegressor(memory_budget=16 * MIB, **ONE_CORE).fit(X, np.zeros(len(X)))
+    model.kneighbors(X[:2])
+    seconds, (distances, _), note = peaks(partial(model.kneighbors, X[-2:]), "cpu")
+    require_close(distances, np.zeros((2, 1)))
+    yield Row("cpu_budget, neighbours", Figure(seconds), "", True, note=note)
+
+
 def interrupted(name: str, device: str) -> Iterator[Row]:
     """The longest wait after Ctrl-C."""
     waits, main, handler = [], threading.get_ident(), signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -220,7 +239,7 @@ GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "ctrl_c": partial(interrupted, "ctrl_c", "cuda"),
 }
 CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    **{case.__name__: case for case in (cpu_nearest, cpu_path, cpu_search)},
+    **{case.__name__: case for case in (cpu_nearest, cpu_path, cpu_search, cpu_budget)},
     "cpu_tiled": partial(tiled, "cpu_tiled", "cpu", 1024, 32),
     "cpu_ctrl_c": partial(interrupted, "cpu_ctrl_c", "cpu"),
 }

@@ -133,7 +133,7 @@ class CpuEngine:
                     values[in_y, in_x] = results
 
         for block in blocks(job):
-            _run(task, block, planning.plan_values(block.job, self._threads(), budget))
+            _run(task, block, self._planned(planning.plan_values, block.job, budget))
         return values
 
     def least_workspace(self, job: Job) -> int:
@@ -159,7 +159,7 @@ class CpuEngine:
                 values[in_y, in_x] = results
 
         for block in blocks(job):
-            _run(task, block, planning.plan_gradients(block.job, self._threads(), budget))
+            _run(task, block, self._planned(planning.plan_gradients, block.job, budget))
         return values
 
     def paths(self, job: Job, walks: Walks, budget: int) -> Array:
@@ -174,8 +174,13 @@ class CpuEngine:
             values[pairs] = results
 
         for block in blocks(job):
-            _run(task, block, planning.plan_gradients(block.job, self._threads(), budget))
+            _run(task, block, self._planned(planning.plan_gradients, block.job, budget))
         return values
+
+    def _planned(self, plan_for: Callable[[Job, int, int], planning.Plan], job: Job, budget: int) -> planning.Plan:
+        """Counting the cores takes an import, which a short job that has no use for a second one is spared."""
+        plan = plan_for(job, 2, budget)
+        return plan if plan.threads == 1 and not plan.has_long_tasks else plan_for(job, self._threads(), budget)
 
     def _threads(self) -> int:
         cores = _cores()

@@ -131,7 +131,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
             call, fineness = sharpened(self._averaging(call.dtype), call, weights)
             best = self._best_run(given, call, count, weights, steps, fineness)
             self.cluster_centers_ = to_host(best.centers).astype(caller.dtype, copy=False)
-            self._needs_float64 = fineness < 1 or call.dtype != caller.dtype
+            self._needs_float64 = call.dtype != caller.dtype
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
 
         found = len(np.unique(self.labels_[weights > 0]))
