@@ -218,6 +218,12 @@ def test_columns_that_count_are_still_the_points_of_a_row(columns):
         assert_same(cudtw.cdist_dtw(pd.DataFrame(X[0], index, columns)), cudtw.cdist_dtw(X[0]))
 
 
+@pytest.mark.parametrize("columns", [["pm2.5", "pm10"], ["wind_2m", "wind_10m"], ["CO2", "NO2"], ["CO2"]], ids=str)
+def test_names_may_hold_digits(columns):
+    with pytest.raises(ValueError, match="X has a row for each time"):
+        cudtw.cdist_dtw(pd.DataFrame(X[0, :, : len(columns)], DAYS, columns))
+
+
 def test_rows_whose_named_columns_have_moved_are_refused():
     with pytest.raises(ValueError, match=r"the same columns in different orders.*Y\[X\.columns\].*np\.asarray\(Y\)"):
         cudtw.cdist_dtw(frame(X[0]), frame(X[0], "cab"))

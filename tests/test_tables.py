@@ -149,6 +149,8 @@ def test_groups_that_could_be_misread():
         cudtw.cdist_dtw(table[::-1].set_index("time").groupby("id")["u"])
     with pytest.raises(TypeError, match=r"does not give its groups one by one.*series_from_table"):
         cudtw.cdist_dtw(pa.table(table).group_by("id"))
+    with pytest.raises(ValueError, match=r"has the key 'id'.*series_from_table.*list\(X\.values\(\)\)"):
+        cudtw.cdist_dtw(table.to_dict("list"))
     with pytest.raises(ValueError, match="X is empty"):
         cudtw.cdist_dtw({})
     with pytest.raises(ValueError, match=r"^X\['b'\] contains NaN"):

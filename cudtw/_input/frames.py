@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?")
+_WORD = re.compile(r"(?![TZ])[^\W\d_]")  # a letter that is no part of a time in ISO 8601
+_COUNTED = re.compile(r"\D*\d+")
 _TIME_NAMES = ("time", "timestamp", "date", "datetime", "ds", "step", "minute", "hour", "day", "week", "month", "year")
 _LONG_TABLE = "A long table of id, time and values goes through cudtw.series_from_table({}, id=..., time=...)."
 
@@ -101,4 +103,7 @@ def is_time(index: Any) -> bool:
 def are_names(columns: list[Any]) -> bool:
     """Unlike numbers, times, or one prefix with a counter, which differ in their digits alone."""
     patterns = {"\0" if type(column) is int else _NUMBER.sub("\0", str(column)) for column in columns}
-    return len(patterns) > 1 or not any("\0" in pattern for pattern in patterns)
+    if len(patterns) != 1 or "\0" not in (pattern := patterns.pop()):
+        return True
+    has_words = isinstance(columns[0], str) and _WORD.search(pattern) is not None
+    return has_words and (len(columns) == 1 or not all(_COUNTED.fullmatch(str(column)) for column in columns))

@@ -13,7 +13,14 @@ _FROM_TABLE = "cudtw.series_from_table(table, id=..., time=...)"
 def by_key(value: Any, name: str) -> Mapping[Any, Any] | None:
     """None for a collection without keys."""
     if isinstance(value, Mapping):
-        return None if is_dataset(value) or is_sparse(value) else value
+        if is_dataset(value) or is_sparse(value):
+            return None
+        for key in (key for key in ("id", "time", "timestamp") if key in value):
+            raise ValueError(
+                f"{name} has the key {key!r}. If its values are the columns of a table, make a data frame of them, "
+                f"and use {_FROM_TABLE}. If they are series, pass list({name}.values())."
+            )
+        return value
     if not type(value).__name__.endswith("GroupBy"):
         return None
     if not hasattr(value, "__iter__"):
