@@ -48,16 +48,9 @@ class TileStore:
         """Those that are missing. Any chunks that they have left stay, to be checked like others."""
         tile_size, dtype = self.header["tile_size"], self.header["fingerprint"]["dtype"]
         tiles, chunks = [-(-size // tile_size) for size in shape], [max(min(size, tile_size), 1) for size in shape]
-        layouts = {
-            "done": (tiles, (1, 1), bool, False, None),
-            "matrix": (shape, chunks, dtype, np.nan, (ZstdCodec(), Crc32cCodec())),
-        }
-        for name, layout in layouts.items():
-            if self._has(name, discards_damaged=True):
-                continue
-            with suppress(ContainsArrayError):  # another call has been faster
-                options = dict(zip(("shape", "chunks", "dtype", "fill_value", "compressors"), layout, strict=True))
-                self._group.create_array(name, **options)
+        self._create("done", shape=tiles, chunks=(1, 1), dtype=bool, fill_value=False, compressors=None)
+        codecs = ZstdCodec(), Crc32cCodec()
+        self._create("matrix", shape=shape, chunks=chunks, dtype=dtype, fill_value=np.nan, compressors=codecs)
 
     def flags(self) -> np.ndarray:
         """Which tiles are marked as written. One whose mark is damaged is not."""
@@ -91,6 +84,11 @@ class TileStore:
                 f"store {self._store} is unfinished: it lacks {np.count_nonzero(~finished)} of its {finished.size} "
                 "tiles. Resume it with store_all_pairs, on workers that all see that store."
             )
+
+    def _create(self, name: str, **layout: Any) -> None:
+        if not self._has(name, discards_damaged=True):
+            with suppress(ContainsArrayError):  # another call has been faster
+                self._group.create_array(name, **layout)
 
     def _has(self, name: str, discards_damaged: bool = False) -> bool:
         try:
