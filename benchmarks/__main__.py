@@ -10,8 +10,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from cudtw._cuda import runtime
-from cudtw._cuda.finding import import_cupy
+from cudtw._engine.cuda import runtime
+from cudtw._engine.cuda.finding import import_cupy
 
 from . import accuracy_cases, alignment_cases, cpu_cases, gpu_cases, loss_cases, scaling, signature_cases, toolbox_cases
 from .device_choice import device_choice

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import alignment_reference, reference
+from tests import reference
+from tests.reference import alignment as alignment_reference
 from tests.support import relative_error
 
 from . import limits

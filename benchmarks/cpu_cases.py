@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import reference, signature_reference
+from tests import reference
+from tests.reference import signature as signature_reference
 from tests.support import dataset
 
 from .harness import Figure, Row, brownian, check_entries, peer_module, require_close, timed, walks

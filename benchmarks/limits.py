@@ -7,7 +7,7 @@ _LATENCY = 4  # cycles, of the quickest instruction
 
 
 class Demand(NamedTuple):
-    """What a cell takes, out and back, without padding or any work for a row. Counted in the inner loops for sm_90."""
+    """What a cell takes, forward and backward, without padding or a row's own work. Counted in the loops for sm_90."""
 
     instructions: float
     specials: float = 0  # with the conversions to and from float64, which take the same unit

@@ -107,7 +107,7 @@ def one_long(name: str, gradient: bool, target: tuple[float, float]) -> Iterator
     seconds, results, mib = measured(soft_dtw, x, y, 5)
     expected = train(partial(soft_dtw, memory_budget=2**33), x.detach().double().requires_grad_(gradient), y.double())
     errors = [relative_error(part, right.cpu().numpy()) for part, right in zip(results, expected, strict=False)]
-    # From checkpoints, the way out is swept twice.
+    # From checkpoints, the forward pass is swept twice.
     demand = limits.Demand(140, 14, 0, 28) if gradient else limits.LONG_SOFT
     yield row(name, seconds, mib, errors, target, None, limits.binding(demand, 102_400**2, 204_800, seconds))
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cudtw
-from tests import reference, signature_reference
+from tests import reference
+from tests.reference import signature as signature_reference
 from tests.support import relative_error
 
 from .harness import Row, require_close, timed

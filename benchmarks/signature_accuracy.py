@@ -10,7 +10,7 @@ from multiprocessing import get_context
 import numpy as np
 
 import cudtw
-from tests import exact_signature
+from tests.reference import exact_signature
 
 PAIRS_IN_A_BATCH = 100
 SETTINGS = {

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import exact_signature, signature_reference
+from tests.reference import exact_signature
+from tests.reference import signature as signature_reference
 from tests.support import relative_error
 
 from . import limits

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 import cudtw
-from tests import dtw_reference, reference
+from tests import reference
+from tests.reference import warping as dtw_reference
 from tests.support import dataset, warped_copy
 
 from .cpu_cases import ONE_CORE, ratio_row

@@ -3,8 +3,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._alignment.boundaries import partial_matching_options, subsequence_options
-from ._alignment.sequences_api import (
+from ._api.align import (
+    align,
+    align_series,
+    align_series_alignment,
+    align_series_value_and_grad,
+    align_value_and_grad,
+    expected_alignment,
+)
+from ._api.barycenters import dtw_barycenter
+from ._api.config import show_config
+from ._api.dtw import cdist_dtw, dtw
+from ._api.gak import cdist_gak, gak
+from ._api.higher_order import higher_order_signature_gram, higher_order_signature_mmd2
+from ._api.paths import dtw_path, dtw_warp
+from ._api.search import subsequence_dtw, subsequence_search
+from ._api.sequences import (
     affine_alignment,
     affine_alignment_path,
     affine_alignment_value_and_grad,
@@ -15,25 +29,20 @@ from ._alignment.sequences_api import (
     smith_waterman_path,
     smith_waterman_value_and_grad,
 )
-from ._alignment.sharp_api import sharp_dtw, sharp_dtw_value_and_grad
-from ._alignment.steps_api import (
-    align,
-    align_series,
-    align_series_alignment,
-    align_series_value_and_grad,
-    align_value_and_grad,
-    expected_alignment,
+from ._api.sharp_dtw import sharp_dtw, sharp_dtw_value_and_grad
+from ._api.signature import signature_gram, signature_kernel, signature_kernel_from_gram
+from ._api.signature_gradients import (
+    signature_gram_vjp,
+    signature_kernel_from_gram_value_and_grad,
+    signature_kernel_value_and_grad,
 )
-from ._alignment.substitution import substitution_scores
-from ._config import show_config
-from ._dtw.averaging_api import dtw_barycenter
-from ._dtw.paths_api import dtw_path, dtw_warp
-from ._dtw.search_api import subsequence_dtw, subsequence_search
-from ._dtw.values_api import cdist_dtw, dtw
-from ._gak import cdist_gak, gak
-from ._input.tables import series_from_table
-from ._public import publish
-from ._results import (
+from ._api.signature_statistics import signature_mmd2, signature_score, signature_two_sample_test
+from ._api.silhouette import silhouette_score
+from ._api.soft_barycenter import soft_dtw_barycenter
+from ._api.soft_dtw import cdist_soft_dtw, cdist_soft_dtw_vjp, soft_dtw, soft_dtw_alignment, soft_dtw_value_and_grad
+from ._api.substitution import substitution_scores
+from ._core.public import publish
+from ._core.results import (
     AlignmentAndValue,
     AllPairsGrad,
     KernelAllPairsGrad,
@@ -48,24 +57,9 @@ from ._results import (
     TwoSampleResult,
     ValueAndGrad,
 )
-from ._signature.coarseness import CoarseGridWarning
-from ._signature.gradients_api import (
-    signature_gram_vjp,
-    signature_kernel_from_gram_value_and_grad,
-    signature_kernel_value_and_grad,
-)
-from ._signature.higher_order_api import higher_order_signature_gram, higher_order_signature_mmd2
-from ._signature.statistics_api import signature_mmd2, signature_score, signature_two_sample_test
-from ._signature.values_api import signature_gram, signature_kernel, signature_kernel_from_gram
-from ._silhouette import silhouette_score
-from ._soft_dtw.averaging_api import soft_dtw_barycenter
-from ._soft_dtw.values_api import (
-    cdist_soft_dtw,
-    cdist_soft_dtw_vjp,
-    soft_dtw,
-    soft_dtw_alignment,
-    soft_dtw_value_and_grad,
-)
+from ._input.tables import series_from_table
+from ._measures.alignment.boundaries import partial_matching_options, subsequence_options
+from ._measures.signature.coarseness import CoarseGridWarning
 
 if TYPE_CHECKING:
     from .estimators import (

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from ._arrays import Array, Series, to_host
-from ._checks import whole_number
-from ._costs import as_cost
-from ._dtw.paths_api import dtw_path
+from ._api.paths import dtw_path
+from ._core.arrays import Array, Series, to_host
+from ._core.checks import whole_number
+from ._core.job import HalfSquaredEuclidean, NegativeDot
 from ._input.arrays import read_array
 from ._input.batches import as_batch
 from ._input.given import Given
 from ._input.per_series import read_cluster_labels
 from ._input.series import matched_to, read_collection, read_single, require_same_channels, require_time_before_channels
-from ._job import HalfSquaredEuclidean, NegativeDot
+from ._measures.costs import as_cost
 
 try:
     import matplotlib.pyplot as plt

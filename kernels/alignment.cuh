@@ -1,4 +1,4 @@
-// How the way back stores each cell's derivative, if the job has room for them.
+// How the backward pass stores each cell's derivative, if the job has room for them.
 #pragma once
 #include "grid.cuh"
 #include "hardware.cuh"

@@ -1,5 +1,5 @@
 // The rows that a band allows in each column of an n x m grid. Both limits never decrease.
-// cudtw/_band.py holds the same formulas.
+// cudtw/_core/band.py holds the same formulas.
 #pragma once
 #include "hardware.cuh"
 #include "job.cuh"

@@ -1,7 +1,7 @@
-// Small kernels on whole batches. cudtw/_cuda/arguments.py mirrors their arguments.
+// Small kernels on whole batches. cudtw/_engine/cuda/arguments.py mirrors their arguments.
 #include "job.cuh"
 
-struct MeasureArguments {
+struct ValidationArguments {
     const void* points;
     Index* starts;           // one for each series, and if `room` is 0, where the last one ends
     Index room;              // if positive, every series has this many rows, and the kernel writes the starts;
@@ -18,7 +18,7 @@ struct MeasureArguments {
 
 // A series' length, or -1 if NaN or inf lies inside it or a stated size does not fit.
 template <class Real>
-__global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments job) {
+__global__ void __launch_bounds__(WARP) validate_series(const ValidationArguments job) {
     const Index series = blockIdx.x / unsigned(job.parts), part = blockIdx.x % unsigned(job.parts);
     const Index start = job.room > 0 ? series * job.room : job.starts[series];
     const Index room = job.room > 0 ? job.room : job.room < 0 ? job.stated[series] : job.starts[series + 1] - start;
@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
     const Real sign = job.infinity_sign, least = job.least;
     const auto is_nan = [&](Index at) { return values[at] != values[at]; };
     Index end = size;
-    bool is_spoilt = !fits, is_large = job.least == 0;
+    bool is_invalid = !fits, is_large = job.least == 0;
     const int stride = job.parts * WARP, column_stride = stride % int(job.channels);
     int column = (part * WARP + threadIdx.x) % job.channels;
 #pragma unroll 8
@@ -39,14 +39,14 @@ __global__ void __launch_bounds__(WARP) measure_series(const MeasureArguments jo
         is_large |= fabs(value) >= least;
         if (!is_finite(value) && !(value * sign > 0) && column < width) {
             // Padding starts with a row and runs to the end. Each NaN checks its neighbours, so no warp needs another.
-            is_spoilt |= !(job.finds_padding && value != value && (column == 0 || is_nan(at - 1)) &&
+            is_invalid |= !(job.finds_padding && value != value && (column == 0 || is_nan(at - 1)) &&
                            (at + 1 == size || is_nan(at + 1)));
             if (at < end) end = at;
         }
         column += column_stride - (column + column_stride < job.channels ? 0 : job.channels);
     }
     if (warp_max(is_large) == 0) end = 0;
-    const Index found = warp_min(is_spoilt ? -1 : end / job.channels);
+    const Index found = warp_min(is_invalid ? -1 : end / job.channels);
     if (threadIdx.x > 0) return;
     if (job.parts > 1) atomicMin(job.lengths + series, found);
     else job.lengths[series] = found;

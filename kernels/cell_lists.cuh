@@ -1,4 +1,4 @@
-// Cells that a user lists, as starts or ends. cudtw/_cpu/networks.py holds the same search.
+// Cells that a user lists, as starts or ends. cudtw/_engine/cpu/networks.py holds the same search.
 #pragma once
 #include "arithmetic.cuh"
 

@@ -1,4 +1,4 @@
-// The sink of the way back. It feeds the cost's gradient, and with EXTRAS also stores each cell's derivative
+// The sink of the backward pass. It feeds the cost's gradient, and with EXTRAS also stores each cell's derivative
 // and sums those in the rule's parameters, if the job has room for them.
 #pragma once
 #include "alignment.cuh"
@@ -10,7 +10,7 @@ template <class Rule, class Costs, bool EXTRAS> struct Derivatives : Costs::Grad
     static constexpr int K = Costs::COLUMNS;
     static constexpr bool SUMS = EXTRAS && !Rule::KNOWS_CELLS;  // such a rule keeps its own
 
-    // What a row hands to the lane on its left: its sums so far, and the mass from this row and the one below.
+    // What a row hands to the lane on its left: its sums so far, and the adjoint from this row and the one below.
     struct Carry : Gradient::RowSums {
         decltype(Rule::Flow::left) left;
         decltype(Rule::Flow::diag) diag;

@@ -2,7 +2,7 @@
 #pragma once
 #include "band.cuh"
 
-enum Direction { BACK = -1, OUT = 1 };
+enum Direction { BACKWARD = -1, FORWARD = 1 };
 
 // A strip as one lane sees it.
 struct Strip {

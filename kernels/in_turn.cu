@@ -24,11 +24,11 @@ __device__ __forceinline__ void for_each_pair(const SweepArguments& job, const G
 
 // Returns the last cell's state. `tape_of(strip)` says where to record.
 template <class Sweep, bool ALONE = false, class Rule, class Tapes>
-__device__ __forceinline__ auto sweep_out(const SweepArguments& job, const Rule& rule, const Group& group,
+__device__ __forceinline__ auto sweep_forward(const SweepArguments& job, const Rule& rule, const Group& group,
                                             const Pair& pair, int strips, Tapes tape_of) {
     using State = typename Rule::State;
     constexpr int CHUNK = ALONE ? 4 : 2;
-    auto seam = own_seam<State, OUT, CHUNK, ALONE ? CHUNK : 1>(job.seams, group, job.height);
+    auto seam = own_seam<State, FORWARD, CHUNK, ALONE ? CHUNK : 1>(job.seams, group, job.height);
     using Front = typename Sweep::template Front<decltype(seam), decltype(tape_of(0))>;
     State last = rule.border(-1, -1);
 #pragma unroll 1
@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(WARP, WARPS) values_in_turn(const SweepArgumen
     for_each_pair(job, group, [&](const Pair& pair) {
         const int strips = SEAMS ? warp_max(Sweep::grid_of(job, group, pair).strips()) : 1;
         const auto recorder = recorder_for<KEEPING, typename Costs::Real>(job, pair);
-        const auto last = sweep_out<Sweep, ALONE>(job, rule, group, pair, strips, [&](int) { return recorder; });
+        const auto last = sweep_forward<Sweep, ALONE>(job, rule, group, pair, strips, [&](int) { return recorder; });
         if (group.is_first()) pair.report<typename Costs::Real>(job, rule, last);
     });
 }
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(WARP, WARPS) paths_in_turn(const SweepArgument
 
     for_each_pair(job, group, [&](const Pair& pair) {
         const auto grid = Sweep::grid_of(job, group, pair);
-        const auto last = sweep_out<Sweep>(job, rule, group, pair, warp_max(grid.strips()), tape_of);
+        const auto last = sweep_forward<Sweep>(job, rule, group, pair, warp_max(grid.strips()), tape_of);
         if (group.is_first()) pair.report<typename Costs::Real>(job, rule, last);
         Walk<Costs::COLUMNS> walk(job, group, pair);
 #pragma unroll 1
@@ -85,15 +85,15 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
     using Sink = Derivatives<Rule, Costs, EXTRAS>;
     constexpr int CHUNK = chunk_for(Tape::BYTES) > 1 ? 2 : 1;
-    using Back = typename Sweep::template Back<StoredSeams<typename Sink::Carry, BACK, CHUNK>, Tape, Sink>;
+    using Backward = typename Sweep::template Backward<StoredSeams<typename Sink::Carry, BACKWARD, CHUNK>, Tape, Sink>;
     const Group group(job.lanes);
     const Rule rule(job.parameters());
-    const auto seam = own_seam<typename Sink::Carry, BACK, CHUNK>(job.back_seams, group, job.height);
+    const auto seam = own_seam<typename Sink::Carry, BACKWARD, CHUNK>(job.back_seams, group, job.height);
     const auto tape_of = [&](int strip) { return Tape(job.tape, blockIdx.x * job.strips + strip, job.tape_steps); };
 
     for_each_pair(job, group, [&](const Pair& swept) {
         const int strips = warp_max(Sweep::grid_of(job, group, swept).strips());
-        const auto last = sweep_out<Sweep>(job, rule, group, swept, strips, tape_of);
+        const auto last = sweep_forward<Sweep>(job, rule, group, swept, strips, tape_of);
         const double value = rule.value(last), slope = rule.slope(last);
         if (group.is_first()) swept.report<typename Costs::Real>(job, value);
         swept.clear_padded_gradients<typename Costs::Real>(job, group);
@@ -103,9 +103,9 @@ __global__ void __launch_bounds__(WARP, WARPS) gradients_in_turn(const SweepArgu
         for (int strip = strips - 1; strip >= 0; --strip) {
             Sweep sweep(job, rule, group, pair, strip);
             Sink sink(job, pair, sweep.strip, sweep.costs);
-            Back back(sweep, seam, tape_of(strip), sink, pair.seed<typename Costs::Real>(job, slope));
+            Backward back(sweep, seam, tape_of(strip), sink, pair.seed<typename Costs::Real>(job, slope));
             sweep.recall_columns(job, back.tape);
-            sweep.run(back, 0, sweep.template steps<Back::CHUNK>());
+            sweep.run(back, 0, sweep.template steps<Backward::CHUNK>());
             sink.finish(group);
             sweep.local_rule.finish(group);
         }

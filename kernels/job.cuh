@@ -1,5 +1,5 @@
 // What a launch is told, and how a number becomes a pair of series.
-// cudtw/_cuda/arguments.py mirrors the argument structs. Each field takes 8 bytes, so none is padded.
+// cudtw/_engine/cuda/arguments.py mirrors the argument structs. Each field takes 8 bytes, so none is padded.
 #pragma once
 #include "arithmetic.cuh"
 #include "cell_lists.cuh"
@@ -52,7 +52,7 @@ struct StoreArguments {
     Index first_strip, panel_strips;
 };
 
-// For rules/network.cuh. The pointers are the fields of cudtw._graph.Tables, and null where those are None.
+// For rules/network.cuh. The pointers are the fields of cudtw._core.graph.Tables, and null where those are None.
 struct NetworkArguments {
     double given[32];          // the parameters after gamma
     const double* parameters;  // if not null, these stand in for the given ones
@@ -92,7 +92,7 @@ struct SweepArguments {
 
     unsigned long long* tickets;  // a zeroed counter; in turn, null if there is a warp for every pair
     void *seams, *back_seams, *tape, *kept_seams, *checkpoints, *stored_costs;
-    double* slopes;               // of each pair's value in its last cell, on their way to a pipeline's way back
+    double* slopes;               // of each pair's value in its last cell, on their way to a pipeline's backward pass
 
     void* values;            // (pairs, value_count); a pair's own value is its last
     Index value_count, reports_levels;
@@ -182,14 +182,14 @@ struct Pair {
         return job.values_are_double ? static_cast<double*>(job.values)[place] : static_cast<Real*>(job.values)[place];
     }
 
-    // The pair as the way back sees it: without a finite value there is nothing to sweep.
+    // The pair as the backward pass sees it: without a finite value there is nothing to sweep.
     __device__ Pair given(double value) const {
         Pair pair = *this;
         if (!is_finite(value)) pair.x_length = pair.y_length = 0;
         return pair;
     }
 
-    // The mass that the way back starts with.
+    // The adjoint that the backward pass starts with.
     template <class Real> __device__ Real seed(const SweepArguments& job, double slope) const {
         return x_length == 0 ? 0 : job.weights ? static_cast<const Real*>(job.weights)[place] * slope : slope;
     }

@@ -1,5 +1,5 @@
-// The steps between the sweeps of the signature solver "auto". cudtw/_engine.py says what their arrays hold, and
-// cudtw/_cpu/ladder.py has their twins.
+// The steps between the sweeps of the signature solver "auto". cudtw/_core/rungs.py says what their arrays hold,
+// and cudtw/_engine/cpu/ladder.py has their twins.
 #include "job.cuh"
 
 struct JudgedSide {

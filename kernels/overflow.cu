@@ -1,5 +1,5 @@
 // An infinite value of a graph means that there is no path, unless a total or a cost has overflowed.
-// cudtw/_cpu/overflow.py is this kernel's twin.
+// cudtw/_engine/cpu/overflow.py is this kernel's twin.
 #include "job.cuh"
 
 struct OverflowArguments {

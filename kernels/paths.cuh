@@ -1,4 +1,4 @@
-// A best path: the tape of two bits a cell that the way out leaves, and the walk back along it.
+// A best path: the tape of two bits a cell that the forward pass leaves, and the walk back along it.
 #pragma once
 #include "grid.cuh"
 #include "recorders.cuh"

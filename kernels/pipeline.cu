@@ -13,7 +13,7 @@ __device__ __forceinline__ void for_each_strip(const SweepArguments& job, Work w
     for (Index ticket; (ticket = take_ticket(job.tickets)) < pairs * job.panel_strips;) {
         const Index rank = ticket / pairs;
         work(Pair(job, job.first_pair + ticket - rank * pairs),
-             int(job.first_strip + (DIRECTION == OUT ? rank : job.panel_strips - 1 - rank)));
+             int(job.first_strip + (DIRECTION == FORWARD ? rank : job.panel_strips - 1 - rank)));
     }
 }
 
@@ -33,7 +33,7 @@ template <class State, int K> struct Kept {
     // Sweeps a stretch again, from its first step `begin` up to `end`, this time with a tape.
     template <int CHUNK, class Sweep, class Tape>
     __device__ __forceinline__ void record(Sweep& sweep, const Tape& tape, int stretch, int begin, int end) const {
-        typename Sweep::template Front<StoredSeams<State, OUT, CHUNK>, Tape> front(
+        typename Sweep::template Front<StoredSeams<State, FORWARD, CHUNK>, Tape> front(
             sweep, {seam() - job.height, nullptr}, tape, begin);
         if (stretch > 0) front.latest = before(stretch);
         sweep.run(front, begin, end);
@@ -45,20 +45,20 @@ template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(type
 template <class Rule> constexpr int LEAST_WARPS = Rule::KNOWS_CELLS ? 1 : 0;
 
 template <class Rule, class Costs, Banding BANDING, Keeping KEEPING>
-__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_out(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_forward(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
-    using Seams = Relay<State, OUT, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
-    constexpr bool GOES_BACK = KEEPING == TAPE || KEEPING == CHECKPOINTS;
+    using Seams = Relay<State, FORWARD, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
+    constexpr bool HAS_BACKWARD = KEEPING == TAPE || KEEPING == CHECKPOINTS;
     const Group group(WARP);
     const Rule rule(job.parameters());
 
-    for_each_strip<OUT>(job, [&](const Pair& pair, int strip) {
+    for_each_strip<FORWARD>(job, [&](const Pair& pair, int strip) {
         const int strips = Sweep::grid_of(job, group, pair).strips();
         if (strip == 0 && strips == 0 && group.is_first())
             pair.report<typename Costs::Real>(job, rule, rule.border(-1, -1));
         // The last strip has the longest wait ahead of it.
-        if (GOES_BACK && strip == job.strips - 1) pair.clear_padded_gradients<typename Costs::Real>(job, group);
+        if (HAS_BACKWARD && strip == job.strips - 1) pair.clear_padded_gradients<typename Costs::Real>(job, group);
         if (strip >= strips) return;
 
         Sweep sweep(job, rule, group, pair, strip);
@@ -87,29 +87,29 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_out(const Sw
         const State last = front.last_cell();
         if (!sweep.is_last() || !group.is_first()) return;
         pair.report<typename Costs::Real>(job, rule, last);
-        if (GOES_BACK && Rule::SCALES_SEED) job.slopes[pair.slot(job)] = rule.slope(last);
+        if (HAS_BACKWARD && Rule::SCALES_SEED) job.slopes[pair.slot(job)] = rule.slope(last);
     });
 }
 
 // From checkpoints, each warp has a tape of one stretch, and records it just before it goes back over it.
 template <class Rule, class Costs, Banding BANDING, Keeping KEEPING, bool EXTRAS>
-__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_back(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_backward(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
     using Sink = Derivatives<Rule, Costs, EXTRAS>;
     constexpr int CHUNK = chunk_for(ROW_BYTES<Costs> + Tape::BYTES);
-    using Seams = Relay<typename Sink::Carry, BACK, CHUNK>;
+    using Seams = Relay<typename Sink::Carry, BACKWARD, CHUNK>;
     const Group group(WARP);
     const Rule rule(job.parameters());
 
-    for_each_strip<BACK>(job, [&](const Pair& swept, int strip) {
+    for_each_strip<BACKWARD>(job, [&](const Pair& swept, int strip) {
         const Pair pair = swept.given(swept.reported<typename Costs::Real>(job));
         if (strip >= Sweep::grid_of(job, group, pair).strips()) return;
         Sweep sweep(job, rule, group, pair, strip);
         Sink sink(job, pair, sweep.strip, sweep.costs);
         const Kept<State, Costs::COLUMNS> kept(job, pair, strip);
-        typename Sweep::template Back<Seams, Tape, Sink> back(
+        typename Sweep::template Backward<Seams, Tape, Sink> back(
             sweep, Seams(job.back_seams, pair.slot(job), job.most_rows, strip),
             Tape(job.tape, KEEPING == TAPE ? kept.task : blockIdx.x, job.tape_steps), sink,
             pair.seed<typename Costs::Real>(job, Rule::SCALES_SEED ? job.slopes[pair.slot(job)] : 1));

@@ -1,4 +1,4 @@
-// What the way out keeps besides its value. A recorder hears of each row's records and states.
+// What the forward pass keeps besides its value. A recorder hears of each row's records and states.
 #pragma once
 #include "job.cuh"
 
@@ -32,7 +32,7 @@ template <class Real> struct Prefixes : NoTape {
     }
 };
 
-// The totals of the cells where a path may end, in the order of cudtw._job.Output.ENDS. The values are doubles.
+// The totals of the cells where a path may end, in the order of cudtw._core.job.Output.ENDS. The values are doubles.
 struct Ends : NoTape {
     double* const corner;
     const int last_row, last_column, x_reach, y_reach;

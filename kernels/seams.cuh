@@ -1,4 +1,4 @@
-// How a strip's edge reaches its neighbour: rightward on the way out, leftward on the way back.
+// How a strip's edge reaches its neighbour: rightward on the forward pass, leftward in the backward pass.
 //
 // A pass opens its seams with the rows of its own strip and of the one it receives from. For each chunk of steps
 // it calls receive, then take and give in each step, then send. `pass.outside(row)` stands in for rows that the
@@ -9,7 +9,7 @@
 #include "lookahead.cuh"
 
 template <Direction DIRECTION> __device__ inline bool receives(const Group& group) {
-    return DIRECTION == OUT ? group.is_first() : group.is_last();
+    return DIRECTION == FORWARD ? group.is_first() : group.is_last();
 }
 
 // From a strip that is finished, through plain memory in which rows lie `stride` apart. `out` may be null.
@@ -129,7 +129,7 @@ private:
 
     // The first CHUNK lanes each carry one of the rows that the lane at this side sweeps in a chunk.
     template <Direction SIDE> __device__ int row_of(int chunk) const {
-        return own.first + chunk + int(threadIdx.x) - (SIDE == OUT ? 0 : WARP - 1);
+        return own.first + chunk + int(threadIdx.x) - (SIDE == FORWARD ? 0 : WARP - 1);
     }
     __device__ static bool carries(Rows rows, int row) { return threadIdx.x < CHUNK && rows.contain(row); }
 

@@ -1,4 +1,4 @@
-// The sweep: one strip of one grid, out and back. It owns the indices; rules own the arithmetic.
+// The sweep: one strip of one grid, forward and backward. It owns the indices; rules own the arithmetic.
 //
 // Each lane of a group keeps Costs::COLUMNS columns in registers. Rows stream through, with each lane
 // one row behind its left neighbour, so a single shuffle per step passes the edge on.
@@ -46,9 +46,9 @@ public:
         return (warp_max(strip.rows.count) + group.lanes - 2) / CHUNK * CHUNK + CHUNK;
     }
 
-    // The way out, from the step `begin`. Any but the first needs `latest` set from a checkpoint.
+    // The forward pass, from the step `begin`. Any but the first needs `latest` set from a checkpoint.
     template <class Seams, class Recorder> struct Front {
-        static constexpr Direction DIRECTION = OUT;
+        static constexpr Direction DIRECTION = FORWARD;
         static constexpr int CHUNK = Seams::CHUNK;
         static constexpr bool LOOKS_AHEAD = STAGED;
         // Beside other rules a mask costs too little to repay one more loop.
@@ -126,13 +126,13 @@ public:
         }
     };
 
-    // The way back. It moves mass from the last cell, which gets `seed`, along the recorded steps,
+    // The backward pass. It moves adjoint from the last cell, which gets `seed`, along the recorded steps,
     // and hands each cell's derivative in its cost to the sink.
-    template <class Seams, class Recorder, class Sink> struct Back {
-        using Mass = decltype(Rule::Flow::up);
+    template <class Seams, class Recorder, class Sink> struct Backward {
+        using Adjoint = decltype(Rule::Flow::up);
         using Diagonal = decltype(Rule::Flow::diag);
         using Carry = typename Sink::Carry;
-        static constexpr Direction DIRECTION = BACK;
+        static constexpr Direction DIRECTION = BACKWARD;
         static constexpr int CHUNK = Seams::CHUNK;
         static constexpr bool LOOKS_AHEAD = true, SKIPS_MASKS = false;
         Sweep& sweep;
@@ -140,18 +140,18 @@ public:
         Recorder tape;
         Sink& sink;
         const Rows continued;  // in the strip to the left
-        Mass below[K];
+        Adjoint below[K];
         Diagonal to_corner{};
         Carry carry{};
 
-        __device__ __forceinline__ Back(Sweep& sweep, Seams given, Recorder tape, Sink& sink, Real seed)
+        __device__ __forceinline__ Backward(Sweep& sweep, Seams given, Recorder tape, Sink& sink, Real seed)
             : sweep(sweep), seams(given), tape(tape), sink(sink),
               continued(sweep.grid.rows_of(sweep.strip.number - 1)) {
             const Strip& strip = sweep.strip;
             seams.open(sweep.group, strip.rows, sweep.grid.rows_of(strip.number + 1), strip.number > 0,
                        strip.rows.last(), *this);
 #pragma unroll
-            for (int k = 0; k < K; ++k) below[k] = Mass{k == sweep.grid.m - 1 - strip.column ? seed : 0};
+            for (int k = 0; k < K; ++k) below[k] = Adjoint{k == sweep.grid.m - 1 - strip.column ? seed : 0};
         }
 
         __device__ Carry outside(int) const { return {}; }
@@ -163,7 +163,7 @@ public:
             if constexpr (Sink::READS_ROWS || Rule::SPLITS_BY_COST) sweep.template request_rows<CHUNK>(chunk);
         }
 
-        // Every cell adds up its mass in the same order, so the cut into lanes and strips changes no bit.
+        // Every cell adds up its adjoint in the same order, so the cut into lanes and strips changes no bit.
         template <Care CARE> __device__ __forceinline__ void advance(int chunk, int place) {
             const Carry from_right = sweep.group.from_right(carry);
             const int i = sweep.row_at(chunk + place);
@@ -212,7 +212,7 @@ public:
         if constexpr (Rule::RECORDS_COLUMNS) tape.read_now(job.tape_steps - 1, local_rule.column_records);
     }
 
-    // Takes a Front or a Back through the steps from `begin` up to `end`, which are whole chunks.
+    // Takes a Front or a Backward through the steps from `begin` up to `end`, which are whole chunks.
     template <class Pass> __device__ __forceinline__ void run(Pass& pass, int begin, int end) const {
         constexpr int CHUNK = Pass::CHUNK, STRIDE = Pass::DIRECTION * CHUNK;
         const Rows chunks = Rows::between(begin, end - CHUNK);
@@ -220,7 +220,7 @@ public:
         const Rows steady = Rows::between(max(begin, group.lanes - 1),
                                           min(end, warp_min(strip.rows.count) - SPARES_LAST_ROW) - CHUNK);
         const Rows open = Pass::SKIPS_MASKS ? open_chunks<CHUNK>(steady) : Rows{0, 0};
-        int chunk = Pass::DIRECTION == OUT ? chunks.first : chunks.last();
+        int chunk = Pass::DIRECTION == FORWARD ? chunks.first : chunks.last();
 #pragma unroll 1
         for (int ahead = 0; Pass::LOOKS_AHEAD && ahead < CHUNKS_AHEAD; ++ahead)
             look_ahead(pass, chunks, chunk + ahead * STRIDE);
@@ -293,7 +293,7 @@ private:
         constexpr int TOGETHER = CARE == ROWS || sizeof(State) > 32 ? 1 : CHUNK >= 4 && (K <= 4 || !STAGED) ? 4 : 2;
 #pragma unroll TOGETHER
         for (int turn = 0; turn < CHUNK; ++turn)
-            pass.template advance<CARE>(chunk, Pass::DIRECTION == OUT ? turn : CHUNK - 1 - turn);
+            pass.template advance<CARE>(chunk, Pass::DIRECTION == FORWARD ? turn : CHUNK - 1 - turn);
         pass.seams.send(group, chunk, pass);
     }
 

@@ -1,4 +1,5 @@
-// What the way out leaves for the way back: every cell's record, or checkpoints from which to record them again.
+// What the forward pass leaves for the backward pass: every cell's record, or checkpoints from which to record them
+// again.
 #pragma once
 #include "lookahead.cuh"
 #include "recorders.cuh"

@@ -171,16 +171,16 @@ __global__ void __launch_bounds__(WARP, TILE_WARPS<Real>) tiled_gradient(const S
     const auto add_tile = [&](int strip, Rows rows, int top, int left) {
         const Index row = top - rows.first + weight_offset<Real>(job, lane);
         const Real* cells = stored_strip<Real>(job, pair, strip) + (row - strip) * grid.width + left + lane;
-        bool has_mass = false;
+        bool has_adjoint = false;
 #pragma unroll 16
         for (int r = 0; r < TILE; ++r) {
             const bool counts = rows.contain(top + r) && top + r < x_count && left + lane < y_count;
             const Real weight = counts ? __ldg(cells + r * grid.width) : 0;
             (OF_X ? Factors::in(factors.tall[TILE - 1 - lane], r) : Factors::in(factors.tall[r], lane)) = weight;
-            has_mass |= weight != 0;
+            has_adjoint |= weight != 0;
         }
-        // Most of a grid is so far from the likely paths that its mass is exactly 0.
-        if (!Group(WARP).any(has_mass)) return;
+        // Most of a grid is so far from the likely paths that its adjoint is exactly 0.
+        if (!Group(WARP).any(has_adjoint)) return;
         const Window<Term, Real> other(job, pair, !OF_X, OF_X ? left : top);
 #pragma unroll 16
         for (int r = 0; r < TILE; ++r)

@@ -1,4 +1,4 @@
-// Lead-lag, then a time channel, then a basepoint. cudtw/_cpu/transforms.py has the twins.
+// Lead-lag, then a time channel, then a basepoint. cudtw/_engine/cpu/transforms.py has the twins.
 #include "job.cuh"
 
 // Each series takes `parts` warps, and each of their threads some of its values in turn.

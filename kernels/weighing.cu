@@ -1,4 +1,4 @@
-// The way back of a paired loss whose gradients are stored: each pair's, times its weight.
+// The backward pass of a paired loss whose gradients are stored: each pair's, times its weight.
 #include "job.cuh"
 
 // A dense array in which a pair's entries come in runs.
@@ -15,7 +15,7 @@ struct WeighArguments {
     double scale;  // of every weight
 };
 
-// A spoilt pair's gradient becomes NaN, unless its weight is 0.
+// An invalid pair's gradient becomes NaN, unless its weight is 0.
 template <class Real> __global__ void __launch_bounds__(WARP) weigh_pairs(const WeighArguments job) {
     constexpr int WEIGHED_BY_A_LANE = 8;
     const Real* const weights = static_cast<const Real*>(job.weights);

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cudtw._cpu import plan as cpu_plan
-from cudtw._cuda import plan, runtime
-from cudtw._cuda.engine import CudaEngine
-from cudtw._cuda.finding import import_cupy
-from cudtw._tiles import direct
+from cudtw._algorithms.pairwise import direct
+from cudtw._engine.cpu import plan as cpu_plan
+from cudtw._engine.cuda import plan, runtime
+from cudtw._engine.cuda.engine import CudaEngine
+from cudtw._engine.cuda.finding import import_cupy
 
 from .emulator import EmulatedGpu
 
@@ -143,11 +143,11 @@ def torch_device(request, monkeypatch):
 
 
 @pytest.fixture
-def small_tiles(monkeypatch):
+def small_blocks(monkeypatch):
     """So that a few series make many tiles and blocks."""
-    monkeypatch.setattr("cudtw._cpu.engine.CpuEngine.tile_entries", 9)
-    monkeypatch.setattr("cudtw._cuda.engine._TILE_ENTRIES", 9)
-    monkeypatch.setattr("cudtw._tiles.sources._CHECKED_VALUES", 4)
+    monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine.block_entries", 9)
+    monkeypatch.setattr("cudtw._engine.cuda.engine._BLOCK_ENTRIES", 9)
+    monkeypatch.setattr("cudtw._algorithms.pairwise.sources._CHECKED_VALUES", 4)
     forget_plans()
 
 

@@ -5,7 +5,8 @@ import pytest
 import cudtw
 from cudtw.plot import plot_clusters, plot_cost_matrix, plot_matches, plot_warping
 
-from . import dtw_reference, reference
+from . import reference
+from .reference import warping as dtw_reference
 from .support import COSTS, assert_close, padded, walks, walks_for
 
 

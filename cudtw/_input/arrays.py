@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, is_of, on_gpu
-from .._cuda.finding import import_cupy
-from .._limits import MAX_LENGTH
+from .._core.arrays import Array, is_of, on_gpu
+from .._core.limits import MAX_LENGTH
+from .._engine.cuda.finding import import_cupy
 from .frames import as_frame, frame_values, is_frame
 
 _DLPACK_GPU_KINDS = (2, 13)  # CUDA memory, and managed CUDA memory

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, on_gpu, to_host
-from .._batch import Batch
-from .._engine import Engine, Extents
+from .._core.arrays import Array, on_gpu, to_host
+from .._core.batch import Batch
+from .._engine.protocol import Engine, Extents
 from .devices import home_engine
 from .given import Given
 from .per_series import read_lengths
@@ -70,7 +70,7 @@ def as_matrices(
 
 def _measured(engine: Engine, given: Given, dtype: np.dtype, extents: Extents, check_finite: bool) -> Batch:
     points = given.points(dtype)
-    starts, found = engine.measure_series(points, extents)
+    starts, found = engine.validate_series(points, extents)
     if check_finite:
         return Batch.of(points, starts, found, to_host(found))
     if given.gpu is None and found.min(initial=1) > 0:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, Series, on_gpu
-from .._batch import Batch
-from .._call import Call, are_tiny, as_budget
-from .._checks import flag
-from .._cuda.lifetimes import Loan
-from .._engine import Engine
-from .._job import Layout
-from .._limits import require_pairs
+from .._core.arrays import Array, Series, on_gpu
+from .._core.batch import Batch
+from .._core.checks import flag
+from .._core.job import Layout
+from .._core.limits import require_pairs
+from .._engine.call import Call, are_tiny, as_budget
+from .._engine.cuda.lifetimes import Loan
+from .._engine.protocol import Engine
 from .batches import MatrixKind, as_batch, as_matrices
 from .devices import choose_engine, home_engine
 from .given import Given, common_dtype

@@ -4,11 +4,11 @@ import math
 import os
 import re
 
-from .._checks import whole_number
-from .._cpu.engine import CpuEngine
-from .._cuda import runtime
-from .._cuda.engine import CudaEngine
-from .._engine import Engine
+from .._core.checks import whole_number
+from .._engine.cpu.engine import CpuEngine
+from .._engine.cuda import runtime
+from .._engine.cuda.engine import CudaEngine
+from .._engine.protocol import Engine
 
 # Cells times channels, for each of the CPU's lanes. It takes about the half millisecond that a trip to the GPU adds:
 # see benchmarks/device_choice.py.

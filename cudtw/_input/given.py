@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, fits_float32, on_gpu, running_starts, unless_on
-from .._limits import require_shape
-from .._results import SeriesDict
+from .._core.arrays import Array, fits_float32, on_gpu, running_starts, unless_on
+from .._core.limits import require_shape
+from .._core.results import SeriesDict
 from .labelled import NO_PLACES, Rearrangement, in_order
 
 _SERIES_FOR_A_MARK = 4096

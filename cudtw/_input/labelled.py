@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array, namespace
+from .._core.arrays import Array, namespace
 from .arrays import as_array, as_numbers
 from .frames import are_names, as_frame, require_row_for_each_series
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, namespace, to_host
+from .._core.arrays import Array, namespace, to_host
 from .arrays import are_missing, is_gpu_array, is_list, read_array
 from .given import Given
 

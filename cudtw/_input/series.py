@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Series, on_gpu
-from .._results import SeriesDict
+from .._core.arrays import Series, on_gpu
+from .._core.results import SeriesDict
 from .arrays import has_axes, is_list, read_array
 from .given import Given, channels_of
 from .groups import by_key

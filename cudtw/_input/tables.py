@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._results import SeriesDict
+from .._core.results import SeriesDict
 from .arrays import are_missing, as_numbers
 from .frames import as_frame, frame_values, index_of, is_stored_index
 

@@ -1,6 +1,6 @@
 """scikit-learn estimators."""
 
-from .._public import publish
+from .._core.public import publish
 from ._kmeans import DTWKMeans, SoftDTWKMeans
 from ._matrices import DTWDistances, GAKGram
 from ._neighbors import DTWNeighborsClassifier, DTWNeighborsRegressor

@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._arrays import Series, running_starts, to_host
-from .._batch import Batch
-from .._checks import picked
+from .._algorithms.pairwise.sources import Source
+from .._core.arrays import Series, running_starts, to_host
+from .._core.batch import Batch
+from .._core.checks import picked
 from .._input.calls import Options
 from .._input.devices import home_engine
 from .._input.frames import is_frame
@@ -19,7 +20,6 @@ from .._input.given import Given, Packed, common_dtype
 from .._input.labelled import places_of, true_names
 from .._input.per_series import require_index_in_step
 from .._input.series import matched, read_collection, require_time_before_channels
-from .._tiles.sources import Source
 
 _BLOCK_VALUES = 2**18
 _FORMAT_VERSION = 1  # of a pickle. Raise it, and migrate in __setstate__, when a fitted attribute changes.
@@ -102,14 +102,14 @@ class KeepingEstimator(SeriesEstimator):
         """Plain NumPy arrays, so that a pickle needs no GPU and none of the private types."""
         self._kept_points, self._kept_lengths = to_host(series.compacted().points), series.bounds.copy()
 
-    def _keep_in_blocks(self, given: Given) -> None:
-        """Likewise, and a block at a time, so that it takes little more memory than the copy."""
+    def _keep_in_chunks(self, given: Given) -> None:
+        """Likewise, and a chunk at a time, so that it takes little more memory than the copy."""
         dtype, home = common_dtype(self.dtype, given), home_engine(given.gpu)
         source = Source(given, dtype, None, checks=True)
         points, starts = np.empty((source.total, given.shape[2]), dtype), running_starts(source.bounds)
         with home.activated():
-            for block in source.blocks(_BLOCK_VALUES / given.shape[2], np.inf):
-                points[starts[block.start] : starts[block.stop]] = to_host(source.load(block, home).compacted().points)
+            for chunk in source.chunks(_BLOCK_VALUES / given.shape[2], np.inf):
+                points[starts[chunk.start] : starts[chunk.stop]] = to_host(source.load(chunk, home).compacted().points)
         self._kept_points, self._kept_lengths = points, source.bounds.astype(np.int64)
 
     def _kept(self) -> Given:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._arrays import Array, namespace, running_starts
-from .._batch import Batch
+from .._core.arrays import Array, namespace, running_starts
+from .._core.batch import Batch
 from .._input.given import Given
 
 _BLOCK_VALUES = 2**20

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import Array, Series
-from .._averages import Averaging, checked_averaging
-from .._docs import documented
-from .._dtw.averaging import HardAveraging
-from .._dtw.warping import SlackOption
-from .._soft_dtw.averaging import SoftAveraging
+from .._algorithms.averages import Averaging, checked_averaging
+from .._algorithms.gradient_averages import SoftAveraging
+from .._algorithms.path_averages import HardAveraging
+from .._api.docs import documented
+from .._core.arrays import Array, Series
+from .._measures.dtw import SlackOption
 from ._kmeans_base import KMeans
 
 

@@ -10,18 +10,18 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from .._arrays import Array, Series, to_host
-from .._averages import Averaging, Effort, initial_barycenters, sharpened, stated_or_median_length
-from .._batch import Batch
-from .._call import Call
-from .._checks import one_of, real_number, whole_number
-from .._divergence import less_self_values
+from .._algorithms.averages import Averaging, Effort, initial_barycenters, sharpened, stated_or_median_length
+from .._algorithms.divergence import less_self_values
+from .._core.arrays import Array, Series, to_host
+from .._core.batch import Batch
+from .._core.checks import one_of, real_number, whole_number
+from .._core.job import Layout
+from .._core.progress import progress_bar
+from .._engine.call import Call
 from .._input.calls import Caller, opened
 from .._input.given import Given
 from .._input.per_series import read_weights
 from .._input.series import matched_to, read_collection
-from .._job import Layout
-from .._progress import progress_bar
 from ._base import SeriesEstimator
 from ._lloyd import Clustering, assign, lloyd, seed_at_random, seed_plus_plus
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .._arrays import Array, namespace, to_host
+from .._core.arrays import Array, namespace, to_host
 
 
 class Geometry(Protocol):

@@ -8,14 +8,14 @@ from numpy.typing import DTypeLike
 from scipy.spatial.distance import pdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._arrays import Array, Series
-from .._checks import one_of
-from .._docs import documented
-from .._dtw.warping import SlackOption, describe_dtw
-from .._gak import describe_gak
+from .._algorithms.pairwise.blocks import Blocks, Pairwise
+from .._algorithms.pairwise.matrix import filled
+from .._api.docs import documented
+from .._api.gak import describe_gak
+from .._core.arrays import Array, Series
+from .._core.checks import one_of
 from .._input.given import Given
-from .._tiles.matrix import filled
-from .._tiles.tiling import Pairwise, Tiling
+from .._measures.dtw import SlackOption, describe_dtw
 from ._base import KeepingEstimator
 
 _SAMPLED_POINTS = 1000
@@ -80,12 +80,12 @@ class _AgainstTraining(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Keepin
         """From the series that are kept."""
 
     def _learn(self, given: Given) -> None:
-        self._keep_in_blocks(given)
+        self._keep_in_chunks(given)
         self._choose_options()
         self._describe(self._kept_points.dtype)  # which checks the options
 
     def _matrix(self, x: Given, y: Given) -> Array:
-        return filled(Tiling(x, y, self._options(), self._describe), progress=self.progress)
+        return filled(Blocks(x, y, self._options(), self._describe), progress=self.progress)
 
 
 @documented

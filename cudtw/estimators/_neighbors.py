@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._arrays import Array, Series, to_host
-from .._checks import flag, one_of, whole_number
-from .._docs import documented
-from .._dtw.nearest import nearest
-from .._dtw.radius import losses_by_radius
-from .._dtw.warping import SlackOption, Warping
+from .._algorithms.neighbors import nearest
+from .._algorithms.pairwise.blocks import Blocks
+from .._algorithms.radius import losses_by_radius
+from .._api.docs import documented
+from .._core.arrays import Array, Series, to_host
+from .._core.checks import flag, one_of, whole_number
+from .._core.job import Layout
 from .._input.calls import opened
 from .._input.given import Given
-from .._job import Layout
-from .._tiles.tiling import Tiling
+from .._measures.dtw import SlackOption, Warping
 from ._base import KeepingEstimator
 from ._targets import Scoring, read_labels, read_targets
 
@@ -73,7 +73,7 @@ class _Neighbors(KeepingEstimator):
             warping = self._warping(0 if is_auto else radius)
             if not callable(self.weights) and one_of(self.weights, "weights", "uniform", "distance") == "distance":
                 warping.require_distances('weights="distance"')
-            self._keep_in_blocks(given)
+            self._keep_in_chunks(given)
             self.sakoe_chiba_radius_ = self._best_radius(given, k) if is_auto else radius
         return self
 
@@ -101,10 +101,10 @@ class _Neighbors(KeepingEstimator):
         if k > (most := self.n_samples_fit_ - (X is None)):
             raise ValueError(f"n_neighbors={k} is more than the {most} training series that can be neighbours.")
         pairwise = self._warping(self.sakoe_chiba_radius_).pairwise
-        tiling = Tiling(kept if X is None else self._read_new(X), kept, self._options(), lambda dtype: pairwise)
-        distances, indices = nearest(tiling, k, self.progress)
-        with tiling.engine.activated():
-            distances, indices = map(tiling.caller.moved, (distances, indices))
+        blocks = Blocks(kept if X is None else self._read_new(X), kept, self._options(), lambda dtype: pairwise)
+        distances, indices = nearest(blocks, k, self.progress)
+        with blocks.engine.activated():
+            distances, indices = map(blocks.caller.moved, (distances, indices))
         return (distances, indices) if with_distances else indices
 
     def _read_targets(self, y: Any, given: Given) -> np.ndarray:
@@ -147,7 +147,7 @@ class DTWNeighborsClassifier(Scoring, ClassifierMixin, _Neighbors):
     """Classifies a series by the vote of the training series with the least `dtw` to it.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. A tied vote goes to
-    the first of ``classes_``. The distances are computed a tile at a time, and only the nearest are kept.
+    the first of ``classes_``. The distances are computed a block at a time, and only the nearest are kept.
 
     Parameters
     ----------
@@ -213,7 +213,7 @@ class DTWNeighborsRegressor(Scoring, MultiOutputMixin, RegressorMixin, _Neighbor
     """Predicts the mean target of the training series with the least `dtw` to a series.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. The distances are
-    computed a tile at a time, and only the nearest are kept.
+    computed a block at a time, and only the nearest are kept.
 
     Parameters
     ----------

@@ -8,15 +8,15 @@ from numpy.typing import DTypeLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 
-from .._arrays import Array, Series
-from .._averages import stated_or_median_length
-from .._checks import one_of, whole_number
-from .._docs import documented
+from .._algorithms.averages import stated_or_median_length
+from .._api.docs import documented
+from .._core.arrays import Array, Series
+from .._core.checks import one_of, whole_number
+from .._core.limits import MAX_LENGTH
 from .._input.batches import as_batch
 from .._input.calls import Caller
 from .._input.devices import home_engine
 from .._input.given import Given, common_dtype
-from .._limits import MAX_LENGTH
 from ._base import SeriesEstimator
 from ._changes import changed, resampled, standardized, to_unit_range, without_gaps
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.svm import SVC
 
-from .._arrays import Array, Series, to_host
-from .._checks import one_of, whole_number
-from .._docs import documented
+from .._api.docs import documented
+from .._core.arrays import Array, Series, to_host
+from .._core.checks import one_of, whole_number
 from .._input.given import Given
 from .._input.per_series import read_weights
 from ._signature_base import SignatureEstimator

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .._arrays import Array, to_host
-from .._call import Call
-from .._checks import flag, one_of, picked
+from .._core.arrays import Array, to_host
+from .._core.checks import flag, one_of, picked
+from .._core.job import Layout, RbfIncrements
+from .._engine.call import Call
 from .._input.calls import Caller, opened
 from .._input.given import Given
-from .._job import Layout, RbfIncrements
-from .._signature.kernel import KernelOptions, SignatureKernel
-from .._signature.values import auto_values, kernel_values, quickly_normalized
+from .._measures.signature.kernel import KernelOptions, SignatureKernel
+from .._measures.signature.values import auto_values, kernel_values, quickly_normalized
 from ._base import KeepingEstimator
 
 _SAMPLE_SIZE = 32

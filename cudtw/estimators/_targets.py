@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from .._arrays import Series
+from .._core.arrays import Series
 from .._input.arrays import read_array
 from .._input.given import Given
 from .._input.groups import by_key

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._arrays import running_starts
+from .._core.arrays import running_starts
 
 
 def duels(kernels: np.ndarray, counts: np.ndarray, coefficients: np.ndarray, intercepts: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ try:
 except ImportError as error:
     raise ImportError('cudtw.torch needs PyTorch: pip install ".[torch]" from the checkout of cudtw.') from error
 
-from .._public import publish
+from .._core.public import publish
 from ._align import align, align_series, align_series_alignment, expected_alignment
 from ._align_module import Align
 from ._ctc import ctc_loss

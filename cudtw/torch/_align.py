@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .._alignment.boundaries import Cells
-from .._alignment.steps import DEFAULT_STEPS, StepArguments
-from .._docs import documented
-from .._results import AlignmentAndValue
+from .._api.docs import documented
+from .._core.results import AlignmentAndValue
+from .._measures.alignment.boundaries import Cells
+from .._measures.alignment.steps import DEFAULT_STEPS, StepArguments
 from ._network_operators import STEPS, ByStep, step_inputs
 from ._reading import Lengths, Sizes, read_matrices, read_pairs
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._alignment.boundaries import Cells
-from .._alignment.steps import DEFAULT_STEPS, StepArguments, step_problem
-from .._checks import picked
-from .._docs import documented
+from .._api.docs import documented
+from .._core.checks import picked
+from .._measures.alignment.boundaries import Cells
+from .._measures.alignment.steps import DEFAULT_STEPS, StepArguments, step_problem
 from ._autograd import reduced
 from ._network_operators import STEPS, ByStep, plain_step_options, step_inputs
 from ._reading import Lengths, Sizes, checked_reduction, hold, read_matrices, read_pairs

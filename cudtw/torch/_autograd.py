@@ -1,4 +1,4 @@
-"""The ways back of a paired loss, whose gradients were computed on the way out."""
+"""The backward passes of a paired loss, whose gradients were computed on the forward pass."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._gradients import Wanted
+from .._algorithms.gradients import Wanted
 from . import _weighing
 from ._inputs import DIFFERENTIABLE, GRADIENTS, Inputs, by_pair
 
@@ -62,7 +62,7 @@ class Gradients(torch.autograd.Function):
 
 
 class _Curved(torch.autograd.Function):
-    """The Hessian is symmetric, so this is its own way back to the tangents."""
+    """The Hessian is symmetric, so this is its own backward pass to the tangents."""
 
     @staticmethod
     def forward(ctx: Any, curvature: Curvature, inputs: Inputs, wanted: Wanted, *tangents: Tensor | None) -> Results:
@@ -99,7 +99,7 @@ def weighted(ctx: Any, upstream: Tensor | None, reduction: str = "none") -> list
     if builds_graph:
         wanted = (each if wants else None for each, wants in zip(saved, Inputs.wanted(needs), strict=False))
         saved[:GRADIENTS] = Gradients.apply(ctx.second, *wanted, *saved[GRADIENTS:])
-    # The stored gradients of a spoilt pair are finite. They become NaN unless the caller has left that pair out.
+    # The stored gradients of an invalid pair are finite. They become NaN unless the caller has left that pair out.
     weights = torch.where(torch.logical_and(poison, upstream), poison, upstream)
     return in_inputs(saved[:GRADIENTS], saved[GRADIENTS:], needs, weights)
 

@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from .._arrays import Array
-from .._cpu.engine import CpuEngine
-from .._cuda.finding import import_cupy
-from .._cuda.recording import Recording
-from .._cuda.runtime import Gpu, open_gpu
-from .._engine import Engine
+from .._core.arrays import Array
+from .._engine.cpu.engine import CpuEngine
+from .._engine.cuda.finding import import_cupy
+from .._engine.cuda.recording import Recording
+from .._engine.cuda.runtime import Gpu, open_gpu
+from .._engine.protocol import Engine
 from .._input.devices import home_engine
 
 TO_NUMPY: dict[torch.dtype, np.dtype] = {
@@ -44,7 +44,7 @@ def is_transformed() -> bool:
 
 
 def is_readable(upstream: Tensor) -> bool:
-    """Whether a way back may take these weights from their memory."""
+    """Whether a backward pass may take these weights from their memory."""
     if is_watched((upstream,)) or forward_ad.unpack_dual(upstream).tangent is not None:
         return False
     try:
@@ -107,7 +107,7 @@ def _on_gpu(like: Tensor) -> Iterator[Engine]:
     def allocate(size: int) -> Any:
         return _pointer(like.new_empty(size, dtype=torch.uint8))
 
-    # CuPy's device, stream and allocator belong to the thread, and torch runs the way back in another.
+    # CuPy's device, stream and allocator belong to the thread, and torch runs the backward pass in another.
     engine, stream = home_engine(like.get_device()), _cupy_stream(like.get_device(), current_stream(like))
     with engine.activated(), stream, _cupy().cuda.using_allocator(allocate):
         yield engine

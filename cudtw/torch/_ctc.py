@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._alignment import ctc
-from .._checks import whole_number
-from .._gradients import Wanted
+from .._algorithms.gradients import Wanted
+from .._core.checks import whole_number
+from .._measures.alignment import ctc
 from . import _bridge
 from ._autograd import Results
 from ._inputs import Inputs

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._costs import LEAST_LOG
-from .._gradients import Wanted
+from .._algorithms.gradients import Wanted
+from .._measures.costs import LEAST_LOG
 from ._autograd import Results
 from ._inputs import Inputs
 
@@ -15,7 +15,7 @@ _PADDING = 0.5  # within every cost's domain
 
 
 def _costs(cost: str, x: Tensor, y: Tensor) -> Tensor:
-    """The twins of cudtw/_costs.py, from float64 points. Only "l1" and "euclidean" hold a number for each channel."""
+    """The costs, from float64 points. Only "l1" and "euclidean" hold a number for each channel."""
     if cost == "bce":
         logs = (part.clamp(min=math.exp(LEAST_LOG)).log() for part in (x, 1 - x))
         return -(torch.cat(list(logs), dim=2) @ torch.cat([y, 1 - y], dim=2).mT)
@@ -56,7 +56,7 @@ def curvature(on_costs: Any, inputs: Inputs, tangents: Results, wanted: Wanted) 
             (torch.arange(side.shape[1], device=side.device) < _lengths(side, own, side.device)[:, None])[:, :, None]
             for side, own in zip(series, lengths, strict=True)
         ]
-        # A spoilt pair's tangents are NaN or 0, and its results must be the same.
+        # An invalid pair's tangents are NaN or 0, and its results must be the same.
         clean = (side.where(mask & side.isfinite(), _PADDING) for side, mask in zip(points, inside, strict=True))
         costs = _costs(inputs.options.cost, *clean)
         matrices = inputs._replace(x=costs.detach().to(dtype), y=None, x_lengths=sizes, y_lengths=None)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._call import as_budget
-from .._cuda.catalogue import is_aligned
-from .._gradients import Wanted
-from .._job import Layout, Measure
-from .._limits import MAX_LENGTH
-from .._replays import Padded, Replay, recorded
+from .._algorithms.gradients import Wanted
+from .._algorithms.replays import Padded, Replay, recorded
+from .._core.job import Layout, Measure
+from .._core.limits import MAX_LENGTH
+from .._engine.call import as_budget
+from .._engine.cuda.costs import is_aligned
 from . import _bridge
 from ._inputs import GRADIENTS, Inputs, only_nan
 

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._arrays import Array
-from .._call import Call, as_budget
-from .._gradients import Wanted
+from .._algorithms.gradients import Wanted
+from .._core.arrays import Array
+from .._core.job import Layout
+from .._engine.call import Call, as_budget
 from .._input.batches import COSTS, MatrixKind, as_batch, as_matrices
 from .._input.given import Given
-from .._job import Layout
 from . import _bridge
 from ._bridge import as_array, as_tensor
 from ._reading import refuse_in_graph
@@ -87,7 +87,7 @@ class Inputs(NamedTuple):
     def paired_results(
         self, values: Array, gradients: list[Array], infinity_sign: int = 0
     ) -> tuple[Tensor | None, ...]:
-        """Each pair's value; 0, or NaN if the pair is spoilt; and the gradients that are `Wanted`.
+        """Each pair's value; 0, or NaN if the pair is invalid; and the gradients that are `Wanted`.
 
         An infinity of this sign is a result, unless the cast to the inputs' type made it: there is no path.
         """

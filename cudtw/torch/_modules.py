@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._checks import flag, picked
-from .._docs import documented
-from .._signature.kernel import DEFAULT_RTOL, KernelOptions
+from .._api.docs import documented
+from .._core.checks import flag, picked
+from .._measures.signature.kernel import DEFAULT_RTOL, KernelOptions
 from . import _signature, _signature_operators
 from ._autograd import reduced
 from ._reading import Lengths, checked_reduction, hold

@@ -6,10 +6,23 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor
 
-from .._alignment.sequences import SequenceOptions, gap_names, parameter_places, sequence_options, sequence_problem
-from .._alignment.steps import StepArguments, StepOptions, read_steps, require_cell_weights, step_options, step_problem
+from .._core.results import MatrixValueAndGrad
 from .._input.batches import COSTS, SCORES
-from .._results import MatrixValueAndGrad
+from .._measures.alignment.sequences import (
+    SequenceOptions,
+    gap_names,
+    parameter_places,
+    sequence_options,
+    sequence_problem,
+)
+from .._measures.alignment.steps import (
+    StepArguments,
+    StepOptions,
+    read_steps,
+    require_cell_weights,
+    step_options,
+    step_problem,
+)
 from ._inputs import Inputs, by_pair
 from ._networks import NetworkFamily
 from ._reading import read_limits, read_matrices, read_parameter, read_parameters, read_text

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._alignment.solving import Problem, gradients_of, marks_of, values_of, with_cell_weights
-from .._arrays import Array
-from .._call import Call
-from .._gradients import Wanted
+from .._algorithms.gradients import Wanted
+from .._core.arrays import Array
+from .._core.job import GivenMatrix, Layout, Measure
+from .._engine.call import Call
 from .._input.batches import COSTS, MatrixKind
-from .._job import GivenMatrix, Layout, Measure
+from .._measures.alignment.solving import Problem, gradients_of, marks_of, values_of, with_cell_weights
 from . import _dense, _direct
 from ._autograd import Gradients, Paired, Results, in_inputs, refusal
 from ._bridge import as_array, as_tensor, is_transformed
@@ -62,7 +62,7 @@ class Networks:
         return self.along(inputs, wanted, **tables)
 
     def along(self, inputs: Inputs, wanted: Wanted, **tangents: Tensor | None) -> Results:
-        """The gradients of the derivative along the tangents. A spoilt pair gets NaN, unless its tangents are 0."""
+        """The gradients of the derivative along the tangents. An invalid pair gets NaN, unless its tangents are 0."""
         results: Any = self.run(inputs, wanted, **tangents)
         is_used = sum(tangent.flatten(1).any(1) for tangent in tangents.values() if tangent is not None) > 0
         poison = results[1].where(is_used, 0)

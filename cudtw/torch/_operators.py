@@ -1,6 +1,6 @@
 """The operators that torch's dispatcher, autograd and compiler see.
 
-A paired loss computes its gradients in the forward call, so no tape outlives that call and the way back is one
+A paired loss computes its gradients in the forward call, so no tape outlives that call and the backward pass is one
 product. All pairs would need a gradient for each pair, so they sweep again once their weights are known.
 """
 
@@ -11,7 +11,7 @@ from typing import Any, get_type_hints
 import torch
 from torch import Tensor
 
-from .._gradients import Wanted
+from .._algorithms.gradients import Wanted
 from ._autograd import Curvature, Paired, Results, SecondOrder, reduced, refuse, weighted
 from ._bridge import is_readable, is_watched
 from ._inputs import DIFFERENTIABLE, GRADIENTS, TENSORS, Inputs
@@ -29,7 +29,7 @@ class Operators:
     """Those of one family, from its options' named tuple and what each does on real tensors.
 
     `paired` gives `Inputs.paired_results`; without y, its x is a batch of matrices. `all_pairs` has the values and
-    their way back; without y, its x is compared with itself. If it is asked to, the first also gives the second
+    their backward pass; without y, its x is compared with itself. If it is asked to, the first also gives the second
     a memo: two float64 matrices, each with a row and a column more than the values. Otherwise that is None.
     """
 
@@ -137,15 +137,15 @@ class _AllPairs(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Tensor:
-        """The inputs, whether to keep a memo, and the functions for both ways."""
-        (*tensors, ctx.options, memoizes, run, ctx.way_back), ctx.is_eager = arguments, True
+        """The inputs, whether to keep a memo, and the functions for both passes."""
+        (*tensors, ctx.options, memoizes, run, ctx.backward_pass), ctx.is_eager = arguments, True
         matrix, memo = run(Inputs._make((*tensors, ctx.options)), memoizes)
         ctx.save_for_backward(*tensors, memo)
         return matrix
 
     @staticmethod
     def backward(ctx: Any, *cotangent: Tensor) -> Any:
-        return ctx.way_back(ctx, *cotangent)
+        return ctx.backward_pass(ctx, *cotangent)
 
 
 def wanted_by(inputs: Inputs) -> Wanted:

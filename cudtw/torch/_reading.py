@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.autograd import forward_ad
 
-from .._arrays import to_host
-from .._checks import flag, one_of, real_number, whole_number
+from .._core.arrays import to_host
+from .._core.checks import flag, one_of, real_number, whole_number
+from .._core.limits import require_pairs, require_shape
 from .._input.arrays import read_array
 from .._input.series import require_same_channels
-from .._limits import require_pairs, require_shape
 
 Lengths: TypeAlias = Tensor | Sequence[int] | None
 Sizes: TypeAlias = Tensor | Sequence[Sequence[int]] | None

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .._docs import documented
-from .._results import MatrixValueAndGrad
+from .._api.docs import documented
+from .._core.results import MatrixValueAndGrad
 from ._network_operators import score_gradients, score_values
 from ._reading import Sizes
 

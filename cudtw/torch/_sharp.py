@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .._docs import documented
+from .._api.docs import documented
 from ._reading import Lengths, read_number, read_pairs
 from ._soft_dtw import loss_inputs
 from ._soft_dtw_operators import OPERATORS, SHARP, TEMPORAL

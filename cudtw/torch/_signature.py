@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._checks import picked
-from .._docs import documented
+from .._api.docs import documented
+from .._core.checks import picked
 from .._input.calls import require_second_sample
-from .._signature import statistics
-from .._signature.coarseness import warn_if_coarse
-from .._signature.kernel import NO_GRADIENT, KernelOptions
+from .._measures.signature import statistics
+from .._measures.signature.coarseness import warn_if_coarse
+from .._measures.signature.kernel import NO_GRADIENT, KernelOptions
 from ._inputs import Inputs
 from ._operators import wanted_by
 from ._reading import Lengths, read_collections, read_flag, read_matrices, read_pairs

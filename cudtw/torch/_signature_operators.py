@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor
 
-from .._checks import picked
-from .._gradients import Wanted
+from .._algorithms.gradients import Wanted
+from .._core.checks import picked
+from .._core.job import Layout, Measure
 from .._input.batches import STATIC_GRAMS
-from .._job import Layout, Measure
-from .._signature.gradients import kernel_gradients, static_gram_gradients
-from .._signature.kernel import KernelOptions, SignatureKernel
-from .._signature.values import kernel_values, values_and_memo
+from .._measures.signature.gradients import kernel_gradients, static_gram_gradients
+from .._measures.signature.kernel import KernelOptions, SignatureKernel
+from .._measures.signature.values import kernel_values, values_and_memo
 from . import _direct
 from ._autograd import Results
 from ._bridge import as_array, as_tensor

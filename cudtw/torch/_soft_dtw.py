@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._docs import documented
+from .._api.docs import documented
 from ._inputs import Inputs
 from ._reading import Lengths, read_collections, read_pairs, read_parameter
 from ._soft_dtw_operators import OPERATORS, repeated

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._alignment.sharp import soft_dtw_problem
-from .._alignment.solving import Problem
-from .._gradients import Wanted
-from .._graph import Tangent
-from .._job import Layout, Measure, SoftMin, gamma_range
-from .._loss import Loss, as_loss, divided, loss_gradients, loss_values, loss_vjp
+from .._algorithms.gradients import Wanted
+from .._core.graph import Tangent
+from .._core.job import Layout, Measure, SoftMin, gamma_range
+from .._measures.alignment.sharp import soft_dtw_problem
+from .._measures.alignment.solving import Problem
+from .._measures.soft_dtw import Loss, as_loss, divided, loss_gradients, loss_values, loss_vjp
 from . import _direct
 from ._autograd import Paired, Results
 from ._bridge import as_array, as_tensor, is_watched

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._loss import Loss, as_loss
+from .._measures.soft_dtw import Loss, as_loss
 from ._reading import read_flag, read_limits, read_text
 
 

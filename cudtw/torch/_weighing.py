@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._cuda.arguments import StoredGradient, WeighArguments
-from .._cuda.catalogue import real_name
-from .._cuda.recording import Recording, placeholder
+from .._engine.cuda.arguments import StoredGradient, WeighArguments
+from .._engine.cuda.costs import real_name
+from .._engine.cuda.recording import Recording, placeholder
 from . import _bridge
 
 _WEIGHED_BY_A_WARP = 256  # as in kernels/weighing.cu

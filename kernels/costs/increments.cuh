@@ -75,7 +75,7 @@ template <class Cells, class Kernel> struct StaticIncrements : Cells {
             Real values[ROW_VALUES];
 #pragma unroll
             for (int v = 0; v < ROW_VALUES; ++v) values[v] = __ldg(kernel.source(0, v));
-            kernel.reach(Group(WARP), 0, 0, OUT);
+            kernel.reach(Group(WARP), 0, 0, FORWARD);
             differences(0, values, previous);
         }
     }

@@ -61,8 +61,8 @@ template <class Real> __device__ inline int weight_offset(const SweepArguments& 
     return column * sizeof(Real) % SECTOR_BYTES * int(job.store.skew) / SECTOR_BYTES;
 }
 
-// The way back replaces the costs with the weights that the tiled gradient needs. It skews them as the lanes' rows are
-// skewed, so that a step writes whole sectors; the costs that they overwrite have been used.
+// The backward pass replaces the costs with the weights that the tiled gradient needs. It skews them as the lanes' rows
+// are skewed, so that a step writes whole sectors; the costs that they overwrite have been used.
 template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K>, RowByRow {
     static constexpr int SIDE_BY_SIDE = PIECE_OF<Real, K>;
     Real* const cells;
@@ -72,7 +72,7 @@ template <class Term, class Real, int K> struct StoredCosts : ReadCosts<Real, K>
     __device__ Real* source(int row, int k) const { return cells + Index(row) * WARP * K + k; }
 
     struct Gradient : ReadCosts<Real, K>::Gradient {
-        static constexpr bool READS_ROWS = Term::WEIGHS_BY_COST;
+        static constexpr bool READS_ROWS = Term::SCALES_BY_COST;
         Real* const cells;
 
         __device__ Gradient(const SweepArguments& job, const Pair&, const Strip& strip, const StoredCosts& costs)

@@ -38,7 +38,7 @@ template <class Real, class Term, int COUNT, int STRIDE> struct PointTiles {
     __device__ __forceinline__ void reach(const Group& group, int first, int last, Direction direction) {
         first = min(max(first, 0), last_row), last = min(max(last, 0), last_row);
         if (!group.any(first < top || last >= top + ROWS)) return;
-        top = direction == OUT ? first : max(last - ROWS + 1, 0);
+        top = direction == FORWARD ? first : max(last - ROWS + 1, 0);
         compute();
     }
 

@@ -48,7 +48,7 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowBy
     }
 
     // From the derivatives in the sums for the last OWN points, of which the first has the number `first`.
-    // Sums over rows stay in registers. Sums over columns travel leftward with the mass.
+    // Sums over rows stay in registers. Sums over columns travel leftward with the adjoint.
     template <int OWN> struct Gradient {
         struct RowSums {
             Real sums[CHANNELS];

@@ -11,7 +11,7 @@ template <class Real> struct Slopes {
 
 struct SumOfTerms {
     static constexpr int REACH = 0, FACTOR = 1;
-    static constexpr bool WEIGHS_BY_COST = false;
+    static constexpr bool SCALES_BY_COST = false;
     // What is taken from a point and the one after it.
     template <class Real> __device__ static Real of(Real point, Real) { return point; }
     template <class Real> __device__ static Real finish(Real sum) { return sum; }
@@ -33,7 +33,7 @@ struct HalfSquaredEuclidean : SquaredEuclidean {
 // Between equal points its gradient is 0, as is that of the next.
 struct Euclidean : SquaredEuclidean {
     static constexpr int FACTOR = 1;
-    static constexpr bool WEIGHS_BY_COST = true;
+    static constexpr bool SCALES_BY_COST = true;
     template <class Real> __device__ static Real finish(Real sum) { return sqrt(sum); }
     template <class Real> __device__ static Real weight(Real derivative, Real cost) {
         return cost > 0 ? derivative * (1 / cost) : 0;

@@ -22,7 +22,7 @@ template <class Number, Stencil STENCIL, bool LONG> struct Goursat : RuleDefault
     using Record = Real;  // the derivative of the cell's third of the rise in its cost
     static constexpr bool SPLITS_BY_COST = true;
 
-    // The way back sums small terms up each column, and those sums along each row. Terms of unlike size stay apart
+    // The backward pass sums small terms up each column, and those sums along each row. Terms of unlike size stay apart
     // until they are needed: the seed would swallow the last column's, and a column's sum those in z^2.
     struct FromBelow {
         Real seed, of_column, fresh;

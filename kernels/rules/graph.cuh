@@ -1,4 +1,4 @@
-// A cell's nodes and edges as types. cudtw/_graph.py says what each field means.
+// A cell's nodes and edges as types. cudtw/_core/graph.py says what each field means.
 #pragma once
 #include "minimums.cuh"
 
@@ -36,7 +36,7 @@ template <int index, int offset, bool pinned, bool passes, class... Edges> struc
     static constexpr bool PASSES = passes;
     template <Gate GATE> static constexpr bool HAS = ((Edges::GATE == GATE) || ...);
     static constexpr bool STARTS_WITH_TURN = ((Edges::INDEX == 0 && Edges::GATE == Gate::TURN) || ...);
-    static constexpr bool WEIGHS = ((Edges::WEIGHT == Weight::PARAMETER || Edges::WEIGHT == Weight::CELL) || ...);
+    static constexpr bool HAS_WEIGHTS = ((Edges::WEIGHT == Weight::PARAMETER || Edges::WEIGHT == Weight::CELL) || ...);
 };
 
 // `recorded` numbers make a cell's record.
@@ -51,5 +51,5 @@ struct Graph : List<Nodes...> {
     template <Gate GATE> static constexpr bool HAS = (Nodes::template HAS<GATE> || ...);
     static constexpr int TURNING_NODES = (int(Nodes::STARTS_WITH_TURN) + ...);
     static constexpr bool LAST_TURNS = ((Nodes::STARTS_WITH_TURN && Nodes::INDEX + 1 == sizeof...(Nodes)) || ...);
-    static constexpr bool WEIGHS = (Nodes::WEIGHS || ...);
+    static constexpr bool HAS_WEIGHTS = (Nodes::HAS_WEIGHTS || ...);
 };

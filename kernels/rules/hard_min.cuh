@@ -26,9 +26,9 @@ template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
     }
 
     __device__ Flow split(Record record, Real below, Real right) const {
-        const Real mass = below + right;
-        const auto share = [&](Step step) { return record == step ? mass : 0; };
-        return {share(Step::UP), share(Step::LEFT), share(Step::DIAG), mass};
+        const Real adjoint = below + right;
+        const auto share = [&](Step step) { return record == step ? adjoint : 0; };
+        return {share(Step::UP), share(Step::LEFT), share(Step::DIAG), adjoint};
     }
     __device__ Real gamma_slope(Record) const { return 0; }
 

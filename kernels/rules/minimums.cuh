@@ -67,7 +67,7 @@ __device__ __forceinline__ Choice<Number, COUNT> sparse_choice(const Number (&le
 }
 
 // How a node's choice is made and taped. Totals are doubles, so that leads keep their digits on any length of path.
-// cudtw/_cuda/networks.py counts the same records.
+// cudtw/_engine/cuda/networks.py counts the same records.
 //
 // Each candidate after the first challenges the least so far. Only the losers of those rounds need a lead.
 template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {

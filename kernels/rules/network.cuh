@@ -1,4 +1,4 @@
-// Every alignment that cudtw/_graph.py can describe. A cell has a few nodes, and each node's total is a minimum
+// Every alignment that cudtw/_core/graph.py can describe. A cell has a few nodes, and each node's total is a minimum
 // over its edges of:  an earlier node's total + weight * cost + penalty.  +inf means no path.
 // With a tangent, every number is a dual and the value is the derivative along that tangent.
 #pragma once
@@ -10,7 +10,7 @@
 template <class Real, class Graph> struct Network : RuleDefaults {
     static constexpr int NODES = Graph::COUNT, LAST = NODES - 1, PARAMETERS = Graph::PARAMETERS;
     static constexpr bool DUAL = Graph::TANGENT != Tangent::NONE, KNOWS_CELLS = true, SCALES_SEED = Graph::LISTED_ENDS;
-    static constexpr bool SPLITS_BY_COST = Graph::WEIGHS && (Graph::SUMS || Graph::REPORT == Report::WEIGHTS);
+    static constexpr bool SPLITS_BY_COST = Graph::HAS_WEIGHTS && (Graph::SUMS || Graph::REPORT == Report::WEIGHTS);
     // A turn has a share in one cell of each column, so that is kept for the column and not taped for every cell.
     static constexpr bool RECORDS_COLUMNS = Graph::TURNING_NODES == 1 && Graph::MINIMUM != Minimum::HARD;
     using Totals = NumberOf<double, DUAL>;
@@ -24,18 +24,18 @@ template <class Real, class Graph> struct Network : RuleDefaults {
     struct Record {
         Number numbers[Graph::RECORDED];
     };
-    struct Mass {
+    struct Adjoint {
         Number last_first[NODES];  // the seed goes into the first
 
         __device__ Number& operator[](int node) { return last_first[LAST - node]; }
-        __device__ __forceinline__ Mass operator+(Mass other) const {
+        __device__ __forceinline__ Adjoint operator+(Adjoint other) const {
 #pragma unroll
             for (int node = 0; node < NODES; ++node) other.last_first[node] = last_first[node] + other.last_first[node];
             return other;
         }
     };
     struct Flow {
-        Mass up, left, diag;
+        Adjoint up, left, diag;
         Real cost;
     };
 
@@ -120,11 +120,11 @@ template <class Real, class Graph> struct Network : RuleDefaults {
             return here;
         }
 
-        __device__ __forceinline__ Flow split(Place place, const Record& record, const Mass& below, const Mass& right,
-                                              Real cost = 0) {
+        __device__ __forceinline__ Flow split(Place place, const Record& record, const Adjoint& below,
+                                              const Adjoint& right, Real cost = 0) {
             const Cell cell = cell_at(place, cost);
-            Mass here = below + right;
-            Flow flow = {no_mass(), no_mass(), no_mass()};
+            Adjoint here = below + right;
+            Flow flow = {no_adjoint(), no_adjoint(), no_adjoint()};
             Number in_cost = -0.f, marks = -0.f;
             if constexpr (Graph::LISTED_ENDS) {
                 if (const Index end = tables.ends.find(cell.i, strip.column + cell.k, n, m); end >= 0) {
@@ -134,17 +134,18 @@ template <class Real, class Graph> struct Network : RuleDefaults {
             }
             Graph::backwards([&](auto node) {
                 using Node = decltype(node);
-                Number shares[Node::COUNT], mass = here[Node::INDEX], pinned = 0;
+                Number shares[Node::COUNT], adjoint = here[Node::INDEX], pinned = 0;
                 Node::each([&](auto edge) {
                     using Edge = decltype(edge);
-                    if (Edge::INDEX == Node::CHOICES && is_open<Edge>(cell)) pinned = mass, mass = 0;
+                    if (Edge::INDEX == Node::CHOICES && is_open<Edge>(cell)) pinned = adjoint, adjoint = 0;
                 });
                 const Number in_gamma = recall<Node>(cell, record.numbers + Node::OFFSET, shares);
-                if constexpr (Graph::SUMS && Node::CHOICES > 1) add_to_sum(0, oriented(mass * in_gamma));
+                if constexpr (Graph::SUMS && Node::CHOICES > 1) add_to_sum(0, oriented(adjoint * in_gamma));
                 Node::each([&](auto edge) {
                     using Edge = decltype(edge);
-                    Number part = Edge::INDEX == Node::CHOICES ? pinned : mass;
-                    if constexpr (Node::CHOICES > 1 && Edge::INDEX < Node::CHOICES) part = mass * shares[Edge::INDEX];
+                    Number part = Edge::INDEX == Node::CHOICES ? pinned : adjoint;
+                    if constexpr (Node::CHOICES > 1 && Edge::INDEX < Node::CHOICES)
+                        part = adjoint * shares[Edge::INDEX];
                     if constexpr (Edge::SOURCE != Source::ORIGIN) {
                         Number& earlier = by_source<Edge>(flow.up, flow.left, flow.diag, here)[Edge::NODE];
                         earlier = earlier + part;
@@ -282,10 +283,10 @@ private:
     }
 
     // Adding to -0 takes no instruction.
-    __device__ __forceinline__ static Mass no_mass() {
-        Mass mass;
+    __device__ __forceinline__ static Adjoint no_adjoint() {
+        Adjoint adjoint;
 #pragma unroll
-        for (int node = 0; node < NODES; ++node) mass[node] = -0.f;
-        return mass;
+        for (int node = 0; node < NODES; ++node) adjoint[node] = -0.f;
+        return adjoint;
     }
 };

@@ -26,7 +26,7 @@ template <> struct ScaledSum<float, double> {
 template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum : RuleDefaults {
     using State = ScaledSum<Real, Depth>;
     // The probabilities of the steps up and left. A likely step is left out and recovered as the rest,
-    // so mass is conserved and a forbidden step gets exactly 0. Minus the diagonal's takes its place.
+    // so adjoint is conserved and a forbidden step gets exactly 0. Minus the diagonal's takes its place.
     struct alignas(2 * sizeof(Real)) Record {
         Real up, left;
     };
@@ -67,14 +67,14 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum : RuleD
     }
 
     __device__ Flow split(Record record, Real below, Real right) const {
-        const Real mass = below + right;
+        const Real adjoint = below + right;
         const Real first = fabs(record.up), second = fabs(record.left), rest = 1 - (first + second);
         const bool omit_up = sign_bit(record.up), omit_left = sign_bit(record.left);
-        return {rounded_product(mass, omit_up ? rest : first), rounded_product(mass, omit_left ? rest : second),
-                rounded_product(mass, omit_up     ? first
+        return {rounded_product(adjoint, omit_up ? rest : first), rounded_product(adjoint, omit_left ? rest : second),
+                rounded_product(adjoint, omit_up     ? first
                                       : omit_left ? second
                                                   : rest),
-                mass};
+                adjoint};
     }
 
     // The derivative of the cell's soft minimum in gamma: the sum of p log p over its steps.

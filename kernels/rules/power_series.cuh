@@ -134,7 +134,7 @@ private:
         }
     }
 
-    // The transpose of `cross`: the mass of an edge, from those of the edge opposite it and of the other one.
+    // The transpose of `cross`: the adjoint of an edge, from those of the edge opposite it and of the other one.
     __device__ __forceinline__ static FromRight uncross(const FromRight& opposite, const FromRight& other,
                                                         const Edge& powers) {
         const Powers at_one(1);

@@ -2,7 +2,7 @@
 #pragma once
 #include "../job.cuh"
 
-// Where a cell's mass goes on the way back, and the derivative in that cell's cost.
+// Where a cell's adjoint goes in the backward pass, and the derivative in that cell's cost.
 template <class Real, class Up = Real, class Left = Real> struct Flows {
     Up up;
     Left left;
@@ -19,7 +19,7 @@ struct RuleDefaults {
     static constexpr bool ALTERNATES = false;      // whether `step` takes the lane's column last
     // Whether it must know where a cell is. Then `step` and `split` are those of its InStrip, and take its Place first.
     static constexpr bool KNOWS_CELLS = false;
-    // Whether that has `column_records` too, for the way back. Without a band, they are from the last row.
+    // Whether that has `column_records` too, for the backward pass. Without a band, they are from the last row.
     static constexpr bool RECORDS_COLUMNS = false;
     static constexpr int LAST_ROW_BYTES = 0;  // at the end of a state, which only that row then takes from the left
     template <int K, bool BANDED> struct InStrip {
@@ -29,6 +29,6 @@ struct RuleDefaults {
 
     // What is reported of the last cell. A field that this clears need not stay in a register for each column.
     template <class State> __device__ static const State& reportable(const State& last) { return last; }
-    // Of the value in the last cell's state. The way back starts from it.
+    // Of the value in the last cell's state. The backward pass starts from it.
     template <class State> __device__ double slope(const State&) const { return 1; }
 };

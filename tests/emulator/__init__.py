@@ -1,4 +1,4 @@
-"""A stand-in for `cudtw._cuda.runtime.Gpu` that runs the same kernels and plans on the host, through g++."""
+"""A stand-in for `cudtw._engine.cuda.runtime.Gpu` that runs the same kernels and plans on the host, through g++."""
 
 import ctypes
 import functools
@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cudtw._cuda.arguments import SweepArguments
-from cudtw._cuda.runtime import Properties
-from cudtw._cuda.source import joined_source
+from cudtw._engine.cuda.arguments import SweepArguments
+from cudtw._engine.cuda.runtime import Properties
+from cudtw._engine.cuda.source import joined_source
 
 CACHE = Path(__file__).parents[2] / "build" / "emulator"
 FAILURES = {

@@ -1,0 +1,1 @@
+"""Tools that are written once, for any measure."""

@@ -1,0 +1,1 @@
+"""All pairs of two collections, a block at a time."""

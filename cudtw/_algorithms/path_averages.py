@@ -1,0 +1,84 @@
+"""DTW barycenter averaging, for many barycenters at a time."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.arrays import Array, running_starts, to_host
+from .._core.batch import Batch
+from .._core.job import Job, Layout, Measure
+from .._engine.call import Call, require_budget
+from .._measures.dtw import Warping
+from .averages import Effort, members_and_shares
+from .paths import best_paths, tracing
+
+_BYTES_FOR_A_POINT, _BYTES_FOR_A_VALUE = 64, 16  # of the indices and the sums of one pair
+
+
+class HardAveraging(NamedTuple):
+    warping: Warping
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], dtype: np.dtype) -> "HardAveraging":
+        return cls(Warping.of(options))
+
+    def costs(self, call: Call) -> Array:
+        return self.warping.totals(call)
+
+    def own_costs(self, call: Call, series: Batch) -> Array:
+        return call.engine.xp.zeros(series.size, call.dtype)
+
+    def resolution(self, call: Call, weights: np.ndarray) -> float:
+        return 1.0  # equal series cost nothing
+
+    def averages(self, call: Call, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort) -> Array:
+        (count, length, channels), measure = start.shape, self.warping.measure
+        if not self.warping.by_channel:
+            return _averages(call, measure, start, labels, weights, effort)
+        # Each channel of each barycenter is a problem of its own.
+        apart, labels = call.mapped(Batch.by_channel), (labels[:, None] * channels + np.arange(channels)).ravel()
+        start = start.transpose(0, 2, 1).reshape(-1, length, 1)
+        result = _averages(apart, measure, start, labels, weights.repeat(channels), effort)
+        return call.engine.xp.ascontiguousarray(result.reshape(count, channels, length).transpose(0, 2, 1))
+
+
+def _averages(
+    call: Call, measure: Measure, centers: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort
+) -> Array:
+    xp, count = call.engine.xp, len(centers)
+    members, shares = members_and_shares(call.x, labels, weights, count)
+    objectives, running = np.full(count, np.inf), np.ones(count, bool)
+    for _ in range(effort.max_iter):
+        if len(chosen := members[running[labels[members]]]) == 0:
+            break
+        pairs = call._replace(
+            x=Batch.stacked(centers).take(labels[chosen]), y=call.x.take(chosen), layout=Layout.PAIRED
+        )
+        limits = running_starts(np.bincount(labels[chosen], minlength=count))
+        totals, sums, counts = _matched(pairs, pairs.job(measure), call.engine.put(shares[chosen]), limits)
+        # A point that no path takes stays where it is.
+        counts = counts[:, :, None]
+        centers = xp.where(counts > 0, sums.reshape(centers.shape) / counts, centers).astype(call.dtype)
+        before, objectives = objectives, to_host(totals)[:, 0]
+        running &= before - objectives > effort.tol * objectives
+    return centers
+
+
+def _matched(pairs: Call, job: Job, shares: Array, limits: np.ndarray) -> list[Array]:
+    """Weighted sums for each barycenter: of the totals, of each point's matches, and of their count."""
+    engine, length = pairs.engine, job.x.longest
+    pair_bytes = (length + job.y.longest) * (_BYTES_FOR_A_POINT + _BYTES_FOR_A_VALUE * job.x.channels)
+    chunk = 1 + (pairs.budget - require_budget(engine, tracing(job), pairs.budget, pair_bytes)) // 2 // pair_bytes
+    sums, totals = [0, 0, 0], engine.xp.empty(job.pair_count)
+    for first in range(0, job.pair_count, chunk):
+        own = slice(first, first + chunk)
+        part = job._replace(x=job.x.take(own), y=job.y.take(own))
+        paths = best_paths(engine, part, pairs.budget - part.pair_count * pair_bytes)
+        totals[own], (firsts, counts) = paths.totals, paths.matches_of_rows(part.y)
+        terms = paths.totals, engine.sum_runs(part.y.points, firsts, counts), counts.astype(np.float64)
+        own_limits = np.clip(limits - first, 0, part.pair_count)
+        for place, term in enumerate(terms):
+            sums[place] += engine.sum_rows(term.reshape(part.pair_count, -1), shares[own], own_limits)
+    pairs.require_finite(job, totals)
+    return sums

@@ -1,0 +1,84 @@
+"""Best paths, held as the span of columns that each takes in each row."""
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.arrays import Array, namespace, running_starts, to_host
+from .._core.batch import Batch, local_starts, number_points
+from .._core.job import Job, Output
+from .._engine.call import Call, require_budget
+from .._engine.protocol import Engine, Walks
+from .._measures.dtw import Warping, ends_of_pairs
+
+
+class Paths(NamedTuple):
+    totals: Array  # float64
+    spans: Array  # as in `Walks`: empty for a row that is left out, and meaningless if the total is not finite
+    rows: np.ndarray  # that each pair has in the spans
+
+    def cells(self, move: Callable[[Array], Array]) -> list[Array]:
+        """Each pair's, as (L, 2)."""
+        xp, (pair, row) = namespace(self.spans), number_points(self.spans, self.rows)
+        counts = self._counts(pair)
+        ends = xp.concatenate([xp.zeros(1, np.int64), xp.cumsum(counts)])
+        limits = to_host(ends[xp.asarray(running_starts(self.rows))]).tolist()
+        cell = xp.arange(limits[-1])
+        span = xp.searchsorted(ends, cell, side="right") - 1
+        table = move(xp.stack([row[span], self.spans[span, 0] + (cell - ends[span])], axis=1))
+        return [table[first:stop] for first, stop in itertools.pairwise(limits)]
+
+    def matches_of_rows(self, y: Batch) -> tuple[Array, Array]:
+        """For each row: the first of the points of y that it is matched with, in their table, and their count."""
+        pair, _ = number_points(self.spans, self.rows)
+        return y.starts[pair] + self.spans[:, 0], self._counts(pair)
+
+    def matches_of_columns(self, x: Batch, columns: np.ndarray) -> tuple[Array, Array]:
+        """Likewise, for so many columns of each pair."""
+        xp, (pair, row) = namespace(self.spans), number_points(self.spans, self.rows)
+        taken = xp.flatnonzero(self._counts(pair))
+        pair, points = pair[taken], xp.concatenate([x.starts[pair[taken]] + row[taken], xp.zeros(1, np.int64)])
+        # With the pairs' columns laid end to end, both limits of the spans are sorted.
+        offsets, column = local_starts(self.spans, columns)[pair], xp.arange(int(columns.sum()))
+        first = xp.searchsorted(offsets + self.spans[taken, 1], column, side="right")
+        return points[first], xp.searchsorted(offsets + self.spans[taken, 0], column, side="right") - first
+
+    def _counts(self, pair: Array) -> Array:
+        return (self.spans[:, 1] - self.spans[:, 0]).astype(np.int64) * np.isfinite(self.totals)[pair]
+
+
+def best_paths(engine: Engine, job: Job, budget: int) -> Paths:
+    """For a paired job. Of equally good ends, a path takes the one nearest to the last cell."""
+    require_budget(engine, tracing(job), budget)
+    xp, totals = engine.xp, None
+    row, column = job.x.lengths - 1, job.y.lengths - 1
+    if any(job.reach):
+        totals = xp.empty(job.shape)
+        for pairs, part, ends in ends_of_pairs(engine, job, budget):
+            rows, columns = part.reach
+            offsets = np.arange(-columns, rows + 1)
+            nearest_first = xp.asarray(offsets[np.argsort(abs(offsets), kind="stable")])
+            offset = nearest_first[ends[:, columns + nearest_first].argmin(axis=1)]
+            row[pairs] -= xp.maximum(offset, 0)
+            column[pairs] += xp.minimum(offset, 0)
+            totals[pairs] = ends.min(axis=1)
+    cursors = xp.stack([row, column, column + 1], axis=1).astype(np.int32)
+    spans = xp.zeros((int(job.x.bounds.sum()), 2), np.int32)
+    values = engine.paths(tracing(job), Walks(cursors, spans, local_starts(spans, job.x.bounds)), budget)
+    return Paths(values if totals is None else totals, spans, job.x.bounds)
+
+
+def checked_paths(call: Call, warping: Warping) -> tuple[Job, Paths, Array]:
+    """The job of `Warping.paired_job`, its paths, and the total of each of the call's own pairs."""
+    job = warping.paired_job(call)
+    paths = best_paths(call.engine, job, call.budget)
+    totals = paths.totals.astype(call.dtype).reshape(-1, call.x.channels if warping.by_channel else 1).sum(axis=1)
+    whole = call.paired_up()
+    call.require_finite(Job(job.measure, whole.x, whole.y), totals)
+    return job, paths, totals
+
+
+def tracing(job: Job) -> Job:
+    return job._replace(measure=job.measure._replace(output=Output.PATH))

@@ -1,0 +1,1 @@
+"""The public NumPy-style functions: their signatures and docstrings."""

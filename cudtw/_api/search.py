@@ -1,0 +1,146 @@
+"""Finding a query in a longer series."""
+
+import math
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._algorithms.paths import best_paths
+from .._algorithms.search import best_matches
+from .._core.arrays import Series
+from .._core.batch import Batch
+from .._core.checks import picked, real_number, whole_number
+from .._core.results import SubsequenceMatch, SubsequenceMatches
+from .._engine.call import Call
+from .._input.calls import Caller, Options, paired
+from .._measures.dtw import Warping
+from .docs import documented
+
+
+@documented
+def subsequence_dtw(
+    query: Series,
+    reference: Series,
+    *,
+    cost: str = "sqeuclidean",
+    squared: bool = False,
+    memory_budget: int | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+) -> SubsequenceMatch:
+    """The stretch of ``reference`` with the least `dtw` to the whole of ``query`` (Müller, 2007).
+
+    Of equally good stretches it gives the one that ends first. Neither series is normalised.
+
+    Parameters
+    ----------
+    $query
+    $cost
+    $squared
+    $search_options
+
+    Returns
+    -------
+    distance, start, end : scalars, or arrays of shape (B,) if either argument is a batch
+        The match is ``reference[start : end + 1]``.
+    path : int array of shape (L, 2), or a list of them
+        As for `dtw_path`, with indices into the whole of ``reference``.
+
+    Examples
+    --------
+    >>> from cudtw import subsequence_dtw
+    >>> match = subsequence_dtw([1, 5, 1], [0, 0, 1, 5, 5, 2, 0])
+    >>> float(match.distance), int(match.start), int(match.end)
+    (1.0, 2, 5)
+    """
+    warping = Warping.of(locals())
+    with _opened(locals()) as (call, caller):
+        best = best_matches(call, warping, 1, math.inf, False)
+        ends, starts = (np.array([match[column][0] for match in best], np.int64) for column in (0, 1))
+        job, put, lengths = call.job(warping.measure), call.engine.put, ends + 1 - starts
+        matched = Batch.of(job.y.points, job.y.starts + put(starts), put(lengths), lengths)
+        paths = best_paths(call.engine, job._replace(y=matched), call.budget)
+        spans = paths.spans + put(starts.repeat(paths.rows))[:, None]
+        cells = paths._replace(spans=spans).cells(caller.moved)
+        distances = caller.per_pair(warping.rooted(paths.totals.astype(call.dtype)))
+        if caller.is_single:
+            return SubsequenceMatch(distances, caller.moved(starts)[0], caller.moved(ends)[0], cells[0])
+        return SubsequenceMatch(distances, caller.moved(starts), caller.moved(ends), cells)
+
+
+@documented
+def subsequence_search(
+    query: Series,
+    reference: Series,
+    k: int | None = None,
+    *,
+    max_distance: float | None = None,
+    cost: str = "sqeuclidean",
+    squared: bool = False,
+    progress: bool = False,
+    memory_budget: int | None = None,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+) -> SubsequenceMatches | list[SubsequenceMatches]:
+    """The best matches of ``query`` in ``reference`` that share no point with each other.
+
+    The first is that of `subsequence_dtw`, and each next one is the best in what those before it leave. The search
+    is exact, however long a match is. Neither series is normalised.
+
+    Parameters
+    ----------
+    $query
+    k : int, optional
+        The most matches for each query. By default all within ``max_distance``, or without that, 1.
+    max_distance : float, optional
+        The greatest distance of a match, in the units of the result.
+    $cost
+    $squared
+    $progress
+    $search_options
+
+    Returns
+    -------
+    matches : SubsequenceMatches, or a list of them if either argument is a batch
+        The arrays ``distance``, ``start`` and ``end``, best first. ``end`` is inclusive. There may be fewer than ``k``.
+
+    Examples
+    --------
+    >>> from cudtw import subsequence_search
+    >>> recording = [0, 1, 5, 2, 0, 0, 1, 5, 5, 1, 0]
+    >>> subsequence_search([1, 5, 1], recording, k=2)
+    SubsequenceMatches(distance=array([0., 1.]), start=array([6, 1]), end=array([9, 3]))
+    >>> subsequence_search([1, 5, 1], recording, max_distance=0.5).start
+    array([6])
+    """
+    warping = Warping.of(locals())
+    if k is not None:
+        k = whole_number(k, "k", least=1)
+    elif max_distance is None:
+        k = 1
+    limit = math.inf
+    if max_distance is not None and max_distance != math.inf:
+        limit = real_number(max_distance, "max_distance", least=-math.inf if warping.has_negative_costs else 0)
+    with _opened(locals()) as (call, caller):
+        # With room for the rounding of the root, so that a distance that was returned finds its own match.
+        cutoff = limit * limit * (1 + 4 * float(np.finfo(call.dtype).eps)) if warping.is_rooted else limit
+        results = []
+        for ends, starts, totals in best_matches(call, warping, k, cutoff, progress):
+            distances = warping.rooted(totals.astype(call.dtype))
+            is_near = distances.astype(np.float64) <= limit
+            results.append(SubsequenceMatches(*(caller.moved(each[is_near]) for each in (distances, starts, ends))))
+        return results[0] if caller.is_single else results
+
+
+def _opened(arguments: Mapping[str, Any]) -> AbstractContextManager[tuple[Call, Caller]]:
+    options = picked(Options, arguments)
+    return paired(arguments["query"], arguments["reference"], options, repeats=2, names=("query", "reference"))

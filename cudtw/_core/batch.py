@@ -1,0 +1,167 @@
+"""The one form that all series take once they are inside."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array, namespace, running_starts, to_host
+
+_TYPICAL_LENGTHS = 16
+
+
+class LengthSummary(NamedTuple):
+    """What planning asks about a batch, worked out once."""
+
+    shortest: int
+    longest: int
+    total: int
+    typical: tuple[int, ...]  # evenly spread over the sorted lengths
+
+    @classmethod
+    def of(cls, bounds: np.ndarray, exact: bool) -> "LengthSummary":
+        ordered = np.sort(bounds) if len(bounds) > 0 else np.ones(1, int)
+        typical = tuple(ordered[:: -max(len(ordered) // _TYPICAL_LENGTHS, 1)].tolist())
+        shortest, longest = int(ordered[0]), typical[0]
+        if shortest == longest:
+            return cls(shortest if exact else 1, longest, longest * len(bounds), (longest,))
+        return cls(shortest if exact else 1, longest, int(ordered.sum()), typical)
+
+
+class Batch(NamedTuple):
+    """Series as runs of one table of points, so that ragged data needs no padding and a selection no copy."""
+
+    points: Array  # (N, d), contiguous; rows that belong to no series may hold anything
+    starts: Array  # (B,) int64
+    lengths: Array  # (B,) int64, not positive for a series that cannot be used
+    bounds: np.ndarray  # (B,) on the host, for planning: no length is greater
+    exact: bool  # whether the bounds are the lengths; finding out on a GPU takes a synchronisation
+    summary: LengthSummary
+
+    @classmethod
+    def of(cls, points: Array, starts: Array, lengths: Array, bounds: np.ndarray, exact: bool = True) -> "Batch":
+        return cls(points, starts, lengths, bounds, exact, LengthSummary.of(bounds, exact))
+
+    @classmethod
+    def packed(cls, points: Array, lengths: np.ndarray) -> "Batch":
+        """Series of these lengths, laid end to end in `points`."""
+        xp = namespace(points)
+        local_lengths = xp.full(len(lengths), lengths[0], np.int64) if _are_equal(lengths) else xp.asarray(lengths)
+        return cls.of(points, local_starts(points, lengths), local_lengths, lengths)
+
+    @classmethod
+    def stacked(cls, array: Array) -> "Batch":
+        """The series of a (B, T, d) array."""
+        count, length, channels = array.shape
+        points = namespace(array).ascontiguousarray(array).reshape(count * length, channels)
+        return cls.packed(points, np.full(count, length, np.int64))
+
+    @classmethod
+    def blank(cls, count: int, length: int, channels: int, dtype: np.dtype, exact: bool = True) -> "Batch":
+        """Enough of a padded batch to plan for it."""
+        points = np.broadcast_to(dtype.type(0), (count * length, channels))
+        return cls.of(points, None, None, np.full(count, length), exact)
+
+    @property
+    def size(self) -> int:
+        return len(self.bounds)
+
+    @property
+    def channels(self) -> int:
+        return self.points.shape[1]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.points.dtype
+
+    @property
+    def longest(self) -> int:
+        return self.summary.longest
+
+    @property
+    def shortest(self) -> int:
+        return self.summary.shortest
+
+    def known_lengths(self) -> np.ndarray:
+        return self.bounds if self.exact else to_host(self.lengths)
+
+    def take(self, index: np.ndarray | slice) -> "Batch":
+        if isinstance(index, slice) and index.indices(self.size) == (0, self.size, 1):
+            return self
+        local = index if isinstance(index, slice) else namespace(self.points).asarray(index)
+        return Batch.of(self.points, self.starts[local], self.lengths[local], self.bounds[index], self.exact)
+
+    def astype(self, dtype: np.dtype | type) -> "Batch":
+        return self._replace(points=self.points.astype(dtype, copy=False))
+
+    def moved(self, move: Callable[[Array], Array]) -> "Batch":
+        return Batch(move(self.points), move(self.starts), move(self.lengths), self.bounds, self.exact, self.summary)
+
+    def compacted(self) -> "Batch":
+        """The same series with no other points between them. Needs exact bounds."""
+        series, position = number_points(self.points, self.bounds)
+        return Batch.packed(self.points[self.starts[series] + position], self.bounds)
+
+    def by_channel(self) -> "Batch":
+        """Each channel of each series in turn, as a series of its own."""
+        xp, (rows, channels) = namespace(self.points), self.points.shape
+        points, starts = xp.ascontiguousarray(self.points.T), self.starts[:, None] + rows * xp.arange(channels)
+        lengths, bounds = self.lengths.repeat(channels), self.bounds.repeat(channels)
+        return Batch.of(points.reshape(-1, 1), starts.ravel(), lengths, bounds, self.exact)
+
+    def resting(self) -> "Batch":
+        """Every series made as long as the longest, by repeating its last point."""
+        xp = namespace(self.points)
+        position = xp.minimum(xp.arange(self.longest), xp.maximum(self.lengths - 1, 0)[:, None])
+        batch = Batch.stacked(self.points[self.starts[:, None] + position])
+        return batch._replace(lengths=xp.where(self.lengths > 0, batch.lengths, 0))
+
+    def joined(self, other: "Batch") -> "Batch":
+        xp = namespace(self.points)
+        parts = (
+            (self.points, other.points),
+            (self.starts, other.starts + len(self.points)),
+            (self.lengths, other.lengths),
+        )
+        points, starts, lengths = map(xp.concatenate, parts)
+        return Batch.of(
+            points, starts, lengths, np.concatenate([self.bounds, other.bounds]), self.exact and other.exact
+        )
+
+    def repeated(self, count: int) -> "Batch":
+        """So many copies of a batch of one, each with points of its own."""
+        xp, rows = namespace(self.points), len(self.points)
+        starts, lengths = self.starts + rows * xp.arange(count), xp.tile(self.lengths, count)
+        return Batch.of(xp.tile(self.points, (count, 1)), starts, lengths, self.bounds.repeat(count), self.exact)
+
+    def resampled(self, length: int) -> Array:
+        """Every series stretched to one length by linear interpolation, as a (B, length, d) array."""
+        xp = namespace(self.points)
+        last = xp.maximum(self.lengths - 1, 0)[:, None]
+        position = xp.arange(length) * last / max(length - 1, 1)
+        before = position.astype(np.int64)
+        share = (position - before).astype(self.dtype)[:, :, None]
+        first = self.points[self.starts[:, None] + before]
+        second = self.points[self.starts[:, None] + xp.minimum(before + 1, last)]
+        return first + share * (second - first)
+
+
+def _are_equal(sizes: np.ndarray) -> bool:
+    return len(sizes) > 0 and sizes.min() == sizes.max() > 0
+
+
+def local_starts(like: Array, sizes: np.ndarray) -> Array:
+    """Of runs of these sizes laid end to end, on the device of `like`."""
+    xp = namespace(like)
+    # Equal ones need no copy from the host, which a CUDA graph could not repeat.
+    if _are_equal(sizes):
+        return xp.arange(0, int(sizes.sum()), int(sizes[0]), dtype=np.int64)
+    return xp.asarray(running_starts(sizes)[:-1])
+
+
+def number_points(like: Array, sizes: np.ndarray) -> tuple[Array, Array]:
+    """For runs of these sizes laid end to end: each point's run, and its position there, on the device of `like`."""
+    xp = namespace(like)
+    point, starts = xp.arange(int(sizes.sum())), local_starts(like, sizes)
+    series = xp.searchsorted(starts, point, side="right") - 1
+    return series, point - starts[series]

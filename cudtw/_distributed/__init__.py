@@ -1,1 +1,0 @@
-"""What `cudtw.distributed` builds on."""

@@ -1,1 +1,0 @@
-"""DTW: distances, paths, search, averages and neighbours."""

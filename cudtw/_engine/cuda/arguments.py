@@ -1,0 +1,268 @@
+"""Mirrors of the kernels' argument structs, which say what each field means."""
+
+from ctypes import Structure, c_double, c_int64, c_void_p
+
+from ..._core.graph import MOST_STEPS
+
+
+class BatchArguments(Structure):
+    _fields_ = (
+        ("points", c_void_p),
+        ("packed", c_void_p),
+        ("starts", c_void_p),
+        ("lengths", c_void_p),
+        ("room", c_int64),
+        ("order", c_void_p),
+        ("series_count", c_int64),
+        ("packed_points", c_int64),
+        ("gradient", c_void_p),
+        ("gradient_starts", c_void_p),
+    )
+
+
+class StoreArguments(Structure):
+    _fields_ = tuple(
+        (name, c_int64) for name in ("width", "height", "most_rows", "skew", "first_strip", "panel_strips")
+    )
+
+
+class CellList(Structure):
+    _fields_ = (
+        ("row_starts", c_void_p),
+        ("columns", c_void_p),
+        ("weights", c_void_p),
+        ("rows", c_int64),
+        ("count", c_int64),
+    )
+
+
+class NetworkArguments(Structure):
+    _fields_ = (
+        ("given", c_double * (2 * MOST_STEPS)),
+        ("parameters", c_void_p),
+        ("starts", CellList),
+        ("ends", CellList),
+        ("rows", c_int64),
+        ("columns", c_int64),
+        ("slots", c_int64),
+        ("weights", c_void_p),
+        ("open_columns", c_void_p),
+        ("tangents", c_void_p),
+        ("cost_tangents", c_void_p),
+        ("weight_tangents", c_void_p),
+        ("offsets", c_void_p),
+        ("end_totals", c_void_p),
+        ("end_seeds", c_void_p),
+        ("reports", c_void_p),
+    )
+
+
+class SweepArguments(Structure):
+    _fields_ = (
+        ("x", BatchArguments),
+        ("y", BatchArguments),
+        ("channels", c_int64),
+        ("layout", c_int64),
+        ("pair_count", c_int64),
+        ("listed", c_void_p),
+        ("given_gamma", c_double),
+        ("given_penalty", c_double),
+        ("x_slack", c_int64),
+        ("y_slack", c_int64),
+        ("gamma", c_void_p),
+        ("penalty", c_void_p),
+        ("given_cost_scale", c_double),
+        ("cost_gain", c_double),
+        ("cost_scale", c_void_p),
+        ("row_order", c_int64),
+        ("column_order", c_int64),
+        ("free_tail", c_int64),
+        ("radius", c_int64),
+        ("slope", c_double),
+        ("margin", c_int64),
+        ("lanes", c_int64),
+        ("width", c_int64),
+        ("most_rows", c_int64),
+        ("height", c_int64),
+        ("strips", c_int64),
+        ("tape_steps", c_int64),
+        ("strip_checkpoints", c_int64),
+        ("first_pair", c_int64),
+        ("first_strip", c_int64),
+        ("panel_strips", c_int64),
+        ("store", StoreArguments),
+        ("tickets", c_void_p),
+        ("seams", c_void_p),
+        ("back_seams", c_void_p),
+        ("tape", c_void_p),
+        ("kept_seams", c_void_p),
+        ("checkpoints", c_void_p),
+        ("stored_costs", c_void_p),
+        ("slopes", c_void_p),
+        ("values", c_void_p),
+        ("value_count", c_int64),
+        ("reports_levels", c_int64),
+        ("values_are_double", c_int64),
+        ("poison", c_void_p),
+        ("infinity_sign", c_int64),
+        ("weights", c_void_p),
+        ("parameter_sums", c_void_p),
+        ("parameter_count", c_int64),
+        ("alignment", c_void_p),
+        ("alignment_rows", c_int64),
+        ("alignment_columns", c_int64),
+        ("x_reach", c_int64),
+        ("y_reach", c_int64),
+        ("cursors", c_void_p),
+        ("spans", c_void_p),
+        ("span_starts", c_void_p),
+        ("network", NetworkArguments),
+    )
+
+
+class ListArguments(Structure):
+    _fields_ = (("job", SweepArguments), ("mask", c_void_p), ("listed", c_void_p))
+
+
+class ClearArguments(Structure):
+    _fields_ = (("listed", c_void_p), ("first_pair", c_int64), ("words", c_void_p), ("word_count", c_int64))
+
+
+class JudgedSide(Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("lengths", "path_lengths", "signals", "own_values", "own_rungs")),
+        ("count", c_int64),
+    )
+
+
+class JudgeArguments(Structure):
+    _fields_ = (
+        ("x", JudgedSide),
+        ("y", JudgedSide),
+        *((name, c_int64) for name in ("pairs", "is_paired", "prefixes")),
+        *((name, c_double) for name in ("limit", "aim", "roundings", "least_aim")),
+        *((name, c_void_p) for name in ("cost_scale", "skipped")),
+        ("normalizes", c_int64),
+        ("found", c_void_p),
+        *((name, c_int64) for name in ("rung", "is_rescaled", "is_series", "most_points")),
+        *((name, c_double) for name in ("epsilon", "trust")),
+        *((name, c_void_p) for name in ("values", "errors", "rungs", "pending")),
+    )
+
+
+class CutArguments(Structure):
+    _fields_ = (
+        ("whole", BatchArguments),
+        *((name, c_int64) for name in ("channels", "spare_points")),
+        *((name, c_void_p) for name in ("path_lengths", "points", "starts", "lengths", "firsts", "pieces")),
+    )
+
+
+class TransformArguments(Structure):
+    _fields_ = (
+        ("given", BatchArguments),
+        *((name, c_void_p) for name in ("starts", "lengths")),
+        *((name, c_int64) for name in ("channels", "transformed_channels", "lead_lag", "basepoint", "parts")),
+        ("end_time", c_double),
+        *((name, c_void_p) for name in ("source", "target")),
+    )
+
+
+class OverflowArguments(Structure):
+    _fields_ = (
+        *((name, BatchArguments) for name in "xy"),
+        *((name, c_int64) for name in ("channels", "on_matrices", "parameter_count")),
+        ("network", NetworkArguments),
+        *((name, c_void_p) for name in ("values", "poison")),
+        ("values_are_double", c_int64),
+    )
+
+
+class BlankArguments(Structure):
+    _fields_ = (("mask", c_void_p), ("pairs", c_int64), ("size", c_int64), ("values", c_void_p))
+
+
+class AddArguments(Structure):
+    _fields_ = (
+        ("batch", BatchArguments),
+        *((name, c_void_p) for name in ("each", "mask")),
+        *((name, c_int64) for name in ("rows", "channels", "others", "own_stride", "other_stride")),
+        ("total", c_void_p),
+    )
+
+
+class ValidationArguments(Structure):
+    _fields_ = (
+        ("points", c_void_p),
+        ("starts", c_void_p),
+        ("room", c_int64),
+        ("stated", c_void_p),
+        ("finds_padding", c_int64),
+        ("widths", c_void_p),
+        ("infinity_sign", c_int64),
+        ("channels", c_int64),
+        ("parts", c_int64),
+        ("lengths", c_void_p),
+        ("least", c_double),
+    )
+
+
+class PackArguments(Structure):
+    _fields_ = (("batch", BatchArguments), *((name, c_int64) for name in ("points", "channels", "stride", "as_steps")))
+
+
+class SizeArguments(Structure):
+    _fields_ = (
+        ("x", BatchArguments),
+        ("y", BatchArguments),
+        ("channels", c_int64),
+        ("sizes", c_void_p),
+    )
+
+
+class LabelArguments(Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("log_probs", "labels", "label_starts", "frame_counts", "label_counts")),
+        *((name, c_void_p) for name in ("values", "poison", "gradient")),
+        *((name, c_void_p) for name in ("costs", "rows", "columns", "links", "open_columns", "totals")),
+        *((name, c_int64) for name in ("frames", "pairs", "classes", "most_labels", "label_room", "total_labels")),
+        *((name, c_int64) for name in ("blank", "divides", "zero_infinity", "stride")),
+    )
+
+
+class SumArguments(Structure):
+    _fields_ = (
+        ("rows", c_void_p),
+        ("weights", c_void_p),
+        ("limits", c_void_p),
+        ("sum_count", c_int64),
+        ("width", c_int64),
+        ("sums", c_void_p),
+    )
+
+
+class RunArguments(Structure):
+    _fields_ = (
+        ("points", c_void_p),
+        ("firsts", c_void_p),
+        ("counts", c_void_p),
+        ("run_count", c_int64),
+        ("channels", c_int64),
+        ("sums", c_void_p),
+    )
+
+
+class StoredGradient(Structure):
+    _fields_ = (("stored", c_void_p), ("weighted", c_void_p), ("size", c_int64), ("run", c_int64))
+
+
+class WeighArguments(Structure):
+    _fields_ = (
+        ("x", StoredGradient),
+        ("y", StoredGradient),
+        ("poison", c_void_p),
+        ("weights", c_void_p),
+        ("pairs", c_int64),
+        ("weight_stride", c_int64),
+        ("scale", c_double),
+    )

@@ -1,0 +1,49 @@
+"""What a plan says: the kernels, their shape and their workspace."""
+
+from typing import NamedTuple
+
+
+class Workspace(NamedTuple):
+    """Bytes for each of the kernels' arguments of these names."""
+
+    seams: int = 0
+    back_seams: int = 0
+    tape: int = 0
+    kept_seams: int = 0
+    checkpoints: int = 0
+    stored_costs: int = 0
+    slopes: int = 0
+
+
+class Store(NamedTuple):
+    """The strips in which kernels/tiles.cu finds a grid."""
+
+    width: int = 0
+    height: int = 0
+    most_rows: int = 0
+    skew: int = 1  # as in kernels/job.cuh
+    span: int = 1  # the strips of the sweep that lie in one
+
+
+class Plan(NamedTuple):
+    time: float  # in cycles, by a rough model
+    least_bytes: int  # if that is over the budget, the rest means nothing
+    kernels: tuple[str, ...]  # one that does the strips in turn, or a pipeline's forward pass and backward pass
+    lanes: int
+    width: int
+    height: int
+    strips: int
+    tape_steps: int
+    warps: int  # at most
+    per_warp: Workspace
+    most_rows: int
+    packing: int  # the stride of the points of y in their packed copy, or 0 if there is none
+    # For a pipeline:
+    launch_time: float = 0  # the part of `time` that its launches take even if they find no pair
+    launch_pairs: int = 0
+    panel_strips: int = 0
+    per_pair: Workspace = Workspace()
+    strip_checkpoints: int = 0
+    store: Store = Store()
+    cost_kernel: str | None = None  # that fills the store
+    gradient_kernels: tuple[str, ...] = ()  # that take the gradients in x and y from it

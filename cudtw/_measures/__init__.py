@@ -1,0 +1,1 @@
+"""What each measure computes: its options, its rule and its cost."""

@@ -1,0 +1,224 @@
+"""Exact gradients of what a solver computes, through the normalisation and the transforms."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..._algorithms.gradients import (
+    Gradients,
+    Wanted,
+    alignments,
+    all_pairs_gradients,
+    least_budget,
+    mark_nan_in_all_pairs,
+    paired_gradients,
+    require_budget_for_all,
+    totals,
+)
+from ..._core.arrays import FLOAT64, Array, namespace
+from ..._core.batch import Batch
+from ..._core.job import GivenIncrements, Layout, LinearIncrements, Measure
+from ..._engine.call import Call
+from .coarseness import warn_if_coarse
+from .kernel import SignatureKernel
+from .ladder import Ladder, Rung, Solution
+from .values import require_finite, rescaled_ratio, symmetrised, with_own_values
+
+_ALIGNMENT = Wanted(y=False)
+_Part = TypeVar("_Part")
+_Sweep = tuple[Rung, Call, Measure]
+
+
+class _Solved(NamedTuple):
+    """Pairs whose values are known. Normalised, those are the raw kernels' inverse hyperbolic sines."""
+
+    values: Array
+    gradients: Callable[[Array | None, Wanted], Gradients]  # from the values' weights
+
+
+def kernel_gradients(
+    call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted, memo: Array | None = None
+) -> Gradients:
+    """Of each pair of two batches of one size, or with a cotangent, of the weighted sum over all pairs.
+
+    The first parameter is `rbf_scale`. For a triangle, only the sum of the gradients in x and y has a meaning.
+    `memo` is from `values_and_memo` of the same call.
+    """
+    kernel.require_gradient()
+    if call.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
+        cotangent = symmetrised(cotangent)
+    paths, (values, in_x, in_y, parameters) = _differentiate(call, kernel, cotangent, wanted, memo)
+    if parameters is not None:
+        parameters *= -kernel.exponent_scale(FLOAT64 if kernel.is_auto else call.dtype) / kernel.rbf_scale
+    in_x, in_y = (
+        None if gradient is None else _in_given_points(call, kernel, batch, own, gradient)
+        for batch, own, gradient in ((call.x, paths.x, in_x), (call.y, paths.y, in_y))
+    )
+    result = Gradients(values, in_x, in_y, parameters)
+    if call.checks:
+        _check(call, paths, kernel, result)
+    return result if call.checks or cotangent is None else mark_nan_in_all_pairs(call, result, cotangent)
+
+
+def static_gram_gradients(call: Call, kernel: SignatureKernel) -> Gradients:
+    """The gradient in the given matrices is `x`, in their shape."""
+    kernel.require_gradient()
+    paths, result = _differentiate(call, kernel, None, _ALIGNMENT)
+    result = result._replace(x=result.x.astype(call.dtype, copy=False))
+    if call.checks:
+        _check(call, paths, kernel, result)
+    return result
+
+
+def _differentiate(
+    call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted, memo: Array | None = None
+) -> tuple[Call, Gradients]:
+    """The transformed paths, and the gradients in those."""
+    if not kernel.is_auto:
+        return _fixed(call, kernel, cotangent, wanted)
+    ladder, skipped = Ladder(call, kernel), None
+    if memo is not None:
+        return _auto(ladder, ladder.solutions_in(memo), cotangent, wanted)
+    if cotangent is not None:  # a pair of no weight is not refused
+        skipped = ladder.xp.ascontiguousarray(cotangent == 0)
+        skipped = skipped & skipped.T.copy() if call.layout is Layout.TRIANGLE else skipped
+    paths, result = _auto(ladder, ladder.solutions(skipped), cotangent, wanted)
+    return paths, result if skipped is None else result._replace(values=ladder.xp.where(skipped, 0, result.values))
+
+
+def _fixed(call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted) -> tuple[Call, Gradients]:
+    paths, measure = kernel.paths(call)._replace(checks=False), kernel.measure(call.dtype, rescaled=kernel.normalize)
+    if not kernel.normalize:
+        return paths, _swept(paths, measure, cotangent, wanted)
+    calls = [paths, *(paths.with_itself(each) for each in (paths.x, paths.y) if paths.layout is not Layout.TRIANGLE)]
+    require_budget_for_all([(each, measure) for each in _differentiated(calls, wanted)], wanted)
+    solved = [_Solved(each.values(measure, FLOAT64), partial(_swept, each, measure)) for each in calls]
+    return paths, _normalized(solved, cotangent, wanted)
+
+
+def _auto(ladder: Ladder, solutions: list[Solution], cotangent: Array | None, wanted: Wanted) -> tuple[Call, Gradients]:
+    climbs = [_Climb(ladder, each, wanted) for each in solutions]
+    if ladder.waits:
+        sweeps = [sweep for each in _differentiated(climbs, wanted) for sweep in each.sweeps]
+        require_budget_for_all([sweep[1:] for sweep in sweeps], wanted)
+    if ladder.kernel.normalize:
+        return ladder.paths(), _normalized([_Solved(each.values, each.gradients) for each in climbs], cotangent, wanted)
+    return ladder.paths(), climbs[0].gradients(cotangent, wanted)
+
+
+class _Climb:
+    """A solution's gradients: each pair's is that of the rung that solved it."""
+
+    def __init__(self, ladder: Ladder, solution: Solution, wanted: Wanted) -> None:
+        self._ladder, self._solution, self.values = ladder, solution, solution.values
+        # If nothing has to be known beforehand, a GPU sweeps the first rung while the host prepares the others.
+        sweeps = self._prepared(wanted)
+        self.sweeps: Iterable[_Sweep] = list(sweeps) if ladder.waits or ladder.kernel.normalize else sweeps
+
+    def _prepared(self, wanted: Wanted) -> Iterator[_Sweep]:
+        ladder, solution = self._ladder, self._solution
+        for number, rung in enumerate(ladder.rungs):
+            if (selection := ladder.selection(mask := solution.rungs == number, rung)) is None:
+                continue
+            call, measure = ladder.sweep_of(rung, solution.side, selection)
+            if number > 0 and not ladder.waits and least_budget(call, measure, wanted) > call.budget:
+                # Most likely no pair needs this rung. If one does, a call that waits refuses it.
+                self.values = ladder.xp.where(mask, np.nan, self.values)
+            else:
+                yield rung, call, measure
+
+    def gradients(self, weights: Array | None, wanted: Wanted) -> Gradients:
+        ladder, xp, side = self._ladder, self._ladder.xp, self._solution.side
+        sides = (0, 1) if side is None else (side, side)
+        tables = [(ladder.paths().x, ladder.paths().y)[each].points.shape for each in sides]
+        if ladder.kernel.cost is GivenIncrements:
+            tables[0] = _matrices_shape(ladder.call)
+        total = totals(ladder.call.engine, *tables, (*self.values.shape, 2) if self.values.ndim == 1 else (2,))
+        weights_for = cache(partial(self._weights_for, weights))
+        for rung, call, measure in self.sweeps:
+            _, *parts = _swept(call, measure, weights_for(rung.is_rescaled), wanted)
+            for at, part in enumerate(parts):
+                if wanted[at] and rung.cuts and at < 2:
+                    _, firsts, pieces = ladder.cuts[sides[at]]
+                    part = call.engine.sum_runs(part, firsts, pieces) / xp.maximum(pieces, 1)[:, None]
+                if wanted[at]:
+                    xp.add(total(at), part, out=total(at))
+        return Gradients(self.values, *(total(at) if wants else None for at, wants in enumerate(wanted[:3])))
+
+    def _weights_for(self, weights: Array | None, is_rescaled: bool) -> Array | None:
+        """A rescaled rule differentiates the inverse hyperbolic sine of the kernel, and any other the kernel."""
+        if is_rescaled == self._ladder.kernel.normalize:
+            return weights
+        slopes = np.hypot(self.values, 1) if is_rescaled else 1 / np.cosh(self.values)
+        return slopes if weights is None else weights * slopes
+
+
+def _differentiated(cross_and_own: Sequence[_Part], wanted: Wanted) -> list[_Part]:
+    needs = True, wanted.x or wanted.parameters, wanted.y or wanted.parameters
+    return [each for each, is_needed in zip(cross_and_own, needs, strict=False) if is_needed]
+
+
+def _swept(paths: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
+    weights = None if weights is None else weights.astype(paths.dtype, copy=False)
+    if isinstance(measure.cost, GivenIncrements):
+        return Gradients(*alignments(paths, measure, _matrices_shape(paths)[1:], weights)[:2], None, None)
+    return (paired_gradients if paths.layout is Layout.PAIRED else all_pairs_gradients)(paths, measure, weights, wanted)
+
+
+def _matrices_shape(call: Call) -> tuple[int, int, int]:
+    return call.x.size, len(call.x.points) // max(call.x.size, 1), call.x.channels
+
+
+def _normalized(solved: list[_Solved], cotangent: Array | None, wanted: Wanted) -> Gradients:
+    """From the pairs and, unless those are a triangle, the paths of x and of y with themselves."""
+    cross, *own = solved
+    xp, is_paired = namespace(cross.values), cross.values.ndim == 1
+    logs = with_own_values(*(each.values for each in solved))
+    values, weights = rescaled_ratio(*logs), 1.0 if cotangent is None else cotangent
+    counts = np.isfinite(values)
+    slopes, shares = (xp.where(counts, weights * each, 0) for each in (rescaled_ratio(*logs, slope=True), values))
+    if not own:
+        # The normalised diagonal is always 1, which leaves its pairs free to stand for the norms.
+        xp.fill_diagonal(shares, 0)
+        xp.fill_diagonal(slopes, _norm_slopes(shares.sum(axis=0) + shares.sum(axis=1), logs[2]))
+    result = cross.gradients(slopes, wanted)
+    parameters = result.parameters
+    for side, (solution, gradient) in enumerate(zip(own, (result.x, result.y), strict=False)):
+        if gradient is None and parameters is None:
+            continue
+        own_slopes = _norm_slopes(shares if is_paired else shares.sum(axis=1 - side), solution.values)
+        term = solution.gradients(own_slopes, Wanted(gradient is not None, gradient is not None, wanted.parameters))
+        if gradient is not None:
+            gradient += term.x + term.y
+        if parameters is not None:
+            parameters += term.parameters if is_paired else term.parameters.sum(axis=0)
+    return result._replace(values=values)
+
+
+def _norm_slopes(shares: Array, own_values: Array) -> Array:
+    """The derivative of a path's weighted sum of normalised kernels, its share, in its value with itself."""
+    return namespace(shares).where(shares != 0, shares / (-2 * np.tanh(own_values)), 0)
+
+
+def _in_given_points(call: Call, kernel: SignatureKernel, batch: Batch, paths: Batch, gradient: Array) -> Array:
+    """From a gradient in the transformed points, or for the linear kernel in their steps."""
+    if kernel.cost is LinearIncrements:
+        # No step leaves a path's last point, so nothing passes from one path to the next.
+        in_steps, gradient = gradient, 0 - gradient
+        gradient[1:] += in_steps[:-1]
+    if not kernel.transform.is_identity:
+        gradient = call.engine.pull_back(batch, kernel.transform, paths, gradient)
+    return gradient.astype(call.dtype, copy=False)
+
+
+def _check(call: Call, paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
+    warn_if_coarse(paths, kernel)
+    require_finite(call, kernel, result.values)
+    for gradient in result[1:]:
+        if gradient is not None and not namespace(gradient).isfinite(gradient.astype(call.dtype, copy=False)).all():
+            remedy = "" if call.dtype == FLOAT64 else ', or pass dtype="float64"'
+            raise OverflowError(
+                f"The signature kernel's gradient overflows {call.dtype}. Scale the input down{remedy}."
+            )

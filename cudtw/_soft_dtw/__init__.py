@@ -1,1 +1,0 @@
-"""Soft-DTW on NumPy and CuPy arrays, and its barycenters."""

@@ -1,1 +1,0 @@
-"""All pairs of two collections, a tile at a time."""
