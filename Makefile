@@ -33,6 +33,7 @@ lint: $(call needs,test)
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
+	$(PYTHON) -c "from importlinter.cli import lint_imports_command as main; main()" --no-cache
 
 # Unlike `test-all`, this fails without a GPU. compute-sanitizer comes with the CUDA toolkit.
 gpu-checks: test-all

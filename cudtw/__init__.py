@@ -11,11 +11,12 @@ from ._api.align import (
     align_value_and_grad,
     expected_alignment,
 )
-from ._api.barycenters import dtw_barycenter
+from ._api.barycenters import dtw_barycenter, soft_dtw_barycenter
 from ._api.config import show_config
 from ._api.dtw import cdist_dtw, dtw
 from ._api.gak import cdist_gak, gak
 from ._api.higher_order import higher_order_signature_gram, higher_order_signature_mmd2
+from ._api.metrics import alignment_path, cdist, distance
 from ._api.paths import dtw_path, dtw_warp
 from ._api.search import subsequence_dtw, subsequence_search
 from ._api.sequences import (
@@ -38,7 +39,6 @@ from ._api.signature_gradients import (
 )
 from ._api.signature_statistics import signature_mmd2, signature_score, signature_two_sample_test
 from ._api.silhouette import silhouette_score
-from ._api.soft_barycenter import soft_dtw_barycenter
 from ._api.soft_dtw import cdist_soft_dtw, cdist_soft_dtw_vjp, soft_dtw, soft_dtw_alignment, soft_dtw_value_and_grad
 from ._api.substitution import substitution_scores
 from ._core.public import publish
@@ -112,10 +112,13 @@ __all__ = [
     "align_series_alignment",
     "align_series_value_and_grad",
     "align_value_and_grad",
+    "alignment_path",
+    "cdist",
     "cdist_dtw",
     "cdist_gak",
     "cdist_soft_dtw",
     "cdist_soft_dtw_vjp",
+    "distance",
     "dtw",
     "dtw_barycenter",
     "dtw_path",

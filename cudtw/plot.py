@@ -9,14 +9,13 @@ from scipy.spatial.distance import cdist
 
 from ._api.paths import dtw_path
 from ._core.arrays import Array, Series, to_host
-from ._core.checks import whole_number
-from ._core.job import HalfSquaredEuclidean, NegativeDot
+from ._core.checks import one_of, whole_number
 from ._input.arrays import read_array
 from ._input.batches import as_batch
 from ._input.given import Given
 from ._input.per_series import read_cluster_labels
 from ._input.series import matched_to, read_collection, read_single, require_same_channels, require_time_before_channels
-from ._measures.costs import as_cost
+from ._measures.costs import HALF_SQUARED_EUCLIDEAN, NAMED_COSTS, NEGATIVE_DOT
 
 try:
     import matplotlib.pyplot as plt
@@ -306,11 +305,11 @@ def _pooled(alignment: Array, n: int, m: int, rows: np.ndarray, columns: np.ndar
 
 
 def _cost_matrix(x: np.ndarray, y: np.ndarray, cost: str) -> np.ndarray:
-    source, features = as_cost(cost)
+    kind, features = NAMED_COSTS[one_of(cost, "cost", *NAMED_COSTS)]
     if features is not None:
         with np.errstate(divide="ignore"):
             x, y = features.of(0, x), features.of(1, y)
-    if isinstance(source, NegativeDot):
+    if kind is NEGATIVE_DOT:
         return -x @ y.T
     metric = {"euclidean": "euclidean", "l1": "cityblock"}.get(cost, "sqeuclidean")
-    return cdist(x, y, metric) / (1 + isinstance(source, HalfSquaredEuclidean))
+    return cdist(x, y, metric) / (1 + (kind is HALF_SQUARED_EUCLIDEAN))

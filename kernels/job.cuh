@@ -97,8 +97,6 @@ struct SweepArguments {
     void* values;            // (pairs, value_count); a pair's own value is its last
     Index value_count, reports_levels;
     Index values_are_double;
-    void* poison;            // if not null, gets 0 for a finite value; any other becomes NaN, in both arrays
-    Index infinity_sign;     // except the infinity of this sign, which means no path
     const void* weights;     // of each pair's derivatives, or null for 1
     double* parameter_sums;  // (pairs, strips, parameter_count), zeroed, or null
     Index parameter_count;
@@ -115,10 +113,6 @@ struct SweepArguments {
         return {gamma ? *gamma : given.gamma, penalty ? *penalty : given.penalty, given.x_slack, given.y_slack};
     }
 };
-
-template <class Real> __device__ inline Real poison_of(double value, Index infinity_sign) {
-    return value * infinity_sign == infinity<double>() ? 0 : Real(value) * 0;
-}
 
 // The rows or columns that a series gives a grid with a cell for each pair of points.
 __device__ inline int points_extent(const SweepArguments& job, int length) {
@@ -154,7 +148,6 @@ struct Pair {
     template <class Real> __device__ void report(const SweepArguments& job, double value) const {
         if (number >= job.pair_count) return;
         if (x_length == 0) value = not_a_number<double>();
-        if (job.poison) value += static_cast<Real*>(job.poison)[place] = poison_of<Real>(value, job.infinity_sign);
         report_part<Real>(job, job.value_count - 1, value);
     }
 

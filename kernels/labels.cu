@@ -4,8 +4,8 @@
 
 struct LabelArguments {
     const void* log_probs;  // (frames, pairs, classes)
-    const Index *labels, *label_starts, *frame_counts, *label_counts;  // without starts, each pair has `label_room`
-    void *values, *poison;
+    const Index *labels, *frame_counts, *label_counts;
+    double* values;
     void* gradient;         // like log_probs, or null
     void* costs;            // the grids, and after the sweep their visits
     Index *rows, *columns;
@@ -14,6 +14,7 @@ struct LabelArguments {
     const double* totals;   // from the sweep
     Index frames, pairs, classes, most_labels, label_room, total_labels, blank, divides, zero_infinity;
     Index stride;           // of a grid's rows
+    Index is_flat;          // whether the targets lie end to end; if not, each has `label_room`
 };
 
 constexpr int LABELLED_ROWS = 4;  // for each warp
@@ -28,7 +29,9 @@ struct Labelled {
         : blocks((job.frames + 1) / LABELLED_ROWS + 1), pair(blockIdx.x / blocks), block(blockIdx.x % blocks),
           rows(job.frames + 2), columns(job.stride), frames(job.frame_counts[pair]),
           count(job.label_counts[pair]) {
-        const Index start = job.label_starts ? job.label_starts[pair] : pair * job.label_room;
+        double before = 0;
+        for (Index other = threadIdx.x; job.is_flat && other < pair; other += WARP) before += job.label_counts[other];
+        const Index start = job.is_flat ? Index(fmin(Group(WARP).sum(before), 0x1p60)) : pair * job.label_room;
         is_usable = 0 <= frames && frames <= job.frames && 0 <= count && count <= job.label_room && 0 <= start &&
                     start + count <= job.total_labels;
         is_too_long = count > frames;
@@ -70,11 +73,8 @@ template <class Real> __global__ void __launch_bounds__(WARP) label_costs(const 
 template <class Real> __global__ void __launch_bounds__(WARP) label_results(const LabelArguments job) {
     const Labelled own(job);
     const double total = job.totals[own.pair], scale = job.divides && own.count > 0 ? 1.0 / own.count : 1;
-    if (own.block == 0 && threadIdx.x == 0) {
-        const Real poison = static_cast<Real*>(job.poison)[own.pair] = poison_of<Real>(total, 1);
-        const bool is_zeroed = job.zero_infinity && total == infinity<double>();
-        static_cast<Real*>(job.values)[own.pair] = is_zeroed ? 0 : total * scale + poison;
-    }
+    if (own.block == 0 && threadIdx.x == 0)
+        job.values[own.pair] = job.zero_infinity && total == infinity<double>() ? 0 : total * scale;
     const Index *links = job.links + own.pair * job.most_labels, first = own.block * LABELLED_ROWS;
     for (Index frame = first; job.gradient && frame < first + LABELLED_ROWS && frame < job.frames; ++frame) {
         const Real* visits = static_cast<const Real*>(job.costs) + (own.pair * own.rows + frame + 1) * own.columns;

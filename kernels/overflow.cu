@@ -3,11 +3,8 @@
 #include "job.cuh"
 
 struct OverflowArguments {
-    BatchArguments x, y;
-    Index channels, on_matrices, parameter_count;
-    NetworkArguments network;
-    void *values, *poison;  // of a paired job, as a sweep has left them
-    Index values_are_double;
+    SweepArguments job;  // paired, with values in float64 as a sweep has left them
+    Index on_matrices;
 };
 
 // A power of two above the warp's finite values in the first `width` columns of a table, and above `least`.
@@ -21,18 +18,18 @@ template <class T> __device__ double bound_on(double least, const T* table, Inde
 }
 
 // Makes the infinite values NaN whose inputs are large enough for that. A warp for each pair.
-template <class Real> __global__ void __launch_bounds__(WARP) mark_overflows(const OverflowArguments job) {
+template <class Real> __global__ void __launch_bounds__(WARP) mark_overflows(const OverflowArguments given) {
+    const SweepArguments& job = given.job;
     const Index pair = blockIdx.x;
-    double* const wide = static_cast<double*>(job.values) + pair;
-    Real* const narrow = static_cast<Real*>(job.values) + pair;
-    if (fabs(job.values_are_double ? *wide : *narrow) != infinity<double>()) return;
+    double& value = static_cast<double*>(job.values)[pair];
+    if (fabs(value) != infinity<double>()) return;
 
     const Index n = job.x.length(pair), m = job.y.length(pair), channels = job.channels;
     const auto points = [&](const BatchArguments& side) {
         return static_cast<const Real*>(side.points) + side.start(pair) * channels;
     };
-    double cost = bound_on(1, points(job.x), n, channels, job.on_matrices ? m : channels);
-    if (!job.on_matrices) cost = bound_on(cost, points(job.y), m, channels, channels), cost *= 4 * channels * cost;
+    double cost = bound_on(1, points(job.x), n, channels, given.on_matrices ? m : channels);
+    if (!given.on_matrices) cost = bound_on(cost, points(job.y), m, channels, channels), cost *= 4 * channels * cost;
 
     const NetworkArguments& tables = job.network;
     double weight = bound_on(1, tables.parameters, 1, 0, job.parameter_count - 1);
@@ -45,9 +42,6 @@ template <class Real> __global__ void __launch_bounds__(WARP) mark_overflows(con
     }
 
     // Totals are doubles in either type, but the costs of wide series are not.
-    const bool fits = is_finite((cost + 1) * weight * (n + m + 2)) && (job.on_matrices || is_finite(Real(cost)));
-    if (fits || threadIdx.x > 0) return;
-    if (job.values_are_double) *wide = not_a_number<double>();
-    else *narrow = not_a_number<Real>();
-    if (job.poison) static_cast<Real*>(job.poison)[pair] = not_a_number<Real>();
+    const bool fits = is_finite((cost + 1) * weight * (n + m + 2)) && (given.on_matrices || is_finite(Real(cost)));
+    if (!fits && threadIdx.x == 0) value = not_a_number<double>();
 }

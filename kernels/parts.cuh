@@ -1,19 +1,8 @@
-// Everything that a schedule can be put together from.
+// Everything that a schedule can be put together from, but for the rules, which its kernels take as types.
 #pragma once
 #include "costs/matrices.cuh"
 #include "costs/pointwise.cuh"
 #include "costs/static_kernels.cuh"
 #include "derivatives.cuh"
 #include "paths.cuh"
-#include "rules/estimated.cuh"
-#include "rules/goursat.cuh"
-#include "rules/hard_min.cuh"
-#include "rules/log_sum.cuh"
-#include "rules/network.cuh"
-#include "rules/open_starts.cuh"
-#include "rules/path_sum.cuh"
-#include "rules/penalised.cuh"
-#include "rules/power_series.cuh"
-#include "rules/rescaled.cuh"
-#include "rules/truncated.cuh"
 #include "sweep.cuh"

@@ -43,11 +43,11 @@ def entries(kind, names, **own):
 
 
 SERIES = [
-    *entries("paired", "dtw dtw_path dtw_warp subsequence_dtw subsequence_search gak"),
+    *entries("paired", "distance alignment_path dtw dtw_path dtw_warp subsequence_dtw subsequence_search gak"),
     *entries("paired", "soft_dtw soft_dtw_value_and_grad soft_dtw_alignment sharp_dtw sharp_dtw_value_and_grad"),
     *entries("paired", "align_series align_series_value_and_grad align_series_alignment"),
     *entries("paired", "signature_kernel signature_kernel_value_and_grad"),
-    *entries("all pairs", "cdist_dtw cdist_soft_dtw cdist_gak signature_gram signature_mmd2 signature_score"),
+    *entries("all pairs", "cdist cdist_dtw cdist_soft_dtw cdist_gak signature_gram signature_mmd2 signature_score"),
     *entries(
         "all pairs", "cdist_soft_dtw_vjp signature_gram_vjp", cotangent=np.arange(9).reshape(COUNT, COUNT) / 4 - 1
     ),

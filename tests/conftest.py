@@ -1,5 +1,4 @@
 import gc
-import importlib
 import os
 import re
 from pathlib import Path
@@ -7,11 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cudtw._algorithms.pairwise import direct
 from cudtw._engine.cpu import plan as cpu_plan
 from cudtw._engine.cuda import plan, runtime
-from cudtw._engine.cuda.engine import CudaEngine
 from cudtw._engine.cuda.finding import import_cupy
+from cudtw._engine.cuda.launches import Launch, prepared
 
 from .emulator import EmulatedGpu
 
@@ -24,6 +22,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+LAUNCH = Launch.__call__
+
+
+def apart(launch, device, stream, allocate, addresses):
+    """With each part of the workspace allocated on its own, so that an overrun shows."""
+    parts = [allocate(max(size, 1)) for size in launch.scratch_sizes]
+    device.submit(stream, launch.steps, launch.arguments_at(addresses, [address for address, _ in parts]))
 
 
 def pytest_addoption(parser):
@@ -48,6 +55,7 @@ def pytest_configure(config):
     if config.getoption("--no-pool"):
         os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
         import_cupy("--no-pool was given").cuda.set_allocator(None)
+        Launch.__call__ = apart
 
 
 def pytest_collection_modifyitems(config, items):
@@ -78,6 +86,13 @@ def emulated(monkeypatch):
     gpu = EmulatedGpu()
     monkeypatch.setattr(runtime, "open_gpu", lambda index, reason: gpu)
     monkeypatch.setenv("CUDTW_DEVICE", "cuda")
+
+    def watched(launch, device, *arguments):
+        if not launch.results:  # a sweep, which a budget holds
+            gpu.peak_workspace = max(gpu.peak_workspace, sum(launch.scratch_sizes))
+        (apart if device is gpu and not launch.results else LAUNCH)(launch, device, *arguments)
+
+    monkeypatch.setattr(Launch, "__call__", watched)
     return gpu
 
 
@@ -110,22 +125,16 @@ def cuda(cupy):
 
 def new_poisoned(like, *size, **options):
     tensor = like.new_zeros(*size, **options)
-    return tensor.fill_(float("nan")) if tensor.is_floating_point() else tensor
+    return tensor.fill_(float("nan") if tensor.is_floating_point() else 255 if tensor.itemsize == 1 else 0)
 
 
 def use_tensors(request, monkeypatch):
-    torch = pytest.importorskip("torch")
-    for module in ("_direct", "_weighing"):
-        recorded = importlib.import_module(f"cudtw.torch.{module}")._recorded
-        recorded.cache_clear()
-        request.addfinalizer(recorded.cache_clear)
+    pytest.importorskip("torch")
     if request.param == "emulated":
         gpu = request.getfixturevalue("emulated")
-        monkeypatch.setattr("cudtw.torch._bridge.CpuEngine", lambda threads: CudaEngine(gpu))
-        monkeypatch.setattr("cudtw.torch._bridge.gpu_for", lambda device: gpu)
-        monkeypatch.setattr("cudtw.torch._bridge.current_stream", lambda like: 0)
+        monkeypatch.setattr("cudtw.torch._bridge.gpu_of", lambda like: gpu)
+        monkeypatch.setattr("cudtw.torch._private.current_stream", lambda like: 0)
         # So that an entry that no kernel wrote shows.
-        monkeypatch.setattr("torch.empty_like", lambda like: torch.full_like(like, torch.nan))
         monkeypatch.setattr("torch.Tensor.new_empty", new_poisoned)
     return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
 
@@ -148,13 +157,13 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine.block_entries", 9)
     monkeypatch.setattr("cudtw._engine.cuda.engine._BLOCK_ENTRIES", 9)
     monkeypatch.setattr("cudtw._algorithms.pairwise.sources._CHECKED_VALUES", 4)
-    forget_plans()
 
 
 def forget_plans():
     plan._fastest.cache_clear()
     plan._least_bytes.cache_clear()
-    direct._recorded.cache_clear()
+    plan.least_workspace.cache_clear()
+    prepared.cache_clear()
 
 
 @pytest.fixture(params=["emulated", "gpu"])

@@ -1,55 +1,27 @@
-"""Soft-DTW barycenters, one or many at a time."""
-
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+"""Barycenters by following a gradient, one or many at a time."""
 
 import numpy as np
 
-from .._core.arrays import Array, running_starts
+from .._core.arrays import FLOAT64, Array, running_starts, to_host
 from .._core.batch import Batch
-from .._core.job import Layout, Measure
+from .._core.job import Layout
 from .._engine.call import Call
-from .._measures.soft_dtw import soft_measure
 from .averages import Effort, members_and_shares
-from .divergence import resolution
-from .gradients import Sharing, shared_gradients
+from .gradients import Sharing, Wanted, paired_gradients, shared_gradients
 from .lbfgs import minimize
-
-_SAMPLE_SIZE = 8
-
-
-class SoftAveraging(NamedTuple):
-    measure: Measure
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any], dtype: np.dtype) -> "SoftAveraging":
-        band = options["sakoe_chiba_radius"], options["itakura_max_slope"]
-        return cls(soft_measure(options["gamma"], dtype, options["cost"], *band))
-
-    def costs(self, call: Call) -> Array:
-        return call.values(self.measure)
-
-    def own_costs(self, call: Call, series: Batch) -> Array:
-        return call.with_itself(series).values(self.measure)
-
-    def resolution(self, call: Call, weights: np.ndarray) -> float:
-        if len(counted := np.flatnonzero(weights)) < 2:
-            return 1.0
-        sample = call.x.take(counted[np.linspace(0, len(counted) - 1, min(len(counted), _SAMPLE_SIZE)).astype(int)])
-        # At one length, any band leaves them a path.
-        return resolution(call, self.measure, Batch.stacked(sample.resampled(int(np.median(sample.bounds)))))
-
-    def averages(self, call: Call, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort) -> Array:
-        return _barycenters(call, self.measure, start, labels, weights, effort)
+from .measure import Measure
 
 
-def _barycenters(
+def gradient_averages(
     call: Call, measure: Measure, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort
 ) -> Array:
-    engine, (count, length, channels) = call.engine, start.shape
+    engine, (count, length, channels), (sweep, divergence, _) = call.engine, start.shape, measure.loss(call)
     # Weights that add up to 1 for each label make the first step's scale, and the range of the values, the same.
     members, shares = members_and_shares(call.x, labels, weights, count)
     placeholder = Batch.stacked(start)
+    if divergence:  # this moves no minimum, but `tol` is a share of the value
+        own_values = to_host(call.with_itself(call.x).values(sweep, FLOAT64))
+        of_series = engine.put(np.bincount(labels, shares * own_values, count))
     selections: dict[bytes, tuple[Batch, Batch, Sharing]] = {}
 
     def select(running: np.ndarray) -> tuple[Batch, Batch, Sharing]:
@@ -64,11 +36,19 @@ def _barycenters(
             selections[running.tobytes()] = select(running)
         centers, series, sharing = selections[running.tobytes()]
         centers = centers._replace(points=points.astype(call.dtype).reshape(-1, channels))
-        job = call._replace(x=centers, y=series, layout=Layout.PAIRED).job(measure)
+        job = call._replace(x=centers, y=series, layout=Layout.PAIRED).job(sweep)
         values, gradients = shared_gradients(engine, job, sharing, call.budget)
         if is_first:  # later, a value that is not finite only means that a step was too long
             call.require_finite(job, values)
-        return engine.sum_rows(values[:, None], sharing.weights, sharing.limits)[:, 0], gradients.reshape(count, -1)
+        totals, gradients = (
+            engine.sum_rows(values[:, None], sharing.weights, sharing.limits)[:, 0],
+            gradients.reshape(count, -1),
+        )
+        if not divergence:
+            return totals, gradients
+        own = call.with_itself(placeholder._replace(points=centers.points))._replace(checks=False)
+        term = paired_gradients(own, sweep, None, Wanted())
+        return totals - (term.values + of_series) / 2, gradients - (term.x + term.y).reshape(count, -1) / 2
 
     # A point is matched with up to (length + T) / length points of a series, each adding 2 to the curvature.
     mean_lengths = np.bincount(labels, shares * call.x.bounds, count)

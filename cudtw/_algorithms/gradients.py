@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Array, by_blocks, namespace
+from .._core.arrays import Array, by_blocks, by_pair, namespace
 from .._core.batch import Batch
-from .._core.job import Job, Layout, Measure, Network, parameter_count
+from .._core.job import Job, Layout, Sweep
 from .._engine.call import Call, require_budget
 from .._engine.protocol import Engine, Target, Targets
 from .._input.calls import Caller
@@ -28,9 +28,10 @@ class Gradients(NamedTuple):
     """Each is None unless it is wanted. A pair whose value is not finite adds nothing to them."""
 
     values: Array  # float64, and not weighted
-    x: Array  # a table like the batch's points
-    y: Array
-    parameters: Array  # float64; its last axis has `parameter_count` entries
+    x: Array = None  # a table like the batch's points, or for matrices, like those
+    y: Array = None
+    parameters: Array = None  # float64; its last axis has `parameter_count` entries
+    cells: Array = None
 
 
 class Sharing(NamedTuple):
@@ -40,38 +41,38 @@ class Sharing(NamedTuple):
     weights: Array  # float64, one for each pair
 
 
-def least_budget(call: Call, measure: Measure, wanted: Wanted) -> int:
-    job = call.job(measure)
+def least_budget(call: Call, sweep: Sweep, wanted: Wanted) -> int:
+    job = call.job(sweep)
     return call.engine.least_workspace(job) + _bytes_besides(job, wanted)
 
 
-def require_budget_for_all(sweeps: Sequence[tuple[Call, Measure]], wanted: Wanted) -> None:
+def require_budget_for_all(sweeps: Sequence[tuple[Call, Sweep]], wanted: Wanted) -> None:
     """Before the first of several gradients starts, and with the size that the largest needs."""
     if sweeps:
-        call, measure = max(sweeps, key=lambda sweep: least_budget(sweep[0], sweep[1], wanted))
-        require_budget(call.engine, job := call.job(measure), call.budget, _bytes_besides(job, wanted))
+        call, sweep = max(sweeps, key=lambda sweep: least_budget(sweep[0], sweep[1], wanted))
+        require_budget(call.engine, job := call.job(sweep), call.budget, _bytes_besides(job, wanted))
 
 
-def paired_gradients(call: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
+def paired_gradients(call: Call, sweep: Sweep, weights: Array | None, wanted: Wanted) -> Gradients:
     """For two batches of one size."""
-    measure = summing(measure) if wanted.parameters else measure
-    engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
+    sweep = sweep._replace(rule=sweep.rule.summing()) if wanted.parameters else sweep
+    engine, job, xp, budget = call.engine, call.job(sweep), call.engine.xp, call.budget
     require_budget(engine, job, budget)
-    x = Target(xp.zeros(job.x.points.shape, call.dtype), job.x.starts) if wanted.x else None
-    y = Target(xp.zeros(job.y.points.shape, call.dtype), job.y.starts) if wanted.y else None
-    parameters = xp.zeros((job.x.size, parameter_count(measure.rule))) if wanted.parameters else None
+    x = Target(engine.blank_gradient(job, 0), job.x.starts) if wanted.x else None
+    y = Target(engine.blank_gradient(job, 1), job.y.starts) if wanted.y else None
+    parameters = xp.zeros((job.x.size, sweep.rule.parameter_count)) if wanted.parameters else None
     values = engine.gradients(job, Targets(x, y, None, parameters, weights), budget)
     call.require_finite(job, values)
-    in_x, in_y = (_in_points(call, measure, side, target and target.points) for side, target in enumerate((x, y)))
+    in_x, in_y = (_in_points(call, sweep, side, target and target.points) for side, target in enumerate((x, y)))
     return Gradients(values, in_x, in_y, parameters)
 
 
-def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wanted) -> Gradients:
+def all_pairs_gradients(call: Call, sweep: Sweep, weights: Array, wanted: Wanted) -> Gradients:
     """The gradients of the weighted sum of all values, from one block of the matrix at a time.
 
     In a triangle, each pair stands for its mirror image too, so only the sum of `x` and `y` has a meaning.
     """
-    engine, job, xp, budget = call.engine, call.job(measure), call.engine.xp, call.budget
+    engine, job, xp, budget = call.engine, call.job(sweep), call.engine.xp, call.budget
     pair_bytes = _pair_bytes(job, wanted)
     # The rest of the budget is for the sweep. Most selections have few pairs, for which it needs little.
     share = 8 if job.selection is None else 2
@@ -83,43 +84,43 @@ def all_pairs_gradients(call: Call, measure: Measure, weights: Array, wanted: Wa
         diagonal, weights = weights.diagonal(), weights + weights.T
         xp.fill_diagonal(weights, diagonal)
 
-    values, total = xp.empty(job.shape), totals(engine, job.x.points.shape, job.y.points.shape, (2,))
+    values, total = xp.empty(job.shape), zeroed_totals(engine, job.x.points.shape, job.y.points.shape, (2,))
     for row in range(0, job.x.size, block_rows):
         for column in range(0, row + 1 if is_triangle else job.y.size, block_columns):
             block = slice(row, row + block_rows), slice(column, column + block_columns)
             layout = job.layout if row == column else Layout.ALL_PAIRS
             selection = job.selection and job.selection.of_block(block)
-            part = Job(job.measure, job.x.take(block[0]), job.y.take(block[1]), layout, selection)
+            part = Job(job.sweep, job.x.take(block[0]), job.y.take(block[1]), layout, selection, job.spread)
             x = _one_for_each_pair(engine, part, part.x) if wanted.x else None
             y = _one_for_each_pair(engine, part, part.y) if wanted.y else None
-            by_pair = xp.zeros((*part.shape, 2)) if wanted.parameters else None
-            targets = Targets(x, y, None, by_pair, xp.ascontiguousarray(weights[block]))
+            in_parameters = xp.zeros((*part.shape, 2)) if wanted.parameters else None
+            targets = Targets(x, y, None, in_parameters, xp.ascontiguousarray(weights[block]))
             values[block] = engine.gradients(part, targets, budget - math.prod(part.shape) * pair_bytes)
             if is_triangle and column < row:
                 values[block[::-1]] = values[block].T
             for side, target in enumerate((x, y)):
                 if target is not None:
                     engine.add_pairs(part, side, target.points, total(side))
-            if by_pair is not None:
-                xp.add(total(2), by_pair.sum(axis=(0, 1)), out=total(2))
+            if in_parameters is not None:
+                xp.add(total(2), in_parameters.sum(axis=(0, 1)), out=total(2))
     call.require_finite(job, values)
     sum_x, sum_y, parameters = (total(at) if wants else None for at, wants in enumerate(wanted[:3]))
-    return Gradients(values, _in_points(call, measure, 0, sum_x), _in_points(call, measure, 1, sum_y), parameters)
+    return Gradients(values, _in_points(call, sweep, 0, sum_x), _in_points(call, sweep, 1, sum_y), parameters)
 
 
-def totals(engine: Engine, *shapes: tuple[int, ...]) -> Callable[[int], Array]:
+def zeroed_totals(engine: Engine, *shapes: tuple[int, ...]) -> Callable[[int], Array]:
     """Float64 arrays by number. Each is zeroed when it is first asked for, so that a sweep can be launched before."""
     return cache(lambda number: engine.xp.zeros(shapes[number]))
 
 
 def alignments(
-    call: Call, measure: Measure, shape: tuple[int, ...] | None, weights: Array | None = None, parameters: bool = False
+    call: Call, sweep: Sweep, shape: tuple[int, ...] | None, weights: Array | None = None, parameters: bool = False
 ) -> tuple[Array, Array, Array]:
     """Each pair's value, its gradient in the costs as (pairs, *shape), and those in the parameters, if wanted."""
-    job, xp = call.job(summing(measure) if parameters else measure), call.engine.xp
+    job, xp = call.job(sweep._replace(rule=sweep.rule.summing()) if parameters else sweep), call.engine.xp
     require_budget(call.engine, job, call.budget)
-    alignment = None if shape is None else xp.zeros((job.x.size, *shape), call.dtype)
-    sums = xp.zeros((job.x.size, parameter_count(measure.rule))) if parameters else None
+    alignment = None if shape is None else call.engine.blank_alignment(job, shape)
+    sums = xp.zeros((job.x.size, sweep.rule.parameter_count)) if parameters else None
     values = call.engine.gradients(job, Targets(None, None, alignment, sums, weights), call.budget)
     call.require_finite(job, values)
     return values, alignment, sums
@@ -149,11 +150,13 @@ def mark_nan(batch: Batch, gradient: Array | None, invalid: Array) -> None:
     if gradient is None or batch.size == 0:
         return
     xp = namespace(gradient)
-    rows = xp.arange(len(gradient))
-    series = xp.searchsorted(batch.starts, rows, side="right") - 1
-    lengths = batch.lengths[series]
-    is_inside = (lengths <= 0) | (rows - batch.starts[series] < lengths)
-    xp.copyto(gradient, gradient.dtype.type(np.nan), where=(invalid[series] & is_inside)[:, None])
+    if batch.room:
+        rows, lengths, invalid = xp.arange(batch.room)[:, None], batch.lengths[:, None, None], invalid[:, None, None]
+        gradient = gradient.reshape(batch.size, batch.room, -1)
+    else:
+        series = xp.searchsorted(batch.starts, rows := xp.arange(len(gradient))[:, None], side="right") - 1
+        rows, lengths, invalid = rows - batch.starts[series], batch.lengths[series], invalid[series]
+    xp.copyto(gradient, gradient.dtype.type(np.nan), where=invalid & ((lengths <= 0) | (rows < lengths)))
 
 
 def of_arguments(call: Call, caller: Caller, result: Gradients, invalid: Array) -> tuple[Array, Array]:
@@ -169,9 +172,7 @@ def of_arguments(call: Call, caller: Caller, result: Gradients, invalid: Array) 
 
 
 def mark_nan_matrices(matrices: Array, values: Array) -> None:
-    namespace(matrices).copyto(
-        matrices, matrices.dtype.type(np.nan), where=np.isnan(values).reshape(-1, *[1] * (matrices.ndim - 1))
-    )
+    namespace(matrices).copyto(matrices, matrices.dtype.type(np.nan), where=by_pair(np.isnan(values), matrices.ndim))
 
 
 def mark_nan_in_all_pairs(call: Call, result: Gradients, cotangent: Array) -> Gradients:
@@ -182,16 +183,6 @@ def mark_nan_in_all_pairs(call: Call, result: Gradients, cotangent: Array) -> Gr
     if result.parameters is None:
         return result
     return result._replace(parameters=call.engine.xp.where(invalid.any(), np.nan, result.parameters))
-
-
-def summing(measure: Measure) -> Measure:
-    """A graph tapes more for the derivatives in its parameters."""
-    rule = measure.rule
-    return (
-        measure._replace(rule=rule._replace(graph=rule.graph._replace(sums=True)))
-        if isinstance(rule, Network)
-        else measure
-    )
 
 
 def _bytes_besides(job: Job, wanted: Wanted) -> int:
@@ -208,8 +199,8 @@ def _one_for_each_pair(engine: Engine, job: Job, like: Batch) -> Target:
     return Target(points, engine.xp.arange(0, len(points), like.longest, dtype=np.int64))
 
 
-def _in_points(call: Call, measure: Measure, side: int, gradient: Array | None) -> Array | None:
+def _in_points(call: Call, sweep: Sweep, side: int, gradient: Array | None) -> Array | None:
     """From a gradient in the job's features to one in the call's points, and in their type."""
-    if gradient is not None and measure.features is not None:
-        return by_blocks(partial(measure.features.pull_back, side), call.dtype, (call.x, call.y)[side].points, gradient)
+    if gradient is not None and sweep.features is not None:
+        return by_blocks(partial(sweep.features.pull_back, side), call.dtype, (call.x, call.y)[side].points, gradient)
     return None if gradient is None else gradient.astype(call.dtype, copy=False)

@@ -1,50 +1,34 @@
-"""DTW barycenter averaging, for many barycenters at a time."""
-
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+"""Barycenters by averaging along best paths, as in DBA, for many at a time."""
 
 import numpy as np
 
 from .._core.arrays import Array, running_starts, to_host
 from .._core.batch import Batch
-from .._core.job import Job, Layout, Measure
+from .._core.job import Job, Layout, Sweep
 from .._engine.call import Call, require_budget
-from .._measures.dtw import Warping
 from .averages import Effort, members_and_shares
+from .measure import Measure
 from .paths import best_paths, tracing
 
 _BYTES_FOR_A_POINT, _BYTES_FOR_A_VALUE = 64, 16  # of the indices and the sums of one pair
 
 
-class HardAveraging(NamedTuple):
-    warping: Warping
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any], dtype: np.dtype) -> "HardAveraging":
-        return cls(Warping.of(options))
-
-    def costs(self, call: Call) -> Array:
-        return self.warping.totals(call)
-
-    def own_costs(self, call: Call, series: Batch) -> Array:
-        return call.engine.xp.zeros(series.size, call.dtype)
-
-    def resolution(self, call: Call, weights: np.ndarray) -> float:
-        return 1.0  # equal series cost nothing
-
-    def averages(self, call: Call, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort) -> Array:
-        (count, length, channels), measure = start.shape, self.warping.measure
-        if not self.warping.by_channel:
-            return _averages(call, measure, start, labels, weights, effort)
-        # Each channel of each barycenter is a problem of its own.
-        apart, labels = call.mapped(Batch.by_channel), (labels[:, None] * channels + np.arange(channels)).ravel()
-        start = start.transpose(0, 2, 1).reshape(-1, length, 1)
-        result = _averages(apart, measure, start, labels, weights.repeat(channels), effort)
-        return call.engine.xp.ascontiguousarray(result.reshape(count, channels, length).transpose(0, 2, 1))
+def path_averages(
+    call: Call, measure: Measure, start: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort
+) -> Array:
+    (count, length, channels), sweep = start.shape, measure.for_paths().sweep(call.dtype)
+    if not measure.independent_channels:
+        return _averages(call, sweep, start, labels, weights, effort)
+    # Each channel of each barycenter is a problem of its own.
+    apart, labels = call.mapped(Batch.by_channel), (labels[:, None] * channels + np.arange(channels)).ravel()
+    result = _averages(
+        apart, sweep, start.transpose(0, 2, 1).reshape(-1, length, 1), labels, weights.repeat(channels), effort
+    )
+    return call.engine.xp.ascontiguousarray(result.reshape(count, channels, length).transpose(0, 2, 1))
 
 
 def _averages(
-    call: Call, measure: Measure, centers: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort
+    call: Call, sweep: Sweep, centers: Array, labels: np.ndarray, weights: np.ndarray, effort: Effort
 ) -> Array:
     xp, count = call.engine.xp, len(centers)
     members, shares = members_and_shares(call.x, labels, weights, count)
@@ -56,7 +40,7 @@ def _averages(
             x=Batch.stacked(centers).take(labels[chosen]), y=call.x.take(chosen), layout=Layout.PAIRED
         )
         limits = running_starts(np.bincount(labels[chosen], minlength=count))
-        totals, sums, counts = _matched(pairs, pairs.job(measure), call.engine.put(shares[chosen]), limits)
+        totals, sums, counts = _matched(pairs, pairs.job(sweep), call.engine.put(shares[chosen]), limits)
         # A point that no path takes stays where it is.
         counts = counts[:, :, None]
         centers = xp.where(counts > 0, sums.reshape(centers.shape) / counts, centers).astype(call.dtype)

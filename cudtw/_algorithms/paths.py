@@ -8,10 +8,12 @@ import numpy as np
 
 from .._core.arrays import Array, namespace, running_starts, to_host
 from .._core.batch import Batch, local_starts, number_points
-from .._core.job import Job, Output
+from .._core.job import Job
+from .._core.rule import Output
 from .._engine.call import Call, require_budget
 from .._engine.protocol import Engine, Walks
-from .._measures.dtw import Warping, ends_of_pairs
+from .measure import Measure
+from .totals import ends_of_pairs, paired_job
 
 
 class Paths(NamedTuple):
@@ -70,15 +72,14 @@ def best_paths(engine: Engine, job: Job, budget: int) -> Paths:
     return Paths(values if totals is None else totals, spans, job.x.bounds)
 
 
-def checked_paths(call: Call, warping: Warping) -> tuple[Job, Paths, Array]:
-    """The job of `Warping.paired_job`, its paths, and the total of each of the call's own pairs."""
-    job = warping.paired_job(call)
-    paths = best_paths(call.engine, job, call.budget)
-    totals = paths.totals.astype(call.dtype).reshape(-1, call.x.channels if warping.by_channel else 1).sum(axis=1)
-    whole = call.paired_up()
-    call.require_finite(Job(job.measure, whole.x, whole.y), totals)
+def checked_paths(call: Call, measure: Measure) -> tuple[Job, Paths, Array]:
+    """The `paired_job` of a measure that has paths, those, and the total of each of the call's own pairs."""
+    job = paired_job(call, measure.sweep(call.dtype), measure.independent_channels)
+    paths, parts = best_paths(call.engine, job, call.budget), call.x.channels if measure.independent_channels else 1
+    totals, whole = paths.totals.astype(call.dtype).reshape(-1, parts).sum(axis=1), call.paired_up()
+    call.require_finite(Job(job.sweep, whole.x, whole.y), totals)
     return job, paths, totals
 
 
 def tracing(job: Job) -> Job:
-    return job._replace(measure=job.measure._replace(output=Output.PATH))
+    return job._replace(sweep=job.sweep._replace(output=Output.PATH))

@@ -5,16 +5,17 @@ from wide to narrow, only the pairs that could be nearest, and whose path no lon
 """
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from .._core.arrays import Array, fill_by_blocks, namespace, to_host
-from .._core.band import Band
 from .._core.batch import number_points
 from .._core.job import Layout
 from .._core.progress import progress_bar
 from .._engine.call import Call
-from .._measures.dtw import Warping
+from .measure import Measure
 from .neighbors import smallest
 from .paths import checked_paths
 
@@ -23,13 +24,13 @@ Losses = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 _BLOCKS_AT_ONCE = 4
 
 
-def losses_by_radius(call: Call, warping: Warping, k: int, losses_of: Losses, progress: bool) -> np.ndarray:
+def losses_by_radius(call: Call, measure: Measure, k: int, losses_of: Losses, progress: bool) -> np.ndarray:
     """For the series of `call.x`, which has more than k. The last radius allows every cell."""
     count, losses = call.x.size, np.zeros(call.x.longest)
     step = max(_BLOCKS_AT_ONCE * call.engine.block_entries // count, 1)
     with progress_bar(progress, "choosing the radius", -(-count // step) * len(losses), "radius") as advance:
         for first in range(0, count, step):
-            rows, radius = _Rows(call, warping, k, np.arange(first, min(first + step, count))), len(losses) - 1
+            rows, radius = _Rows(call, measure, k, np.arange(first, min(first + step, count))), len(losses) - 1
             own_losses, changed = np.empty(len(rows.series)), np.arange(len(rows.series))
             while radius >= 0:
                 own_losses[changed] = losses_of(rows.series[changed], *rows.neighbours(changed, radius))
@@ -43,12 +44,12 @@ def losses_by_radius(call: Call, warping: Warping, k: int, losses_of: Losses, pr
 class _Rows:
     """Some series against all. A total is exact down to the radius that its path needs, and a lower bound below it."""
 
-    def __init__(self, call: Call, warping: Warping, k: int, series: np.ndarray) -> None:
-        self._call, self._warping, self._k, self.series = call, warping, k, series
+    def __init__(self, call: Call, measure: Measure, k: int, series: np.ndarray) -> None:
+        self._call, self._measure, self._k, self.series = call, measure, k, series
         xp, own = call.engine.xp, call.x.take(series)
 
         def block(rows: slice, columns: slice) -> Array:
-            return warping.totals(call._replace(x=own.take(rows), y=call.x.take(columns), layout=Layout.ALL_PAIRS))
+            return measure.totals(call._replace(x=own.take(rows), y=call.x.take(columns), layout=Layout.ALL_PAIRS))
 
         entries = int(call.engine.block_work / (call.x.longest**2 * call.x.channels))
         self._totals = fill_by_blocks(xp.empty((len(series), call.x.size), call.dtype), block, entries, False)
@@ -68,15 +69,15 @@ class _Rows:
         self._sweep(local[row, 0], column, radius)
         best = smallest(self._totals[local[:, 0]], self._k)
         self.needed[rows] = to_host(self._needs[local, best].max(axis=1))
-        return to_host(self._warping.rooted(self._totals[local, best])), to_host(best)
+        return to_host(self._measure.finish(self._totals[local, best])), to_host(best)
 
     def _sweep(self, rows: Array, columns: Array, radius: int) -> None:
-        call, warping = self._call, self._warping._replace(measure=self._warping.measure._replace(band=Band(radius)))
+        call, measure = self._call, replace(cast(Any, self._measure), sakoe_chiba_radius=radius)
         step = max(_BLOCKS_AT_ONCE * call.engine.block_entries // (call.x.longest * call.x.channels), 1)
         for first in range(0, len(rows), step):
             row, column = rows[first : first + step], columns[first : first + step]
             x, y = call.x.take(self.series[to_host(row)]), call.x.take(to_host(column))
-            job, paths, totals = checked_paths(call._replace(x=x, y=y, layout=Layout.PAIRED), warping)
+            job, paths, totals = checked_paths(call._replace(x=x, y=y, layout=Layout.PAIRED), measure)
             needs = _needed_radii(paths.spans, paths.rows, job.y.lengths - job.x.lengths)
             self._totals[row, column], self._needs[row, column] = totals, needs.reshape(len(row), -1).max(axis=1)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.progress import progress_bar
 from .._engine.call import Call
-from .._measures.dtw import Warping
+from .measure import Measure
 from .windows import Candidates, Recordings
 
 _STRETCHES_FOR_A_MATCH = 3  # a match can give the best end of several neighbouring stretches
@@ -15,11 +15,11 @@ _RANK_GROWTH = _ROUND_GROWTH = 4
 _FIRST_ROUND, _SMALLEST_ROUND = 8192, 1024  # in candidates
 
 
-def best_matches(call: Call, warping: Warping, k: int | None, cutoff: float, progress: bool) -> list[Candidates]:
+def best_matches(call: Call, measure: Measure, k: int | None, cutoff: float, progress: bool) -> list[Candidates]:
     """For each pair, best first, with positions in its own recording. `cutoff` is the greatest total."""
-    job, largest = call.job(warping.measure), float(np.finfo(call.dtype).max)
-    call.require_no_underflow(job.measure)
-    recordings = Recordings(call.engine, job, call.budget, warping.has_negative_costs)
+    job, largest = call.job(measure.sweep(call.dtype)), float(np.finfo(call.dtype).max)
+    call.require_no_underflow(job.sweep)
+    recordings = Recordings(call.engine, job, call.budget, measure.has_negative_costs)
     pairs, rank = np.arange(job.pair_count), None if k is None else _STRETCHES_FOR_A_MATCH * (k - 1) + 1
     results: dict[int, Candidates] = {}
     with progress_bar(progress, "search", int(recordings.offsets[-1]), "point") as advance:

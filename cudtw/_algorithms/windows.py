@@ -11,10 +11,11 @@ import numpy as np
 
 from .._core.arrays import FLOAT64, Array, running_starts, to_host
 from .._core.batch import Batch, number_points
-from .._core.job import Job, Output, Slack
+from .._core.job import Job, Slack
 from .._core.limits import MAX_LENGTH
+from .._core.rule import Output
 from .._engine.protocol import Engine
-from .._measures.dtw import pairs_at_once
+from .totals import pairs_at_once
 
 _LEAD = 2  # queries' lengths that a window sweeps before its own ends
 _LEADS_OF_OWN_ENDS, _FEWEST_OWN_ENDS = 7, 512
@@ -130,8 +131,8 @@ class Recordings:
         )
         reach = int((windows.stops - windows.own_firsts).max()) - 1
         slack = Slack(MAX_LENGTH * bool(windows.are_cut[0]), 0, MAX_LENGTH, reach)
-        measure = job.measure._replace(output=Output.MATCHES, slack=slack)
-        return Job(measure, job.x.take(pair), Batch.of(job.y.points, starts, put(lengths), lengths))
+        sweep = job.sweep._replace(output=Output.MATCHES, slack=slack)
+        return Job(sweep, job.x.take(pair), Batch.of(job.y.points, starts, put(lengths), lengths))
 
     def _lower_cutoffs(
         self, windows: Windows, totals: Array, starts: Array, rank: int, leaders: dict[int, np.ndarray]

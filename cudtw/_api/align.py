@@ -6,12 +6,15 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._core.arrays import Array, Series
 from .._core.results import AlignmentAndValue, MatrixValueAndGrad, SeriesValueAndGrad
+from .._input.calls import Options
+from .._input.replays import recordable
 from .._measures.alignment.boundaries import Cells
+from .._measures.alignment.calls import with_steps
 from .._measures.alignment.steps import DEFAULT_STEPS
-from . import alignment_calls as calls
 from .docs import documented
 
 
+@recordable
 @documented
 def align(
     cost_matrix: ArrayLike,
@@ -60,10 +63,14 @@ def align(
     >>> float(align([[1, 5], [-2, 1]], gamma=0, steps=[(1, 1)], step_weights=[2]))
     3.0
     """
-    with calls.with_steps(locals()) as opened:
-        return opened.values()
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_steps(cost_matrix, None, lengths, given, (), options) as call:
+        return call.values()
 
 
+@recordable
 @documented
 def align_value_and_grad(
     cost_matrix: ArrayLike,
@@ -115,10 +122,14 @@ def align_value_and_grad(
     >>> round(float(result.parameter_grads["gamma"]), 4)  # -log(3)
     -1.0986
     """
-    with calls.with_steps(locals()) as opened:
-        return opened.matrix_gradients()
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_steps(cost_matrix, None, lengths, given, wrt, options) as call:
+        return call.matrix_gradients()
 
 
+@recordable
 @documented
 def expected_alignment(
     cost_matrix: ArrayLike,
@@ -169,10 +180,14 @@ def expected_alignment(
            [0., 0.],
            [0., 1.]])
     """
-    with calls.with_steps(locals()) as opened:
-        return opened.alignments()
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_steps(cost_matrix, None, lengths, given, (), options) as call:
+        return call.alignments()
 
 
+@recordable
 @documented
 def align_series(
     x: Series,
@@ -218,10 +233,14 @@ def align_series(
     >>> float(align_series([0, 7, 3], [0, 5], gamma=0, steps=[(1, 1), (2, 1), (1, 2)]))
     4.0
     """
-    with calls.with_steps(locals()) as opened:
-        return opened.values()
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by, cost
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_steps(x, y, None, given, (), options) as call:
+        return call.values()
 
 
+@recordable
 @documented
 def align_series_value_and_grad(
     x: Series,
@@ -272,10 +291,14 @@ def align_series_value_and_grad(
     >>> align_series_value_and_grad([0, 7, 3], [0, 5], gamma=0, steps=[(1, 1), (2, 1), (1, 2)]).grad_x
     array([ 0.,  0., -4.])
     """
-    with calls.with_steps(locals()) as opened:
-        return opened.series_gradients()
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by, cost
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_steps(x, y, None, given, wrt, options) as call:
+        return call.series_gradients()
 
 
+@recordable
 @documented
 def align_series_alignment(
     x: Series,
@@ -324,5 +347,8 @@ def align_series_alignment(
     array([[0., 1., 0., 0.],
            [0., 0., 1., 0.]])
     """
-    with calls.with_steps(locals()) as opened:
-        return opened.alignments()
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by, cost
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_steps(x, y, None, given, (), options) as call:
+        return call.alignments()

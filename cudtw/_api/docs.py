@@ -4,7 +4,10 @@ import inspect
 from string import Template
 from typing import TypeVar
 
+from .._measures.registry import metric_names
+
 _Documented = TypeVar("_Documented")
+_METRICS = "{" + ", ".join(f'"{name}"' for name in metric_names()) + "}"
 
 _SHARED = {
     "pair": """
@@ -20,6 +23,18 @@ _SHARED = {
         Y : array-like or list of series, optional
             The series to compare with, in the same forms. By default ``X`` itself; then only one triangle is
             computed, unless the options, such as an Itakura band or the cost "bce", make the measure asymmetric.""",
+    "metric": f"""
+        metric : {_METRICS}, default="dtw"
+            The measure, with the defaults of the function of that name.
+        metric_params : dict, optional
+            That function's other options, such as ``{{"gamma": 0.1}}``. The bands, ``cost``, ``slack`` and
+            ``independent_channels`` stay keywords, and a measure that has no use for one refuses it.""",
+    "distance_metric": f"""
+        metric : {_METRICS}, default="dtw"
+            The measure, as in `distance`. Here soft-DTW and sharp DTW are their divergences, which are 0 for equal
+            series.
+        metric_params : dict, optional
+            Its other options, such as ``{{"gamma": 0.1}}``.""",
     "gamma": """
         gamma : float, default=1.0
             The smoothing, in the units of the cost. 0 is the hard minimum.""",
@@ -303,7 +318,7 @@ _SHARED = {
         sakoe_chiba_radius : int or "auto", optional
             Half-width of a band around the diagonal, widened by the difference in length. "auto" tries every radius,
             and takes the smallest with the fewest errors, or least squared error, when each training series is left
-            out in turn.
+            out in turn. That needs a measure with one best path, such as "dtw".
         itakura_max_slope : float, optional
             Steepest slope, at least 1, of a parallelogram that the path must stay in. Give one band at most.""",
     "radius_fitted": """
@@ -347,7 +362,7 @@ _JOINED = {
     "averaging_options": "memory_budget own_lengths where averaging_checks",
     "kmeans": "kmeans_runs barycenter_length averaging_cost",
     "kmeans_options": "random_state progress memory_budget where",
-    "neighbors": "neighbors_own slack cost progress memory_budget where",
+    "neighbors": "neighbors_own distance_metric slack cost progress memory_budget where",
     "neighbors_fitted": "radius_fitted input_fitted",
     "signature": "static_kernel solver normalize add_time transforms",
     "statistic_signature": "static_kernel solver normalize statistic_add_time transforms",

@@ -2,14 +2,17 @@
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from .._algorithms.paired import paired_values
 from .._algorithms.pairwise.matrix import all_pairs_matrix
 from .._core.arrays import Array, Series
-from .._core.checks import picked
-from .._input.calls import Options, paired
-from .._measures.dtw import SlackOption, Warping, describe_dtw
+from .._input.calls import Options
+from .._input.replays import recordable
+from .._measures.dtw import DTW
+from .._measures.families import SlackOption
 from .docs import documented
 
 
+@recordable
 @documented
 def dtw(
     x: Series,
@@ -49,11 +52,11 @@ def dtw(
     >>> float(dtw([0, 0, 3], [0, 5]))
     2.0
     """
-    warping = Warping.of(locals())
-    with paired(x, y, picked(Options, locals())) as (call, caller):
-        return caller.per_pair(warping.distances(call))
+    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared)
+    return paired_values(measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite))
 
 
+@recordable
 @documented
 def cdist_dtw(
     X: Series,
@@ -97,4 +100,7 @@ def cdist_dtw(
     array([[0., 2.],
            [2., 0.]])
     """
-    return all_pairs_matrix(describe_dtw, locals())
+    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared)
+    return all_pairs_matrix(
+        measure, X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite), out, progress
+    )

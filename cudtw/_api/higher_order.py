@@ -3,11 +3,11 @@
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._core.arrays import Array, Series
-from .._core.checks import flag, picked
+from .._core.checks import flag
 from .._core.job import Layout
 from .._input.calls import Options, all_pairs, two_samples
 from .._measures.signature.higher_order import Computation, OuterOptions
-from .._measures.signature.kernel import KernelOptions
+from .._measures.signature.measure import Signature
 from .._measures.signature.statistics import require_samples
 from .docs import documented
 
@@ -72,7 +72,15 @@ def higher_order_signature_gram(
     >>> higher_order_signature_gram(X, normalize=True).diagonal().round(6)
     array([1., 1., 1.])
     """
-    higher, options = picked(OuterOptions, locals()).checked(picked(KernelOptions, locals())), picked(Options, locals())
+    inner = Signature.of(
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    outer = OuterOptions(regularization, centered, time_step, outer_static_kernel, outer_rbf_scale, outer_dyadic_order)
+    higher, options = (
+        outer.checked(inner),
+        Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget),
+    )
     with all_pairs(X, Y, options, 4 * higher.inner.work_per_point) as (call, caller):
         require_samples(call.x.size, call.y.size, False)
         work = Computation(call, higher)
@@ -139,7 +147,15 @@ def higher_order_signature_mmd2(
     >>> bool(higher_order_signature_mmd2(early, late, unbiased=False, regularization=1e-6, time_step=0.5) > 0.01)
     True
     """
-    higher, options = picked(OuterOptions, locals()).checked(picked(KernelOptions, locals())), picked(Options, locals())
+    inner = Signature.of(
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    outer = OuterOptions(regularization, centered, time_step, outer_static_kernel, outer_rbf_scale, outer_dyadic_order)
+    higher, options = (
+        outer.checked(inner),
+        Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget),
+    )
     with two_samples(X, Y, options, 6 * higher.inner.work_per_point) as (call, caller):
         require_samples(call.x.size, call.y.size, unbiased := flag(unbiased, "unbiased"))
         work = Computation(call, higher)

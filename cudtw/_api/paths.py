@@ -1,18 +1,14 @@
 """DTW's path, and a series warped along it."""
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._algorithms.paths import checked_paths
+from .._algorithms.paired import path_and_distance, warped
 from .._core.arrays import Array, Series
-from .._core.batch import Batch, number_points
-from .._core.checks import picked
 from .._core.results import PathAndDistance
-from .._input.calls import Caller, Options, paired
-from .._measures.dtw import SlackOption, Warping
+from .._input.calls import Options
+from .._measures.dtw import DTW
+from .._measures.families import SlackOption
 from .docs import documented
-
-_REPEATS = 3
 
 
 @documented
@@ -61,13 +57,10 @@ def dtw_path(
     >>> path.tolist(), float(distance)
     ([[0, 0], [1, 0], [2, 1]], 2.0)
     """
-    warping = Warping.of(locals())
-    with paired(x, y, picked(Options, locals()), _REPEATS) as (call, caller):
-        _, paths, totals = checked_paths(call, warping)
-        cells, channels = paths.cells(caller.moved), call.x.channels
-        if warping.by_channel:
-            cells = [cells[first : first + channels] for first in range(0, len(cells), channels)]
-        return PathAndDistance(cells[0] if caller.is_single else cells, caller.per_pair(warping.rooted(totals)))
+    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared)
+    return path_and_distance(
+        measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    )
 
 
 @documented
@@ -109,26 +102,5 @@ def dtw_warp(
     >>> dtw_warp([0, 4, 6, 0], [0, 0, 0, 5, 0])
     array([0., 0., 0., 5., 0.])
     """
-    warping = Warping.of(locals())
-    with paired(x, y, picked(Options, locals()), _REPEATS) as (call, caller):
-        _, paths, _ = checked_paths(call, warping)
-        series = call.paired_up().x
-        rooms = np.broadcast_to(caller.y.rooms, series.size)
-        if warping.by_channel:
-            series, rooms = series.by_channel(), rooms.repeat(call.x.channels)
-        firsts, counts = paths.matches_of_columns(series, rooms)
-        means = call.engine.sum_runs(series.points, firsts, counts) / counts[:, None]
-        return _like_y(_joined_channels(means, rooms, call.x.channels) if warping.by_channel else means, caller)
-
-
-def _joined_channels(values: Array, rooms: np.ndarray, channels: int) -> Array:
-    """From each channel of each series in turn to a table of points."""
-    apart, (series, position) = Batch.packed(values, rooms), number_points(values, rooms[::channels])
-    return values[apart.starts.reshape(-1, channels)[series] + position[:, None], 0]
-
-
-def _like_y(table: Array, caller: Caller) -> Array | list[Array]:
-    table, y = caller.array(table), caller.y
-    if caller.is_single or not y.is_single:
-        return y.shaped_like(table, as_it_came=False)
-    return table.reshape(-1, *y.shape[1:])
+    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels)
+    return warped(measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget))

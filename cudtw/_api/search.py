@@ -1,9 +1,6 @@
 """Finding a query in a longer series."""
 
 import math
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -12,11 +9,10 @@ from .._algorithms.paths import best_paths
 from .._algorithms.search import best_matches
 from .._core.arrays import Series
 from .._core.batch import Batch
-from .._core.checks import picked, real_number, whole_number
+from .._core.checks import real_number, whole_number
 from .._core.results import SubsequenceMatch, SubsequenceMatches
-from .._engine.call import Call
-from .._input.calls import Caller, Options, paired
-from .._measures.dtw import Warping
+from .._input.calls import Options, paired
+from .._measures.dtw import DTW
 from .docs import documented
 
 
@@ -59,16 +55,17 @@ def subsequence_dtw(
     >>> float(match.distance), int(match.start), int(match.end)
     (1.0, 2, 5)
     """
-    warping = Warping.of(locals())
-    with _opened(locals()) as (call, caller):
-        best = best_matches(call, warping, 1, math.inf, False)
+    measure = DTW(cost=cost, squared=squared)
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, True, memory_budget)
+    with paired(query, reference, options, 2, ("query", "reference")) as (call, caller):
+        best = best_matches(call, measure, 1, math.inf, False)
         ends, starts = (np.array([match[column][0] for match in best], np.int64) for column in (0, 1))
-        job, put, lengths = call.job(warping.measure), call.engine.put, ends + 1 - starts
+        job, put, lengths = call.job(measure.sweep(call.dtype)), call.engine.put, ends + 1 - starts
         matched = Batch.of(job.y.points, job.y.starts + put(starts), put(lengths), lengths)
         paths = best_paths(call.engine, job._replace(y=matched), call.budget)
         spans = paths.spans + put(starts.repeat(paths.rows))[:, None]
         cells = paths._replace(spans=spans).cells(caller.moved)
-        distances = caller.per_pair(warping.rooted(paths.totals.astype(call.dtype)))
+        distances = caller.per_pair(measure.finish(paths.totals.astype(call.dtype)))
         if caller.is_single:
             return SubsequenceMatch(distances, caller.moved(starts)[0], caller.moved(ends)[0], cells[0])
         return SubsequenceMatch(distances, caller.moved(starts), caller.moved(ends), cells)
@@ -122,25 +119,21 @@ def subsequence_search(
     >>> subsequence_search([1, 5, 1], recording, max_distance=0.5).start
     array([6])
     """
-    warping = Warping.of(locals())
+    measure = DTW(cost=cost, squared=squared)
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, True, memory_budget)
     if k is not None:
         k = whole_number(k, "k", least=1)
     elif max_distance is None:
         k = 1
     limit = math.inf
     if max_distance is not None and max_distance != math.inf:
-        limit = real_number(max_distance, "max_distance", least=-math.inf if warping.has_negative_costs else 0)
-    with _opened(locals()) as (call, caller):
+        limit = real_number(max_distance, "max_distance", least=-math.inf if measure.has_negative_costs else 0)
+    with paired(query, reference, options, 2, ("query", "reference")) as (call, caller):
         # With room for the rounding of the root, so that a distance that was returned finds its own match.
-        cutoff = limit * limit * (1 + 4 * float(np.finfo(call.dtype).eps)) if warping.is_rooted else limit
+        cutoff = limit * limit * (1 + 4 * float(np.finfo(call.dtype).eps)) if measure.is_rooted else limit
         results = []
-        for ends, starts, totals in best_matches(call, warping, k, cutoff, progress):
-            distances = warping.rooted(totals.astype(call.dtype))
+        for ends, starts, totals in best_matches(call, measure, k, cutoff, progress):
+            distances = measure.finish(totals.astype(call.dtype))
             is_near = distances.astype(np.float64) <= limit
             results.append(SubsequenceMatches(*(caller.moved(each[is_near]) for each in (distances, starts, ends))))
         return results[0] if caller.is_single else results
-
-
-def _opened(arguments: Mapping[str, Any]) -> AbstractContextManager[tuple[Call, Caller]]:
-    options = picked(Options, arguments)
-    return paired(arguments["query"], arguments["reference"], options, repeats=2, names=("query", "reference"))

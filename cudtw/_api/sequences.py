@@ -6,10 +6,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._core.arrays import Array
 from .._core.results import MatrixValueAndGrad, PathAndValue
-from . import alignment_calls as calls
+from .._input.calls import Options
+from .._input.replays import recordable
+from .._measures.alignment.calls import with_scores
+from .._measures.alignment.sequences import Affine, NeedlemanWunsch, SmithWaterman
 from .docs import documented
 
 
+@recordable
 @documented
 def smith_waterman(
     scores: ArrayLike,
@@ -51,9 +55,13 @@ def smith_waterman(
     >>> float(smith_waterman([[3, -2, -2, -2], [-2, -2, 3, -2]], gap=-1, temperature=0))
     5.0
     """
-    return calls.score_values(locals())
+    measure = SmithWaterman.of(sakoe_chiba_radius, itakura_max_slope, temperature, gap, sink)
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, (), options) as call:
+        return call.values()
 
 
+@recordable
 @documented
 def smith_waterman_value_and_grad(
     scores: ArrayLike,
@@ -99,7 +107,10 @@ def smith_waterman_value_and_grad(
     array([[1., 0., 0., 0.],
            [0., 0., 1., 0.]])
     """
-    return calls.score_gradients(locals())
+    measure = SmithWaterman.of(sakoe_chiba_radius, itakura_max_slope, temperature, gap, sink)
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, wrt, options) as call:
+        return call.matrix_gradients()
 
 
 @documented
@@ -141,10 +152,13 @@ def smith_waterman_path(
     >>> smith_waterman_path([[3, -2, -2, -2], [-2, -2, 3, -2]], gap=-1).path.tolist()
     [[0, 0], [-1, 1], [1, 2]]
     """
-    with calls.with_scores(locals()) as opened:
-        return opened.paths()
+    measure = SmithWaterman.of(sakoe_chiba_radius, itakura_max_slope, 0.0, gap, sink)
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, (), options) as call:
+        return call.paths()
 
 
+@recordable
 @documented
 def needleman_wunsch(
     scores: ArrayLike,
@@ -184,9 +198,13 @@ def needleman_wunsch(
     >>> float(needleman_wunsch([[3, -2, -2, -2], [-2, -2, 3, -2]], gap=-1, temperature=0))
     4.0
     """
-    return calls.score_values(locals())
+    measure = NeedlemanWunsch.of(sakoe_chiba_radius, itakura_max_slope, temperature, gap)
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, (), options) as call:
+        return call.values()
 
 
+@recordable
 @documented
 def needleman_wunsch_value_and_grad(
     scores: ArrayLike,
@@ -230,7 +248,10 @@ def needleman_wunsch_value_and_grad(
     array([[1., 0., 0., 0.],
            [0., 0., 1., 0.]])
     """
-    return calls.score_gradients(locals())
+    measure = NeedlemanWunsch.of(sakoe_chiba_radius, itakura_max_slope, temperature, gap)
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, wrt, options) as call:
+        return call.matrix_gradients()
 
 
 @documented
@@ -270,10 +291,13 @@ def needleman_wunsch_path(
     >>> needleman_wunsch_path([[3, -2, -2, -2], [-2, -2, 3, -2]], gap=-1).path.tolist()
     [[0, 0], [-1, 1], [1, 2], [-1, 3]]
     """
-    with calls.with_scores(locals()) as opened:
-        return opened.paths()
+    measure = NeedlemanWunsch.of(sakoe_chiba_radius, itakura_max_slope, 0.0, gap)
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, (), options) as call:
+        return call.paths()
 
 
+@recordable
 @documented
 def affine_alignment(
     scores: ArrayLike,
@@ -317,9 +341,15 @@ def affine_alignment(
     >>> float(affine_alignment([[3, -2, -2, -2], [-2, -2, 3, -2]], gap_open=-2, gap_extend=-1, temperature=0))
     4.0
     """
-    return calls.score_values(locals())
+    measure = Affine.of(
+        sakoe_chiba_radius, itakura_max_slope, temperature, gap_open, gap_extend, mode, restrict_turns, penalize_turns
+    )
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, (), options) as call:
+        return call.values()
 
 
+@recordable
 @documented
 def affine_alignment_value_and_grad(
     scores: ArrayLike,
@@ -367,7 +397,12 @@ def affine_alignment_value_and_grad(
     array([[1., 0., 0., 0.],
            [0., 0., 1., 0.]])
     """
-    return calls.score_gradients(locals())
+    measure = Affine.of(
+        sakoe_chiba_radius, itakura_max_slope, temperature, gap_open, gap_extend, mode, restrict_turns, penalize_turns
+    )
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, wrt, options) as call:
+        return call.matrix_gradients()
 
 
 @documented
@@ -411,5 +446,9 @@ def affine_alignment_path(
     >>> affine_alignment_path([[3, -2, -2, -2], [-2, -2, 3, -2]], gap_open=-2, gap_extend=-1).path.tolist()
     [[0, 0], [-1, 1], [1, 2]]
     """
-    with calls.with_scores(locals()) as opened:
-        return opened.paths()
+    measure = Affine.of(
+        sakoe_chiba_radius, itakura_max_slope, 0.0, gap_open, gap_extend, mode, restrict_turns, penalize_turns
+    )
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with with_scores(measure, scores, lengths, (), options) as call:
+        return call.paths()

@@ -2,15 +2,16 @@
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from .._algorithms.paired import paired_values, value_and_grad
 from .._core.arrays import Array, Series
-from .._core.checks import picked
 from .._core.results import ValueAndGrad
-from .._input.calls import Options, paired
-from .._measures.alignment.sharp import sharp_loss
-from .._measures.soft_dtw import broadcast_gradients, loss_values
+from .._input.calls import Options
+from .._input.replays import recordable
+from .._measures.soft_dtw import SharpDTW
 from .docs import documented
 
 
+@recordable
 @documented
 def sharp_dtw(
     x: Series,
@@ -56,11 +57,13 @@ def sharp_dtw(
     >>> round(float(sharp_dtw([0, 3], [0, 3], gamma=float("inf"))), 6)  # the paths cost 0, 9 and 9
     6.0
     """
-    with paired(x, y, picked(Options, locals()), 3) as (call, caller):
-        loss = sharp_loss(call.dtype, gamma, divergence, cost, divide_by, sakoe_chiba_radius, itakura_max_slope)
-        return caller.per_pair(loss_values(call, loss, exact_divergence=True))
+    measure = SharpDTW.of(sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by)
+    return paired_values(
+        measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    )
 
 
+@recordable
 @documented
 def sharp_dtw_value_and_grad(
     x: Series,
@@ -106,7 +109,7 @@ def sharp_dtw_value_and_grad(
     >>> sharp_dtw_value_and_grad([0, 3], [0, 3], gamma=float("inf")).grad_x.round(6)
     array([-2.,  2.])
     """
-    with paired(x, y, picked(Options, locals()), 3) as (call, caller):
-        loss = sharp_loss(call.dtype, gamma, divergence, cost, divide_by, sakoe_chiba_radius, itakura_max_slope)
-        values, grad_x, grad_y, _ = broadcast_gradients(call, loss)
-        return ValueAndGrad(caller.per_pair(values), *caller.gradients(grad_x, grad_y))
+    measure = SharpDTW.of(sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by)
+    return value_and_grad(
+        measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    )

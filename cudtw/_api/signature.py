@@ -2,17 +2,18 @@
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from .._algorithms.paired import paired_values
 from .._algorithms.pairwise.matrix import all_pairs_matrix
 from .._core.arrays import Array, Series
-from .._core.checks import picked
 from .._input.batches import STATIC_GRAMS
-from .._input.calls import Options, matrices, paired
+from .._input.calls import Options, matrices
+from .._input.replays import recordable
 from .._measures.signature.coarseness import CHECKING_WORK, warning_sparingly
-from .._measures.signature.kernel import KernelOptions
-from .._measures.signature.values import describe_gram, kernel_values
+from .._measures.signature.measure import GivenSignature, Signature
 from .docs import documented
 
 
+@recordable
 @documented
 def signature_kernel(
     x: Series,
@@ -62,11 +63,15 @@ def signature_kernel(
     >>> float(signature_kernel([0, 1], [0, 1], solver="truncated", depth=2))  # 1 + 1 + 1 / 4
     2.25
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
-    with paired(x, y, options, kernel.work_per_point, point_work=CHECKING_WORK) as (call, caller):
-        return caller.per_pair(kernel_values(call, kernel))
+    measure = Signature.of(
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)
+    return paired_values(measure, x, y, options, CHECKING_WORK)
 
 
+@recordable
 @documented
 def signature_gram(
     X: Series,
@@ -117,8 +122,13 @@ def signature_gram(
     array([[1.  , 0.66],
            [0.66, 1.  ]])
     """
+    measure = Signature.of(
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)
     with warning_sparingly():
-        return all_pairs_matrix(describe_gram, locals())
+        return all_pairs_matrix(measure, X, Y, options, out, progress)
 
 
 @documented
@@ -163,6 +173,7 @@ def signature_kernel_from_gram(
     >>> round(float(signature_kernel_from_gram(laplacian)), 2)
     3.27
     """
-    kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
-    with matrices(static_gram, lengths, options, STATIC_GRAMS, kernel.work_per_point) as (call, caller):
-        return caller.per_pair(kernel_values(call, kernel))
+    measure = GivenSignature.of("linear", 1.0, solver, rtol, dyadic_order, stencil, degree, depth, order)
+    options = Options(None, None, dtype, device, n_jobs, check_finite)
+    with matrices(static_gram, lengths, options, STATIC_GRAMS, measure.work) as (call, caller):
+        return caller.per_pair(measure.values(call))

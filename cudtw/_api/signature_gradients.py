@@ -7,14 +7,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._algorithms.gradients import Wanted, mark_nan_matrices, of_arguments
 from .._core.arrays import Series
-from .._core.checks import names_in_wrt, picked
+from .._core.checks import names_in_wrt
 from .._core.results import KernelAllPairsGrad, KernelValueAndGrad, MatrixValueAndGrad
 from .._input.batches import STATIC_GRAMS
 from .._input.calls import Options, all_pairs, matrices, paired
 from .._input.per_series import read_beside
 from .._measures.signature.coarseness import CHECKING_WORK
-from .._measures.signature.gradients import kernel_gradients, static_gram_gradients
-from .._measures.signature.kernel import KernelOptions
+from .._measures.signature.measure import GivenSignature, Signature
 from .docs import documented
 
 _SWEEPS = 3  # a gradient's work, in values
@@ -73,11 +72,15 @@ def signature_kernel_value_and_grad(
     >>> round(float(value), 3), grad_x.round(3).tolist()
     (1.566, [-1.272, 1.272])
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
+    measure = Signature.of(
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     names = names_in_wrt(wrt, "rbf_scale")
-    with paired(x, y, options, _SWEEPS * kernel.work_per_point, point_work=CHECKING_WORK) as (given, caller):
+    with paired(x, y, options, _SWEEPS * measure.work, point_work=CHECKING_WORK) as (given, caller):
         call = given.with_copies()
-        found = kernel_gradients(call, kernel, None, Wanted(parameters=bool(names)))
+        found = measure.gradients(call, Wanted(parameters=bool(names)))
         invalid, parameters = ~np.isfinite(found.values), found.parameters
         result = KernelValueAndGrad(caller.per_pair(found.values), *of_arguments(call, caller, found, invalid))
         where = call.engine.xp.where
@@ -141,13 +144,15 @@ def signature_gram_vjp(
     >>> signature_gram_vjp([[0, 0.5]], [[0, 1], [0, -1]], [[1, 2]]).grad_X.round(3)
     array([[ 0.268, -0.268]])
     """
-    kernel, options = picked(KernelOptions, locals()).checked(), picked(Options, locals())
+    measure = Signature.of(
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     names = names_in_wrt(wrt, "rbf_scale")
-    with all_pairs(X, Y, options, _SWEEPS * kernel.work_per_point) as (call, caller):
+    with all_pairs(X, Y, options, _SWEEPS * measure.work) as (call, caller):
         weights = read_beside(caller.x, cotangent, "cotangent")
-        _, in_x, in_y, parameters = kernel_gradients(
-            call, kernel, call.cotangent(weights), Wanted(parameters=bool(names))
-        )
+        _, in_x, in_y, parameters, _ = measure.vjp(call, call.cotangent(weights), Wanted(parameters=bool(names)))
         result = KernelAllPairsGrad(*caller.gradients(in_x, in_y))
         result.parameter_grads = {name: caller.array(parameters)[0] for name in names}
         return result
@@ -196,9 +201,10 @@ def signature_kernel_from_gram_value_and_grad(
     array([[ 1.272, -1.272],
            [-1.272,  1.272]])
     """
-    kernel, options = picked(KernelOptions, locals()).checked().on_matrices(), picked(Options, locals())
-    with matrices(static_gram, lengths, options, STATIC_GRAMS, _SWEEPS * kernel.work_per_point) as (call, caller):
-        values, grad, _, _ = static_gram_gradients(call, kernel)
+    measure = GivenSignature.of("linear", 1.0, solver, rtol, dyadic_order, stencil, degree, depth, order)
+    options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
+    with matrices(static_gram, lengths, options, STATIC_GRAMS, _SWEEPS * measure.work) as (call, caller):
+        values, grad, *_ = measure.gradients(call, Wanted(y=False))
         if not call.checks:
             mark_nan_matrices(grad, values * 0)
         return MatrixValueAndGrad(caller.per_pair(values), caller.per_pair(grad), {})

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._core.arrays import FLOAT64, Array, Series
-from .._core.checks import flag, picked, whole_number
+from .._core.checks import flag, whole_number
 from .._core.results import TwoSampleResult
 from .._engine.call import Call
 from .._input.calls import Caller, Options, two_samples
 from .._measures.signature import statistics
 from .._measures.signature.coarseness import warn_if_coarse
 from .._measures.signature.higher_order import OuterOptions, permuted_mmd2
-from .._measures.signature.kernel import KernelOptions, SignatureKernel
+from .._measures.signature.measure import Signature, SignatureStatistic, with_time_for
+from .._measures.signature.scheme import Scheme
 from .._measures.signature.values import kernel_values
 from .docs import documented
 
@@ -67,7 +68,12 @@ def signature_mmd2(
     >>> round(float(signature_mmd2(rising, falling)), 2)
     1.92
     """
-    with _samples(X, Y, picked(KernelOptions, locals()), picked(Options, locals())) as (call, caller, kernel):
+    given = (
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)
+    with _samples(X, Y, given, options) as (call, caller, kernel):
         statistics.require_samples(call.x.size, call.y.size, unbiased := flag(unbiased, "unbiased"))
         if call.checks and not kernel.is_auto:
             warn_if_coarse(kernel.paths(call), kernel, any_two=True)
@@ -123,7 +129,12 @@ def signature_score(
     >>> signature_score([[0, 0.5], [0, 0.6]], [[0, 0.55], [0, -0.55]]).round(2)
     array([-2.8 , -0.87])
     """
-    with _samples(X, Y, picked(KernelOptions, locals()), picked(Options, locals())) as (call, caller, kernel):
+    given = (
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)
+    with _samples(X, Y, given, options) as (call, caller, kernel):
         statistics.require_sample("X", call.x.size, unbiased=True)
         if call.checks and not kernel.is_auto:
             paths = kernel.paths(call)
@@ -206,8 +217,13 @@ def signature_two_sample_test(
     >>> signature_two_sample_test(X, Y + np.linspace(0, 1, 20)[:, None], random_state=0).pvalue
     0.001
     """
-    given, options, outer = picked(KernelOptions, locals()), picked(Options, locals()), picked(OuterOptions, locals())
-    untimed, random = given.with_time_for(channels=0), _generator(random_state)
+    given = (
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    outer = OuterOptions(regularization, centered, time_step, outer_static_kernel, outer_rbf_scale, outer_dyadic_order)
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    untimed, random = Signature.of(*with_time_for(0, given)), _generator(random_state)
     higher, count = outer.checked(untimed), whole_number(n_permutations, "n_permutations", least=1)
     if not flag(higher_order, "higher_order") and higher != OuterOptions().checked(untimed):
         raise ValueError(f"{', '.join(outer._fields)} are options of the higher-order kernel: pass higher_order=True.")
@@ -227,10 +243,10 @@ def signature_two_sample_test(
 
 @contextmanager
 def _samples(
-    X: Series, Y: Series, given: KernelOptions, options: Options, sweeps: int = 2
-) -> Iterator[tuple[Call, Caller, SignatureKernel]]:
-    with two_samples(X, Y, options, sweeps * given.with_time_for(1).checked().work_per_point) as (call, caller):
-        yield call, caller, given.with_time_for(call.x.channels).checked(is_statistic=True)
+    X: Series, Y: Series, given: tuple[Any, ...], options: Options, sweeps: int = 2
+) -> Iterator[tuple[Call, Caller, Scheme]]:
+    with two_samples(X, Y, options, sweeps * Signature.of(*with_time_for(1, given)).work) as (call, caller):
+        yield call, caller, SignatureStatistic.of(*with_time_for(call.x.channels, given)).scheme
 
 
 def _fitting(call: Call, statistic: Array) -> Array:

@@ -3,24 +3,19 @@
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._algorithms.gradients import Wanted
+from .._algorithms.losses import loss_alignments
+from .._algorithms.paired import paired_values, value_and_grad
 from .._algorithms.pairwise.matrix import all_pairs_matrix
 from .._core.arrays import Array, Series
-from .._core.checks import picked
-from .._core.job import Layout
 from .._core.results import AlignmentAndValue, AllPairsGrad, ValueAndGrad
 from .._input.calls import Options, all_pairs, paired
 from .._input.per_series import read_beside
-from .._measures.soft_dtw import (
-    broadcast_gradients,
-    describe_soft_dtw,
-    loss_alignments,
-    loss_values,
-    loss_vjp,
-    named_loss,
-)
+from .._input.replays import recordable
+from .._measures.soft_dtw import SoftDTW
 from .docs import documented
 
 
+@recordable
 @documented
 def soft_dtw(
     x: Series,
@@ -66,11 +61,13 @@ def soft_dtw(
     >>> float(soft_dtw([0, 0], [0, 0], divergence=True))
     0.0
     """
-    with paired(x, y, picked(Options, locals())) as (call, caller):
-        loss = named_loss(locals(), call.dtype)
-        return caller.per_pair(loss_values(call, loss))
+    measure = SoftDTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+    )
+    return paired_values(measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite))
 
 
+@recordable
 @documented
 def cdist_soft_dtw(
     X: Series,
@@ -116,9 +113,15 @@ def cdist_soft_dtw(
     array([[0.   , 4.033],
            [4.033, 0.   ]])
     """
-    return all_pairs_matrix(describe_soft_dtw, locals())
+    measure = SoftDTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+    )
+    return all_pairs_matrix(
+        measure, X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite), out, progress
+    )
 
 
+@recordable
 @documented
 def soft_dtw_value_and_grad(
     x: Series,
@@ -162,12 +165,15 @@ def soft_dtw_value_and_grad(
     >>> soft_dtw_value_and_grad([0, 0, 3], [0, 5], gamma=0).grad_x
     array([ 0.,  0., -4.])
     """
-    with paired(x, y, picked(Options, locals())) as (call, caller):
-        loss = named_loss(locals(), call.dtype)
-        values, grad_x, grad_y, _ = broadcast_gradients(call, loss)
-        return ValueAndGrad(caller.per_pair(values), *caller.gradients(grad_x, grad_y))
+    measure = SoftDTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+    )
+    return value_and_grad(
+        measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    )
 
 
+@recordable
 @documented
 def soft_dtw_alignment(
     x: Series,
@@ -215,10 +221,12 @@ def soft_dtw_alignment(
     array([[1.   , 0.333],
            [0.333, 1.   ]])
     """
-    with paired(x, y, picked(Options, locals())) as (call, caller):
-        loss = named_loss(locals(), call.dtype)
-        shape = caller.x.shape[1], caller.y.shape[1]
-        alignment, values = loss_alignments(call, loss, shape)
+    measure = SoftDTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+    )
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    with paired(x, y, options) as (call, caller):
+        alignment, values = loss_alignments(call, measure.loss(call), (caller.x.shape[1], caller.y.shape[1]))
         return AlignmentAndValue(caller.per_pair(alignment), caller.per_pair(values))
 
 
@@ -269,8 +277,10 @@ def cdist_soft_dtw_vjp(
     >>> cdist_soft_dtw_vjp([[0, 0, 3]], [[0, 5], [0, 1]], [[1, 0.5]], gamma=0).grad_X
     array([[ 0.,  0., -2.]])
     """
-    with all_pairs(X, Y, picked(Options, locals()), 3) as (call, caller):
-        loss = named_loss(locals(), call.dtype)._replace(refines=False)  # no value is returned
-        weights = call.cotangent(read_beside(caller.x, cotangent, "cotangent"))
-        _, grad_x, grad_y, _ = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, weights, Wanted())
-        return AllPairsGrad(*caller.gradients(grad_x, grad_y))
+    measure = SoftDTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+    )
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
+    with all_pairs(X, Y, options, 3) as (call, caller):
+        result = measure.vjp(call, call.cotangent(read_beside(caller.x, cotangent, "cotangent")), Wanted())
+        return AllPairsGrad(*caller.gradients(result.x, result.y))

@@ -21,16 +21,33 @@ def is_of(value: object, library: str, name: str) -> bool:
     return kind is not None and isinstance(value, kind)
 
 
+class Placeholder:
+    """Stands for an array on a GPU while a launch is recorded, and so has no numbers yet."""
+
+    xp: Any
+
+    def expect(self, is_usual: Callable[[np.ndarray], bool]) -> None:
+        raise NotImplementedError
+
+
 def on_gpu(array: object) -> bool:
-    return type(array) is not np.ndarray and is_of(array, "cupy", "ndarray")
+    return type(array) is not np.ndarray and (is_of(array, "cupy", "ndarray") or isinstance(array, Placeholder))
 
 
 def namespace(array: Array) -> ModuleType:
-    return sys.modules["cupy"] if on_gpu(array) else np
+    return array.xp if isinstance(array, Placeholder) else sys.modules["cupy"] if on_gpu(array) else np
 
 
 def to_host(array: Array) -> np.ndarray:
     return array.get() if on_gpu(array) else np.asarray(array)
+
+
+def unless_usual(array: Array, is_usual: Callable[[np.ndarray], bool]) -> np.ndarray | None:
+    """The array on the host, or None if it is as usual. A recorded launch assumes so, and checks when it has run."""
+    if isinstance(array, Placeholder):
+        array.expect(is_usual)
+        return None
+    return None if is_usual(on_host := to_host(array)) else on_host
 
 
 def unless_on(gpu: int | None, array: Array) -> Array:
@@ -71,3 +88,8 @@ def by_blocks(function: Callable[..., Array], dtype: np.dtype, *tables: Array) -
     for start in range(rows, len(result), rows):
         result[start : start + rows] = function(*(table[start : start + rows] for table in tables))
     return result
+
+
+def by_pair(numbers: Array, dimensions: int, axis: int = 0) -> Array:
+    """A number for each pair, in a shape that broadcasts to an array whose pairs lie along that axis."""
+    return numbers[(None,) * axis + (slice(None),) + (None,) * (dimensions - axis - 1)]

@@ -5,9 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .checks import real_number, whole_number
-from .limits import MAX_LENGTH
-
 
 class Band(NamedTuple):
     radius: int = -1  # negative for no Sakoe-Chiba band
@@ -22,17 +19,17 @@ class Band(NamedTuple):
     def is_symmetric(self) -> bool:
         return self.slope == 0
 
-    def strip_height(self, n: Any, m: Any, gap: Any, width: int) -> int:
+    def strip_height(self, n: int, gap: int, ratio: float, width: int) -> int:
         """A bound on the rows swept for `width` neighbouring columns, the one above the band included.
 
-        It holds for grids with at most `n` rows, at least `m` columns, and at most `gap` between the two.
+        It holds for grids with at most `n` rows, `gap` between their sides, and `ratio` rows for a column.
         """
         if self.radius >= 0:
-            rows = gap + 2 * self.radius + width + 1
+            rows: float = gap + 2 * self.radius + width + 1
         else:
             # The parallelogram lies between its two shallow sides, and its top climbs no faster than the steep ones.
-            rows = n * (1 - 1 / self.slope) + self.slope * n / m * (width + 1) + 3
-        return math.ceil(np.max(np.minimum(n, rows + 2 * self.margin), initial=1))
+            rows = n * (1 - 1 / self.slope) + self.slope * ratio * (width + 1) + 3
+        return math.ceil(min(n, rows + 2 * self.margin))
 
     def leaves_path(self, n: int, m: int) -> bool:
         first, last = row_limits(self, n, m, np.arange(m))
@@ -45,16 +42,6 @@ class Band(NamedTuple):
                 f"itakura_max_slope={self.slope:g} leaves no path between series of lengths {n} and {m}: "
                 f"{'raise it, or ' if min(n, m) > 2 else ''}use sakoe_chiba_radius, which always leaves one."
             )
-
-
-def as_band(sakoe_chiba_radius: int | None, itakura_max_slope: float | None) -> Band:
-    if sakoe_chiba_radius is not None and itakura_max_slope is not None:
-        raise ValueError("Give one band, sakoe_chiba_radius or itakura_max_slope, not both.")
-    if sakoe_chiba_radius is not None:
-        return Band(radius=min(whole_number(sakoe_chiba_radius, "sakoe_chiba_radius", least=0), MAX_LENGTH))
-    if itakura_max_slope is not None:
-        return Band(slope=real_number(itakura_max_slope, "itakura_max_slope", least=1, most=MAX_LENGTH))
-    return Band()
 
 
 def row_limits(band: Band, n: int, m: int, column: Any) -> tuple[Any, Any]:

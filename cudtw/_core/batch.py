@@ -1,13 +1,16 @@
 """The one form that all series take once they are inside."""
 
+import functools
+import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arrays import Array, namespace, running_starts, to_host
 
 _TYPICAL_LENGTHS = 16
+_FEW_SERIES = 4096  # whose lengths are compared sooner as bytes
 
 
 class LengthSummary(NamedTuple):
@@ -28,18 +31,34 @@ class LengthSummary(NamedTuple):
         return cls(shortest if exact else 1, longest, int(ordered.sum()), typical)
 
 
+class BatchShape(NamedTuple):
+    """Stands for a batch while a job is planned."""
+
+    size: int
+    point_count: int
+    channels: int
+    dtype: np.dtype
+    summary: LengthSummary
+
+    @property
+    def longest(self) -> int:
+        return self.summary.longest
+
+
 class Batch(NamedTuple):
     """Series as runs of one table of points, so that ragged data needs no padding and a selection no copy."""
 
     points: Array  # (N, d), contiguous; rows that belong to no series may hold anything
-    starts: Array  # (B,) int64
-    lengths: Array  # (B,) int64, not positive for a series that cannot be used
+    listed_starts: Array | None  # (B,) int64, or None if each series has the same room
+    listed_lengths: Array | None  # (B,) int64, not positive for a series that cannot be used; None if all are full
     bounds: np.ndarray  # (B,) on the host, for planning: no length is greater
     exact: bool  # whether the bounds are the lengths; finding out on a GPU takes a synchronisation
     summary: LengthSummary
 
     @classmethod
     def of(cls, points: Array, starts: Array, lengths: Array, bounds: np.ndarray, exact: bool = True) -> "Batch":
+        if exact and (count := len(bounds)) <= _FEW_SERIES and bounds.tobytes() == bounds[:1].tobytes() * count != b"":
+            return cls(points, starts, lengths, bounds, True, _equal_lengths(count, int(bounds[0]))[2])
         return cls(points, starts, lengths, bounds, exact, LengthSummary.of(bounds, exact))
 
     @classmethod
@@ -57,10 +76,37 @@ class Batch(NamedTuple):
         return cls.packed(points, np.full(count, length, np.int64))
 
     @classmethod
-    def blank(cls, count: int, length: int, channels: int, dtype: np.dtype, exact: bool = True) -> "Batch":
-        """Enough of a padded batch to plan for it."""
-        points = np.broadcast_to(dtype.type(0), (count * length, channels))
-        return cls.of(points, None, None, np.full(count, length), exact)
+    def of_widths(
+        cls, rows: "Batch", widths: Array | None, bounds: np.ndarray | None = None, exact: bool = True
+    ) -> "Batch":
+        """The second batch of a job on matrices, which gives only their widths. By default they are full."""
+        if bounds is None:
+            return cls(rows.points, rows.listed_starts, widths, *_equal_lengths(rows.size, rows.channels))
+        return cls.of(rows.points, rows.listed_starts, widths, bounds, exact)
+
+    @classmethod
+    def full(cls, array: Array) -> "Batch":
+        """As `stacked`, but with no launch and no array besides, until something asks for the starts or the lengths."""
+        count, length, channels = array.shape
+        points = namespace(array).ascontiguousarray(array).reshape(count * length, channels)
+        return cls(points, None, None, *_equal_lengths(count, length))
+
+    @property
+    def starts(self) -> Array:
+        if self.listed_starts is None:
+            return namespace(self.points).arange(0, len(self.points), self.room or 1, dtype=np.int64)
+        return self.listed_starts
+
+    @property
+    def lengths(self) -> Array:
+        if self.listed_lengths is None:
+            return namespace(self.points).full(self.size, self.longest, np.int64)
+        return self.listed_lengths
+
+    @property
+    def room(self) -> int:
+        """The rows of each series, with its padding, or 0 if the starts are listed."""
+        return len(self.points) // max(self.size, 1) if self.listed_starts is None else 0
 
     @property
     def size(self) -> int:
@@ -82,6 +128,14 @@ class Batch(NamedTuple):
     def shortest(self) -> int:
         return self.summary.shortest
 
+    def without_arrays(self) -> Any:
+        rows, channels = self.points.shape
+        return BatchShape(len(self.bounds), rows, channels, self.points.dtype, self.summary)
+
+    def with_lengths(self, lengths: Array) -> "Batch":
+        """None of them may be over its bound."""
+        return self._replace(listed_lengths=lengths)
+
     def known_lengths(self) -> np.ndarray:
         return self.bounds if self.exact else to_host(self.lengths)
 
@@ -95,7 +149,8 @@ class Batch(NamedTuple):
         return self._replace(points=self.points.astype(dtype, copy=False))
 
     def moved(self, move: Callable[[Array], Array]) -> "Batch":
-        return Batch(move(self.points), move(self.starts), move(self.lengths), self.bounds, self.exact, self.summary)
+        points, starts, lengths = (None if array is None else move(array) for array in self[:3])
+        return Batch(points, starts, lengths, self.bounds, self.exact, self.summary)
 
     def compacted(self) -> "Batch":
         """The same series with no other points between them. Needs exact bounds."""
@@ -114,19 +169,21 @@ class Batch(NamedTuple):
         xp = namespace(self.points)
         position = xp.minimum(xp.arange(self.longest), xp.maximum(self.lengths - 1, 0)[:, None])
         batch = Batch.stacked(self.points[self.starts[:, None] + position])
-        return batch._replace(lengths=xp.where(self.lengths > 0, batch.lengths, 0))
+        return batch.with_lengths(xp.where(self.lengths > 0, batch.lengths, 0))
 
-    def joined(self, other: "Batch") -> "Batch":
-        xp = namespace(self.points)
-        parts = (
-            (self.points, other.points),
-            (self.starts, other.starts + len(self.points)),
-            (self.lengths, other.lengths),
+    def joined(self, *others: "Batch") -> "Batch":
+        xp, parts = namespace(self.points), (self, *others)
+        starts = lengths = None
+        if not all(part.room == self.room > 0 for part in parts):
+            firsts = itertools.accumulate((len(part.points) for part in parts), initial=0)
+            starts = xp.concatenate([part.starts + first for part, first in zip(parts, firsts, strict=False)])
+        if starts is not None or any(part.listed_lengths is not None for part in parts):
+            lengths = xp.concatenate([part.lengths for part in parts])
+        points, bounds = (
+            xp.concatenate([part.points for part in parts]),
+            np.concatenate([part.bounds for part in parts]),
         )
-        points, starts, lengths = map(xp.concatenate, parts)
-        return Batch.of(
-            points, starts, lengths, np.concatenate([self.bounds, other.bounds]), self.exact and other.exact
-        )
+        return Batch.of(points, starts, lengths, bounds, all(part.exact for part in parts))
 
     def repeated(self, count: int) -> "Batch":
         """So many copies of a batch of one, each with points of its own."""
@@ -144,6 +201,11 @@ class Batch(NamedTuple):
         first = self.points[self.starts[:, None] + before]
         second = self.points[self.starts[:, None] + xp.minimum(before + 1, last)]
         return first + share * (second - first)
+
+
+@functools.lru_cache(maxsize=256)
+def _equal_lengths(count: int, length: int) -> tuple[np.ndarray, bool, LengthSummary]:
+    return np.broadcast_to(np.int64(length), count), True, LengthSummary(length, length, count * length, (length,))
 
 
 def _are_equal(sizes: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from .arrays import on_gpu
 
 _Named = TypeVar("_Named")
+PLAIN_TYPES = frozenset({type(None), bool, int, float, str})
+SLICE = "slice"  # starts the tuple that stands for one, since Python 3.11 cannot hash it
 
 
 def _number(value: Any, name: str) -> Any:
@@ -78,5 +80,24 @@ def names_in_wrt(wrt: Any, *choices: str) -> list[str]:
 
 
 def picked(kind: type[_Named], arguments: Mapping[str, Any]) -> _Named:
-    """A named tuple of those of a function's arguments that have its fields' names."""
+    """A named tuple of those of an estimator's or a job's options that have its fields' names."""
     return kind(**{name: arguments[name] for name in kind.__annotations__ if name in arguments})
+
+
+def plain(value: Any) -> Any:
+    """An option in Python's own immutable types, as far as it can be. torch.compile traces this."""
+    if type(value) in PLAIN_TYPES:
+        return value
+    if isinstance(value, slice):
+        return SLICE, plain(value.start), plain(value.stop), plain(value.step)
+    if isinstance(value, (list, tuple)):
+        return tuple([each if type(each) in PLAIN_TYPES else plain(each) for each in value])
+    return plain(value.tolist()) if hasattr(value, "tolist") else value
+
+
+def optional(check: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+    return lambda value, name: None if value is None else check(value, name)
+
+
+def choice(*choices: str) -> Callable[[Any, str], str]:
+    return lambda value, name: one_of(value, name, *choices)

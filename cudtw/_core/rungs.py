@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .arrays import Array
 from .batch import Batch
-from .job import Parameter
+from .rule import Parameter
 
 UNSOLVED = -1  # in place of a rung
 LEAST_AIM = 2.0**-46  # for each rounding: about what the series' estimate gives where nothing cancels

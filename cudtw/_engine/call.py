@@ -3,28 +3,17 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._core.arrays import FLOAT64, Array, by_blocks, to_host
+from .._core.arrays import FLOAT64, Array, by_blocks, to_host, unless_usual
 from .._core.band import Band
 from .._core.batch import Batch
 from .._core.checks import whole_number
-from .._core.job import (
-    DEFAULT_MEMORY_BUDGET,
-    Features,
-    Job,
-    Layout,
-    Manhattan,
-    Measure,
-    Network,
-    Output,
-    Pointwise,
-    Selection,
-    Solver,
-    is_matrix,
-)
+from .._core.cost import Features
+from .._core.job import DEFAULT_MEMORY_BUDGET, Job, Layout, Selection, Spread, Sweep
+from .._core.rule import Output
 from .protocol import Engine, Extents
 
 _BLOCK_ENTRIES = 2**22
@@ -44,6 +33,14 @@ def require_memory(subject: str, needed: int, budget: int, other_remedy: str = "
         )
 
 
+class Learnt(NamedTuple):
+    """Arrays on the engine that stand in for a measure's own numbers. A GPU's are never read back."""
+
+    smoothing: Array = None  # a float64 scalar, for gamma, the temperature or rbf_scale
+    penalty: Array = None  # likewise for warp_penalty, or a vector for all of a graph's other parameters
+    cells: Array = None  # the weights of each cell's steps
+
+
 class Call(NamedTuple):
     engine: Engine
     x: Batch
@@ -54,10 +51,19 @@ class Call(NamedTuple):
     origin: tuple[int, int] = (0, 0)  # the numbers of the first series, if this is a block
     selection: Selection | None = None
     is_tiny: Callable[[], bool] = bool  # `are_tiny`, of the whole arguments
+    validate: Callable[[], object] = bool  # inputs whose validation was put off until a result is not finite
+    spread: Spread | None = None
+    learnt: Learnt = Learnt()
+    is_training: bool = False  # then a value must agree with its gradient's, and an overflow gives NaN
 
     @property
     def dtype(self) -> np.dtype:
         return self.x.dtype
+
+    @property
+    def matrix_shape(self) -> tuple[int, int]:
+        """Of each pair, if x holds matrices."""
+        return len(self.x.points) // max(self.x.size, 1), self.x.channels
 
     def mapped(self, change: Callable[[Batch], Batch]) -> "Call":
         x = change(self.x)
@@ -80,36 +86,39 @@ class Call(NamedTuple):
     def with_copies(self) -> "Call":
         """Likewise, but each with points of its own, so that it can have a gradient of its own."""
         count = self.y.size if self.x.size == 1 else self.x.size
+        if self.x.size == self.y.size:
+            return self
         return self.mapped(lambda batch: batch if batch.size == count else batch.repeated(count))
 
-    def job(self, measure: Measure) -> Job:
+    def job(self, sweep: Sweep) -> Job:
         call, layout = self, self.layout
-        if measure.band.radius >= max(self.x.longest, self.y.longest):
-            measure = measure._replace(band=Band())
-        if (features := measure.features) is not None:
+        if sweep.band.radius >= max(self.x.longest, self.y.longest):
+            sweep = sweep._replace(band=Band())
+        if (features := sweep.features) is not None:
             call = self._replace(x=self._featured(self.x, 0, features), y=self._featured(self.y, 1, features))
-        _, x, y, *_ = call.paired_up()
-        if layout is Layout.TRIANGLE and not measure.is_symmetric:
+        x, y = call.paired_up()[1:3]
+        if layout is Layout.TRIANGLE and not sweep.is_symmetric:
             layout = Layout.ALL_PAIRS
-        job = Job(measure, x, y, layout, self.selection)
-        if measure.band.slope > 0 and x.exact and y.exact and job.pair_count > 0:
+        job = Job(sweep, x, y, layout, self.selection, self.spread)
+        if sweep.band.slope > 0 and x.exact and y.exact and job.pair_count > 0:
             for n, m in _most_unequal_lengths(job):
-                measure.band.require_path(n, m, measure.cost.free_tail)
+                sweep.band.require_path(n, m, sweep.cost.free_tail)
         return job
 
     def _featured(self, batch: Batch, side: int, features: Features) -> Batch:
         points = by_blocks(partial(features.of, side), batch.dtype, batch.points)
-        _, lengths = self.engine.validate_series(points, Extents(0, batch.lengths, starts=batch.starts))
-        if self.checks and (outside := to_host(lengths) <= 0).any():
+        extents = Extents(batch.room, batch.listed_lengths, starts=batch.listed_starts)
+        _, lengths = self.engine.validate_series(points, extents)
+        if self.checks and (found := unless_usual(lengths, lambda each: each.min(initial=1) > 0)) is not None:
             name = "xy"[side] if self.layout is Layout.PAIRED else "XY"[side]
-            number = self.origin[side] + outside.argmax()
+            number = self.origin[side] + (found <= 0).argmax()
             raise ValueError(f"This cost needs {features.domain}, but series {number} of {name} has others.")
-        return batch._replace(points=points, lengths=lengths)
+        return batch._replace(points=points).with_lengths(lengths)
 
-    def values(self, measure: Measure, dtype: np.dtype | None = None) -> Array:
-        """A network's are in float64, where a total that is too large for the call's type is still no infinity."""
-        job = self.job(measure)
-        wide = FLOAT64 if isinstance(measure.rule, Network) else dtype
+    def values(self, sweep: Sweep, dtype: np.dtype | None = None) -> Array:
+        """Wide totals are in float64, where a total that is too large for the call's type is still no infinity."""
+        job = self.job(sweep)
+        wide = FLOAT64 if sweep.rule.has_wide_totals else dtype
         values = self.engine.values(job, wide or self.dtype, self.budget)
         self.require_finite(job, values, dtype)
         return values
@@ -119,36 +128,37 @@ class Call(NamedTuple):
 
     def _size_of(self, values: Array) -> int:
         """Negative unless they are finite, and 0 if all may be small. CuPy's reductions compile for seconds."""
-        if values.size <= _FEW_VALUES:
-            largest = float(np.abs(to_host(values)).max(initial=0))
-            return largest >= _SMALL_RESULT if largest < math.inf else -1
-        as_series = self.engine.xp.ascontiguousarray(values).reshape(-1, 1)
-        return int(to_host(self.engine.validate_series(as_series, Extents(values.size, least=_SMALL_RESULT))[1])[0])
+        summary, size_of = values, cast(Any, _size_of_values)
+        if values.size > _FEW_VALUES:
+            as_series = self.engine.xp.ascontiguousarray(values).reshape(-1, 1)
+            summary, size_of = (
+                self.engine.validate_series(as_series, Extents(values.size, least=_SMALL_RESULT))[1],
+                np.ndarray.item,
+            )
+        return 1 if (found := unless_usual(summary, lambda each: size_of(each) > 0)) is None else size_of(found)
 
     def require_finite(self, job: Job, values: Array, dtype: np.dtype | None = None) -> None:
         """Explain a value that is not finite, or will not be in the result's type, or has underflowed."""
         if not self.checks:
             return
         if (size := self._size_of(results := values.astype(dtype or self.dtype, copy=False))) == 0:
-            self.require_no_underflow(job.measure)
+            self.require_no_underflow(job.sweep)
         if size >= 0:
             return
+        self.validate()
         finite = self.engine.xp.isfinite(results)
-        if isinstance(rule := job.measure.rule, Network) and job.layout is Layout.PAIRED:
+        if (sign := job.sweep.rule.infinity_sign) and job.layout is Layout.PAIRED:
             self.engine.mark_overflows(job, values)
-            finite |= values == (-np.inf if rule.graph.maximises else np.inf)  # there is no path
+            finite |= values == sign * np.inf  # there is no path
             if finite.all():
                 return
         pair = np.unravel_index(int(finite.argmin()), finite.shape)
-        job.measure.band.require_path(
-            int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]), job.measure.cost.free_tail
-        )
-        remedy = self._remedy(f"Scale the {'costs' if is_matrix(job.measure.cost) else 'series'} down")
+        job.sweep.band.require_path(int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]), job.sweep.cost.free_tail)
+        remedy = self._remedy(f"Scale the {'costs' if job.sweep.cost.kind.is_matrix else 'series'} down")
         raise OverflowError(f"The result at {self.place_of(pair)} overflows {self.dtype}. {remedy}")
 
-    def require_no_underflow(self, measure: Measure) -> None:
-        multiplies = isinstance(measure.cost, Pointwise) and not isinstance(measure.cost, Manhattan)
-        if multiplies and measure.features is None and self.is_tiny():
+    def require_no_underflow(self, sweep: Sweep) -> None:
+        if sweep.cost.kind.is_pointwise and sweep.cost.kind.multiplies and sweep.features is None and self.is_tiny():
             raise OverflowError(
                 f"Every value of the series is below {_least_scale(self.dtype):.0e}, so their costs underflow "
                 f"{self.dtype}. {self._remedy('Scale the series up')}"
@@ -161,12 +171,12 @@ class Call(NamedTuple):
         """In the whole result."""
         return [first + int(index) for first, index in zip(self.origin, pair, strict=False)]
 
-    def with_self_values(self, measure: Measure, dtype: np.dtype | None = None) -> tuple[Array, Array, Array]:
+    def with_self_values(self, sweep: Sweep, dtype: np.dtype | None = None) -> tuple[Array, Array, Array]:
         """`f(x, y)` for each pair, and `f(x, x)` and `f(y, y)` for each series, computed in `dtype`."""
-        cross = self.values(measure, dtype)
+        cross = self.values(sweep, dtype)
         if self.layout is Layout.TRIANGLE:
             return cross, (own := cross.diagonal().copy()), own
-        return cross, self.with_itself(self.x).values(measure, dtype), self.with_itself(self.y).values(measure, dtype)
+        return cross, self.with_itself(self.x).values(sweep, dtype), self.with_itself(self.y).values(sweep, dtype)
 
     def combined(self, combine: Callable[..., Array], cross: Array, of_x: Array, of_y: Array) -> Array:
         """Those three, for each pair. A matrix is overwritten."""
@@ -195,11 +205,17 @@ class Call(NamedTuple):
         return self._replace(x=batch, y=batch, layout=Layout.TRIANGLE)
 
 
+def _size_of_values(values: np.ndarray) -> int:
+    largest = float(np.abs(values).max(initial=0))
+    return largest >= _SMALL_RESULT if largest < math.inf else -1
+
+
 def selected(mask: Array, may_wait: bool, is_rare: bool = False) -> Selection | None:
     """None if the mask is known to be empty."""
     if not may_wait:
         return Selection(mask, mask.size, is_rare)
-    return Selection(mask, count) if (count := int(np.count_nonzero(to_host(mask)))) else None
+    found = unless_usual(mask, lambda each: not each.any())
+    return None if found is None else Selection(mask, int(np.count_nonzero(found)))
 
 
 def are_tiny(batches: Iterable[Batch]) -> bool:
@@ -229,12 +245,10 @@ def _most_unequal_lengths(job: Job) -> set[tuple[int, int]]:
 def require_budget(engine: Engine, job: Job, budget: int, besides: int = 0) -> int:
     """The least memory that the job's gradients or paths take, or a refusal if that is over the budget."""
     needed = engine.least_workspace(job) + besides
-    remedy = "a narrower band" if job.measure.band.limits_cells else "a band"
-    if isinstance(job.measure.rule, Solver):
-        remedy = (
-            "a lower dyadic_order" if job.measure.cost.row_order + job.measure.cost.column_order else "shorter paths"
-        )
+    remedy = "a narrower band" if job.sweep.band.limits_cells else "a band"
+    if job.sweep.cost.kind.on_segments:
+        remedy = "a lower dyadic_order" if job.sweep.cost.row_order + job.sweep.cost.column_order else "shorter paths"
     require_memory(
-        "This path" if job.measure.output is Output.PATH else "This gradient", needed, budget, f", or use {remedy}"
+        "This path" if job.sweep.output is Output.PATH else "This gradient", needed, budget, f", or use {remedy}"
     )
     return needed

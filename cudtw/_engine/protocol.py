@@ -10,6 +10,7 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.batch import Batch
 from .._core.job import Job
+from .._core.labels import LabelGrid, LabelledFrames
 from .._core.rungs import Attempt, Cut, Demand, Standing
 
 
@@ -21,7 +22,7 @@ class Target(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """Zeroed arrays that receive the derivatives of each pair's value, times that pair's weight."""
+    """Blank arrays that receive the derivatives of each pair's value, times that pair's weight."""
 
     x: Target | None = None
     y: Target | None = None
@@ -91,6 +92,7 @@ class Engine(Protocol):
     block_work: float  # the cells times channels, in float32, of one block of a large matrix
     block_entries: int  # and its most entries
     double_work: int  # of a cell in float64
+    small_job_values: int  # up to so many in its series, a paired job leaves most of the device idle
 
     def description(self) -> str:
         """Of the hardware, for a user."""
@@ -149,6 +151,12 @@ class Engine(Protocol):
     def sum_rows(self, rows: Array, weights: Array, limits: np.ndarray) -> Array:
         """Weighted float64 sums of the runs of rows between `limits`, with the same bits every time."""
 
+    def blank_gradient(self, job: Job, side: int) -> Array:
+        """A target for a paired job, like that side's points. It is zeroed, unless the sweep will do that."""
+
+    def blank_alignment(self, job: Job, shape: tuple[int, ...]) -> Array:
+        """Likewise, as (pairs, *shape)."""
+
     def blank_pairs(self, job: Job, like: Batch) -> Array:
         """For each pair, `like.longest` points. Those of the pairs that the job takes are zeroed."""
 
@@ -157,6 +165,13 @@ class Engine(Protocol):
 
     def mark_overflows(self, job: Job, values: Array) -> None:
         """For a network's paired job: makes NaN of the infinite float64 values that need not mean having no path."""
+
+    def label_grid(self, labelled: LabelledFrames) -> LabelGrid: ...
+
+    def label_results(
+        self, labelled: LabelledFrames, grid: LabelGrid, totals: Array, gradient: bool
+    ) -> tuple[Array, Array]:
+        """Each pair's loss in float64, and if it is wanted, the gradient in `log_probs` from the grid's visits."""
 
     def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
         """Takes the attempt's values where they are better, and marks the pairs that must go on."""

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Array, on_gpu, to_host
+from .._core.arrays import Array, on_gpu, to_host, unless_usual
 from .._core.batch import Batch
 from .._engine.protocol import Engine, Extents
 from .devices import home_engine
@@ -23,18 +23,13 @@ SCORES = MatrixKind("scores", -1, "NaN or +inf (as {}). Forbid a match with -inf
 STATIC_GRAMS = MatrixKind("static_gram", 0, "NaN or inf (as {}). Give lengths for padding.")
 
 
-def as_batch(
-    given: Given, dtype: np.dtype, lengths: Any = None, check_finite: bool = True, finds_padding: bool = True
-) -> Batch:
+def as_batch(given: Given, dtype: np.dtype, lengths: Any = None, check_finite: bool = True) -> Batch:
     """The batch, on the device where the argument lives."""
     engine = home_engine(given.gpu)
     with engine.activated():
-        stated = None
-        if lengths is not None:
-            name = given.lengths_name
-            stated = _checked_lengths(read_lengths(lengths, name, given), f"{name}[{{}}]", given, check_finite)
+        stated = None if lengths is None else stated_lengths(given, lengths, check_finite)
         rooms = given.rooms if given.is_list else given.shape[1]
-        batch = _measured(engine, given, dtype, Extents(rooms, stated, finds_padding and stated is None), check_finite)
+        batch = _validated(engine, given, dtype, Extents(rooms, stated, stated is None), check_finite)
     if check_finite and batch.shortest <= 0:
         raise _unusable_series(given, batch.bounds, dtype)
     return batch
@@ -50,12 +45,10 @@ def as_matrices(
         if lengths is None:
             widths = engine.xp.full(count, most_columns, np.int64)
         else:
-            sizes = read_lengths(lengths, "lengths", given, each=(2,))
-            rows = _checked_lengths(sizes[:, 0], "lengths[{}, 0]", given, check_finite)
-            columns = _checked_lengths(sizes[:, 1], "lengths[{}, 1]", given, check_finite, of_columns=True)
+            rows, columns = stated_sizes(given, lengths, check_finite)
             widths = engine.xp.ascontiguousarray(engine.put(columns), np.int64)
             bounds, exact = (bounds, False) if on_gpu(columns) else (columns, True)
-        batch = _measured(
+        batch = _validated(
             engine,
             given,
             dtype,
@@ -65,14 +58,29 @@ def as_matrices(
     if check_finite and batch.shortest <= 0:
         name = given.series_name(int(np.argmax(batch.bounds <= 0)))
         raise ValueError(f"{name} contains {kind.refusal.format(dtype)}")
-    return batch, Batch.of(batch.points, batch.starts, widths, bounds, exact)
+    return batch, Batch.of_widths(batch, widths, bounds, exact)
 
 
-def _measured(engine: Engine, given: Given, dtype: np.dtype, extents: Extents, check_finite: bool) -> Batch:
+def stated_lengths(given: Given, lengths: Any, may_wait: bool = True) -> Array:
+    name = given.lengths_name
+    return _checked_lengths(read_lengths(lengths, name, given), f"{name}[{{}}]", given, may_wait)
+
+
+def stated_sizes(given: Given, lengths: Any, may_wait: bool = True) -> tuple[Array, Array]:
+    """The rows and the columns of each matrix."""
+    sizes = read_lengths(lengths, "lengths", given, each=(2,))
+    rows = _checked_lengths(sizes[:, 0], "lengths[{}, 0]", given, may_wait)
+    return rows, _checked_lengths(sizes[:, 1], "lengths[{}, 1]", given, may_wait, of_columns=True)
+
+
+def _validated(engine: Engine, given: Given, dtype: np.dtype, extents: Extents, check_finite: bool) -> Batch:
     points = given.points(dtype)
     starts, found = engine.validate_series(points, extents)
     if check_finite:
-        return Batch.of(points, starts, found, to_host(found))
+        rooms = given.rooms
+        lengths = unless_usual(found, lambda each: each.tobytes() == rooms.tobytes())
+        return Batch.of(points, starts, found, rooms if lengths is None else lengths)
+    starts = starts if given.is_list else None
     if given.gpu is None and found.min(initial=1) > 0:
         return Batch.of(points, starts, found, found)
     if isinstance(extents.stated, np.ndarray):

@@ -1,6 +1,6 @@
 """A call's arguments become batches on one engine, and its results go back where the inputs came from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from .._core.checks import flag
 from .._core.job import Layout
 from .._core.limits import require_pairs
 from .._engine.call import Call, are_tiny, as_budget
+from .._engine.cuda import runtime
 from .._engine.cuda.lifetimes import Loan
 from .._engine.protocol import Engine
 from .batches import MatrixKind, as_batch, as_matrices
@@ -70,7 +71,8 @@ class Caller(NamedTuple):
 
     def lending(self, engine: Engine, may_wait: bool) -> AbstractContextManager[None]:
         """Around the work on that active engine, which on their GPU reads the arguments where they lie."""
-        return _NOTHING if engine.gpu is None or self.gpu is None else Loan([self.x, self.y], may_wait)
+        is_lent = engine.gpu is not None and self.gpu is not None and runtime.recording.get() is None
+        return Loan([self.x, self.y], may_wait) if is_lent else _NOTHING
 
     def scalar(self, value: Array) -> Array:
         return self.array(value.reshape(1))[0]
@@ -91,7 +93,7 @@ def paired(
     require_keys_in_step(given_x, given_y)
     given_y = matched_to(given_y, given_x)
     require_time_before_channels(given_x, given_y, options.x_lengths, options.y_lengths)
-    return opened(given_x, given_y, Layout.PAIRED, options, repeats, point_work)
+    return validated(given_x, given_y, Layout.PAIRED, options, repeats, point_work)
 
 
 def all_pairs(
@@ -99,7 +101,7 @@ def all_pairs(
 ) -> AbstractContextManager[tuple[Call, Caller]]:
     given_x, given_y = read_pairs(X, Y, options)
     require_pairs(given_x.shape[0], given_y.shape[0])
-    return opened(given_x, given_y, Layout.TRIANGLE if Y is None else Layout.ALL_PAIRS, options, repeats)
+    return validated(given_x, given_y, Layout.TRIANGLE if Y is None else Layout.ALL_PAIRS, options, repeats)
 
 
 def read_pairs(X: Series, Y: Series | None, options: Options) -> tuple[Given, Given]:
@@ -122,7 +124,7 @@ def require_second_sample(Y: Any) -> None:
         raise TypeError("Y must be a second sample of paths, not None.")
 
 
-def opened(
+def validated(
     given_x: Given, given_y: Given, layout: Layout, options: Options, repeats: float = 1, point_work: int = 0
 ) -> AbstractContextManager[tuple[Call, Caller]]:
     """For arguments whose channels are matched. The last two guide the choice of device.
@@ -138,20 +140,33 @@ def opened(
 
 
 def matrices(
-    matrix: Any, lengths: Any, options: Options, kind: MatrixKind, repeats: int = 1
+    matrix: Any, lengths: Any, options: Options, kind: MatrixKind, repeats: int = 1, sees_every_cell: bool = False
 ) -> AbstractContextManager[tuple[Call, Caller]]:
-    given = read_matrices(matrix, kind.name)
+    """If the sweep `sees_every_cell`, its values show any NaN, and a GPU is spared a pass over the matrices."""
+    given, checks = read_matrices(matrix, kind.name), flag(options.check_finite, "check_finite")
     caller = Caller(given, given, common_dtype(options.dtype, given))
-    rows, columns = as_matrices(given, caller.dtype, lengths, flag(options.check_finite, "check_finite"), kind)
-    return _on_engine(caller, rows, columns, Layout.PAIRED, options, repeats)
+    validate = partial(as_matrices, given, caller.dtype, lengths, checks, kind)
+    if not (sees_every_cell and checks and lengths is None):
+        return _on_engine(caller, *validate(), Layout.PAIRED, options, repeats)
+    with home_engine(given.gpu).activated():
+        rows = Batch.full(given.points(caller.dtype).reshape(given.shape))
+    return _on_engine(caller, rows, Batch.of_widths(rows, None), Layout.PAIRED, options, repeats, validate=validate)
 
 
 @contextmanager
 def _on_engine(
-    caller: Caller, x: Batch, y: Batch, layout: Layout, options: Options, work_per_cell: float, point_work: int = 0
+    caller: Caller,
+    x: Batch,
+    y: Batch,
+    layout: Layout,
+    options: Options,
+    work_per_cell: float,
+    point_work: int = 0,
+    validate: Callable[[], object] = bool,
 ) -> Iterator[tuple[Call, Caller]]:
     if layout is Layout.PAIRED:
-        cells, pairs = float(np.sum(x.bounds * y.bounds, dtype=float)), max(x.size, y.size)
+        pairs = max(x.size, y.size)
+        cells = x.summary.total * y.summary.total * pairs / max(x.size * y.size, 1)
     else:
         cells, pairs = x.summary.total * y.summary.total, x.size * y.size
     work, besides = cells * work_per_cell, (x.summary.total + y.summary.total) * point_work
@@ -161,7 +176,10 @@ def _on_engine(
     )
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
-        call = Call(engine, x, y, layout, checks, as_budget(options.memory_budget), is_tiny=partial(are_tiny, (x, y)))
+        budget, is_tiny = as_budget(options.memory_budget), partial(are_tiny, (x, y))
+        call = Call(engine, x, y, layout, checks, budget, is_tiny=is_tiny, validate=validate)
+        if engine.gpu is None:
+            validate()
         if not caller.x.gpu == caller.y.gpu == engine.gpu:
             call = call.mapped(lambda batch: batch.moved(engine.put))
         with caller.lending(engine, checks):

@@ -18,7 +18,7 @@ _CPU_LANES = 32  # roughly; a pair takes one
 
 def home_engine(gpu: int | None) -> Engine:
     """The engine of the device on which an array lives."""
-    return CpuEngine() if gpu is None else CudaEngine(runtime.open_gpu(gpu, "an input is on a GPU"))
+    return CpuEngine() if gpu is None else CudaEngine(runtime.device_for(runtime.open_gpu(gpu, "an input is on a GPU")))
 
 
 def choose_engine(
@@ -46,7 +46,9 @@ def choose_engine(
     if match[0] == "cpu":
         return CpuEngine(n_jobs)
     gpu = runtime.open_gpu(home if match[1] is None else int(match[1]), f"{source} is {match[0]!r}")
-    return CudaEngine(gpu, may_wait=checks or home is None)  # results that go to the host are waited for anyway
+    return CudaEngine(
+        runtime.device_for(gpu), may_wait=checks or home is None
+    )  # results that go to the host are waited for anyway
 
 
 def default_device() -> tuple[str, str]:
@@ -62,10 +64,3 @@ def default_device() -> tuple[str, str]:
     if engine.gpu is None:
         return device, str(runtime.why_no_gpu())
     return device, "CuPy finds this GPU. A job on host arrays that is too small to repay the trip stays on the CPU."
-
-
-def own_gpu(home: int, device: str | None, n_jobs: int | None) -> runtime.Gpu | None:
-    """The GPU on which the inputs live, unless the work is sent elsewhere."""
-    is_unsaid = device is None and n_jobs is None and not os.environ.get("CUDTW_DEVICE")
-    is_chosen = is_unsaid or choose_engine(device, n_jobs, home=home, work=0).gpu == home
-    return runtime.open_gpu(home, "an input is on a GPU") if is_chosen else None

@@ -1,12 +1,11 @@
 """An argument's series, once they are arrays: still in their own type, and on their own device."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, fits_float32, on_gpu, running_starts, unless_on
+from .._core.arrays import Array, fits_float32, namespace, on_gpu, running_starts, unless_on
 from .._core.limits import require_shape
 from .._core.results import SeriesDict
 from .labelled import NO_PLACES, Rearrangement, in_order
@@ -84,7 +83,7 @@ class Given:
         """All rows in one contiguous (N, d) table. It may be the caller's own memory, so it is never written."""
         if not self.is_list and self.arrays[0].dtype == dtype and self.arrays[0].flags.c_contiguous:
             return self.arrays[0].reshape(-1, self.shape[2])
-        xp, channels = (np if self.gpu is None else sys.modules["cupy"]), self.shape[2]
+        xp, channels = namespace(next(filter(on_gpu, self.arrays), None)), self.shape[2]
         parts = (xp.asarray(unless_on(self.gpu, part)) for part in self.arrays)
         with np.errstate(over="ignore"):
             tables = [xp.ascontiguousarray(part, dtype).reshape(-1, channels) for part in parts]

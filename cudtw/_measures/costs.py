@@ -1,16 +1,24 @@
 """The costs that users can name, as the engines' cost sources after a map of the points."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._core.arrays import Array, namespace
-from .._core.checks import flag, one_of
-from .._core.job import Cost, Euclidean, Features, HalfSquaredEuclidean, Manhattan, NegativeDot, SquaredEuclidean
+from .._core.cost import CostKind, Features
 
-LEAST_LOG = -100.0
+SQUARED_EUCLIDEAN = CostKind("SquaredEuclidean", "SquaredEuclidean")
+HALF_SQUARED_EUCLIDEAN = CostKind("HalfSquaredEuclidean", "HalfSquaredEuclidean")
+EUCLIDEAN = CostKind("Euclidean", "Euclidean")
+MANHATTAN = CostKind("Manhattan", "Manhattan", multiplies=False)
+NEGATIVE_DOT = CostKind("NegativeDot", "NegativeDot", is_signed=True)
+GIVEN_MATRIX = CostKind("GivenMatrix", None)
+
+_LEAST_LOG = -100.0
 
 
+@dataclass(frozen=True)
 class _Directions:
     """Half the squared distance of unit vectors is 1 - cos, and keeps its digits when they are nearly parallel.
 
@@ -31,6 +39,16 @@ class _Directions:
         # Padding may hold anything, and must get 0.
         return namespace(points).where(is_zero | np.isnan(norms), 0, across)
 
+    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
+        xp, unused = namespace(points), namespace(points).zeros((len(points), 2))
+        return xp.hstack([self.pull_back(side, points, xp.hstack([tangent, unused])), unused])
+
+    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+        (units, norms, _), turn = _unit_vectors(points), self.push_forward(side, points, tangent)[:, :-2]
+        across, gradient = self.pull_back(side, points, gradient), gradient[:, :-2]
+        terms = (turn, gradient, units), (units, gradient, turn), (across, units, tangent)
+        return -sum(vector * (a * b).sum(axis=1, keepdims=True) for vector, a, b in terms) / norms
+
 
 def _unit_vectors(points: Array) -> tuple[Array, Array, Array]:
     """In float64, with their norms, and which of the points are zero."""
@@ -41,6 +59,7 @@ def _unit_vectors(points: Array) -> tuple[Array, Array, Array]:
     return scaled / norms, norms * (largest + is_zero), is_zero
 
 
+@dataclass(frozen=True)
 class _LogOdds:
     """Cross-entropy is minus the inner product of (log x, log(1 - x)) and (y, 1 - y)."""
 
@@ -51,28 +70,38 @@ class _LogOdds:
         points = xp.where((points >= 0) & (points <= 1), points, np.nan)
         if side == 1:
             return xp.concatenate([points, 1 - points], axis=1)
-        return xp.maximum(xp.concatenate([xp.log(points), xp.log1p(-points)], axis=1), LEAST_LOG)
+        return xp.maximum(xp.concatenate([xp.log(points), xp.log1p(-points)], axis=1), _LEAST_LOG)
 
     def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
-        xp, of_first, of_second = namespace(points), gradient[:, : points.shape[1]], gradient[:, points.shape[1] :]
-        if side == 1:
-            return of_first - of_second
-        # Below this the logarithm is constant, or its slope too large for the type.
-        least = max(math.exp(LEAST_LOG), 2**24 * float(np.finfo(points.dtype).tiny))
-        return xp.where(points > least, of_first / points, 0) - xp.where(points < 1, of_second / (1 - points), 0)
+        first, second = _through_logarithms(
+            side, points, gradient[:, : points.shape[1]], gradient[:, points.shape[1] :]
+        )
+        return first - second
+
+    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
+        return namespace(points).hstack(_through_logarithms(side, points, tangent, -tangent))
+
+    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+        of_first, of_second = namespace(points).hsplit(gradient * self.push_forward(side, points, tangent), 2)
+        first, second = _through_logarithms(side, points, of_first, of_second)
+        return (second - first) * (side == 0)
 
 
-_COSTS: dict[str, tuple[type[Cost], Features | None]] = {
-    "sqeuclidean": (SquaredEuclidean, None),
-    "half_sqeuclidean": (HalfSquaredEuclidean, None),
-    "euclidean": (Euclidean, None),
-    "l1": (Manhattan, None),
-    "cosine": (HalfSquaredEuclidean, _Directions()),
-    "neg_dot": (NegativeDot, None),
-    "bce": (NegativeDot, _LogOdds()),
+def _through_logarithms(side: int, points: Array, of_first: Array, of_second: Array) -> tuple[Array, Array]:
+    """Times the slopes of the logarithms of p and of 1 - p, on the side that takes them."""
+    if side == 1:
+        return of_first, of_second
+    # Below this the logarithm is constant, or its slope too large for the type.
+    xp, least = namespace(points), max(math.exp(_LEAST_LOG), 2**24 * float(np.finfo(points.dtype).tiny))
+    return xp.where(points > least, of_first / points, 0), xp.where(points < 1, of_second / (1 - points), 0)
+
+
+NAMED_COSTS: dict[str, tuple[CostKind, Features | None]] = {
+    "sqeuclidean": (SQUARED_EUCLIDEAN, None),
+    "half_sqeuclidean": (HALF_SQUARED_EUCLIDEAN, None),
+    "euclidean": (EUCLIDEAN, None),
+    "l1": (MANHATTAN, None),
+    "cosine": (HALF_SQUARED_EUCLIDEAN, _Directions()),
+    "neg_dot": (NEGATIVE_DOT, None),
+    "bce": (NEGATIVE_DOT, _LogOdds()),
 }
-
-
-def as_cost(cost: str, free_tail: bool = False) -> tuple[Cost, Features | None]:
-    source, features = _COSTS[one_of(cost, "cost", *_COSTS)]
-    return source(free_tail=flag(free_tail, "free_tail")), features

@@ -1,175 +1,113 @@
-"""Soft-DTW with all its options, on an open call. The NumPy-style functions and the torch ones share this."""
+"""Soft-DTW, and the measures that are its derivatives: sharp DTW and DILATE's temporal term."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._algorithms.divergence import divergences
-from .._algorithms.gradients import (
-    Gradients,
-    Wanted,
-    alignments,
-    all_pairs_gradients,
-    mark_nan,
-    mark_nan_in_all_pairs,
-    mark_nan_matrices,
-    paired_gradients,
-)
-from .._algorithms.pairwise.blocks import Pairwise, Symmetry
-from .._core.arrays import FLOAT64, Array
-from .._core.band import as_band
-from .._core.checks import flag, one_of, real_number
-from .._core.job import HardMin, Layout, Measure, SoftMin, gamma_range
+from .._algorithms.gradients import Gradients, Wanted
+from .._algorithms.losses import Loss, divided, loss_values, subtract_self_term
+from .._algorithms.measure import Kind, Measure, option
+from .._core.arrays import Array, by_pair
+from .._core.checks import flag, real_number
+from .._core.graph import Edge, Graph, Minimum, Source, Tangent, Weight
+from .._core.job import Sweep
+from .._core.rule import Rule, gamma_range
 from .._engine.call import Call
-from .costs import as_cost
+from .alignment.curvature import curvature_of
+from .alignment.network import Network
+from .alignment.nodes import path_nodes
+from .alignment.solving import Problem
+from .families import Smooth, non_negative, smoothing
+from .rules import HardMin, SoftMin
 
 
-class Loss(NamedTuple):
-    measure: Measure
-    divergence: bool = False
-    divide_by: str | None = None
-    refines: bool = False  # whether a divergence that float32 loses is computed again in float64
+@dataclass(frozen=True)
+class SoftDTW(Smooth):
+    name = "soft_dtw"
+
+    warp_penalty: float = option(0.0, real_number)
+    free_tail: bool = option(False, flag)
+
+    def rule(self, dtype: np.dtype) -> Rule:
+        gamma, penalty = smoothing(self.gamma, "gamma", dtype), _penalty(self.warp_penalty, dtype)
+        return SoftMin(gamma, penalty) if gamma else HardMin(penalty)
+
+    def describe(self, dtype: np.dtype) -> Sweep:
+        sweep = super().describe(dtype)
+        return sweep._replace(cost=sweep.cost._replace(free_tail=self.free_tail))
+
+    def loss(self, call: Call) -> Loss:
+        if call.engine.gpu is None and call.learnt.penalty is not None:
+            _penalty(call.learnt.penalty, call.dtype)
+        return super().loss(call)
+
+    def curvature(self, call: Call, tangents: Gradients, wanted: Wanted) -> Gradients:
+        loss, graph = self.loss(call), _as_graph(self.sweep(call.dtype).rule).learning(*call.learnt[:2])
+        problem = Problem(Loss(loss.sweep._replace(rule=graph)))
+        # All three terms of a divergence have the divisor of the pair.
+        scale = divided(call, loss, call.engine.xp.ones(call.x.size))
+        _, in_x, in_y, in_parameters, _ = (
+            None if each is None else each * by_pair(scale, each.ndim).astype(each.dtype) for each in tangents
+        )
+        result = curvature_of(call, problem, Gradients(None, in_x, in_y, in_parameters), wanted)
+        for side, (batch, tangent) in enumerate(((call.x, in_x), (call.y, in_y)) if self.divergence else ()):
+            own = Gradients(None, tangent, tangent, in_parameters)
+            subtract_self_term(result, side, curvature_of(call.with_itself(batch), problem, own, wanted))
+        return result
+
+    def for_paths(self) -> Measure:
+        """The most probable path is the one with the least total."""
+        if self.free_tail:
+            raise ValueError("free_tail has no best path through the series' own points. Use soft_dtw_alignment.")
+        return replace(self, gamma=0.0, divergence=False, divide_by=None)
+
+    @property
+    def sees_every_cell(self) -> bool:
+        return not self.free_tail  # every path crosses every row and column
 
 
-def soft_measure(
-    gamma: Any, dtype: np.dtype, cost: str, radius: Any, slope: Any, warp_penalty: Any = 0.0, free_tail: bool = False
-) -> Measure:
-    least, most = gamma_range(dtype)
-    gamma = real_number(gamma, "gamma", least=0, most=most)
-    penalty = real_number(warp_penalty, "warp_penalty", least=-most, most=most)
-    source, features = as_cost(cost, free_tail)
-    rule = HardMin(penalty) if gamma == 0 else SoftMin(max(gamma, least), penalty)
-    return Measure(rule, source, as_band(radius, slope), features)
+@dataclass(frozen=True)
+class SharpDTW(Smooth):
+    """The derivative of soft-DTW along its own costs."""
+
+    name = "sharp_dtw"
+    tangent: ClassVar[Tangent] = Tangent.COST
+
+    gamma: float = option(1.0, lambda gamma, name: gamma if gamma == math.inf else non_negative(gamma, name))
+
+    def rule(self, dtype: np.dtype) -> Rule:
+        if self.gamma == math.inf and self.tangent is Tangent.COST:
+            return _as_graph(SoftMin(1.0), Tangent.MEAN_COST)
+        gamma = smoothing(self.gamma, "gamma", dtype)
+        return _as_graph(SoftMin(gamma) if gamma else HardMin(), self.tangent)
+
+    def totals(self, call: Call) -> Array:
+        return loss_values(call, self.loss(call), is_exact=True)
+
+    def for_paths(self) -> Measure:
+        return SoftDTW(self.sakoe_chiba_radius, self.itakura_max_slope, self.cost, 0.0)
+
+    @property
+    def work(self) -> int:
+        return 3
 
 
-def as_loss(
-    dtype: np.dtype,
-    gamma: Any,
-    warp_penalty: Any,
-    divergence: bool,
-    cost: str,
-    free_tail: bool,
-    divide_by: str | None,
-    radius: Any,
-    slope: Any,
-) -> Loss:
-    measure = soft_measure(gamma, dtype, cost, radius, slope, warp_penalty, free_tail)
-    return Loss(measure, flag(divergence, "divergence"), as_divisor(divide_by))
+@dataclass(frozen=True)
+class TemporalDistortion(SharpDTW):
+    name, kind, tangent = "temporal_distortion", Kind.ALIGNMENT, Tangent.SKEW
 
 
-def named_loss(arguments: Mapping[str, Any], dtype: np.dtype) -> Loss:
-    """From a public function's own arguments."""
-    names = "gamma", "warp_penalty", "divergence", "cost", "free_tail", "divide_by"
-    loss = as_loss(dtype, *(arguments[name] for name in (*names, "sakoe_chiba_radius", "itakura_max_slope")))
-    return loss._replace(refines=True)
+def _penalty(given: Any, dtype: np.dtype) -> float:
+    most = gamma_range(dtype)[1]
+    return real_number(given, "warp_penalty", least=-most, most=most)
 
 
-def describe_soft_dtw(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
-    loss = named_loss(arguments, dtype)
-    symmetry = Symmetry.of(loss.measure.is_symmetric and loss.divide_by in (None, "nm"))
-    return Pairwise(lambda call: loss_values(call, loss), symmetry, loss.measure.band, opening=loss.measure)
-
-
-def as_divisor(divide_by: str | None) -> str | None:
-    return None if divide_by is None else one_of(divide_by, "divide_by", "n", "m", "nm", "ctc")
-
-
-def loss_values(call: Call, loss: Loss, exact_divergence: bool = False) -> Array:
-    """An exact divergence is slower, and in float64. Its terms nearly cancel, and it is the one that gradients give."""
-    if loss.divergence:
-        terms = call.with_self_values(loss.measure, FLOAT64 if exact_divergence else None)
-        values = divergences(call, loss.measure, *terms, loss.refines)
-    else:
-        values = call.values(loss.measure)
-    if loss.divide_by is not None:
-        values /= _divisors(call, loss.divide_by)
-    return values
-
-
-def loss_gradients(call: Call, loss: Loss, wanted: Wanted) -> Gradients:
-    """Of each pair of two batches of one size."""
-    weights = _weights(call, loss)
-    result = paired_gradients(call, loss.measure, weights, wanted)
-    if loss.divergence:
-        of_x, of_y = (_take_self_term(call, loss, side, weights, result) for side in (0, 1))
-        result = result._replace(values=divergences(call, loss.measure, result.values, of_x, of_y, loss.refines))
-    return result._replace(values=divided(call, loss, result.values))
-
-
-def broadcast_gradients(call: Call, loss: Loss) -> Gradients:
-    """In both sides of a paired call. One series against a batch gets the gradient of the sum."""
-    if call.x.size != call.y.size:
-        ones = call.engine.xp.ones((call.x.size, call.y.size))
-        result = loss_vjp(call._replace(layout=Layout.ALL_PAIRS), loss, ones, Wanted())
-        return result._replace(values=result.values.ravel())
-    result = loss_gradients(call, loss, Wanted())
-    if not call.checks:
-        mark_nan(call.x, result.x, np.isnan(result.values))
-        mark_nan(call.y, result.y, np.isnan(result.values))
-    return result
-
-
-def loss_vjp(call: Call, loss: Loss, cotangent: Array, wanted: Wanted) -> Gradients:
-    """Of the weighted sum over all pairs."""
-    weights = cotangent if loss.divide_by is None else cotangent / _divisors(call, loss.divide_by)
-    weights = weights.astype(call.dtype, copy=False)
-    result = all_pairs_gradients(call, loss.measure, weights, wanted)
-    if loss.divergence:
-        # A pair that adds nothing must not add its self terms either.
-        counted = call.engine.xp.where(np.isfinite(result.values), weights, 0)
-        totals = (counted.sum(axis=1 - side, dtype=np.float64).astype(call.dtype) for side in (0, 1))
-        of_x, of_y = (_take_self_term(call, loss, side, total, result) for side, total in enumerate(totals))
-        result = result._replace(values=divergences(call, loss.measure, result.values, of_x, of_y, loss.refines))
-    if not call.checks:
-        result = mark_nan_in_all_pairs(call, result, cotangent)
-    return result._replace(values=divided(call, loss, result.values))
-
-
-def loss_alignments(call: Call, loss: Loss, shape: tuple[int, ...] | None) -> tuple[Array, Array]:
-    """The expected alignments, of this shape, and the values."""
-    values, alignment, _ = alignments(call, loss.measure, shape)
-    if loss.divergence:
-        of_x, of_y = (call.with_itself(each).values(loss.measure, FLOAT64) for each in (call.x, call.y))
-        values = divergences(call, loss.measure, values, of_x, of_y, loss.refines)
-    if not call.checks and alignment is not None:
-        mark_nan_matrices(alignment, values)
-    return alignment, divided(call, loss, values)
-
-
-def matrix_gradients(call: Call, loss: Loss, shape: tuple[int, ...] | None, parameters: bool) -> Gradients:
-    """For given costs. The gradient in them is `x`, as (pairs, *shape)."""
-    values, gradient, sums = alignments(call, loss.measure, shape, _weights(call, loss), parameters)
-    return Gradients(divided(call, loss, values), gradient, None, sums)
-
-
-def _take_self_term(call: Call, loss: Loss, side: int, weights: Array | None, result: Gradients) -> Array:
-    """Subtract half the gradients of one side's series against themselves from the result, and return the values."""
-    own, gradient, parameters = call.with_itself((call.x, call.y)[side]), (result.x, result.y)[side], result.parameters
-    if gradient is None and parameters is None:
-        return own.values(loss.measure, FLOAT64)
-    wanted = Wanted(gradient is not None, gradient is not None, parameters is not None)
-    term = paired_gradients(own, loss.measure, weights, wanted)
-    if gradient is not None:
-        gradient -= (term.x + term.y) / 2
-    if parameters is not None:
-        parameters -= (term.parameters if call.layout is Layout.PAIRED else term.parameters.sum(axis=0)) / 2
-    return term.values
-
-
-def _divisors(call: Call, divide_by: str) -> Array:
-    """In a shape that broadcasts to the values'."""
-    xp = call.engine.xp
-    n, m = (xp.maximum(batch.lengths, 1).astype(np.float64) for batch in (call.x, call.y))
-    if divide_by == "ctc":
-        return xp.where(m > 1, (m - 1) / 2, 1)
-    n = n if call.layout is Layout.PAIRED else n[:, None]
-    return n if divide_by == "n" else m if divide_by == "m" else n * m
-
-
-def _weights(call: Call, loss: Loss) -> Array | None:
-    return None if loss.divide_by is None else (1 / _divisors(call, loss.divide_by)).astype(call.dtype)
-
-
-def divided(call: Call, loss: Loss, values: Array) -> Array:
-    return values if loss.divide_by is None else values / _divisors(call, loss.divide_by)
+def _as_graph(rule: Rule, tangent: Tangent = Tangent.NONE) -> Network:
+    """Its parameters are gamma and the penalty. Ties go as in `HardMin`."""
+    diagonal = Edge(Source.HERE, weight=Weight.ONE)
+    straight = diagonal._replace(penalty=int(rule.is_penalised))
+    nodes = path_nodes({(1, 1): diagonal, (1, 0): straight, (0, 1): straight})
+    graph = Graph(nodes, Minimum.SOFT if rule.gamma else Minimum.HARD, 2, tangent=tangent)
+    return Network(graph, rule.gamma or 1.0, (rule.penalty,))

@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed, delayed
 
-from .._algorithms.pairwise.blocks import Symmetry
+from .._algorithms.measure import Symmetry
 from .._algorithms.pairwise.sources import Source, hold_tiny_series
 from .._core.arrays import Array, Series, on_gpu, to_host
 from .._core.checks import flag, whole_number
@@ -87,8 +87,9 @@ class TiledJob:
         require_time_before_channels(x, y, x_lengths, y_lengths)
         require_pairs(x.shape[0], y.shape[0])
         arguments["dtype"] = common_dtype(arguments["dtype"], x, y).name
+        recipe.measure.sweep(recipe.dtype)
         self.recipe, self.shape = recipe, (x.shape[0], y.shape[0])
-        self.is_mirrored = recipe.pairwise.symmetry is not Symmetry.NONE and Y is None
+        self.is_mirrored = recipe.measure.symmetry is not Symmetry.NONE and Y is None
         self.tile_size = (
             recipe.tile_size(x.shape, y.shape)
             if tile_size is None

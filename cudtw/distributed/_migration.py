@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._measures.signature.kernel import DEFAULT_RTOL
-from ._recipes import recorded_options
+from .._measures.signature.measure import DEFAULT_RTOL
+from ._recipes import Recipe, recorded_options
 
 _BAND = {"sakoe_chiba_radius": None, "itakura_max_slope": None}
 _DEFAULTS: dict[str, dict[str, Any]] = {
@@ -27,7 +27,9 @@ def with_every_option(header: dict[str, Any]) -> dict[str, Any]:
         return header
     fingerprint = header["fingerprint"]
     options = _DEFAULTS[fingerprint["measure"]] | fingerprint["options"]
-    return header | {"fingerprint": fingerprint | {"options": recorded_options(fingerprint["measure"], options)}}
+    return header | {
+        "fingerprint": fingerprint | {"options": recorded_options(Recipe.of(fingerprint["measure"], options).measure)}
+    }
 
 
 def with_own_solver(header: Mapping[str, Any], options: dict[str, Any]) -> dict[str, Any]:

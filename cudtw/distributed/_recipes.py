@@ -2,16 +2,20 @@
 
 import hashlib
 import inspect
+import json
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._algorithms.pairwise.blocks import Blocks, Describe, Pairwise
+from .._algorithms.measure import Measure
+from .._algorithms.pairwise.blocks import Blocks
 from .._algorithms.pairwise.matrix import filled
 from .._api.dtw import cdist_dtw
-from .._api.gak import cdist_gak, describe_gak
+from .._api.gak import cdist_gak
+from .._api.metrics import cdist
 from .._api.signature import signature_gram
 from .._api.soft_dtw import cdist_soft_dtw
 from .._core.arrays import to_host
@@ -20,20 +24,24 @@ from .._input.batches import as_batch
 from .._input.calls import Options
 from .._input.given import Given
 from .._input.series import read_collection
-from .._measures.dtw import describe_dtw
+from .._measures.dtw import DTW
+from .._measures.families import Warping
+from .._measures.gak import GAK
+from .._measures.registry import as_metric
 from .._measures.signature.coarseness import warning_sparingly
-from .._measures.signature.kernel import KernelOptions
-from .._measures.signature.values import describe_gram
-from .._measures.soft_dtw import describe_soft_dtw
+from .._measures.signature.measure import Signature
+from .._measures.soft_dtw import SoftDTW
 
-_MEASURES: dict[Callable[..., Any], Describe] = {
-    cdist_dtw: describe_dtw,
-    cdist_soft_dtw: describe_soft_dtw,
-    cdist_gak: describe_gak,
-    signature_gram: describe_gram,
+# A store names its measure as the function does that has these options. Any other is named as a metric.
+_FUNCTIONS: dict[Callable[..., Any], type[Measure] | None] = {
+    cdist: None,
+    cdist_dtw: DTW,
+    cdist_soft_dtw: SoftDTW,
+    cdist_gak: GAK,
+    signature_gram: Signature,
 }
+_STORED_NAMES = {kind: function.__name__ for function, kind in _FUNCTIONS.items()}
 _NOT_OPTIONS = ("X", "Y", "out", "progress")
-_NOT_IN_FINGERPRINT = ("x_lengths", "y_lengths", "dtype", "device", "n_jobs", "check_finite")
 _TILE_WORK = 2**36  # seconds on a core, and enough to keep a GPU busy
 _TILE_SIZES, _FEWEST_CHUNKS, _SMALL_TILE = (16, 4096), 8, 64
 
@@ -53,46 +61,42 @@ class Chunk(NamedTuple):
 class Recipe(NamedTuple):
     """All of a job but its series."""
 
-    measure: Callable[..., Any]
+    measure: Measure
     arguments: dict[str, Any]
     may_be_tiny: bool = True  # the series as a whole. If so, each tile looks at its own.
 
     @classmethod
     def of(cls, measure: Any, options: Mapping[str, Any]) -> "Recipe":
-        function = next((each for each in _MEASURES if measure is each or measure == each.__name__), None)
+        function = next((each for each in _FUNCTIONS if measure is each or measure == each.__name__), None)
         if function is None:
             raise ValueError(
-                f"measure must be one of {', '.join(each.__name__ for each in _MEASURES)}, whose entries each depend "
+                f"measure must be one of {', '.join(each.__name__ for each in _FUNCTIONS)}, whose entries each depend "
                 f"on two series alone, not {getattr(measure, '__name__', measure)!r}."
             )
         defaults = _defaults(function)
         for name in options.keys() - defaults.keys():
             raise TypeError(f"{name} is not an option of {function.__name__} on a cluster.")
         # Dask's own threads fill a worker's cores.
-        return cls(function, {**defaults, "n_jobs": 1, **options})
+        arguments = {**defaults, "n_jobs": 1, **options}
+        if (kind := _FUNCTIONS[function]) is not None:
+            return cls(kind.picked(arguments), arguments)
+        keywords = (arguments[each.name] for each in fields(Warping))
+        return cls(as_metric(arguments["metric"], arguments["metric_params"], *keywords), arguments)
 
     @property
     def dtype(self) -> np.dtype:
         return np.dtype(self.arguments["dtype"])
 
-    @property
-    def pairwise(self) -> Pairwise:
-        return _MEASURES[self.measure](self.arguments, self.dtype)
-
     def tile_size(self, x_shape: tuple[int, ...], y_shape: tuple[int, ...]) -> int:
-        side = math.sqrt(_TILE_WORK / (x_shape[1] * y_shape[1] * x_shape[2] * self.pairwise.repeats))
+        side = math.sqrt(_TILE_WORK / (x_shape[1] * y_shape[1] * x_shape[2] * self.measure.work))
         shared = max(-(-max(x_shape[0], y_shape[0]) // _FEWEST_CHUNKS), _SMALL_TILE)
         return min(int(np.clip(side, *_TILE_SIZES)), shared)
 
     def tile(self, x: Chunk, y: Chunk | None = None) -> np.ndarray:
         """Without `y`, a tile on the diagonal."""
-        given, pairwise = x.given(), self.pairwise
-        if y is not None and y.name == x.name:
-            pairwise = pairwise._replace(values=pairwise.off_diagonal)
         options = picked(Options, self.arguments)._replace(x_lengths=x.lengths, y_lengths=y and y.lengths)
-        blocks = Blocks(given, given if y is None else y.given(), options, lambda dtype: pairwise)
-        if not self.may_be_tiny:
-            blocks.is_tiny = bool
+        given, is_square = x.given(), y is not None and y.name == x.name
+        blocks = Blocks(given, given if y is None else y.given(), options, self.measure, is_square, self.may_be_tiny)
         with warning_sparingly():
             return to_host(filled(blocks))
 
@@ -103,16 +107,14 @@ class Recipe(NamedTuple):
         return hashlib.sha256(np.array([batch.channels, *batch.bounds], "<i8").tobytes() + points.tobytes()).digest()
 
     def fingerprint(self, x_digests: list[bytes], y_digests: list[bytes] | None = None) -> dict[str, Any]:
-        options = recorded_options(self.measure.__name__, self.arguments)
+        name, options = _STORED_NAMES.get(type(self.measure), self.measure.name), recorded_options(self.measure)
         X, Y = (None if each is None else hashlib.sha256(b"".join(each)).hexdigest() for each in (x_digests, y_digests))
-        return {"measure": self.measure.__name__, "options": options, "dtype": self.dtype.name, "X": X, "Y": Y}
+        return {"measure": name, "options": options, "dtype": self.dtype.name, "X": X, "Y": Y}
 
 
-def recorded_options(measure: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def recorded_options(measure: Measure) -> dict[str, Any]:
     """Every option, so that a default that changes later cannot change what a store means."""
-    if measure == signature_gram.__name__:
-        arguments = {**arguments, **picked(KernelOptions, arguments).spelt_out()._asdict()}
-    return {name: np.asarray(value).tolist() for name, value in arguments.items() if name not in _NOT_IN_FINGERPRINT}
+    return json.loads(json.dumps(asdict(measure.spelt_out())))
 
 
 def _defaults(function: Callable[..., Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._algorithms.measure import Measure
 from .._algorithms.pairwise.sources import Source
 from .._core.arrays import Series, running_starts, to_host
 from .._core.batch import Batch
@@ -20,6 +21,7 @@ from .._input.given import Given, Packed, common_dtype
 from .._input.labelled import places_of, true_names
 from .._input.per_series import require_index_in_step
 from .._input.series import matched, read_collection, require_time_before_channels
+from .._measures.registry import as_distance
 
 _BLOCK_VALUES = 2**18
 _FORMAT_VERSION = 1  # of a pickle. Raise it, and migrate in __setstate__, when a fitted attribute changes.
@@ -54,6 +56,11 @@ class SeriesEstimator(BaseEstimator):
 
     def _options(self) -> Options:
         return picked(Options, vars(self))
+
+    def _distance(self: Any, sakoe_chiba_radius: Any, **others: Any) -> Measure:
+        """For one that has a `metric`."""
+        keywords = sakoe_chiba_radius, self.itakura_max_slope, self.cost, self.slack, self.independent_channels
+        return as_distance(self.metric, self.metric_params, *keywords, **others)
 
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "_is_fitted", False)

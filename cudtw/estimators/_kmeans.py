@@ -1,18 +1,22 @@
 """k-means under soft-DTW and under DTW."""
 
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._algorithms.averages import Averaging, checked_averaging
-from .._algorithms.gradient_averages import SoftAveraging
-from .._algorithms.path_averages import HardAveraging
+from .._algorithms.measure import Measure
 from .._api.docs import documented
-from .._core.arrays import Array, Series
-from .._measures.dtw import SlackOption
+from .._core.arrays import Series
+from .._measures.families import SlackOption
+from .._measures.soft_dtw import SoftDTW
 from ._kmeans_base import KMeans
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class SoftDTWKMeans(KMeans):
     """k-means with `soft_dtw` as the cost and `soft_dtw_barycenter` as the mean (Cuturi and Blondel, 2017).
 
@@ -48,62 +52,45 @@ class SoftDTWKMeans(KMeans):
     array([0, 0, 1, 1])
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        gamma: float = 1.0,
-        init: str | Series = "k-means++",
-        n_init: int = 1,
-        max_iter: int = 50,
-        max_iter_barycenter: int = 10,
-        tol: float = 1e-5,
-        barycenter_length: int | None = None,
-        cost: str = "sqeuclidean",
-        sakoe_chiba_radius: int | None = None,
-        itakura_max_slope: float | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        progress: bool = False,
-        memory_budget: int | None = None,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.gamma = gamma
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.max_iter_barycenter = max_iter_barycenter
-        self.tol = tol
-        self.barycenter_length = barycenter_length
-        self.cost = cost
-        self.sakoe_chiba_radius = sakoe_chiba_radius
-        self.itakura_max_slope = itakura_max_slope
-        self.random_state = random_state
-        self.progress = progress
-        self.memory_budget = memory_budget
-        self.dtype = dtype
-        self.device = device
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    gamma: float = 1.0
+    init: str | Series = "k-means++"
+    n_init: int = 1
+    max_iter: int = 50
+    max_iter_barycenter: int = 10
+    tol: float = 1e-05
+    barycenter_length: int | None = None
+    cost: str = "sqeuclidean"
+    sakoe_chiba_radius: int | None = None
+    itakura_max_slope: float | None = None
+    random_state: int | np.random.RandomState | None = None
+    progress: bool = False
+    memory_budget: int | None = None
+    dtype: DTypeLike | None = None
+    device: str | None = None
+    n_jobs: int | None = None
 
-    def _averaging(self, dtype: np.dtype) -> Averaging:
-        return checked_averaging(SoftAveraging.of, vars(self), dtype)
+    def _measure(self) -> Measure:
+        return SoftDTW.picked(vars(self))
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class DTWKMeans(KMeans):
     """k-means with `dtw` as the distance and `dtw_barycenter` as the mean (Petitjean et al., 2011).
 
     It minimises ``sum_i weight[i] * min_k dtw(center[k], X[i])**2``. ``X`` is ``(n, T)``, ``(n, T, d)`` or a
     list of series, and trailing all-NaN rows are padding. New series may have other lengths, unless both they and
     the training series are 2-D. A cluster that becomes empty restarts from the series farthest from its centre.
+    Under another ``metric`` it minimises the sum of those divergences, by following their gradient.
 
     Parameters
     ----------
     n_clusters : int, default=8
         The number of clusters.
     $kmeans
+    $distance_metric
     $band
     $slack
     $kmeans_options
@@ -113,7 +100,7 @@ class DTWKMeans(KMeans):
     cluster_centers_ : ndarray of shape (n_clusters, L, d)
     labels_ : ndarray of shape (n,)
     inertia_ : float
-        The weighted sum of each series' squared DTW to its centre.
+        The weighted sum of each series' squared DTW, or divergence, to its centre.
     n_iter_ : int
         The rounds of the run that was kept.
     $input_fitted
@@ -126,49 +113,27 @@ class DTWKMeans(KMeans):
     array([0, 0, 1, 1])
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: str | Series = "k-means++",
-        n_init: int = 1,
-        max_iter: int = 50,
-        max_iter_barycenter: int = 10,
-        tol: float = 1e-5,
-        barycenter_length: int | None = None,
-        cost: str = "sqeuclidean",
-        sakoe_chiba_radius: int | None = None,
-        itakura_max_slope: float | None = None,
-        slack: SlackOption = 0,
-        independent_channels: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-        progress: bool = False,
-        memory_budget: int | None = None,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.max_iter_barycenter = max_iter_barycenter
-        self.tol = tol
-        self.barycenter_length = barycenter_length
-        self.cost = cost
-        self.sakoe_chiba_radius = sakoe_chiba_radius
-        self.itakura_max_slope = itakura_max_slope
-        self.slack = slack
-        self.independent_channels = independent_channels
-        self.random_state = random_state
-        self.progress = progress
-        self.memory_budget = memory_budget
-        self.dtype = dtype
-        self.device = device
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: str | Series = "k-means++"
+    n_init: int = 1
+    max_iter: int = 50
+    max_iter_barycenter: int = 10
+    tol: float = 1e-05
+    barycenter_length: int | None = None
+    cost: str = "sqeuclidean"
+    metric: str = "dtw"
+    metric_params: Mapping[str, Any] | None = None
+    sakoe_chiba_radius: int | None = None
+    itakura_max_slope: float | None = None
+    slack: SlackOption = 0
+    independent_channels: bool = False
+    random_state: int | np.random.RandomState | None = None
+    progress: bool = False
+    memory_budget: int | None = None
+    dtype: DTypeLike | None = None
+    device: str | None = None
+    n_jobs: int | None = None
 
-    def _averaging(self, dtype: np.dtype) -> Averaging:
-        return checked_averaging(HardAveraging.of, vars(self), dtype)
-
-    def _as_features(self, costs: Array) -> Array:
-        return np.sqrt(costs)
+    def _measure(self) -> Measure:
+        return self._distance(self.sakoe_chiba_radius)

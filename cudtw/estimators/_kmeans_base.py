@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +12,17 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from .._algorithms.averages import Averaging, Effort, initial_barycenters, sharpened, stated_or_median_length
+from .._algorithms.averages import Effort, initial_barycenters, stated_or_median_length
+from .._algorithms.barycenters import averages, own_totals, require_average, sharpened
 from .._algorithms.divergence import less_self_values
+from .._algorithms.measure import Measure
 from .._core.arrays import Array, Series, to_host
 from .._core.batch import Batch
 from .._core.checks import one_of, real_number, whole_number
 from .._core.job import Layout
 from .._core.progress import progress_bar
 from .._engine.call import Call
-from .._input.calls import Caller, opened
+from .._input.calls import Caller, validated
 from .._input.given import Given
 from .._input.per_series import read_weights
 from .._input.series import matched_to, read_collection
@@ -72,7 +76,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         return self._costs(self._read_new(X), lambda caller, costs: caller.moved(costs.argmin(axis=1)))
 
     def transform(self, X: Series) -> Array:
-        """Each series against each centre: `dtw` for `DTWKMeans`, and `soft_dtw` for `SoftDTWKMeans`.
+        """Each series against each centre: the ``metric`` for `DTWKMeans`, and `soft_dtw` for `SoftDTWKMeans`.
 
         Parameters
         ----------
@@ -82,7 +86,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         -------
         values : array of shape (n, n_clusters)
         """
-        return self._costs(self._read_new(X), lambda caller, costs: caller.array(self._as_features(costs)))
+        return self._costs(self._read_new(X), lambda caller, costs: caller.array(self._measure().finish(costs)))
 
     def score(self, X: Series, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of these series, so that greater is better. It is comparable only under one measure.
@@ -104,16 +108,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _as_features(self, costs: Array) -> Array:
-        return costs
-
-    def _averaging(self, dtype: np.dtype) -> Averaging:
+    def _measure(self) -> Measure:
         raise NotImplementedError
 
     def _costs(self, given: Given, finish: Callable[[Caller, Array], Array]) -> Array:
         centers = Given("cluster_centers_", self.cluster_centers_)
-        with opened(centers, given, Layout.ALL_PAIRS, self._options()) as (call, caller):
-            costs = self._averaging(call.dtype).costs(call.widened() if self._needs_float64 else call).T
+        with validated(centers, given, Layout.ALL_PAIRS, self._options()) as (call, caller):
+            costs = self._measure().totals(call.widened() if self._needs_float64 else call).T
             return finish(caller, costs)
 
     def _fit(self, given: Given, sample_weight: ArrayLike | None) -> None:
@@ -127,8 +128,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         steps = whole_number(self.max_iter_barycenter, "max_iter_barycenter", least=1)
         # As many sweeps as a few rounds take, counted against all pairs of series.
         repeats = 5 * (count + 3 * steps) / given.shape[0]
-        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, caller):
-            call, fineness = sharpened(self._averaging(call.dtype), call, weights)
+        with validated(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, caller):
+            require_average(measure := self._measure(), call.dtype)
+            call, fineness = sharpened(call, measure, weights)
             best = self._best_run(given, call, count, weights, steps, fineness)
             self.cluster_centers_ = to_host(best.centers).astype(caller.dtype, copy=False)
             self._needs_float64 = call.dtype != caller.dtype
@@ -148,7 +150,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         if isinstance(self.init, str):
             is_greedy = one_of(self.init, "init", "k-means++", "random") == "k-means++"
             length = stated_or_median_length(self.barycenter_length, call.x, weights)
-            geometry = _Geometry(call, self._averaging(call.dtype), length, weights, effort)
+            geometry = _Geometry(call, self._measure(), length, weights, effort)
             starts = [
                 (seed_plus_plus if is_greedy else seed_at_random)(geometry, count, weights, random) for _ in range(runs)
             ]
@@ -157,7 +159,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
             if init.shape[0] != count:
                 raise ValueError(f"init has {init.shape[0]} centres, but n_clusters is {count}.")
             starts = [initial_barycenters(init, self.barycenter_length, call)]
-            geometry = _Geometry(call, self._averaging(call.dtype), starts[0].shape[1], weights, effort)
+            geometry = _Geometry(call, self._measure(), starts[0].shape[1], weights, effort)
 
         results = []
         for run, start in enumerate(starts, 1):
@@ -166,28 +168,28 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
         return min(results, key=lambda result: result.inertia)
 
 
+@dataclass
 class _Geometry:
-    def __init__(self, call: Call, averaging: Averaging, length: int, weights: np.ndarray, effort: Effort) -> None:
-        self._call, self._averaging, self._length, self._weights, self._effort = (
-            call,
-            averaging,
-            length,
-            weights,
-            effort,
-        )
-        self._own_costs: Array | None = None
+    call: Call
+    measure: Measure
+    length: int
+    weights: np.ndarray
+    effort: Effort
 
     def as_centers(self, series: np.ndarray) -> Array:
-        return self._call.x.take(series).resampled(self._length)
+        return self.call.x.take(series).resampled(self.length)
 
     def costs(self, centers: Array) -> Array:
-        return self._averaging.costs(self._call._replace(x=Batch.stacked(centers), y=self._call.x)).T
+        # With the centres as x: an Itakura band is not symmetric.
+        return self.measure.totals(self.call._replace(x=Batch.stacked(centers), y=self.call.x)).T
 
     def separations(self, centers: Array) -> Array:
-        if self._own_costs is None:
-            self._own_costs = self._averaging.own_costs(self._call, self._call.x)
-        of_centers = self._averaging.own_costs(self._call, Batch.stacked(centers))
-        return less_self_values(self.costs(centers), self._own_costs[:, None], of_centers)
+        of_centers = own_totals(self.call, self.measure, Batch.stacked(centers))
+        return less_self_values(self.costs(centers), self._of_series[:, None], of_centers)
 
     def averages(self, centers: Array, labels: np.ndarray) -> Array:
-        return self._averaging.averages(self._call, centers, labels, self._weights, self._effort)
+        return averages(self.call, self.measure, centers, labels, self.weights, self.effort)
+
+    @cached_property
+    def _of_series(self) -> Array:
+        return own_totals(self.call, self.measure, self.call.x)

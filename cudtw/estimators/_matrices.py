@@ -1,6 +1,8 @@
 """Transformers from series to their distances or kernels with the training series."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,14 +10,15 @@ from numpy.typing import DTypeLike
 from scipy.spatial.distance import pdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._algorithms.pairwise.blocks import Blocks, Pairwise
+from .._algorithms.measure import Measure
+from .._algorithms.pairwise.blocks import Blocks
 from .._algorithms.pairwise.matrix import filled
 from .._api.docs import documented
-from .._api.gak import describe_gak
 from .._core.arrays import Array, Series
-from .._core.checks import one_of
+from .._core.checks import flag, one_of
 from .._input.given import Given
-from .._measures.dtw import SlackOption, describe_dtw
+from .._measures.families import SlackOption
+from .._measures.gak import GAK
 from ._base import KeepingEstimator
 
 _SAMPLED_POINTS = 1000
@@ -73,7 +76,7 @@ class _AgainstTraining(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Keepin
     def _n_features_out(self) -> int:
         return len(self._kept_lengths)
 
-    def _describe(self, dtype: np.dtype) -> Pairwise:
+    def _measure(self) -> Measure:
         raise NotImplementedError
 
     def _choose_options(self) -> None:
@@ -82,20 +85,22 @@ class _AgainstTraining(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Keepin
     def _learn(self, given: Given) -> None:
         self._keep_in_chunks(given)
         self._choose_options()
-        self._describe(self._kept_points.dtype)  # which checks the options
+        self._measure().sweep(self._kept_points.dtype)  # which checks the options
 
     def _matrix(self, x: Given, y: Given) -> Array:
-        return filled(Blocks(x, y, self._options(), self._describe), progress=self.progress)
+        return filled(Blocks(x, y, self._options(), self._measure()), progress=self.progress)
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class DTWDistances(_AgainstTraining):
-    """Turns series into their `dtw` to each training series, for any estimator with ``metric="precomputed"``.
+    """Turns series into their `distance` to each training series, for any estimator with ``metric="precomputed"``.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding.
 
     Parameters
     ----------
+    $distance_metric
     $warping
     $squared
     $progress
@@ -116,36 +121,26 @@ class DTWDistances(_AgainstTraining):
     array([1, 1, 0, 0])
     """
 
-    def __init__(
-        self,
-        *,
-        sakoe_chiba_radius: int | None = None,
-        itakura_max_slope: float | None = None,
-        slack: SlackOption = 0,
-        independent_channels: bool = False,
-        cost: str = "sqeuclidean",
-        squared: bool = False,
-        progress: bool = False,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.sakoe_chiba_radius = sakoe_chiba_radius
-        self.itakura_max_slope = itakura_max_slope
-        self.slack = slack
-        self.independent_channels = independent_channels
-        self.cost = cost
-        self.squared = squared
-        self.progress = progress
-        self.dtype = dtype
-        self.device = device
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    metric: str = "dtw"
+    metric_params: Mapping[str, Any] | None = None
+    sakoe_chiba_radius: int | None = None
+    itakura_max_slope: float | None = None
+    slack: SlackOption = 0
+    independent_channels: bool = False
+    cost: str = "sqeuclidean"
+    squared: bool = False
+    progress: bool = False
+    dtype: DTypeLike | None = None
+    device: str | None = None
+    n_jobs: int | None = None
 
-    def _describe(self, dtype: np.dtype) -> Pairwise:
-        return describe_dtw(vars(self), dtype)
+    def _measure(self) -> Measure:
+        return self._distance(self.sakoe_chiba_radius, **({"squared": True} if flag(self.squared, "squared") else {}))
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class GAKGram(_AgainstTraining):
     """Turns series into their `gak` with each training series, for any estimator with ``kernel="precomputed"``.
 
@@ -177,31 +172,19 @@ class GAKGram(_AgainstTraining):
     ['up']
     """
 
-    def __init__(
-        self,
-        sigma: float | str = "auto",
-        *,
-        normalize: bool = True,
-        log: bool = False,
-        sakoe_chiba_radius: int | None = None,
-        itakura_max_slope: float | None = None,
-        progress: bool = False,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.sigma = sigma
-        self.normalize = normalize
-        self.log = log
-        self.sakoe_chiba_radius = sakoe_chiba_radius
-        self.itakura_max_slope = itakura_max_slope
-        self.progress = progress
-        self.dtype = dtype
-        self.device = device
-        self.n_jobs = n_jobs
+    sigma: float | str = "auto"
+    _: KW_ONLY
+    normalize: bool = True
+    log: bool = False
+    sakoe_chiba_radius: int | None = None
+    itakura_max_slope: float | None = None
+    progress: bool = False
+    dtype: DTypeLike | None = None
+    device: str | None = None
+    n_jobs: int | None = None
 
-    def _describe(self, dtype: np.dtype) -> Pairwise:
-        return describe_gak({**vars(self), "sigma": self.sigma_}, dtype)
+    def _measure(self) -> Measure:
+        return GAK.picked({**vars(self), "sigma": self.sigma_})
 
     def _choose_options(self) -> None:
         is_auto = isinstance(self.sigma, str) and one_of(self.sigma, "sigma", "auto") == "auto"

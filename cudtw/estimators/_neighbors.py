@@ -1,6 +1,7 @@
-"""Nearest neighbours under DTW."""
+"""Nearest neighbours under any distance."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,44 +16,30 @@ from .._api.docs import documented
 from .._core.arrays import Array, Series, to_host
 from .._core.checks import flag, one_of, whole_number
 from .._core.job import Layout
-from .._input.calls import opened
-from .._input.given import Given
-from .._measures.dtw import SlackOption, Warping
+from .._input.calls import validated
+from .._input.given import Given, common_dtype
+from .._measures.families import SlackOption
 from ._base import KeepingEstimator
 from ._targets import Scoring, read_labels, read_targets
 
 
+@dataclass(eq=False, repr=False)
 class _Neighbors(KeepingEstimator):
-    _targets: np.ndarray
-
-    def __init__(
-        self,
-        n_neighbors: int = 1,
-        *,
-        weights: str | Callable[[np.ndarray], np.ndarray] = "uniform",
-        sakoe_chiba_radius: int | str | None = None,
-        itakura_max_slope: float | None = None,
-        slack: SlackOption = 0,
-        independent_channels: bool = False,
-        cost: str = "sqeuclidean",
-        progress: bool = False,
-        memory_budget: int | None = None,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.sakoe_chiba_radius = sakoe_chiba_radius
-        self.itakura_max_slope = itakura_max_slope
-        self.slack = slack
-        self.independent_channels = independent_channels
-        self.cost = cost
-        self.progress = progress
-        self.memory_budget = memory_budget
-        self.dtype = dtype
-        self.device = device
-        self.n_jobs = n_jobs
+    n_neighbors: int = 1
+    _: KW_ONLY
+    weights: str | Callable[[np.ndarray], np.ndarray] = "uniform"
+    metric: str = "dtw"
+    metric_params: Mapping[str, Any] | None = None
+    sakoe_chiba_radius: int | str | None = None
+    itakura_max_slope: float | None = None
+    slack: SlackOption = 0
+    independent_channels: bool = False
+    cost: str = "sqeuclidean"
+    progress: bool = False
+    memory_budget: int | None = None
+    dtype: DTypeLike | None = None
+    device: str | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Series, y: ArrayLike) -> Self:
         """Keep the series and their targets, and choose the radius if it is "auto".
@@ -70,9 +57,15 @@ class _Neighbors(KeepingEstimator):
             self._targets, self.n_samples_fit_ = self._read_targets(y, given), given.shape[0]
             k, radius = whole_number(self.n_neighbors, "n_neighbors", least=1), self.sakoe_chiba_radius
             is_auto = isinstance(radius, str) and one_of(radius, "sakoe_chiba_radius", "auto") == "auto"
-            warping = self._warping(0 if is_auto else radius)
+            measure = self._distance(0 if is_auto else radius)
+            measure.sweep(common_dtype(self.dtype, given))
+            if is_auto and measure.is_smooth:
+                raise ValueError(
+                    f'sakoe_chiba_radius="auto" follows best paths, and metric={self.metric!r} counts all paths. '
+                    "Give a radius, or choose one with GridSearchCV."
+                )
             if not callable(self.weights) and one_of(self.weights, "weights", "uniform", "distance") == "distance":
-                warping.require_distances('weights="distance"')
+                measure.require_distances('weights="distance"')
             self._keep_in_chunks(given)
             self.sakoe_chiba_radius_ = self._best_radius(given, k) if is_auto else radius
         return self
@@ -100,8 +93,8 @@ class _Neighbors(KeepingEstimator):
         k = whole_number(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors", least=1)
         if k > (most := self.n_samples_fit_ - (X is None)):
             raise ValueError(f"n_neighbors={k} is more than the {most} training series that can be neighbours.")
-        pairwise = self._warping(self.sakoe_chiba_radius_).pairwise
-        blocks = Blocks(kept if X is None else self._read_new(X), kept, self._options(), lambda dtype: pairwise)
+        measure = self._distance(self.sakoe_chiba_radius_)
+        blocks = Blocks(kept if X is None else self._read_new(X), kept, self._options(), measure)
         distances, indices = nearest(blocks, k, self.progress)
         with blocks.engine.activated():
             distances, indices = map(blocks.caller.moved, (distances, indices))
@@ -114,15 +107,12 @@ class _Neighbors(KeepingEstimator):
         """Of predicting these training series from these neighbours."""
         raise NotImplementedError
 
-    def _warping(self, radius: Any) -> Warping:
-        return Warping.of({**vars(self), "sakoe_chiba_radius": radius})
-
     def _best_radius(self, given: Given, k: int) -> int:
         if given.shape[0] == 1:
             return 0
-        with opened(given, given, Layout.ALL_PAIRS, self._options(), repeats=2) as (call, _):
-            k, warping = min(k, call.x.size - 1), self._warping(None)
-            return int(losses_by_radius(call, warping, k, self._losses, self.progress).argmin())
+        with validated(given, given, Layout.ALL_PAIRS, self._options(), repeats=2) as (call, _):
+            k, measure = min(k, call.x.size - 1), self._distance(None)
+            return int(losses_by_radius(call, measure, k, self._losses, self.progress).argmin())
 
     def _shares(self, distances: np.ndarray) -> np.ndarray:
         """Of each series' neighbours. They add up to 1."""
@@ -135,7 +125,7 @@ class _Neighbors(KeepingEstimator):
                 )
         elif self.weights == "distance":
             # Relative to the nearest, so that nothing overflows, and those at no distance take all.
-            least = distances[:, :1].astype(np.float64)
+            least = np.maximum(distances[:, :1], 0, dtype=np.float64)  # some options allow a divergence below 0
             weights = np.divide(least, distances, np.ones(distances.shape), where=distances > least)
         else:
             weights = np.ones(distances.shape)
@@ -144,7 +134,7 @@ class _Neighbors(KeepingEstimator):
 
 @documented
 class DTWNeighborsClassifier(Scoring, ClassifierMixin, _Neighbors):
-    """Classifies a series by the vote of the training series with the least `dtw` to it.
+    """Classifies a series by the vote of the training series with the least `distance` to it.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. A tied vote goes to
     the first of ``classes_``. The distances are computed a block at a time, and only the nearest are kept.
@@ -210,7 +200,7 @@ class DTWNeighborsClassifier(Scoring, ClassifierMixin, _Neighbors):
 
 @documented
 class DTWNeighborsRegressor(Scoring, MultiOutputMixin, RegressorMixin, _Neighbors):
-    """Predicts the mean target of the training series with the least `dtw` to a series.
+    """Predicts the mean target of the training series with the least `distance` to a series.
 
     ``X`` is ``(n, T)``, ``(n, T, d)`` or a list of series, and trailing all-NaN rows are padding. The distances are
     computed a block at a time, and only the nearest are kept.

@@ -1,6 +1,7 @@
 """The signature kernel as a transformer, and as a support vector classifier."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ _MACHINE_OPTIONS = ("C", "class_weight", "tol", "max_iter", "decision_function_s
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SignatureEstimator):
     """Turns series into their `signature_kernel` with each training series, for any "precomputed" estimator.
 
@@ -47,46 +49,25 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
     ['up']
     """
 
-    def __init__(
-        self,
-        *,
-        static_kernel: str = "rbf",
-        rbf_scale: float | str = "auto",
-        solver: str | None = None,
-        rtol: float = 1e-4,
-        dyadic_order: int | tuple[int, int] | None = None,
-        stencil: str | None = None,
-        degree: int | None = None,
-        depth: int | None = None,
-        order: int | None = None,
-        normalize: bool | str = True,
-        standardize: bool = True,
-        add_time: bool = True,
-        end_time: float = _UNIT_VARIANCE_END,
-        lead_lag: bool = False,
-        basepoint: bool = True,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.static_kernel = static_kernel
-        self.rbf_scale = rbf_scale
-        self.solver = solver
-        self.rtol = rtol
-        self.dyadic_order = dyadic_order
-        self.stencil = stencil
-        self.degree = degree
-        self.depth = depth
-        self.order = order
-        self.normalize = normalize
-        self.standardize = standardize
-        self.add_time = add_time
-        self.end_time = end_time
-        self.lead_lag = lead_lag
-        self.basepoint = basepoint
-        self.dtype = dtype
-        self.device = device
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    static_kernel: str = "rbf"
+    rbf_scale: float | str = "auto"
+    solver: str | None = None
+    rtol: float = 0.0001
+    dyadic_order: int | tuple[int, int] | None = None
+    stencil: str | None = None
+    degree: int | None = None
+    depth: int | None = None
+    order: int | None = None
+    normalize: bool | str = True
+    standardize: bool = True
+    add_time: bool = True
+    end_time: float = _UNIT_VARIANCE_END
+    lead_lag: bool = False
+    basepoint: bool = True
+    dtype: DTypeLike | None = None
+    device: str | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Series, y: Any = None) -> Self:
         """Keep the series, and learn their channels' scales and ``rbf_scale``.
@@ -139,6 +120,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
     """scikit-learn's ``SVC`` on the `signature_kernel`. Only the support vectors are kept and compared with.
 
@@ -178,56 +160,30 @@ class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
     ['up']
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 10.0,
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = 1e-3,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        static_kernel: str = "rbf",
-        rbf_scale: float | str = "auto",
-        solver: str | None = None,
-        rtol: float = 1e-4,
-        dyadic_order: int | tuple[int, int] | None = None,
-        stencil: str | None = None,
-        degree: int | None = None,
-        depth: int | None = None,
-        order: int | None = None,
-        normalize: bool | str = True,
-        standardize: bool = True,
-        add_time: bool = True,
-        end_time: float = _UNIT_VARIANCE_END,
-        lead_lag: bool = False,
-        basepoint: bool = True,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.C = C
-        self.class_weight = class_weight
-        self.tol = tol
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.static_kernel = static_kernel
-        self.rbf_scale = rbf_scale
-        self.solver = solver
-        self.rtol = rtol
-        self.dyadic_order = dyadic_order
-        self.stencil = stencil
-        self.degree = degree
-        self.depth = depth
-        self.order = order
-        self.normalize = normalize
-        self.standardize = standardize
-        self.add_time = add_time
-        self.end_time = end_time
-        self.lead_lag = lead_lag
-        self.basepoint = basepoint
-        self.dtype = dtype
-        self.device = device
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    C: float = 10.0
+    class_weight: dict[Any, float] | str | None = None
+    tol: float = 0.001
+    max_iter: int = -1
+    decision_function_shape: str = "ovr"
+    static_kernel: str = "rbf"
+    rbf_scale: float | str = "auto"
+    solver: str | None = None
+    rtol: float = 0.0001
+    dyadic_order: int | tuple[int, int] | None = None
+    stencil: str | None = None
+    degree: int | None = None
+    depth: int | None = None
+    order: int | None = None
+    normalize: bool | str = True
+    standardize: bool = True
+    add_time: bool = True
+    end_time: float = _UNIT_VARIANCE_END
+    lead_lag: bool = False
+    basepoint: bool = True
+    dtype: DTypeLike | None = None
+    device: str | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Series, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the kernel's scales and the classifier.

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 import numpy as np
 
 from .._core.arrays import Array, to_host
-from .._core.checks import flag, one_of, picked
-from .._core.job import Layout, RbfIncrements
+from .._core.checks import flag, one_of
+from .._core.job import Layout
 from .._engine.call import Call
-from .._input.calls import Caller, opened
+from .._input.calls import Caller, validated
 from .._input.given import Given
-from .._measures.signature.kernel import KernelOptions, SignatureKernel
+from .._measures.signature.measure import Signature, chosen_solver, foreign_options
+from .._measures.signature.rules import RBF_INCREMENTS
+from .._measures.signature.scheme import Scheme
 from .._measures.signature.values import auto_values, kernel_values, quickly_normalized
 from ._base import KeepingEstimator
 
@@ -45,12 +47,12 @@ class SignatureEstimator(KeepingEstimator):
         """Fits the scales, and gives the raw series that are used, against themselves."""
         is_auto = isinstance(self.rbf_scale, str) and one_of(self.rbf_scale, "rbf_scale", "auto") == "auto"
         kernel = self._kernel(1.0 if is_auto else self.rbf_scale)
-        with opened(given, given, Layout.TRIANGLE, self._options(), kernel.work_per_point) as (call, caller):
+        with validated(given, given, Layout.TRIANGLE, self._options(), kernel.work_per_point) as (call, caller):
             call = call.mapped(lambda batch: (batch if used is None else batch.take(used)).compacted())
             self.mean_, self.scale_ = np.zeros(call.x.channels), np.ones(call.x.channels)
             if flag(self.standardize, "standardize"):
                 self.mean_, self.scale_ = _moments(call.x.points)
-            self.rbf_scale_ = kernel.rbf_scale if kernel.cost is RbfIncrements else None
+            self.rbf_scale_ = kernel.rbf_scale if kernel.cost is RBF_INCREMENTS else None
             if is_auto and self.rbf_scale_ is not None:
                 sample = np.linspace(0, call.x.size - 1, min(call.x.size, _SAMPLE_SIZE)).round().astype(int)
                 wide = call.mapped(lambda batch: batch.take(sample).compacted().astype(np.float64))
@@ -59,17 +61,18 @@ class SignatureEstimator(KeepingEstimator):
 
     def _gram_against_kept(self, given: Given) -> Array:
         repeats = self._kernel(1.0).work_per_point
-        with opened(given, self._kept(), Layout.ALL_PAIRS, self._options(), repeats) as (call, caller):
+        with validated(given, self._kept(), Layout.ALL_PAIRS, self._options(), repeats) as (call, caller):
             return caller.array(self._gram(call))
 
     def _gram(self, call: Call) -> Array:
         kernel = self._kernel(self.rbf_scale_ or 1.0)
         return kernel_values(self._standardized(call), kernel, warns=False)
 
-    def _kernel(self, scale: float | str) -> SignatureKernel:
+    def _kernel(self, scale: float | str) -> Scheme:
         # A grid search may set the options of one solver while it tries another.
-        options = picked(KernelOptions, vars(self))
-        return options._replace(rbf_scale=scale, **options.foreign()).checked()
+        foreign = foreign_options(chosen_solver(self.solver, self.dyadic_order, self.stencil))
+        own = {name: value for name, value in vars(self).items() if name not in foreign}
+        return Signature.picked(own | {"rbf_scale": scale}).scheme
 
     def _standardized(self, call: Call) -> Call:
         mean, scale = (call.engine.put(moment.astype(call.dtype)) for moment in (self.mean_, self.scale_))
@@ -87,7 +90,7 @@ def _moments(points: Array) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.where(varies, deviation, 1.0)
 
 
-def _scale_for_wanted_median(call: Call, kernel: SignatureKernel) -> float:
+def _scale_for_wanted_median(call: Call, kernel: Scheme) -> float:
     """Bisects for the scale at which a typical pair of paths is neither alike nor unrelated."""
     paths = kernel.paths(call)._replace(checks=False)
     spread = float(paths.x.points.var(axis=0).sum()) or 1.0

@@ -10,7 +10,6 @@ from ._align import align, align_series, align_series_alignment, expected_alignm
 from ._align_module import Align
 from ._ctc import ctc_loss
 from ._modules import SignatureMMD, SignatureScore, SoftDTW
-from ._older import CAN_BE_TRACED, keep_out_of_graphs
 from ._sequences import (
     affine_alignment,
     affine_alignment_value_and_grad,
@@ -60,5 +59,3 @@ __all__ = [
 ]
 
 publish(__name__)
-if not CAN_BE_TRACED:
-    keep_out_of_graphs(globals())

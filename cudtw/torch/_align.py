@@ -8,8 +8,8 @@ from torch import Tensor
 from .._api.docs import documented
 from .._core.results import AlignmentAndValue
 from .._measures.alignment.boundaries import Cells
-from .._measures.alignment.steps import DEFAULT_STEPS, StepArguments
-from ._network_operators import STEPS, ByStep, step_inputs
+from .._measures.alignment.steps import DEFAULT_STEPS
+from ._graph_inputs import ByStep, with_steps
 from ._reading import Lengths, Sizes, read_matrices, read_pairs
 
 
@@ -58,23 +58,10 @@ def align(
     tensor([[1.0000, 0.3333],
             [0.3333, 1.0000]])
     """
-    given = StepArguments(
-        gamma,
-        minimum,
-        steps,
-        step_weights,
-        step_penalties,
-        starts,
-        ends,
-        pin_starts,
-        divide_by,
-        sakoe_chiba_radius,
-        itakura_max_slope,
-        memory_budget,
-    )
-    inputs = step_inputs(read_matrices(cost_matrix, "cost_matrix", lengths, dtype), given, cost_matrix.ndim == 2)
-    values = STEPS.paired(inputs)
-    return values[0] if cost_matrix.ndim == 2 else values
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by, "sqeuclidean"
+    tensors = read_matrices(cost_matrix, "cost_matrix", lengths, dtype)
+    return with_steps(tensors, given, memory_budget, cost_matrix.ndim == 2)
 
 
 @documented
@@ -120,23 +107,10 @@ def expected_alignment(
     >>> costs.grad[0, 1], costs.grad[1, 0]
     (tensor(-0.2222), tensor(0.1111))
     """
-    given = StepArguments(
-        gamma,
-        minimum,
-        steps,
-        step_weights,
-        step_penalties,
-        starts,
-        ends,
-        pin_starts,
-        divide_by,
-        sakoe_chiba_radius,
-        itakura_max_slope,
-        memory_budget,
-    )
-    inputs = step_inputs(read_matrices(cost_matrix, "cost_matrix", lengths, dtype), given, cost_matrix.ndim == 2)
-    alignment, values = STEPS.expected_alignment(inputs)
-    return AlignmentAndValue(alignment[0], values[0]) if cost_matrix.ndim == 2 else AlignmentAndValue(alignment, values)
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by, "sqeuclidean"
+    tensors = read_matrices(cost_matrix, "cost_matrix", lengths, dtype)
+    return with_steps(tensors, given, memory_budget, cost_matrix.ndim == 2, visits=True)
 
 
 @documented
@@ -186,23 +160,9 @@ def align_series(
     >>> x.grad.flatten().tolist()
     [0.0, 0.0, -4.0]
     """
-    given = StepArguments(
-        gamma,
-        minimum,
-        steps,
-        step_weights,
-        step_penalties,
-        starts,
-        ends,
-        pin_starts,
-        divide_by,
-        sakoe_chiba_radius,
-        itakura_max_slope,
-        memory_budget,
-        cost,
-    )
-    inputs = step_inputs(read_pairs(x, y, x_lengths, y_lengths, dtype), given)
-    return STEPS.paired(inputs)
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by, cost
+    return with_steps(read_pairs(x, y, x_lengths, y_lengths, dtype), given, memory_budget, False)
 
 
 @documented
@@ -252,20 +212,6 @@ def align_series_alignment(
     >>> (align_series_alignment(x, y).alignment @ y).shape  # y, warped onto x
     torch.Size([4, 10, 2])
     """
-    given = StepArguments(
-        gamma,
-        minimum,
-        steps,
-        step_weights,
-        step_penalties,
-        starts,
-        ends,
-        pin_starts,
-        divide_by,
-        sakoe_chiba_radius,
-        itakura_max_slope,
-        memory_budget,
-        cost,
-    )
-    inputs = step_inputs(read_pairs(x, y, x_lengths, y_lengths, dtype), given)
-    return AlignmentAndValue(*STEPS.expected_alignment(inputs))
+    band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+    given = *band, *rules, starts, ends, pin_starts, divide_by, cost
+    return with_steps(read_pairs(x, y, x_lengths, y_lengths, dtype), given, memory_budget, False, visits=True)

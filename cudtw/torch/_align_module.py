@@ -1,6 +1,7 @@
 """General DTW as a module."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from .._api.docs import documented
-from .._core.checks import picked
 from .._measures.alignment.boundaries import Cells
-from .._measures.alignment.steps import DEFAULT_STEPS, StepArguments, step_problem
-from ._autograd import reduced
-from ._network_operators import STEPS, ByStep, plain_step_options, step_inputs
-from ._reading import Lengths, Sizes, checked_reduction, hold, read_matrices, read_pairs
+from .._measures.alignment.steps import DEFAULT_STEPS, Steps
+from ._graph_inputs import ByStep, with_steps
+from ._losses import checked_budget, checked_reduction, hold, reduced, require_valid
+from ._reading import Lengths, Sizes, read_matrices, read_pairs
 
-_ARGUMENTS = StepArguments._fields
+_OPTIONS = [each.name for each in fields(Steps)][:-2]
 
 
 @documented
@@ -64,18 +64,24 @@ class Align(nn.Module):
         memory_budget: int | None = None,
         dtype: torch.dtype | None = None,
     ) -> None:
-        given = picked(StepArguments, locals())
         super().__init__()
         if isinstance(step_weights, np.ndarray) and step_weights.ndim > 1:
-            given = given._replace(step_weights=torch.tensor(step_weights.copy()))
-        # A mistake shows here, and not at the first step.
-        step_problem(plain_step_options(given._replace(gamma=hold(self, "gamma", gamma))), np.dtype(np.float64), False)
-        for name, value in zip(_ARGUMENTS[1:], given[1:], strict=True):
-            if isinstance(value, Tensor) and name in ("step_weights", "step_penalties"):
-                hold(self, name, value)
-            else:
-                setattr(self, name, value.tolist() if hasattr(value, "tolist") else value)
-        self.dtype, self.reduction = dtype, checked_reduction(reduction)
+            step_weights = torch.tensor(step_weights.copy())
+        band, rules = (sakoe_chiba_radius, itakura_max_slope), (gamma, minimum, steps, step_weights, step_penalties)
+        given: dict[str, Any] = dict(
+            zip(_OPTIONS, (*band, *rules, starts, ends, pin_starts, divide_by, cost), strict=True)
+        )
+        for name in ("gamma", "step_weights", "step_penalties"):
+            if isinstance(given[name], Tensor):
+                hold(self, {name: given.pop(name)})
+        require_valid(Steps, given)
+        for name, value in given.items():
+            setattr(self, name, value.tolist() if hasattr(value, "tolist") else value)
+        self.memory_budget, self.dtype, self.reduction = (
+            checked_budget(memory_budget),
+            dtype,
+            checked_reduction(reduction),
+        )
 
     def forward(
         self,
@@ -89,16 +95,15 @@ class Align(nn.Module):
     ) -> Tensor:
         if (x_lengths is not None or y_lengths is not None) if y is None else lengths is not None:
             raise ValueError("A cost matrix takes lengths, and two series take x_lengths and y_lengths.")
-        arguments: list[Any] = [getattr(self, name) for name in _ARGUMENTS]
-        given = StepArguments(*arguments)
-        if step_weights is not None:
-            given = given._replace(step_weights=step_weights)
+        given = [
+            step_weights if name == "step_weights" and step_weights is not None else getattr(self, name)
+            for name in _OPTIONS
+        ]
         if y is None:
             tensors = read_matrices(x, "cost_matrix", lengths, self.dtype)
         else:
             tensors = read_pairs(x, y, x_lengths, y_lengths, self.dtype)
-        values = STEPS.paired(step_inputs(tensors, given, x.ndim == 2))
-        return reduced(values[0] if x.ndim == 2 else values, checked_reduction(self.reduction))
+        return reduced(with_steps(tensors, tuple(given), self.memory_budget, x.ndim == 2), self.reduction)
 
     def extra_repr(self) -> str:
         return f"minimum={self.minimum!r}, steps={self.steps}, reduction={self.reduction!r}"

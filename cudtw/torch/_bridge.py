@@ -1,144 +1,98 @@
-"""Lets the engines work on tensors in place: as NumPy arrays, or as CuPy arrays in torch's stream and memory."""
+"""Runs an operation on real tensors, in place: as NumPy arrays, or as addresses in torch's stream and memory."""
 
-import functools
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from .._core.arrays import Array
+from .._autodiff.binding import fused_launch, launch_of
+from .._autodiff.inputs import INPUTS, Inputs
+from .._autodiff.operation import Arrays, Operation
 from .._engine.cpu.engine import CpuEngine
-from .._engine.cuda.finding import import_cupy
-from .._engine.cuda.recording import Recording
+from .._engine.cuda.costs import PIECE_BYTES
+from .._engine.cuda.functions import Stepwise
 from .._engine.cuda.runtime import Gpu, open_gpu
-from .._engine.protocol import Engine
-from .._input.devices import home_engine
+from . import _private
 
 TO_NUMPY: dict[torch.dtype, np.dtype] = {
-    torch.float32: np.dtype(np.float32),
-    torch.float64: np.dtype(np.float64),
-    torch.int64: np.dtype(np.int64),
+    getattr(torch, name): np.dtype(name) for name in ("float32", "float64", "int64", "bool")
 }
-_TO_TORCH = {numpy: dtype for dtype, numpy in TO_NUMPY.items()}
-_PLAIN = frozenset({Tensor, torch.nn.Parameter, type(None)})
+TO_TORCH = {numpy: dtype for dtype, numpy in TO_NUMPY.items()}
+_PLAIN = frozenset({Tensor, torch.nn.Parameter})
 
 
-def is_watched(tensors: tuple[Any, ...]) -> bool:
-    """Whether a compiler, a tracer, a transform or a subclass must see the operator."""
-    return (
-        torch.compiler.is_compiling()
-        or not _PLAIN.issuperset(map(type, tensors))
-        or torch.jit.is_tracing()
-        or is_in_torch_dispatch_mode()
-        or is_transformed()
-    )
-
-
-def is_transformed() -> bool:
-    return torch._C._are_functorch_transforms_active()
-
-
-def is_readable(upstream: Tensor) -> bool:
-    """Whether a backward pass may take these weights from their memory."""
-    if is_watched((upstream,)) or forward_ad.unpack_dual(upstream).tangent is not None:
+def are_real(tensors: Arrays) -> bool:
+    """Whether their memory holds their numbers, and no compiler, tracer or subclass must see what is done with it."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or _private.has_dispatch_mode():
         return False
     try:
-        return upstream.data_ptr() != 0 and not upstream.is_neg()
-    except RuntimeError:  # one of a batch, from is_grads_batched
+        for each in tensors:
+            if each is not None and (type(each) not in _PLAIN or not each.data_ptr() or each.is_neg()):
+                return False
+    except RuntimeError:  # one of a batch has no memory
         return False
+    return True
 
 
-def engine_for(like: Tensor) -> AbstractContextManager[Engine]:
-    return _on_gpu(like) if like.is_cuda else _on_cpu()
+def gpu_of(like: Tensor) -> Gpu | None:
+    return open_gpu(like.get_device(), "a tensor is on a GPU") if like.is_cuda else None
 
 
-def gpu_for(device: torch.device) -> Gpu | None:
-    return open_gpu(device.index, "a tensor is on a GPU") if device.type == "cuda" else None
+def run(operation: Operation, tensors: Arrays) -> Arrays:
+    like, on_host = tensors[0], None
+    if [each for each in tensors if each is not None and each.dtype is torch.int64 and each.is_cpu]:
+        on_host = Inputs(*[_integers_on_host(each) for each in tensors[:INPUTS]])
+    if (gpu := gpu_of(like)) is None:
+        arrays = [None if each is None else each.detach().numpy() for each in tensors]
+        known = operation.known(Inputs(*tensors[:INPUTS]), on_host or Inputs(None))
+        results = operation.run(known, CpuEngine(torch.get_num_threads()), *arrays)
+        return tuple([None if each is None else torch.from_numpy(np.ascontiguousarray(each)) for each in results])
+    if on_host is not None:
+        refuse_in_graph(like, "lengths and targets must be tensors on the GPU")
+        tensors = [
+            each.to(like.device, non_blocking=True) if each is not None and each.is_cpu else each for each in tensors
+        ]
+    addresses, layouts = _described(tensors)
+    launch = launch_of(gpu, operation, layouts, on_host)
+    if operation.request.uses_host and isinstance(launch, Stepwise):
+        refuse_in_graph(like, "starts and ends cannot be listed")
+    return _launched(gpu, launch, like, addresses)
 
 
-def current_stream(like: Tensor) -> int:
-    # As in torch's own compiled code. The public function builds an object, which a small call would feel.
-    return torch._C._cuda_getCurrentRawStream(like.get_device())
+def run_fused(gpu: Gpu, function: Callable[..., Arrays], options: tuple[Any, ...], tensors: Arrays) -> Arrays:
+    addresses, layouts = _described(tensors)
+    return _launched(gpu, fused_launch(gpu, function, options, layouts), tensors[0], addresses)
 
 
-def replay(recording: Recording, like: Tensor, *arrays: Tensor | None) -> None:
-    """In torch's stream on the device of `like`."""
-    recording.replay([0 if each is None else each.data_ptr() for each in arrays], current_stream(like))
+def refuse_in_graph(like: Tensor, rule: str) -> None:
+    if like.is_cuda and torch.cuda.is_current_stream_capturing():
+        raise ValueError(f"In a CUDA graph, {rule}: a replay cannot read the host's.")
 
 
-def workspace(recording: Recording, like: Tensor) -> Tensor:
-    return like.new_empty(-(-recording.workspace_bytes // like.itemsize))
+def _integers_on_host(tensor: Tensor | None) -> np.ndarray | None:
+    return tensor.numpy() if tensor is not None and tensor.dtype is torch.int64 and tensor.is_cpu else None
 
 
-def as_array(tensor: Tensor) -> Array:
-    """A view, if the tensor is contiguous."""
-    tensor = tensor.contiguous()
-    if not tensor.is_cuda:
-        return tensor.detach().numpy()
-    return _cupy().ndarray(tensor.shape, TO_NUMPY[tensor.dtype], _pointer(tensor))
+def _described(tensors: Arrays) -> tuple[list[int], tuple[Any, ...]]:
+    """Their addresses, and for each the fields of a `Strided`, or None."""
+    addresses = [0] * len(tensors)
+    layouts: list[Any] = [None] * len(tensors)
+    for place, each in enumerate(tensors):
+        if each is not None:
+            addresses[place] = address = each.data_ptr()
+            layouts[place] = each.shape, each.stride(), TO_NUMPY[each.dtype], address % PIECE_BYTES
+    return addresses, tuple(layouts)
 
 
-def as_tensor(array: Array, shape: tuple[int, ...], device: torch.device) -> Tensor:
-    """For an array that was made inside `engine_for`. The tensor takes over its memory."""
-    if device.type != "cuda":
-        return torch.from_numpy(np.ascontiguousarray(array).reshape(shape))
-    if array.size == 0:
-        return torch.empty(shape, dtype=_TO_TORCH[array.dtype], device=device)
-    if not array.flags.c_contiguous or array.data.ptr != array.data.mem.ptr:
-        array = array.copy()
-    # A view of the tensor that holds the memory could not be changed in place later.
-    empty: Any = torch.empty(0, dtype=_TO_TORCH[array.dtype], device=device)
-    return empty.set_(array.data.mem.tensor.untyped_storage(), 0, shape)
-
-
-@contextmanager
-def _on_cpu() -> Iterator[Engine]:
-    with np.errstate(all="ignore"):
-        yield CpuEngine(torch.get_num_threads())
-
-
-@contextmanager
-def _on_gpu(like: Tensor) -> Iterator[Engine]:
+def _launched(gpu: Gpu, launch: Any, like: Tensor, addresses: list[int]) -> Arrays:
     def allocate(size: int) -> Any:
-        return _pointer(like.new_empty(size, dtype=torch.uint8))
+        return (memory := like.new_empty(size, dtype=torch.uint8)).data_ptr(), memory
 
-    # CuPy's device, stream and allocator belong to the thread, and torch runs the backward pass in another.
-    engine, stream = home_engine(like.get_device()), _cupy_stream(like.get_device(), current_stream(like))
-    with engine.activated(), stream, _cupy().cuda.using_allocator(allocate):
-        yield engine
-
-
-@functools.cache
-def _cupy() -> Any:
-    return import_cupy("a tensor is on a GPU")
-
-
-@functools.cache
-def _tensor_memory() -> type:
-    return type("TensorMemory", (_cupy().cuda.UnownedMemory,), {})
-
-
-def _pointer(tensor: Tensor) -> Any:
-    memory = _tensor_memory()(tensor.data_ptr(), tensor.nbytes, None, tensor.get_device())
-    memory.tensor = tensor
-    return _cupy().cuda.MemoryPointer(memory, 0)
-
-
-class _StreamHandle:
-    """Older versions of torch do not speak the protocol that CuPy asks for."""
-
-    def __init__(self, handle: int) -> None:
-        self._handle = handle
-
-    def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, self._handle
-
-
-@functools.lru_cache(maxsize=256)
-def _cupy_stream(device: int, handle: int) -> Any:
-    return _cupy().cuda.Stream.from_external(_StreamHandle(handle))
+    results = []
+    for each in launch.results:
+        results.append(result := each and like.new_empty(*each.shape, dtype=TO_TORCH[each.dtype]))
+        addresses.append(0 if result is None else result.data_ptr())
+    launch(gpu, _private.current_stream(gpu.index), allocate, addresses)
+    return tuple(results)

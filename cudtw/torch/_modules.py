@@ -1,21 +1,21 @@
 """The losses as modules."""
 
+from dataclasses import fields
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .._api.docs import documented
-from .._core.checks import flag, picked
-from .._measures.signature.kernel import DEFAULT_RTOL, KernelOptions
-from . import _signature, _signature_operators
-from ._autograd import reduced
-from ._reading import Lengths, checked_reduction, hold
+from .._core.checks import flag
+from .._measures import soft_dtw as measures
+from .._measures.signature.measure import DEFAULT_RTOL, Signature, with_time_for
+from . import _signature
+from ._losses import checked_budget, checked_reduction, hold, reduced, require_valid
+from ._reading import Lengths
 from ._soft_dtw import soft_dtw
-from ._soft_dtw_options import Options, loss_of, read_options
 
-_KERNEL_OPTIONS = KernelOptions._fields
+_LOSS_OPTIONS, _KERNEL_OPTIONS = ([each.name for each in fields(kind)] for kind in (measures.SoftDTW, Signature))
 
 
 @documented
@@ -63,37 +63,27 @@ class SoftDTW(nn.Module):
         dtype: torch.dtype | None = None,
     ) -> None:
         super().__init__()
-        # Plain Python values, which the compiler can trace, and a mistake shows here and not at the first step.
-        numbers = hold(self, "gamma", gamma), hold(self, "warp_penalty", warp_penalty)
-        given = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget
-        options = Options._make((*numbers, *read_options(*given)))
-        loss_of(options, np.dtype(np.float64))
-        self.divergence, self.cost, self.free_tail = options.divergence, options.cost, options.free_tail
-        self.divide_by, self.sakoe_chiba_radius, self.itakura_max_slope = (
-            options.divide_by,
-            options.radius,
-            options.slope,
+        given = sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+        require_valid(measures.SoftDTW, options := dict(zip(_LOSS_OPTIONS, given, strict=True)))
+        hold(self, options)
+        self.memory_budget, self.dtype, self.reduction = (
+            checked_budget(memory_budget),
+            dtype,
+            checked_reduction(reduction),
         )
-        self.memory_budget, self.dtype, self.reduction = options.memory_budget, dtype, checked_reduction(reduction)
 
     def forward(self, x: Tensor, y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
+        options = {name: getattr(self, name) for name in _LOSS_OPTIONS}
         values = soft_dtw(
             x,
             y,
-            self.gamma,
-            divergence=self.divergence,
-            cost=self.cost,
-            warp_penalty=self.warp_penalty,
-            free_tail=self.free_tail,
-            divide_by=self.divide_by,
-            sakoe_chiba_radius=self.sakoe_chiba_radius,
-            itakura_max_slope=self.itakura_max_slope,
             memory_budget=self.memory_budget,
             x_lengths=x_lengths,
             y_lengths=y_lengths,
             dtype=self.dtype,
+            **options,
         )
-        return reduced(values, checked_reduction(self.reduction))
+        return reduced(values, self.reduction)
 
     def extra_repr(self) -> str:
         gamma = "tensor" if isinstance(self.gamma, Tensor) else self.gamma
@@ -103,29 +93,25 @@ class SoftDTW(nn.Module):
 class _SignatureLoss(nn.Module):
     rbf_scale: float | Tensor
 
-    def __init__(self, arguments: dict[str, Any]) -> None:
+    def __init__(self, given: tuple[Any, ...], memory_budget: int | None, dtype: torch.dtype | None) -> None:
         super().__init__()
-        given = picked(KernelOptions, arguments)
-        options = _signature_operators.read_options(given.with_time_for(1), arguments["memory_budget"])
-        _signature_operators.checked(options)
-        hold(self, "rbf_scale", arguments["rbf_scale"])
-        for name, value in _signature_operators.as_given(options)._asdict().items():
-            if name != "rbf_scale":
-                setattr(self, name, None if getattr(given, name) is None else value)
-        self.memory_budget, self.dtype = options.memory_budget, arguments["dtype"]
+        require_valid(Signature, dict(zip(_KERNEL_OPTIONS, with_time_for(1, given), strict=True)))
+        hold(self, dict(zip(_KERNEL_OPTIONS, given, strict=True)))
+        self.memory_budget, self.dtype = checked_budget(memory_budget), dtype
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An option that is newer than the pickle gets its default."""
         super().__setstate__({"rtol": DEFAULT_RTOL} | state)
 
     def extra_repr(self) -> str:
-        given = zip(KernelOptions._fields, self._given(), KernelOptions(add_time=None), strict=True)
+        defaults = (None if each.name == "add_time" else each.default for each in fields(Signature))
+        given = zip(_KERNEL_OPTIONS, self._given(), defaults, strict=True)
         return ", ".join(
             f"{name}={value!r}" for name, value, default in given if not isinstance(value, Tensor) and value != default
         )
 
-    def _given(self) -> KernelOptions:
-        return KernelOptions(*[getattr(self, name) for name in _KERNEL_OPTIONS])
+    def _given(self) -> tuple[Any, ...]:
+        return tuple([getattr(self, name) for name in _KERNEL_OPTIONS])
 
 
 @documented
@@ -171,7 +157,11 @@ class SignatureMMD(_SignatureLoss):
         memory_budget: int | None = None,
         dtype: torch.dtype | None = None,
     ) -> None:
-        super().__init__(locals())
+        given = (
+            static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+            end_time, lead_lag, basepoint,
+        )  # fmt: skip
+        super().__init__(given, memory_budget, dtype)
         self.unbiased = flag(unbiased, "unbiased")
 
     def forward(self, X: Tensor, Y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
@@ -219,9 +209,13 @@ class SignatureScore(_SignatureLoss):
         memory_budget: int | None = None,
         dtype: torch.dtype | None = None,
     ) -> None:
-        super().__init__(locals())
+        given = (
+            static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+            end_time, lead_lag, basepoint,
+        )  # fmt: skip
+        super().__init__(given, memory_budget, dtype)
         self.reduction = checked_reduction(reduction)
 
     def forward(self, X: Tensor, Y: Tensor, x_lengths: Lengths = None, y_lengths: Lengths = None) -> Tensor:
         values = _signature.scores(X, Y, x_lengths, y_lengths, self.dtype, self._given(), self.memory_budget)
-        return reduced(values, checked_reduction(self.reduction))
+        return reduced(values, self.reduction)

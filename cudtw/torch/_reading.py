@@ -5,14 +5,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.autograd import forward_ad
+from torch import Tensor
 
+from .._autodiff.inputs import Inputs
 from .._core.arrays import to_host
-from .._core.checks import flag, one_of, real_number, whole_number
 from .._core.limits import require_pairs, require_shape
 from .._input.arrays import read_array
 from .._input.series import require_same_channels
+from ._bridge import refuse_in_graph
 
 Lengths: TypeAlias = Tensor | Sequence[int] | None
 Sizes: TypeAlias = Tensor | Sequence[Sequence[int]] | None
@@ -47,7 +47,6 @@ def _common_dtype(dtype: torch.dtype | None, axes: str, tensors: dict[str, Any])
         if device is not None and tensor.device != device:
             raise ValueError(f"{next(iter(tensors))} is on {device}, but {name} is on {tensor.device}.")
         require_shape(name, tensor.shape, axes != _SERIES_AXES)
-        _refuse_tangent(tensor, name)
         device = tensor.device
         fits_float32 = fits_float32 and tensor.dtype.is_floating_point and tensor.dtype.itemsize <= 4
     if dtype is None:
@@ -57,15 +56,15 @@ def _common_dtype(dtype: torch.dtype | None, axes: str, tensors: dict[str, Any])
     return dtype
 
 
-def read_parameter(value: float | Tensor, name: str, like: Tensor) -> tuple[Tensor | None, float]:
-    """As a tensor and a number that is then unused, or as None and the number."""
+def read_parameter(value: Any, name: str, like: Tensor, stand_in: float = 1.0) -> tuple[Tensor | None, Any]:
+    """As a tensor and the number that stands in for it among a measure's options, or as None and itself."""
     if not isinstance(value, Tensor):
-        return None, read_number(value, name)
+        return None, value
     if value.numel() != 1 or value.is_complex():
         raise ValueError(
             f"{name} must be one real number, but is a {value.dtype} tensor of shape {tuple(value.shape)}."
         )
-    return _beside(like, value.reshape(()), name, torch.float64), 0.0
+    return _beside(like, value.reshape(()), name, torch.float64), stand_in
 
 
 def read_parameters(given: Any, name: str, like: Tensor, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
@@ -78,9 +77,8 @@ def read_parameters(given: Any, name: str, like: Tensor, shape: tuple[int, ...],
 
 
 def _beside(like: Tensor, tensor: Tensor, name: str, dtype: torch.dtype) -> Tensor:
-    _refuse_tangent(tensor, name)
-    if like.is_cuda and not tensor.is_cuda and not torch.compiler.is_compiling():
-        refuse_in_graph(f"{name} must be on the GPU")
+    if not tensor.is_cuda and not torch.compiler.is_compiling():
+        refuse_in_graph(like, f"{name} must be on the GPU")
     return tensor.to(like.device, dtype, non_blocking=like.is_cuda)
 
 
@@ -119,15 +117,17 @@ def read_pairs(
     names: tuple[str, str] = ("x", "y"),
 ) -> tuple[Any, ...]:
     """`all_pairs` names any function to use in place of this one."""
-    (first, second), other = names, "" if all_pairs is None else f" To compare every pair, use {all_pairs}."
-    x, y = read_tensors(dtype, _SERIES_AXES, **{first: x, second: y})
+    first, second = names
+    dtype = _common_dtype(dtype, _SERIES_AXES, {first: x, second: y})
     if x.shape[0] != y.shape[0]:
+        other = "" if all_pairs is None else f" To compare every pair, use {all_pairs}."
         raise ValueError(
             f"{first} and {second} are paired in order, but {first} has {x.shape[0]} series and {second} has "
             f"{y.shape[0]}.{other} To repeat one series, use expand."
         )
     require_same_channels(first, x.shape[2], second, y.shape[2])
-    return x, y, read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
+    lengths = read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
+    return _in_type(x, dtype), _in_type(y, dtype), *lengths
 
 
 def read_collections(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any) -> tuple[Any, ...]:
@@ -149,53 +149,10 @@ def read_matrices(matrix: Any, name: str, lengths: Any, dtype: Any) -> tuple[Any
     return batch, None, sizes[None] if is_single and sizes is not None and sizes.ndim == 1 else sizes, None
 
 
-def read_flag(value: Any, name: str) -> bool:
-    return value if type(value) is bool else flag(value, name)
-
-
-def read_text(value: Any, name: str) -> str:
-    if not isinstance(value, str):
-        raise ValueError(f"{name} must be a string, not {value!r}.")
-    return str(value)
-
-
-def read_number(value: Any, name: str) -> float:
-    # A plain number is checked where it is used, which may allow inf.
-    return value if type(value) is float else real_number(value, name)
-
-
-def read_integer(value: Any, name: str) -> int | None:
-    return None if value is None else min(value if type(value) is int else whole_number(value, name), 2**62)
-
-
-def _refuse_tangent(tensor: Tensor, name: str) -> None:
-    # An operator would drop it without a word.
-    if forward_ad.unpack_dual(tensor).tangent is not None:
-        raise NotImplementedError(f"{name} has a tangent, but cudtw.torch has no forward-mode derivatives.")
-
-
-def hold(module: nn.Module, name: str, value: float | Tensor) -> float:
-    """As a number, a parameter or a buffer. Returns the number, or 0."""
-    number = 0.0 if isinstance(value, Tensor) else read_number(value, name)
-    if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
-        module.register_buffer(name, value)
-    else:
-        setattr(module, name, value if isinstance(value, Tensor) else number)
-    return number
-
-
-def checked_reduction(reduction: str) -> str:
-    return one_of(reduction, "reduction", "mean", "sum", "none")
-
-
-def read_limits(radius: Any, slope: Any, memory_budget: Any) -> tuple[int | None, float | None, int | None]:
-    return (
-        read_integer(radius, "sakoe_chiba_radius"),
-        None if slope is None else read_number(slope, "itakura_max_slope"),
-        read_integer(memory_budget, "memory_budget"),
-    )
-
-
-def refuse_in_graph(rule: str = "lengths must be tensors on the GPU") -> None:
-    if torch.cuda.is_current_stream_capturing():
-        raise ValueError(f"In a CUDA graph, {rule}: a replay cannot read the host's.")
+def with_parameters(
+    tensors: tuple[Any, ...], gamma: Any, penalty: Any = 0.0, name: str = "gamma"
+) -> tuple[Inputs, Any, Any]:
+    """From what `read_pairs` gives: the inputs, and what stands for the two among the options."""
+    x, y, x_lengths, y_lengths = tensors
+    (smoothing, gamma), (learnt, penalty) = read_parameter(gamma, name, x), read_parameter(penalty, "warp_penalty", x)
+    return Inputs(x, y, smoothing, learnt, None, x_lengths, y_lengths), gamma, penalty

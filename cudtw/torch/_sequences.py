@@ -7,7 +7,8 @@ from torch import Tensor
 
 from .._api.docs import documented
 from .._core.results import MatrixValueAndGrad
-from ._network_operators import score_gradients, score_values
+from .._measures.alignment.sequences import Affine, NeedlemanWunsch, SmithWaterman
+from ._graph_inputs import with_scores
 from ._reading import Sizes
 
 
@@ -48,8 +49,8 @@ def smith_waterman(
     >>> scores.grad.nonzero().tolist()
     [[0, 0], [1, 2]]
     """
-    given = {"gap": gap, "temperature": temperature, "sink": sink}
-    return score_values(scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+    given = sakoe_chiba_radius, itakura_max_slope, temperature, gap, sink
+    return with_scores(SmithWaterman, scores, lengths, dtype, given, memory_budget)
 
 
 @documented
@@ -95,8 +96,8 @@ def smith_waterman_value_and_grad(
     >>> bool(scores.grad[1, 2] > 0)
     True
     """
-    given = {"gap": gap, "temperature": temperature, "sink": sink}
-    return score_gradients(wrt, scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+    given = sakoe_chiba_radius, itakura_max_slope, temperature, gap, sink
+    return with_scores(SmithWaterman, scores, lengths, dtype, given, memory_budget, wrt, gradients=True)
 
 
 @documented
@@ -134,8 +135,8 @@ def needleman_wunsch(
     >>> scores.grad.nonzero().tolist()
     [[0, 0], [1, 2]]
     """
-    given = {"gap": gap, "temperature": temperature}
-    return score_values(scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+    given = sakoe_chiba_radius, itakura_max_slope, temperature, gap
+    return with_scores(NeedlemanWunsch, scores, lengths, dtype, given, memory_budget)
 
 
 @documented
@@ -179,8 +180,8 @@ def needleman_wunsch_value_and_grad(
     >>> bool(scores.grad[1, 2] > 0)
     True
     """
-    given = {"gap": gap, "temperature": temperature}
-    return score_gradients(wrt, scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+    given = sakoe_chiba_radius, itakura_max_slope, temperature, gap
+    return with_scores(NeedlemanWunsch, scores, lengths, dtype, given, memory_budget, wrt, gradients=True)
 
 
 @documented
@@ -222,15 +223,17 @@ def affine_alignment(
     >>> scores.grad.nonzero().tolist()
     [[0, 0], [1, 2]]
     """
-    given = {
-        "gap_open": gap_open,
-        "gap_extend": gap_extend,
-        "mode": mode,
-        "temperature": temperature,
-        "restrict_turns": restrict_turns,
-        "penalize_turns": penalize_turns,
-    }
-    return score_values(scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+    given = (
+        sakoe_chiba_radius,
+        itakura_max_slope,
+        temperature,
+        gap_open,
+        gap_extend,
+        mode,
+        restrict_turns,
+        penalize_turns,
+    )
+    return with_scores(Affine, scores, lengths, dtype, given, memory_budget)
 
 
 @documented
@@ -278,12 +281,14 @@ def affine_alignment_value_and_grad(
     >>> bool(scores.grad[1, 2] > 0)
     True
     """
-    given = {
-        "gap_open": gap_open,
-        "gap_extend": gap_extend,
-        "mode": mode,
-        "temperature": temperature,
-        "restrict_turns": restrict_turns,
-        "penalize_turns": penalize_turns,
-    }
-    return score_gradients(wrt, scores, given, lengths, sakoe_chiba_radius, itakura_max_slope, memory_budget, dtype)
+    given = (
+        sakoe_chiba_radius,
+        itakura_max_slope,
+        temperature,
+        gap_open,
+        gap_extend,
+        mode,
+        restrict_turns,
+        penalize_turns,
+    )
+    return with_scores(Affine, scores, lengths, dtype, given, memory_budget, wrt, gradients=True)

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from .._api.docs import documented
-from ._reading import Lengths, read_number, read_pairs
-from ._soft_dtw import loss_inputs
-from ._soft_dtw_operators import OPERATORS, SHARP, TEMPORAL
-from ._soft_dtw_options import read_options
+from .._core.checks import real_number
+from .._measures.soft_dtw import SharpDTW, SoftDTW, TemporalDistortion
+from ._losses import paired_loss
+from ._reading import Lengths, read_pairs, with_parameters
 
 
 class DilateResult(NamedTuple):
@@ -64,9 +64,9 @@ def sharp_dtw(
     >>> sharp_dtw(x, x, gamma=float("inf"))
     tensor([6.])
     """
-    tensors = read_pairs(x, y, x_lengths, y_lengths, dtype)
-    options = read_options(divergence, cost, False, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    return SHARP.paired(loss_inputs(tensors, gamma, 0.0, options))
+    inputs, gamma, _ = with_parameters(read_pairs(x, y, x_lengths, y_lengths, dtype), gamma)
+    options = sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by
+    return paired_loss(SharpDTW, options, memory_budget, inputs)
 
 
 @documented
@@ -116,15 +116,12 @@ def dilate_loss(
     >>> dilate_loss(early, late, gamma=0).temporal
     tensor(0.6250)
     """
-    alpha = read_number(alpha, "alpha")
-    if not 0 <= alpha <= 1:
+    if not 0 <= (alpha := real_number(alpha, "alpha")) <= 1:
         raise ValueError(f"alpha must be from 0 to 1, not {alpha}.")
     tensors = read_pairs(prediction, target, x_lengths, y_lengths, dtype, names=("prediction", "target"))
-    inputs = loss_inputs(
-        tensors,
-        gamma,
-        0.0,
-        read_options(False, cost, False, None, sakoe_chiba_radius, itakura_max_slope, memory_budget),
-    )
-    shape, temporal = OPERATORS.paired(inputs).mean(), TEMPORAL.paired(inputs).mean()
-    return DilateResult(alpha * shape + (1 - alpha) * temporal, shape, temporal)
+    inputs, gamma, _ = with_parameters(tensors, gamma)
+    options = sakoe_chiba_radius, itakura_max_slope, cost, gamma
+    shape, temporal = [
+        paired_loss(kind, options, memory_budget, inputs).mean() for kind in (SoftDTW, TemporalDistortion)
+    ]
+    return DilateResult(torch.lerp(temporal, shape, alpha), shape, temporal)

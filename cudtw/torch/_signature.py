@@ -2,20 +2,20 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from .._api.docs import documented
-from .._core.checks import picked
-from .._input.calls import require_second_sample
+from .._autodiff.inputs import Inputs
+from .._core.checks import flag
+from .._input.calls import Options, all_pairs, require_second_sample
 from .._measures.signature import statistics
 from .._measures.signature.coarseness import warn_if_coarse
-from .._measures.signature.kernel import NO_GRADIENT, KernelOptions
-from ._inputs import Inputs
-from ._operators import wanted_by
-from ._reading import Lengths, read_collections, read_flag, read_matrices, read_pairs
-from ._signature_operators import OPERATORS, kernel_of, read_inputs
+from .._measures.signature.measure import GivenSignature, Signature, SignatureStatistic, is_auto, with_time_for
+from .._measures.signature.scheme import NO_GRADIENT
+from ._losses import all_pairs_loss, checked_budget, paired_loss
+from ._operators import needs_of
+from ._reading import Lengths, read_collections, read_matrices, read_pairs, read_parameter, with_parameters
 
 
 @documented
@@ -66,12 +66,12 @@ def signature_kernel(
     >>> x.grad.flatten()
     tensor([-1.2717,  1.2717])
     """
-    given = KernelOptions(
+    given = (
         static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
         end_time, lead_lag, basepoint,
     )  # fmt: skip
     tensors = read_pairs(x, y, x_lengths, y_lengths, dtype, "signature_gram")
-    return OPERATORS.paired(_differentiable(tensors, given, memory_budget))
+    return paired_loss(Signature, *_differentiable(tensors, given, memory_budget))
 
 
 @documented
@@ -120,11 +120,11 @@ def signature_gram(
     >>> bool(scale.grad < 0)
     True
     """
-    given = KernelOptions(
+    given = (
         static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
         end_time, lead_lag, basepoint,
     )  # fmt: skip
-    return _gram(_differentiable(read_collections(X, Y, x_lengths, y_lengths, dtype), given, memory_budget), given)
+    return _gram(Signature, read_collections(X, Y, x_lengths, y_lengths, dtype), given, memory_budget)
 
 
 @documented
@@ -165,9 +165,9 @@ def signature_kernel_from_gram(
     >>> encoder.weight.grad.shape
     torch.Size([5, 3])
     """
-    given = KernelOptions("linear", 1.0, solver, rtol, dyadic_order, stencil, degree, depth, order)
+    given = "linear", 1.0, solver, rtol, dyadic_order, stencil, degree, depth, order
     tensors = read_matrices(static_gram, "static_gram", lengths, dtype)
-    values = OPERATORS.paired(_differentiable(tensors, given, memory_budget))
+    values = paired_loss(GivenSignature, *_differentiable(tensors, given, memory_budget))
     return values[0] if static_gram.ndim == 2 else values
 
 
@@ -217,11 +217,11 @@ def signature_mmd2(
     >>> bool(volatility.grad < 0)
     True
     """
-    given = KernelOptions(
+    given = (
         static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
         end_time, lead_lag, basepoint,
     )  # fmt: skip
-    return mmd2(X, Y, x_lengths, y_lengths, dtype, given, memory_budget, read_flag(unbiased, "unbiased"))
+    return mmd2(X, Y, x_lengths, y_lengths, dtype, given, memory_budget, flag(unbiased, "unbiased"))
 
 
 @documented
@@ -268,7 +268,7 @@ def signature_score(
     >>> signature_score(torch.zeros(4, 10, 2), torch.zeros(3, 12, 2))
     tensor([-1., -1., -1.])
     """
-    given = KernelOptions(
+    given = (
         static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
         end_time, lead_lag, basepoint,
     )  # fmt: skip
@@ -324,56 +324,69 @@ def check_signature_grid(
     >>> check_signature_grid(torch.tensor([[[0.0], [2.0]]]), dyadic_order=2)
     2
     """
-    given = picked(KernelOptions, locals())
-    inputs = read_inputs(read_collections(X, Y, x_lengths, y_lengths, dtype), given, memory_budget)
-    with torch.no_grad(), np.errstate(all="ignore"), inputs.opened(inputs.all_pairs_layout) as call:
-        kernel = kernel_of(inputs, may_wait=True)
-        return None if kernel.is_auto else warn_if_coarse(kernel.paths(call), kernel, any_two=True)
+    given = (
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, normalize, add_time,
+        end_time, lead_lag, basepoint,
+    )  # fmt: skip
+    checked_budget(memory_budget)
+    X, Y, x_lengths, y_lengths = read_collections(X, Y, x_lengths, y_lengths, dtype)
+    _, scale = read_parameter(
+        rbf_scale, "rbf_scale", X, float(rbf_scale) if isinstance(rbf_scale, Tensor) and rbf_scale.numel() == 1 else 1.0
+    )
+    if (scheme := Signature.of(static_kernel, scale, *given[2:]).scheme).is_auto:
+        return None
+    # With lengths, NaN is not taken for padding.
+    lengths = [
+        None if each is None else [each.shape[1]] * len(each) if own is None else own
+        for each, own in ((X, x_lengths), (Y, y_lengths))
+    ]
+    options = Options(lengths[0], lengths[1], None, str(X.device), None, False)
+    with all_pairs(X.detach(), None if Y is None else Y.detach(), options) as (call, _):
+        return warn_if_coarse(scheme.paths(call), scheme, any_two=True)
 
 
 def mmd2(
-    X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: KernelOptions, budget: Any, unbiased: bool
+    X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: tuple[Any, ...], budget: Any, unbiased: bool
 ) -> Tensor:
-    across = _samples(X, Y, x_lengths, y_lengths, dtype, given, budget)
+    gram, (X, Y, x_lengths, y_lengths) = _samples(X, Y, x_lengths, y_lengths, dtype, given, budget)
     statistics.require_samples(X.shape[0], Y.shape[0], unbiased)
-    cross = _gram(across, given)  # first, so that a bad length is reported under its own name
-    within_x, within_y = _gram(_within(across, 0), given), _gram(_within(across, 1), given)
-    return _rounded(statistics.mmd2(torch, (within_x, within_y, cross), unbiased), across)
+    cross = gram(X, Y, x_lengths, y_lengths)  # first, so that a bad length is reported under its own name
+    grams = gram(X, None, x_lengths, None), gram(Y, None, y_lengths, None), cross
+    return _rounded(statistics.mmd2(torch, grams, unbiased), X, cross)
 
 
-def scores(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: KernelOptions, budget: Any) -> Tensor:
-    across = _samples(X, Y, x_lengths, y_lengths, dtype, given, budget)
+def scores(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: tuple[Any, ...], budget: Any) -> Tensor:
+    gram, (X, Y, x_lengths, y_lengths) = _samples(X, Y, x_lengths, y_lengths, dtype, given, budget)
     statistics.require_sample("X", X.shape[0], unbiased=True)
-    within, cross = _gram(_within(across, 0), given), _gram(across, given)
-    return _rounded(statistics.scores(torch, within, cross), across)
+    within, cross = gram(X, None, x_lengths, None), gram(X, Y, x_lengths, y_lengths)
+    return _rounded(statistics.scores(torch, within, cross), X, cross)
 
 
-def _gram(inputs: Inputs, given: KernelOptions) -> Tensor:
-    return OPERATORS.all_pairs(inputs, has_memo=given.chosen_solver == "auto")
+def _gram(kind: type[Signature], tensors: tuple[Any, ...], given: tuple[Any, ...], budget: Any) -> Tensor:
+    has_memo = is_auto(given)
+    return all_pairs_loss(
+        kind, *_differentiable(tensors, given, budget), has_memo, has_memo and kind is SignatureStatistic
+    )
 
 
-def _samples(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: KernelOptions, budget: Any) -> Inputs:
+def _samples(X: Any, Y: Any, x_lengths: Any, y_lengths: Any, dtype: Any, given: tuple[Any, ...], budget: Any) -> Any:
+    """What gives a statistic's Gram matrices from some of the tensors, and those."""
     require_second_sample(Y)
     tensors = read_collections(X, Y, x_lengths, y_lengths, dtype)
-    return _differentiable(tensors, given.with_time_for(X.shape[2]), budget, is_statistic=True)
+    timed = with_time_for(X.shape[2], given)
+    return lambda *own: _gram(SignatureStatistic, own, timed, budget), tensors
 
 
-def _within(across: Inputs, side: int) -> Inputs:
-    sample: Any = across.y if side else across.x
-    lengths = across.y_lengths if side else across.x_lengths
-    return Inputs(sample, None, across.smoothing, None, None, lengths, None, across.options)
-
-
-def _rounded(statistic: Tensor, across: Inputs) -> Tensor:
+def _rounded(statistic: Tensor, paths: Tensor, gram: Tensor) -> Tensor:
     """In the paths' type, and NaN if it overflows that."""
-    rounded = statistic.to(across.x.dtype)
-    return rounded + rounded.detach() * 0 if across.options.keeps_signal else rounded
+    rounded = statistic.to(paths.dtype)
+    return rounded if gram.dtype == paths.dtype else rounded + rounded.detach() * 0
 
 
 def _differentiable(
-    tensors: tuple[Any, ...], given: KernelOptions, memory_budget: Any, is_statistic: bool = False
-) -> Inputs:
-    inputs = read_inputs(tensors, given, memory_budget, is_statistic)
-    if inputs.options.solver == "truncated" and any(wanted_by(inputs)):
+    tensors: tuple[Any, ...], given: tuple[Any, ...], budget: Any
+) -> tuple[tuple[Any, ...], Any, Inputs]:
+    inputs, scale, _ = with_parameters(tensors, given[1], name="rbf_scale")
+    if isinstance(given[2], str) and given[2] == "truncated" and any(needs_of(inputs)):
         raise ValueError(f"{NO_GRADIENT}, or call this under torch.no_grad().")
-    return inputs
+    return (given[0], scale, *given[2:]), budget, inputs

@@ -1,15 +1,12 @@
 """Soft-DTW as differentiable functions."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from .._api.docs import documented
-from ._inputs import Inputs
-from ._reading import Lengths, read_collections, read_pairs, read_parameter
-from ._soft_dtw_operators import OPERATORS, repeated
-from ._soft_dtw_options import Options, read_options
+from .._measures.soft_dtw import SoftDTW
+from ._losses import all_pairs_loss, paired_loss
+from ._reading import Lengths, read_collections, read_pairs, with_parameters
 
 
 @documented
@@ -58,12 +55,10 @@ def soft_dtw(
     >>> x.grad.flatten().round().int().tolist()
     [0, 0, -4]
     """
-    given = divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget
-    values = repeated(x, y, x_lengths, y_lengths, (gamma, warp_penalty, *given)) if dtype is None else None
-    if values is not None:
-        return values
     tensors = read_pairs(x, y, x_lengths, y_lengths, dtype, "cdist_soft_dtw")
-    return OPERATORS.paired(loss_inputs(tensors, gamma, warp_penalty, read_options(*given)))
+    inputs, gamma, warp_penalty = with_parameters(tensors, gamma, warp_penalty)
+    options = sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+    return paired_loss(SoftDTW, options, memory_budget, inputs)
 
 
 @documented
@@ -112,12 +107,6 @@ def cdist_soft_dtw(
     (torch.Size([4, 16]), torch.Size([4, 10, 3]))
     """
     tensors = read_collections(X, Y, x_lengths, y_lengths, dtype)
-    options = read_options(divergence, cost, free_tail, divide_by, sakoe_chiba_radius, itakura_max_slope, memory_budget)
-    return OPERATORS.all_pairs(loss_inputs(tensors, gamma, warp_penalty, options))
-
-
-def loss_inputs(tensors: tuple[Any, ...], gamma: Any, penalty: Any, options: tuple[Any, ...]) -> Inputs:
-    x, y, x_lengths, y_lengths = tensors
-    gamma_tensor, gamma = read_parameter(gamma, "gamma", x)
-    penalty_tensor, penalty = read_parameter(penalty, "warp_penalty", x)
-    return Inputs(x, y, gamma_tensor, penalty_tensor, None, x_lengths, y_lengths, Options(gamma, penalty, *options))
+    inputs, gamma, warp_penalty = with_parameters(tensors, gamma, warp_penalty)
+    options = sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
+    return all_pairs_loss(SoftDTW, options, memory_budget, inputs)

@@ -82,7 +82,7 @@ def test_silhouette(backend, small_blocks, options):
         ([0, 1, 2], {}, "3 clusters"),
         ([0, 1], {}, "one label for each of the 3"),
         ([0, 1, np.nan], {}, "labels has masked or missing entries"),
-        ([0, 1, 1], {"metric": "soft_dtw", "slack": 1}, "options of metric"),
+        ([0, 1, 1], {"metric": "soft_dtw", "slack": 1}, "slack is not an option of metric"),
         ([0, 1, 1], {"cost": "neg_dot"}, "not negative"),
     ],
 )

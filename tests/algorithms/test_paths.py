@@ -55,10 +55,10 @@ def test_every_shape_from_a_tape_and_from_checkpoints(force_shape, shape, channe
 def test_a_long_path_takes_checkpoints_and_a_short_one_two_bits_a_cell(emulated):
     x, y = walks(3, (2000, 1024))
     whole = cudtw.dtw_path(x, y).path
-    assert "STEPS" in emulated.launches[-1][0] and emulated.peak_workspace < 1.1 * 2000 * 1024 / 4
+    assert "STEPS" in emulated.sweeps[-1][0] and emulated.peak_workspace < 1.1 * 2000 * 1024 / 4
     emulated.peak_workspace = 0
     assert_same(cudtw.dtw_path(x, y, memory_budget=200_000).path, whole)
-    assert "CHECKPOINTS" in emulated.launches[-1][0] and emulated.peak_workspace <= 200_000
+    assert "CHECKPOINTS" in emulated.sweeps[-1][0] and emulated.peak_workspace <= 200_000
 
 
 small = st.lists(st.integers(0, 2), min_size=1, max_size=9).map(lambda values: np.array(values, float)[:, None])

@@ -16,6 +16,8 @@ import pytest
 
 import cudtw
 from cudtw._core.limits import MAX_CHANNELS, MAX_LENGTH, MAX_PAIRS, MAX_SERIES
+from cudtw._engine.cuda.arguments import SweepArguments
+from cudtw._engine.cuda.runtime import Gpu
 
 from .. import reference
 from ..catalogue import COUNT, MATRICES, SERIES, each, numbers
@@ -156,6 +158,21 @@ def test_more_than_65535_series_on_one_side_or_paired(device):
     assert_close(cudtw.align_value_and_grad(costs[picks]).grad, cudtw.align_value_and_grad(costs).grad[picks])
 
 
+def sweeps_among(steps, arguments):
+    return [kind.from_buffer_copy(arguments, offset) for *_, kind, offset in steps if kind is SweepArguments]
+
+
+def skip_sweeps(gpu, monkeypatch):
+    def run(name, warps, arguments, run=gpu.run):
+        return (
+            gpu.launches.append((name, arguments))
+            if isinstance(arguments, SweepArguments)
+            else run(name, warps, arguments)
+        )
+
+    monkeypatch.setattr(gpu, "run", run)
+
+
 def ramps(length, dtype=np.float32):
     """The one best path takes each point of x in the first half twice, and costs 1/16 a column."""
     x = np.arange(length, dtype=dtype)
@@ -215,13 +232,11 @@ def test_more_than_65535_series_on_each_side(large_gpu):
 @pytest.mark.parametrize("pairs", [1, 40_000])
 def test_more_than_2_to_the_31_cells_in_one_tape(large_gpu, monkeypatch, pairs):
     x, y, rows = ramps(38_000 if pairs == 1 else 200)
-    sweeps, launch = [], cudtw._engine.cuda.sweep.Sweep.launch
-    monkeypatch.setattr(
-        "cudtw._engine.cuda.sweep.Sweep.launch", lambda *given: sweeps.append(given[0]) or launch(*given)
-    )
+    sweeps, submit = [], Gpu.submit
+    monkeypatch.setattr(Gpu, "submit", lambda *given: sweeps.extend(sweeps_among(*given[2:])) or submit(*given))
     batches = (large_gpu.asarray(np.tile(z[:, None], (pairs, 1, 1))) for z in (x, y))
     _, grad_x, grad_y = cudtw.soft_dtw_value_and_grad(*batches, 0.01, memory_budget=2**35)
-    assert sweeps[-1].plan.strip_checkpoints == 0 and pairs * len(x) * len(y) > 2**31
+    assert sweeps[-1].strip_checkpoints == 0 and pairs * len(x) * len(y) > 2**31
     assert_close(grad_x[..., 0].get(), np.tile(-np.bincount(rows) / 2, (pairs, 1)), 1e-6)
     assert abs(grad_y - 0.5).max() < 1e-6
 
@@ -328,20 +343,20 @@ LONG_SWEEPS = {
 @pytest.mark.parametrize("name", LONG_SWEEPS)
 def test_a_long_sweep_is_followed_at_once_by_a_wait_that_heeds_ctrl_c(emulated, monkeypatch, name):
     """Any copy from the GPU that came first would block until the sweep was over."""
-    sweeps = []
-    monkeypatch.setattr("cudtw._engine.cuda.sweep.Sweep.launch", lambda *_: sweeps.append(len(emulated.launches)))
+    skip_sweeps(emulated, monkeypatch)
     monkeypatch.setattr(emulated, "wait", partial(signal.default_int_handler, signal.SIGINT, None))
     with pytest.raises(KeyboardInterrupt):
         LONG_SWEEPS[name]()
-    assert sweeps == [len(emulated.launches)]
+    assert (
+        isinstance(emulated.launches[-1][1], SweepArguments) and len({bytes(job.x) for _, job in emulated.sweeps}) == 1
+    )
 
 
 @pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
 def test_a_long_sweep_in_torch_is_not_waited_for(torch_backend, emulated, monkeypatch):
-    sweeps = []
-    monkeypatch.setattr("cudtw._engine.cuda.sweep.Sweep.launch", lambda sweep, *_: sweeps.append(sweep))
+    skip_sweeps(emulated, monkeypatch)
     ct.signature_kernel(*[torch.tensor(LOOPS)] * 2, dyadic_order=12, add_time=True)
-    assert sweeps and emulated.waits == 0
+    assert emulated.sweeps and emulated.waits == 0
 
 
 def test_a_long_sweep_of_an_unchecked_call_is_not_waited_for(cupy):

@@ -8,8 +8,11 @@ import pytest
 
 import cudtw
 from cudtw._core.batch import Batch
-from cudtw._core.job import Job, Measure, SoftMin, SquaredEuclidean
+from cudtw._core.cost import Cost
+from cudtw._core.job import Job, Sweep
 from cudtw._engine.cpu import plan as cpu_plan
+from cudtw._measures.costs import SQUARED_EUCLIDEAN
+from cudtw._measures.rules import SoftMin
 
 from ..support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
 
@@ -50,7 +53,7 @@ def test_the_gpu_keeps_to_the_budget_by_recomputing(emulated):
     x, y = walks(4, (300, 600))
     budget = least_budget(x, y)
     cudtw.soft_dtw_value_and_grad(x, y, memory_budget=budget)
-    _, arguments = emulated.launches[-1]
+    _, arguments = emulated.sweeps[-1]
     assert arguments.strip_checkpoints > 1 < arguments.strips
     assert 0 < emulated.peak_workspace <= budget < 300 * 600 * 16 / 4
 
@@ -67,8 +70,8 @@ def test_the_cpu_keeps_to_the_budget():
 
 
 def test_the_cpu_uses_a_budget_that_is_too_small_for_its_widest_vectors():
-    batch, budget = Batch.blank(16, 4096, 1, np.dtype("f4")), 32 * 2**20
-    job = Job(Measure(SoftMin(1.0), SquaredEuclidean()), batch, batch)
+    batch, budget = Batch.full(np.zeros((16, 4096, 1), "f4")), 32 * 2**20
+    job = Job(Sweep(SoftMin(1.0), Cost(SQUARED_EUCLIDEAN)), batch, batch)
     plan = cpu_plan.plan_gradients(job, 1, budget)
     assert budget / 2 < plan.lanes * cpu_plan.least_workspace(job) <= budget
 
@@ -90,7 +93,7 @@ def test_a_value_stores_no_grid(emulated):
 def test_the_tape_follows_the_band(emulated):
     x, y = walks(8, (3000, 3000))
     cudtw.soft_dtw_value_and_grad(x, y, sakoe_chiba_radius=4)
-    _, arguments = emulated.launches[-1]
+    _, arguments = emulated.sweeps[-1]
     assert arguments.strip_checkpoints == 0
     assert emulated.peak_workspace < 3000 * 3000 * 16 / 10
 
@@ -98,7 +101,7 @@ def test_the_tape_follows_the_band(emulated):
 def test_the_stored_costs_of_wide_series_follow_the_band(emulated):
     x, y = walks(8, (3000, 3000), 9)
     cudtw.soft_dtw_value_and_grad(x, y, sakoe_chiba_radius=4)
-    _, arguments = emulated.launches[-1]
+    _, arguments = emulated.sweeps[-1]
     assert arguments.stored_costs and arguments.panel_strips == arguments.strips
     assert emulated.peak_workspace < 3000 * 3000 * 24 / 10
 
@@ -130,7 +133,7 @@ def test_warps_that_take_turns_keep_to_the_least_budget(force_shape, emulated):
     force_shape(4, 4)
     X, Y = walks(0, [20] * 40), walks(1, [20] * 40)
     cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=(budget := least_budget(X, Y)))
-    assert emulated.launches[-1][1].tickets
+    assert emulated.sweeps[-1][1].tickets
     assert 0 < emulated.peak_workspace <= budget
 
 
@@ -165,5 +168,5 @@ def test_padding_is_not_planned_for(emulated):
     X = walks(9, (10, 12))
     cudtw.cdist_dtw(X)
     cudtw.cdist_dtw(padded(X, extra=5000))
-    (first, first_arguments), (second, second_arguments) = emulated.launches
+    (first, first_arguments), (second, second_arguments) = emulated.sweeps
     assert first == second and first_arguments.height == second_arguments.height == 12

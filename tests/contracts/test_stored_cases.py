@@ -7,7 +7,7 @@ import cudtw
 from cudtw._core.arrays import to_host
 from cudtw._core.batch import Batch
 from cudtw._input.devices import choose_engine
-from cudtw._measures.signature.kernel import KernelOptions
+from cudtw._measures.signature.measure import Signature
 
 from .. import reference
 from ..support import (
@@ -157,6 +157,6 @@ def test_the_default_solver_gives_the_exact_kernel(case):
 
 @cases("signature", "transform")
 def test_transforms(backend, case):
-    engine, kernel = choose_engine(None, None, home=None, work=0), KernelOptions(**case["params"]).checked()
+    engine, kernel = choose_engine(None, None, home=None, work=0), Signature(**case["params"]).scheme
     paths = engine.transformed(Batch.stacked(engine.put(np.array(case["inputs"]["X"]))), kernel.transform)
     assert_close(to_host(paths.points).reshape(np.shape(case["expected"])), case["expected"], 1e-12)

@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import fields
 from functools import partial
 
 import numpy as np
 import pytest
 
 import cudtw
-from cudtw._measures.signature.kernel import KernelOptions
+from cudtw._measures.signature.measure import Signature
 
 from ..algorithms.test_pairwise import each_measure
 from ..measures.signature.test_signature_auto import LADDER
@@ -154,7 +155,7 @@ def test_a_store_takes_the_same_job_in_any_form_and_no_other(tmp_path):
     assert_same(resume(cudtw.cdist_soft_dtw, padded(X, 9), **same).compute(), expected)
     for arguments, options, cause in [
         (("cdist_dtw", X), {}, "measure cdist_soft_dtw, not cdist_dtw"),
-        (("cdist_soft_dtw", X), {}, r"options \{'gamma': 2\}, not \{'gamma': 1.0\}"),
+        (("cdist_soft_dtw", X), {}, r"options \{'gamma': 2.0\}, not \{'gamma': 1.0\}"),
         (("cdist_soft_dtw", X), {"gamma": 2, "dtype": "f4"}, "dtype float64, not float32"),
         (("cdist_soft_dtw", X), {"gamma": 2, "tile_size": 3}, "tile_size 2, not 3"),
         (("cdist_soft_dtw", [X[0], X[1], X[2] + 1e-15]), {"gamma": 2}, "other series as X"),
@@ -183,7 +184,10 @@ def test_a_store_records_every_option(tmp_path):
     X = [[0, 1, 0.5], [0, 2]]
     store_all_pairs("signature_gram", X, store=tmp_path)
     options = json.loads((tmp_path / "zarr.json").read_text())["attributes"]["cudtw"]["fingerprint"]["options"]
-    assert options.keys() == set(KernelOptions._fields) and (options["solver"], options["rtol"]) == ("auto", 1e-4)
+    assert options.keys() == {each.name for each in fields(Signature)} and (options["solver"], options["rtol"]) == (
+        "auto",
+        1e-4,
+    )
     store_all_pairs("signature_gram", X, store=tmp_path, solver="auto")
     with pytest.raises(ValueError, match=r"different job.*'solver': 'auto'.*not.*'solver': 'finite_difference'"):
         store_all_pairs("signature_gram", X, store=tmp_path, dyadic_order=0)

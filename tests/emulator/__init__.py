@@ -8,11 +8,12 @@ import subprocess
 import weakref
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
 from cudtw._engine.cuda.arguments import SweepArguments
-from cudtw._engine.cuda.runtime import Properties
+from cudtw._engine.cuda.runtime import Device, Properties
 from cudtw._engine.cuda.source import joined_source
 
 CACHE = Path(__file__).parents[2] / "build" / "emulator"
@@ -81,13 +82,13 @@ class PoisonedNumpy:
         return array
 
 
-class EmulatedGpu:
+class EmulatedGpu(Device):
     xp = PoisonedNumpy()
     index = 0
     properties = H100._replace(multiprocessors=1, memory_bytes=13)
 
     def __init__(self):
-        self.launches = []
+        self.gpu, self.launches = self, []
         self.peak_workspace = self.waits = 0
         self._workspaces = []
 
@@ -106,37 +107,42 @@ class EmulatedGpu:
     def wait(self):
         self.waits += 1
 
-    def current_stream(self):
-        return 0
-
     def address(self, array):
         assert array.flags.c_contiguous, "a kernel sees no strides"
         return array.ctypes.data
 
-    def workspace(self, size):
+    def allocate(self, size):
         memory = np.full(size + 2 * GUARD, POISON, np.uint8)
         self._workspaces.append(weakref.ref(memory))
-        return memory[GUARD:-GUARD]
+        return memory.ctypes.data + GUARD, memory
 
-    def clear(self, array, size):
-        array[:size] = 0
+    def borrowing(self, stream, allocate):
+        return nullcontext()
 
-    def submit(self, stream, steps):
-        for name, size, operand in steps:
+    def array_at(self, address, strided):
+        shape, strides, dtype, _ = strided
+        strides = tuple(stride * dtype.itemsize for stride in strides)
+        interface = {"data": (address or 1, False), "shape": tuple(shape), "strides": strides, "typestr": dtype.str}
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+    @property
+    def sweeps(self):
+        return [(name, arguments) for name, arguments in self.launches if isinstance(arguments, SweepArguments)]
+
+    def submit(self, stream, steps, arguments):
+        for name, size, kind, offset in steps:
             if name is None:
-                ctypes.memset(*operand, size)
+                ctypes.memset(kind.from_buffer(arguments, offset).address, 0, size)
             else:
-                is_sweep = ctypes.sizeof(operand) == ctypes.sizeof(SweepArguments)
-                self.launch(name, size, SweepArguments.from_buffer(operand) if is_sweep else operand)
+                self.run(name, size, kind.from_buffer(arguments, offset))
 
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace
 
-    def launch(self, name, warps, arguments):
+    def run(self, name, warps, arguments):
         workspaces = [memory for alive in self._workspaces if (memory := alive()) is not None]
         self._workspaces = list(map(weakref.ref, workspaces))
         self.launches.append((name, type(arguments).from_buffer_copy(arguments)))
-        self.peak_workspace = max(self.peak_workspace, sum(len(memory) - 2 * GUARD for memory in workspaces))
         outcome = compiled(name)(warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
         assert outcome == 0, f"{name}: {FAILURES[outcome]}"
         for memory in workspaces:

@@ -78,7 +78,7 @@ def test_refined_paths_of_any_width(device):
 
 def test_only_one_triangle_is_computed(emulated):
     cudtw.cdist_soft_dtw(np.zeros((6, 3)), divergence=True)
-    assert [arguments.pair_count for _, arguments in emulated.launches] == [21]
+    assert [arguments.pair_count for _, arguments in emulated.sweeps] == [21]
 
 
 @pytest.mark.memcheck

@@ -47,7 +47,7 @@ def test_a_gpu_with_room_for_one_or_two_warps_finishes(emulated, monkeypatch, re
     monkeypatch.setattr(emulated, "resident_warps", lambda name: resident)
     x, y = walks(4, (300, 700))
     assert_gradients_match(cudtw.soft_dtw_value_and_grad([x], [y], memory_budget=budget), [x], [y])
-    name, arguments = emulated.launches[-1]
+    name, arguments = emulated.sweeps[-1]
     assert name.startswith("pipeline_backward") and arguments.strips > resident
 
 

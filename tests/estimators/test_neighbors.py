@@ -75,7 +75,7 @@ def test_the_automatic_radius_is_that_of_trying_each(backend, small_blocks, mode
     assert len(set(losses)) > 1
     assert model.set_params(sakoe_chiba_radius="auto").fit(X, y).sakoe_chiba_radius_ == losses.argmin()
     with all_pairs(X, X, Options()) as (call, _):
-        assert_close(losses_by_radius(call, model._warping(None), model.n_neighbors, model._losses, False), losses)
+        assert_close(losses_by_radius(call, model._distance(None), model.n_neighbors, model._losses, False), losses)
 
 
 def test_the_published_radius(device):

@@ -117,10 +117,15 @@ def test_a_temperature_of_0_in_a_tensor_is_the_classic_algorithm(torch_device):
 
 
 @pytest.mark.parametrize("function", [ct.expected_alignment, ct.smith_waterman_value_and_grad])
-def test_alignments_refuse_vmap_and_meta_tensors(function):
-    for attempt in (lambda x: torch.vmap(lambda each: function(each)[0])(x), lambda x: function(x.to("meta"))):
-        with pytest.raises(NotImplementedError, match="pass one batch"):
-            attempt(torch.ones(2, 3, 4))
+def test_alignments_of_meta_tensors_and_in_one_graph(function):
+    x = torch.linspace(0, 1, 24, dtype=torch.float64).reshape(2, 3, 4).requires_grad_()
+    assert [each.shape for each in function(x.to("meta"))[:2]] == [each.shape for each in function(x)[:2]]
+
+    def loss(x):
+        return sum(each.square().sum() for each in function(x)[:2])
+
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    assert_close(*(host(torch.autograd.grad(each(x), x)[0]) for each in (compiled, loss)))
 
 
 def test_a_known_hessian(torch_backend):

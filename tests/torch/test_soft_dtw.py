@@ -1,5 +1,7 @@
 """The torch losses' values and derivatives, on every back end."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -338,7 +340,6 @@ def test_empty_batches(torch_device):
         ({"x": torch.ones(2, 4, 1) * 1j}, TypeError, "x must be dense and real, but has dtype"),
         ({"y": torch.ones(2, 4, 1, device="meta")}, ValueError, "y is on meta"),
         ({"gamma": -1}, ValueError, "gamma must be at least 0"),
-        ({"gamma": torch.tensor(-1.0)}, ValueError, "gamma must be at least 0"),
         ({"gamma": torch.ones(2)}, ValueError, "gamma must be one real number"),
         ({"sakoe_chiba_radius": -1}, ValueError, "sakoe_chiba_radius"),
         ({"sakoe_chiba_radius": 0.5}, ValueError, "sakoe_chiba_radius"),
@@ -363,6 +364,17 @@ def test_bad_input(torch_backend, change, error, words):
     ct.soft_dtw(**good)  # what this leaves in a cache must not let the bad call through
     with pytest.raises(error, match=words):
         ct.soft_dtw(**good | change)
+
+
+@pytest.mark.parametrize("name", ["gamma", "warp_penalty"])
+def test_a_bad_learnt_number_raises_on_the_cpu_and_gives_nan_elsewhere(torch_backend, request, name):
+    x = torch.ones(2, 4, 1, device=torch_backend)
+    call = partial(ct.soft_dtw, x, x, **{name: torch.tensor(-np.inf, device=torch_backend)})
+    if request.node.callspec.params["torch_backend"] != "cpu":
+        assert call().isnan().all()
+    else:
+        with pytest.raises(ValueError, match=f"{name} must be finite"):
+            call()
 
 
 def test_cpu_tensors_need_no_cupy_and_numpy_needs_no_torch():

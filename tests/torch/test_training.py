@@ -13,9 +13,7 @@ from .test_soft_dtw import EVERYTHING, host, leaves
 
 torch = pytest.importorskip("torch")
 ct = pytest.importorskip("cudtw.torch")
-CAN_BE_TRACED = torch.__version__ >= (2, 10)
-needs_tracing = pytest.mark.skipif(not CAN_BE_TRACED, reason="an older torch does not trace the losses")
-bridge = pytest.importorskip("cudtw.torch._bridge")
+TorchDispatchMode = pytest.importorskip("torch.utils._python_dispatch").TorchDispatchMode
 
 
 def paired(x, y, gamma, lengths):
@@ -62,7 +60,7 @@ def normalised_in_float32(x, y, scale, lengths):
 
 
 def normalised_and_compiled(*inputs):
-    return torch.compile(normalised_in_float32, fullgraph=CAN_BE_TRACED, backend="aot_eager")(*inputs)
+    return torch.compile(normalised_in_float32, fullgraph=True, backend="aot_eager")(*inputs)
 
 
 def signatures(*inputs):
@@ -72,7 +70,6 @@ def signatures(*inputs):
 ALIGN = ct.Align(steps=[(1, 0), (1, 1), (0, 2)], step_weights=[1, 2, 1.5], minimum="sparsemin")
 MMD = ct.SignatureMMD(basepoint=True)
 NORMALISED = normalised_signatures, normalised_on_a_grid, normalised_in_float32, normalised_and_compiled
-X_AND_SCALE = True, False, True, False  # the gradients that an operator is asked for
 LOSSES = pytest.mark.parametrize("loss", [paired, all_pairs, matrices, derived, signatures])
 
 
@@ -95,38 +92,26 @@ def assert_equal_steps(actual, expected, tolerance=0):
         assert_close(host(part), host(right), tolerance)
 
 
-def assert_passes_opcheck(name, arguments):
-    assert set(torch.library.opcheck(getattr(torch.ops.cudtw, name).default, arguments).values()) == {"SUCCESS"}
+@LOSSES
+def test_opcheck(torch_device, loss):
+    """Of every call of an operator in a step."""
+    calls = []
+
+    class Recording(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, arguments, options=None):
+            if operator.namespace == "cudtw":
+                calls.append((operator, [each.detach() if torch.is_tensor(each) else each for each in arguments]))
+            return operator(*arguments, **options or {})
+
+    with Recording():
+        step(loss, inputs_on(torch_device))
+    assert calls
+    for operator, arguments in calls:
+        arguments[3] = arguments[3].clone().requires_grad_("vjp" not in arguments[0])
+        checks = "test_schema", "test_autograd_registration", "test_faketensor"
+        assert set(torch.library.opcheck(operator, tuple(arguments), test_utils=checks).values()) == {"SUCCESS"}
 
 
-@pytest.mark.parametrize("operator", ["paired", "all_pairs", "square", "all_pairs_vjp"])
-def test_opcheck(torch_device, operator):
-    x, y, gamma, lengths = inputs_on(torch_device)
-    options, constants = (1.0, 0.5, True, "l1", True, "n", 3, None, None), (x.detach(), y.detach(), None, None)
-    name, tensors, more = {
-        "paired": ("paired", (x, y, gamma, gamma.detach(), None, lengths, None), (True, True, True, False)),
-        "all_pairs": ("all_pairs", (x, y, None, gamma, None, None, lengths), (False,)),
-        "square": ("all_pairs", (x, None, gamma, None, None, lengths, None), (False,)),
-        "all_pairs_vjp": ("all_pairs_vjp", (*constants, None, lengths, None), (x.detach()[:, 0], None, *X_AND_SCALE)),
-    }[operator]
-    assert_passes_opcheck(f"soft_dtw_{name}", (*tensors, *options, *more))
-
-
-@pytest.mark.parametrize("name", ["paired", "all_pairs", "all_pairs_vjp"])
-@pytest.mark.parametrize("orders", [(1, 0), (None, None)], ids=str)
-def test_opcheck_of_signatures(torch_device, name, orders):
-    inputs, is_auto = inputs_on(torch_device), orders[0] is None
-    x, y, scale, lengths = [tensor.detach() for tensor in inputs] if name == "all_pairs_vjp" else inputs
-    options = ("rbf", 1.0, None, 1e-4, *orders, *[None] * 4, True, None, True, 1.0, False, True, is_auto, None)
-    more = {
-        "paired": (True, True, True, False),
-        "all_pairs": (is_auto,),
-        "all_pairs_vjp": (x[:, 0], None, *X_AND_SCALE),
-    }[name]
-    assert_passes_opcheck(f"signature_{name}", (x, y, scale, None, None, lengths, None, *options, *more))
-
-
-@needs_tracing
 @pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
 @pytest.mark.parametrize("is_compiled", [False, True])
 def test_a_backward_pass_does_not_choose_the_rungs_again(torch_backend, emulated, is_compiled):
@@ -141,7 +126,7 @@ def test_a_backward_pass_does_not_choose_the_rungs_again(torch_backend, emulated
 @LOSSES
 def test_compile_to_one_graph(torch_device, loss, pytestconfig):
     is_quick = torch_device == "cpu" and not pytestconfig.getoption("--thorough")  # Inductor's C++ takes minutes
-    compiled = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager" if is_quick else "inductor")
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager" if is_quick else "inductor")
     for seed, length in enumerate((9, 12, 20)):
         inputs = inputs_on(torch_device, seed, length)
         assert_equal_steps(step(compiled, inputs), step(loss, inputs), 1e-9)
@@ -153,7 +138,7 @@ def test_compile_with_numbers_that_change():
     def loss(x, y, gamma, radius):
         return ct.soft_dtw(x, y, gamma, sakoe_chiba_radius=radius, x_lengths=[9, 3, 4])
 
-    compiled, (x, y, _, _) = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager"), inputs_on("cpu")
+    compiled, (x, y, _, _) = torch.compile(loss, fullgraph=True, backend="aot_eager"), inputs_on("cpu")
     for numbers in ((1.0, 1), (0.5, 2), (0.25, 3), (1, None), (2, None)):
         assert torch.equal(compiled(x, y, *numbers), loss(x, y, *numbers))
 
@@ -163,16 +148,15 @@ def test_compile_alignments_with_symbolic_numbers():
         options = {"step_weights": [1, number, 2], "step_penalties": [number, 0, 0], "ends": [(-1, -slack, number)]}
         return ct.align(x, **options) + ct.affine_alignment(x, gap_open=-number, gap_extend=-0.5)
 
-    compiled, x = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager", dynamic=True), inputs_on("cpu")[0]
+    compiled, x = torch.compile(loss, fullgraph=True, backend="aot_eager", dynamic=True), inputs_on("cpu")[0]
     for numbers in ((0.5, 2), (0.25, 3)):
         assert torch.equal(compiled(x, *numbers), loss(x, *numbers))
 
 
-@needs_tracing
 @pytest.mark.parametrize("loss", [lambda x, y, *_: ct.soft_dtw(x, y).sum(), all_pairs, matrices])
 def test_a_compiled_second_derivative_raises(loss):
     x, y, gamma, lengths = inputs_on("cpu")
-    value = torch.compile(loss, fullgraph=CAN_BE_TRACED, backend="aot_eager")(x, y, gamma, lengths)
+    value = torch.compile(loss, fullgraph=True, backend="aot_eager")(x, y, gamma, lengths)
     with pytest.raises(RuntimeError, match=r"double backward|create_graph|no second derivatives"):
         (torch.autograd.grad(value, x, create_graph=True)[0].sum() + x.sum()).backward()
 
@@ -232,7 +216,7 @@ def test_without_grad_there_is_no_tape_and_inputs_are_not_copied(torch_backend, 
     for context in (torch.no_grad, torch.inference_mode, torch.enable_grad):
         with context():
             ct.soft_dtw(x, y, **options)
-        _, arguments = emulated.launches[-1]
+        _, arguments = emulated.sweeps[-1]
         assert (arguments.x.points, arguments.y.points) == (x.data_ptr(), y.data_ptr())
         assert (arguments.tape is not None) == (context is torch.enable_grad)
 
@@ -246,7 +230,6 @@ def test_tracers_and_transforms_see_the_loss():
     assert ct.soft_dtw(x.to("meta"), y.to("meta")).shape == (3,)
 
 
-@needs_tracing
 @pytest.mark.parametrize("module", [ct.SoftDTW(), ct.SignatureMMD(normalize=True)], ids=["paired", "all pairs"])
 def test_gradients_that_the_call_could_not_foresee(module):
     x, y, _, _ = inputs_on("cpu")
@@ -261,7 +244,7 @@ def test_a_module_made_with_numpy_numbers_compiles():
         ct.SoftDTW(np.float32(0.5), sakoe_chiba_radius=np.int64(2), divergence=np.True_),
         inputs_on("cpu"),
     )
-    assert torch.equal(torch.compile(module, fullgraph=CAN_BE_TRACED, backend="aot_eager")(x, y), module(x, y))
+    assert torch.equal(torch.compile(module, fullgraph=True, backend="aot_eager")(x, y), module(x, y))
 
 
 @pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
@@ -321,7 +304,7 @@ def test_the_loss_joins_torchs_stream_and_does_not_wait(cuda, cupy, loss, length
     with torch.cuda.stream(stream := torch.cuda.Stream()):
         others = [tensor.detach().requires_grad_(tensor.requires_grad) for tensor in inputs[1:]]
         step(loss, (late.clone().requires_grad_(), *others))  # fills this stream's memory pool
-        with held(cupy, same_stream := bridge._cupy_stream(stream.device_index, stream.cuda_stream)):
+        with held(cupy, same_stream := cupy.cuda.Stream.from_external(stream)):
             value = loss(late.copy_(inputs[0].detach()).requires_grad_(), *others)
         with held(cupy, same_stream):
             gradients = torch.autograd.grad(value, (late, *others[:2]), late_one.copy_(one))
@@ -354,11 +337,41 @@ def test_threads_that_have_not_used_the_gpu_yet(cuda):
 
 
 def test_compile_to_cuda_graphs(cuda):
-    compiled = torch.compile(paired, fullgraph=CAN_BE_TRACED, mode="reduce-overhead")
+    compiled = torch.compile(paired, fullgraph=True, mode="reduce-overhead")
     for seed in range(4):
         inputs = inputs_on(cuda, seed, 300)
         torch.compiler.cudagraph_mark_step_begin()
         assert_equal_steps(step(compiled, inputs), step(paired, inputs), 1e-9)
+
+
+def with_the_host(x, y, gamma, lengths):
+    on_host, labels = [300, 40, 299], torch.ones_like(lengths)[:, None]
+    spelt = ct.ctc_loss(x.log_softmax(2).transpose(0, 1), labels, torch.tensor(on_host), [1, 1, 1])
+    listed = ct.align_series(x, y, ends=[(-1, slice(-9, None))])
+    return spelt + ct.soft_dtw(x * 2, y, gamma, x_lengths=on_host).sum() + listed.sum()
+
+
+@pytest.mark.parametrize("lengths_on", ["cpu", "cuda"])
+def test_compile_to_cuda_graphs_around_what_needs_the_host(cuda, lengths_on):
+    def loss(x, y, gamma, lengths):
+        return with_the_host(x, y, gamma, lengths.to(cuda)) + ct.soft_dtw(x, y, x_lengths=lengths).sum()
+
+    compiled = torch.compile(loss, fullgraph=True, mode="reduce-overhead")
+    for seed in range(4):
+        *inputs, lengths = inputs_on(cuda, seed, 300)
+        inputs.append(lengths.to(lengths_on))
+        torch.compiler.cudagraph_mark_step_begin()
+        assert_equal_steps(step(compiled, inputs), step(loss, inputs), 1e-9)
+
+
+@pytest.mark.parametrize("loss", [paired, with_the_host])
+def test_cupys_own_stream_stays(cuda, cupy, loss):
+    (stream := cupy.cuda.Stream(non_blocking=True)).use()
+    try:
+        step(loss, inputs_on(cuda, 0, 300))
+        assert cupy.cuda.get_current_stream() is stream
+    finally:
+        cupy.cuda.Stream.null.use()
 
 
 @LOSSES

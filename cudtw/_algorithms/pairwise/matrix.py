@@ -1,7 +1,7 @@
 """The matrix of an all-pairs function: in a new array, or written into the caller's while the next block is swept."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import nullcontext
 from functools import partial
@@ -9,25 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, namespace, on_gpu
-from ..._core.checks import picked
+from ..._core.arrays import Array, Series, namespace, on_gpu
 from ..._core.threads import helpers
 from ..._engine.cuda.lifetimes import Loan
 from ..._engine.protocol import Engine
 from ..._input.calls import Options, read_pairs
 from ..._input.devices import home_engine
-from . import direct
-from .blocks import Block, Blocks, Describe
+from ..measure import Measure
+from .blocks import Block, Blocks
 from .out import blank, require_fit, row_blocks
 
 
-def all_pairs_matrix(describe: Describe, arguments: Mapping[str, Any]) -> Array:
-    """For a public function's own arguments."""
-    if (matrix := direct.attempt(describe, arguments)) is not None:
-        return matrix
-    options = picked(Options, arguments)
-    blocks = Blocks(*read_pairs(arguments["X"], arguments["Y"], options), options, partial(describe, arguments))
-    return filled(blocks, arguments["out"], arguments["progress"])
+def all_pairs_matrix(
+    measure: Measure, X: Series, Y: Series | None, options: Options, out: Any, progress: bool
+) -> Array:
+    return filled(Blocks(*read_pairs(X, Y, options), options, measure), out, progress)
 
 
 def filled(blocks: Blocks, out: Any = None, progress: bool = False) -> Array:

@@ -71,6 +71,10 @@ class Source:
                 self._exact &= batch.exact
 
     @property
+    def is_whole(self) -> bool:
+        return self._whole is not None
+
+    @property
     def total(self) -> int:
         return int(self.bounds.sum()) if self._whole is None else self._whole.summary.total
 

@@ -56,7 +56,7 @@ def _whole_blocks(job: Job) -> Iterator[Block]:
 
 
 def _block(job: Job, x_series: np.ndarray, y_series: np.ndarray, layout: Layout) -> Block:
-    return Block(Job(job.measure, job.x.take(x_series), job.y.take(y_series), layout), x_series, y_series)
+    return Block(Job(job.sweep, job.x.take(x_series), job.y.take(y_series), layout), x_series, y_series)
 
 
 def _classes(*batches: Batch) -> list[np.ndarray]:

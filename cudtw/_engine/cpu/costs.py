@@ -7,8 +7,8 @@
 
 from typing import Any
 
-from ..._core.job import GivenMatrix
 from . import terms
+from .cost_types import GivenMatrix
 from .increments import INCREMENTS
 from .jit import method
 from .points import add_alignment, add_slopes, sum_of_terms, term_at

@@ -14,13 +14,15 @@ import numpy as np
 
 from ..._core.arrays import Array, running_starts, to_host
 from ..._core.batch import Batch
-from ..._core.job import Job, Layout, parameter_count, takes_double_costs
+from ..._core.job import Job, Layout
+from ..._core.labels import LabelGrid, LabelledFrames
 from ..._core.rungs import Attempt, Cut, Demand, Standing
 from ..._core.threads import helpers
 from ..protocol import Extents, Target, Targets, Transform, Walks
-from . import ladder, transforms
+from . import labels, ladder, transforms
 from . import plan as planning
 from .blocks import Block, blocks
+from .cost_types import typed
 from .overflow import mark_overflows
 from .path_sizes import path_sizes
 
@@ -32,7 +34,7 @@ class CpuEngine:
     xp: ModuleType = np
     gpu: int | None = None
     block_work, block_entries = 2.0**35, 2**18  # a step of a progress bar; Ctrl-C is noticed inside a block too
-    double_work = 4
+    double_work, small_job_values = 4, 0
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1
@@ -97,6 +99,12 @@ class CpuEngine:
         sums[counts > 0] = np.add.reduceat(members, limits[:-1][counts > 0], dtype=np.float64)
         return sums
 
+    def blank_gradient(self, job: Job, side: int) -> Array:
+        return np.zeros((job.x, job.y)[side].points.shape, job.x.dtype)
+
+    def blank_alignment(self, job: Job, shape: tuple[int, ...]) -> Array:
+        return np.zeros((job.x.size, *shape), job.x.dtype)
+
     def blank_pairs(self, job: Job, like: Batch) -> Array:
         return np.zeros((math.prod(job.shape) * like.longest, like.channels), like.dtype)
 
@@ -108,6 +116,14 @@ class CpuEngine:
 
     def mark_overflows(self, job: Job, values: Array) -> None:
         mark_overflows(job, values)
+
+    def label_grid(self, labelled: LabelledFrames) -> LabelGrid:
+        return labels.grid(labelled)
+
+    def label_results(
+        self, labelled: LabelledFrames, grid: LabelGrid, totals: Array, gradient: bool
+    ) -> tuple[Array, Array]:
+        return labels.results(labelled, grid, totals, gradient)
 
     def judge(self, demand: Demand, attempt: Attempt, standing: Standing) -> None:
         ladder.judge(demand, attempt, standing)
@@ -124,7 +140,7 @@ class CpuEngine:
         def task(plan: planning.Plan, halt: np.ndarray, in_x: np.ndarray, in_y: np.ndarray) -> None:
             results, parts = np.empty(len(in_x)), blank_parts(job, len(in_x))
             shape = *_lanes(job, plan, dtype == np.float64), plan.width
-            sweep_values(*_compiled_measure(job, plan, False), *shape, halt, *inputs, in_x, in_y, results, parts)
+            sweep_values(*_compiled_sweep(job, plan, False), *shape, halt, *inputs, in_x, in_y, results, parts)
             if parts is not None:
                 results = finished(job, parts, results)
             with np.errstate(over="ignore"):
@@ -143,7 +159,7 @@ class CpuEngine:
         from .schedules import sweep_gradients
 
         values, inputs = np.empty(job.shape), (job.x.channels, _input(job.x), _input(job.y))
-        count = parameter_count(job.measure.rule)
+        count = job.sweep.rule.parameter_count
         alignment = np.empty((0, 0, 0), job.x.dtype) if targets.alignment is None else targets.alignment
         parameters = np.empty((0, count)) if targets.parameters is None else targets.parameters.reshape(-1, count)
         outputs = (_output(targets.x, job.x), _output(targets.y, job.x), alignment, parameters)
@@ -152,8 +168,8 @@ class CpuEngine:
             places = in_x if job.layout is Layout.PAIRED else in_x * job.y.size + in_y
             weights = np.ones(len(places), job.x.dtype) if targets.weights is None else targets.weights.flat[places]
             results, shape = np.empty(len(places)), (*_lanes(job, plan, True), plan.width, plan.recompute)
-            measure = _compiled_measure(job, plan, True)
-            sweep_gradients(*measure, *shape, halt, *inputs, in_x, in_y, places, weights, results, *outputs)
+            sweep = _compiled_sweep(job, plan, True)
+            sweep_gradients(*sweep, *shape, halt, *inputs, in_x, in_y, places, weights, results, *outputs)
             values.flat[places] = results
             if job.layout is Layout.TRIANGLE:
                 values[in_y, in_x] = results
@@ -170,7 +186,7 @@ class CpuEngine:
         def task(plan: planning.Plan, halt: np.ndarray, pairs: np.ndarray, _: np.ndarray) -> None:
             results, shape = np.empty(len(pairs)), (*_lanes(job, plan, False), plan.width, plan.recompute)
             own = walks.cursors[pairs].astype(np.int64), walks.starts[pairs], walks.spans
-            sweep_paths(*_compiled_measure(job, plan, True), *shape, halt, *inputs, pairs, pairs, results, *own)
+            sweep_paths(*_compiled_sweep(job, plan, True), *shape, halt, *inputs, pairs, pairs, results, *own)
             values[pairs] = results
 
         for block in blocks(job):
@@ -201,11 +217,11 @@ def _cores() -> int:
     return config.NUMBA_NUM_THREADS if os.environ.get("NUMBA_NUM_THREADS") else cpu_count()
 
 
-def _compiled_measure(job: Job, plan: planning.Plan, has_backward: bool) -> tuple[Any, ...]:
+def _compiled_sweep(job: Job, plan: planning.Plan, has_backward: bool) -> tuple[Any, ...]:
     from .rules import constants_of
 
-    band = job.measure.band if job.measure.band.limits_cells else None  # so that its code is not compiled
-    return constants_of(job.measure, job.x.dtype, plan.lanes, has_backward), job.measure.cost, band
+    band = job.sweep.band if job.sweep.band.limits_cells else None  # so that its code is not compiled
+    return constants_of(job.sweep, job.x.dtype, plan.lanes, has_backward), typed(job.sweep.cost), band
 
 
 def _input(batch: Batch) -> tuple[np.ndarray, ...]:
@@ -222,7 +238,7 @@ def _output(target: Target | None, like: Batch) -> tuple[np.ndarray, ...]:
 
 
 def _lanes(job: Job, plan: planning.Plan, exact: bool) -> tuple[tuple[np.floating, ...], ...]:
-    wide = np.float64 if takes_double_costs(job.measure.rule, exact) else job.x.dtype.type
+    wide = np.float64 if job.sweep.rule.takes_double_costs(exact) else job.x.dtype.type
     return (job.x.dtype.type(0),) * plan.lanes, (wide(0),) * plan.lanes
 
 

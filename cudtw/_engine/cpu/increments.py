@@ -6,8 +6,8 @@ A lane's path rests at its last point for the rest of the SIMD batch, so the cel
 import math
 from typing import Any
 
-from ..._core.job import GivenIncrements, LinearIncrements, RbfIncrements
 from .arithmetic import exp2_near_zero, integer_shift, power_of_two
+from .cost_types import GivenIncrements, LinearIncrements, RbfIncrements
 from .jit import inlined, inner, method
 from .points import add_alignment, add_slopes, sum_of_terms
 from .spans import part

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.graph import CellList, Gate, Report, Tangent, Weight
-from ..._core.job import Network, gamma_range
+from ..._core.job import Sweep
+from ..._core.rule import gamma_range
 from . import cells
 from .jit import inlined, inner
 from .runs import Run
@@ -220,8 +221,9 @@ def _flat(array: np.ndarray | None, dtype: Any, is_written: bool = False) -> np.
     return flat
 
 
-def constants_of(rule: Network, dtype: np.dtype, lanes: int, has_backward: bool) -> Constants:
-    graph, tables, parts = rule.graph, rule.tables, 1 + rule.graph.is_dual
+def constants_of(sweep: Sweep, dtype: np.dtype, lanes: int, has_backward: bool) -> Constants:
+    rule: Any = sweep.rule
+    graph, tables, parts = rule.graph, sweep.rule.tables, 1 + rule.graph.is_dual
     state, record, edges = parts * len(graph.nodes), parts * graph.share_count, graph.edges
     desk = np.zeros((cells.CARRIED + 2 * state + record, lanes))
     least, most = gamma_range(dtype)

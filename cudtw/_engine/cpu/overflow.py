@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.job import Job, Network, is_matrix
+from ..._core.job import Job
 
 
 def mark_overflows(job: Job, values: np.ndarray) -> None:
-    rule, on_matrices = job.measure.rule, is_matrix(job.measure.cost)
-    assert isinstance(rule, Network)
+    rule, on_matrices = job.sweep.rule, job.sweep.cost.kind.is_matrix
     tables = rule.tables
     for pair in np.flatnonzero(np.isinf(values)):
         x, y = (side.points[side.starts[pair] :][: side.lengths[pair]] for side in (job.x, job.y))

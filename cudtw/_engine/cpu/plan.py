@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..._core.job import Goursat, HardMin, Job, Legendre, Network, Output, PowerSeries, Rule, SoftMin, Solver, Truncated
+from ..._core.job import Job
+from ..._core.rule import CpuRule, Output
 
 _ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
 _POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
@@ -35,7 +36,7 @@ def plan_values(job: Job, threads: int, budget: int) -> Plan:
     elif job.pair_count <= fewer and job.most_rows * job.most_columns > _CELLS_WORTH_FEWER_LANES:
         lanes = fewer
     # Each lane, even an idle one, holds a copy of its points and two seams.
-    lane_bytes = _point_bytes(job) + 16 * _state_size(job.measure.rule) * job.most_rows
+    lane_bytes = _point_bytes(job) + 16 * _traits(job).state_size * job.most_rows
     lanes, threads = _fitted(job, lanes, threads, max(budget, _LEAST_VALUE_BYTES), lambda lanes: lanes * lane_bytes)
     return _plan(job, lanes, _cached_width(job, False), threads, False)
 
@@ -69,7 +70,7 @@ def _is_one_long_pair(job: Job) -> bool:
 def _plan(job: Job, lanes: int, width: int, threads: int, has_backward: bool) -> Plan:
     batches = -(-job.pair_count // lanes)
     batch_cells = job.strip_height(width) * job.most_columns * _full_lanes(job, has_backward)
-    batch_cells *= job.cell_channels + _state_size(job.measure.rule) ** 2 // 8
+    batch_cells *= job.cell_channels + _traits(job).state_size ** 2 // 8
     threads = max(min(threads, batches, int(batches * batch_cells / _CELLS_WORTH_A_THREAD)), 1)
     # Several tasks for each thread even out ragged work.
     task_batches = min(batches // (4 * threads) if threads > 1 else batches, int(_CELLS_IN_A_TASK / batch_cells))
@@ -91,17 +92,11 @@ def register_bytes() -> int:
 
 def _full_lanes(job: Job, has_backward: bool) -> int:
     # Each cell waits for its left neighbour, and a vector of several registers fills that wait. Long rules need fewer.
-    rule = job.measure.rule
-    is_short = isinstance(rule, HardMin) or (isinstance(rule, Goursat) and not rule.rescaled)
-    is_short |= isinstance(rule, SoftMin) and not has_backward
-    registers = 4 if is_short else 1 if isinstance(rule, PowerSeries | Truncated | Network) else 2
-    return registers * register_bytes() // job.x.dtype.itemsize
+    return _traits(job, has_backward).registers * register_bytes() // job.x.dtype.itemsize
 
 
-def _state_size(rule: Rule) -> int:
-    if isinstance(rule, Network):
-        return 2 * (1 + rule.graph.is_dual) * len(rule.graph.nodes)
-    return rule.state_size if isinstance(rule, Solver) else 2
+def _traits(job: Job, has_backward: bool = True) -> CpuRule:
+    return job.sweep.rule.on_cpu(job.x.dtype.itemsize, has_backward)
 
 
 def _cached_width(job: Job, has_backward: bool) -> int:
@@ -109,13 +104,13 @@ def _cached_width(job: Job, has_backward: bool) -> int:
     columns = min(_ROW_BYTES, _POINT_BYTES // job.cell_channels) // (
         _full_lanes(job, has_backward) * job.x.dtype.itemsize
     )
-    columns, order = columns * 2 // _state_size(job.measure.rule), job.measure.cost.column_order
+    columns, order = columns * 2 // _traits(job).state_size, job.sweep.cost.column_order
     return min(max(columns >> order, 16) << order, job.most_columns)
 
 
 def _gradient_width(job: Job) -> int:
     """At the square root of the columns, one strip's tape and all the seams take about equal memory."""
-    order = job.measure.cost.column_order
+    order = job.sweep.cost.column_order
     return max(_cached_width(job, True), math.isqrt(job.most_columns) >> order << order)
 
 
@@ -125,22 +120,16 @@ def _point_bytes(job: Job) -> int:
 
 def _batch_bytes(job: Job, lanes: int, recompute: bool) -> int:
     """A bound on what `sweep_gradients` or `sweep_paths` allocates."""
-    width, size, band = _gradient_width(job), job.x.dtype.itemsize, job.measure.band
+    width, size, band = _gradient_width(job), job.x.dtype.itemsize, job.sweep.band
     strips, height = -(-job.most_columns // width), job.strip_height(width)
     n = job.most_rows
     if lanes > 1 and band.limits_cells and (job.x.shortest < job.x.longest or job.y.shortest < job.y.longest):
         height = min(2 * height, n) if band.slope == 0 else n  # a SIMD batch spans the bands of all its lanes
-    rule = job.measure.rule
-    record, state, adjoint = (3 + 4 * rule.rescaled, 4 * size, 4) if isinstance(rule, Goursat) else (2, 8 + size, 1)
-    if has_large_state := isinstance(rule, Legendre | PowerSeries | Network):
-        record, state, adjoint = _state_size(rule) + 4, (_state_size(rule) + 1) * size, _state_size(rule)
-    if isinstance(rule, Network):
-        state = 4 * _state_size(rule)
-        record, adjoint = (1 + rule.graph.is_dual) * rule.graph.share_count * 8 // size, state // size
+    _, state, _, record, adjoint, is_heavy = _traits(job)
     tape = (1 if recompute else strips) * width * record * size
-    if job.measure.output is Output.PATH:
+    if job.sweep.output is Output.PATH:
         tape, state, adjoint = -(-(1 if recompute else strips) * width * -(-lanes // 4) // lanes), size, 0
     points = 2 * _point_bytes(job) + (job.x.longest + 2) * size
-    rows = (width + 1) * (16 + 10 * size) + has_large_state * (2 * (width + 3) * state + _DESK_BYTES)
+    rows = (width + 1) * (16 + 10 * size) + is_heavy * (2 * (width + 3) * state + _DESK_BYTES)
     tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
     return lanes * (height * (tape + strips * state + 2 * adjoint * size) + points + rows) + tables

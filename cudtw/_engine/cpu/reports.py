@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.job import Job, Output, estimates
+from ..._core.job import Job
+from ..._core.rule import Output
 from . import rules
 from .jit import method
 from .runs import Run
@@ -71,16 +72,16 @@ after_row = method({kind: kind for kind in _KINDS.values()}, "after_row")
 def blank_parts(job: Job, pairs: int) -> Parts | None:
     if not job.parts:
         return None
-    kind, count = _KINDS[job.measure.output], math.prod(job.parts)
+    kind, count = _KINDS[job.sweep.output], math.prod(job.parts)
     # A signature's are those of a path of one point.
     blank = np.full((1, count), np.inf) if kind is _Ends else np.eye(1, count)
-    return kind(blank.repeat(pairs, axis=0), *job.reach, estimates(job.measure.rule), np.zeros(1, np.int64))
+    return kind(blank.repeat(pairs, axis=0), *job.reach, job.sweep.rule.estimates, np.zeros(1, np.int64))
 
 
 def finished(job: Job, parts: Parts, values: np.ndarray) -> np.ndarray:
     if isinstance(parts, _Ends):
         parts.values[:, -1] = values
-    elif job.measure.output is Output.VALUE:
+    elif job.sweep.output is Output.VALUE:
         parts.values[:, 0] = values
     parts.values[np.isnan(values)] = np.nan
     return parts.values.reshape(-1, *job.parts)

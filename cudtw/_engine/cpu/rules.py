@@ -5,11 +5,14 @@
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.job import GlobalAlignment, HardMin, Measure, Network, Output, SoftMin, Solver, is_penalised
+from ..._core.job import Sweep
+from ..._core.rule import Output, gamma_range
 from . import networks, runs, solvers
 from .arithmetic import exp2_near_zero, integer_shift, mantissa_and_exponent, negligible, power_of_two
 from .jit import inlined, inner, method
@@ -104,13 +107,23 @@ class _HardMin(_Minimum):
         return np.nan
 
 
-class _Traced(_HardMin):
-    """Its record has two bits a lane: whether the diagonal step is a best one, and whether the step up is."""
+@inlined
+def _trace_least(up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+    """The record has two bits a lane: whether the diagonal step is a best one, and whether the step up is."""
+    best = minimum(minimum(up, diag), left)
+    return cost + best, packed(diag == best, up == best)
 
+
+class _Traced(_HardMin):
     @staticmethod
     def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
-        best = minimum(minimum(up, diag), left)
-        return cost + best, packed(diag == best, up == best)
+        return _trace_least(up, left, diag, cost)
+
+
+class _PenalisedTraced(_HardMin):
+    @staticmethod
+    def step(rule: Any, up: Vector, left: Vector, diag: Vector, cost: Vector) -> tuple[Vector, Vector]:
+        return _trace_least(up + rule.surcharge, left + rule.surcharge, diag, cost)
 
 
 class _Located(_Minimum):
@@ -245,29 +258,52 @@ class _GlobalAlignment(_SoftMin):
         return _add_paths(rule, up, left, diag, whole, factor / (2.0 - factor * power_of_two(whole, -1 / rule.unit)))
 
 
-def constants_of(measure: Measure, dtype: np.dtype, lanes: int, has_backward: bool) -> Any:
-    """For one thread."""
-    rule = measure.rule
-    if isinstance(rule, Network):
-        return networks.constants_of(rule, dtype, lanes, has_backward)
-    if isinstance(rule, Solver):
-        return solvers.constants_of(rule, dtype)
-    if isinstance(rule, HardMin):
-        plain = _PenalisedHardMin if is_penalised(rule) else _HardMin
-        kind = {Output.PATH: _Traced, Output.MATCHES: _Located}.get(measure.output, plain)
-        return kind(surcharge=rule.penalty, x_slack=measure.slack.x_start, y_slack=measure.slack.y_start)
-    unit = min(math.ldexp(0.5, math.frexp(rule.gamma)[1]), 1.0)
-    depth_per_cost = float(dtype.type(unit / (rule.gamma * math.log(2))))
-    if isinstance(rule, GlobalAlignment) or not is_penalised(rule):
-        return (_SoftMin if isinstance(rule, SoftMin) else _GlobalAlignment)(unit, depth_per_cost)
-    depth = rule.penalty * depth_per_cost
+def _hard_constants(sweep: Sweep, *_: Any) -> Constants:
+    rule, slack = sweep.rule, sweep.slack
+    if sweep.output is Output.MATCHES and rule.is_penalised:
+        raise NotImplementedError("A search takes no penalty.")
+    plain, traced = (_PenalisedHardMin, _PenalisedTraced) if rule.is_penalised else (_HardMin, _Traced)
+    kind = {Output.PATH: traced, Output.MATCHES: _Located}.get(sweep.output, plain)
+    return kind(surcharge=float(rule.penalty), x_slack=slack.x_start, y_slack=slack.y_start)
+
+
+def _soft_constants(kind: type[Constants], sweep: Sweep, dtype: np.dtype, *_: Any) -> Constants:
+    gamma = max(float(sweep.rule.gamma), gamma_range(dtype)[0])
+    unit = min(math.ldexp(0.5, math.frexp(gamma)[1]), 1.0)
+    depth_per_cost = float(dtype.type(unit / (gamma * math.log(2))))
+    if not sweep.rule.is_penalised:
+        return kind(unit, depth_per_cost)
+    depth = float(sweep.rule.penalty) * depth_per_cost
     rest = -depth % unit
     return _PenalisedSoftMin(unit, depth_per_cost, depth + rest, 2 ** (rest / unit))
 
 
+# For each rule's name: from a sweep, the type, the lanes and whether it has a backward pass, to one thread's constants.
+TWINS: dict[str, Callable[..., Any]] = {
+    "HardMin": _hard_constants,
+    "SoftMin": partial(_soft_constants, _SoftMin),
+    "GlobalAlignment": partial(_soft_constants, _GlobalAlignment),
+    "Network": networks.constants_of,
+    "Goursat": solvers.goursat_constants,
+    "Legendre": solvers.legendre_constants,
+    "PowerSeries": solvers.series_constants,
+    "Truncated": solvers.truncated_constants,
+}
+
+
+def constants_of(sweep: Sweep, dtype: np.dtype, lanes: int, has_backward: bool) -> Any:
+    if (name := type(sweep.rule).__name__) not in TWINS:
+        raise NotImplementedError(f"The rule {name} has no twin on the CPU.")
+    return TWINS[name](sweep, dtype, lanes, has_backward)
+
+
+def _with_subclasses(kind: type) -> list[type]:
+    children: list[type] = kind.__subclasses__()
+    return [kind, *(each for child in children for each in _with_subclasses(child))]
+
+
 RULES = runs.RULES
-_MINIMUMS = (_HardMin, _Traced, _Located, _PenalisedHardMin, _SoftMin, _PenalisedSoftMin, _GlobalAlignment)
-RULES |= solvers.SOLVERS | {kind: kind for kind in (*_MINIMUMS, networks.Constants)}
+RULES |= solvers.SOLVERS | {kind: kind for kind in (*_with_subclasses(_Minimum), networks.Constants)}
 unreachable = method(RULES, "unreachable")
 border = method(RULES, "border")
 value = method(RULES, "value")

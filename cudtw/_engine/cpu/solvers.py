@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.job import Goursat, Legendre, PowerSeries, Solver
+from ..._core.job import Sweep
 from . import legendre, power_series
 from .arithmetic import mantissa_and_exponent, power_of_two
 from .jit import inlined, method
@@ -272,23 +272,27 @@ class _RescaledPowerSeries(_Rescaled, _PowerSeries): ...
 class _RescaledEstimatedSeries(_Rescaled, _EstimatedSeries): ...
 
 
-def constants_of(rule: Solver, dtype: np.dtype) -> Constants:
-    if isinstance(rule, Goursat):
-        edge = (1.0, 0.0) + (0.0,) * (rule.rescaled + (dtype == np.float32))
-        return (_RescaledGoursat if rule.rescaled else _Goursat)(edge, (1.0,), _STENCILS[rule.stencil], (0.0,) * 4)
-    if isinstance(rule, Legendre):
-        edge, in_error = (1.0,) + (0.0,) * (rule.state_size - 1), (0.0,) * 5 + (legendre.UNIT, 0.0, legendre.UNIT)
-        return (
-            _EstimatedLegendre(edge, (1.0,), in_error) if rule.estimates else _Legendre(edge, (1.0,), zeros=(0.0,) * 5)
-        )
-    if isinstance(rule, PowerSeries):
-        return _series_constants(rule)
-    return _Truncated(
-        (0.0,) * rule.state_size, (1.0, 0.0) * rule.depth, depth=(0,) * rule.depth, order=(0,) * rule.order
-    )
+def goursat_constants(sweep: Sweep, dtype: np.dtype, *_: Any) -> Constants:
+    rule: Any = sweep.rule
+    edge = (1.0, 0.0) + (0.0,) * (rule.rescaled + (dtype == np.float32))
+    return (_RescaledGoursat if rule.rescaled else _Goursat)(edge, (1.0,), _STENCILS[rule.stencil], (0.0,) * 4)
 
 
-def _series_constants(rule: PowerSeries) -> Constants:
+def legendre_constants(sweep: Sweep, *_: Any) -> Constants:
+    if sweep.rule.estimates:
+        return _EstimatedLegendre((1.0,) + (0.0,) * 7, (1.0,), (0.0,) * 5 + (legendre.UNIT, 0.0, legendre.UNIT))
+    return _Legendre((1.0,) + (0.0,) * 4, (1.0,), zeros=(0.0,) * 5)
+
+
+def truncated_constants(sweep: Sweep, *_: Any) -> Constants:
+    rule: Any = sweep.rule
+    edge, weights = (0.0,) * rule.state_size, (1.0, 0.0) * rule.depth
+    return _Truncated(edge, weights, depth=(0,) * rule.depth, order=(0,) * rule.order)
+
+
+def series_constants(sweep: Sweep, *_: Any) -> Constants:
+    rule: Any = sweep.rule
+
     def integrals(degree: int, factor: float) -> tuple[float, ...]:
         return 2 * (*(factor / math.factorial(k) for k in range(degree + 1)), 0.0)
 

@@ -5,7 +5,7 @@ cost = finish(sum of term(x, y)), and its derivative in a channel is weight(1, t
 
 from typing import Any
 
-from ..._core.job import (
+from .cost_types import (
     Euclidean,
     HalfSquaredEuclidean,
     LinearIncrements,

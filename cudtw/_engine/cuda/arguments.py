@@ -4,6 +4,8 @@ from ctypes import Structure, c_double, c_int64, c_void_p
 
 from ..._core.graph import MOST_STEPS
 
+MOST_AXES, MOST_OPERANDS = 4, 12  # as in kernels/elements.cu
+
 
 class BatchArguments(Structure):
     _fields_ = (
@@ -103,8 +105,6 @@ class SweepArguments(Structure):
         ("value_count", c_int64),
         ("reports_levels", c_int64),
         ("values_are_double", c_int64),
-        ("poison", c_void_p),
-        ("infinity_sign", c_int64),
         ("weights", c_void_p),
         ("parameter_sums", c_void_p),
         ("parameter_count", c_int64),
@@ -169,13 +169,7 @@ class TransformArguments(Structure):
 
 
 class OverflowArguments(Structure):
-    _fields_ = (
-        *((name, BatchArguments) for name in "xy"),
-        *((name, c_int64) for name in ("channels", "on_matrices", "parameter_count")),
-        ("network", NetworkArguments),
-        *((name, c_void_p) for name in ("values", "poison")),
-        ("values_are_double", c_int64),
-    )
+    _fields_ = (("job", SweepArguments), ("on_matrices", c_int64))
 
 
 class BlankArguments(Structure):
@@ -222,11 +216,11 @@ class SizeArguments(Structure):
 
 class LabelArguments(Structure):
     _fields_ = (
-        *((name, c_void_p) for name in ("log_probs", "labels", "label_starts", "frame_counts", "label_counts")),
-        *((name, c_void_p) for name in ("values", "poison", "gradient")),
+        *((name, c_void_p) for name in ("log_probs", "labels", "frame_counts", "label_counts")),
+        *((name, c_void_p) for name in ("values", "gradient")),
         *((name, c_void_p) for name in ("costs", "rows", "columns", "links", "open_columns", "totals")),
         *((name, c_int64) for name in ("frames", "pairs", "classes", "most_labels", "label_room", "total_labels")),
-        *((name, c_int64) for name in ("blank", "divides", "zero_infinity", "stride")),
+        *((name, c_int64) for name in ("blank", "divides", "zero_infinity", "stride", "is_flat")),
     )
 
 
@@ -252,17 +246,22 @@ class RunArguments(Structure):
     )
 
 
-class StoredGradient(Structure):
-    _fields_ = (("stored", c_void_p), ("weighted", c_void_p), ("size", c_int64), ("run", c_int64))
+class Fill(Structure):
+    """Of no kernel: the driver zeroes the bytes."""
+
+    _fields_ = (("address", c_void_p),)
 
 
-class WeighArguments(Structure):
+class Operand(Structure):
+    _fields_ = (("data", c_void_p), ("first", c_int64), ("strides", c_int64 * (MOST_AXES + 1)))
+
+
+class ElementArguments(Structure):
     _fields_ = (
-        ("x", StoredGradient),
-        ("y", StoredGradient),
-        ("poison", c_void_p),
-        ("weights", c_void_p),
-        ("pairs", c_int64),
-        ("weight_stride", c_int64),
-        ("scale", c_double),
+        ("result", Operand),
+        ("operands", Operand * MOST_OPERANDS),
+        ("constants", c_double * MOST_OPERANDS),
+        ("sizes", c_int64 * (MOST_AXES + 1)),
+        ("count", c_int64),
+        ("lanes", c_int64),
     )

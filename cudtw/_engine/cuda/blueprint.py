@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from .arguments import SweepArguments
+from .launches import Recording
+
 
 class Workspace(NamedTuple):
     """Bytes for each of the kernels' arguments of these names."""
@@ -13,6 +16,11 @@ class Workspace(NamedTuple):
     checkpoints: int = 0
     stored_costs: int = 0
     slopes: int = 0
+
+    def provide(self, arguments: SweepArguments, recording: Recording) -> None:
+        for name, size in zip(self._fields, self, strict=True):
+            if size > 0:
+                setattr(arguments, name, recording.scratch(size))
 
 
 class Store(NamedTuple):

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..._core.rule import flag_name
 from .arguments import SweepArguments
 from .blueprint import Plan, Workspace
-from .costs import flag_name
-from .memory import Memory
+from .launches import Recording
 from .outline import SCHEDULERS, TICKET_BYTES, Outline, together
-from .runtime import WARP, Launcher
+from .runtime import WARP
 
 _MOST_BLOCKS = 2**31 - 1
 _LIGHT_REGISTERS = 84  # up to here, the inner loop still fits when a fourth warp for each scheduler is demanded
@@ -98,12 +98,12 @@ def _kernel(job: Outline, lanes: int, columns: int, strips: int) -> str:
     return f"values_in_turn<{types}, {flag_name(strips > 1)}, {job.keeping}, {warps}, {flag_name(is_alone)}>"
 
 
-def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
+def launch(recording: Recording, plan: Plan, arguments: SweepArguments) -> None:
     (kernel,), warps = plan.kernels, plan.warps
     if sum(plan.per_warp) > 0:
-        warps = min(warps, device.resident_warps(kernel))
-        memory.provide(arguments, Workspace(*(warps * size for size in plan.per_warp)))
+        warps = min(warps, recording.gpu.resident_warps(kernel))
+        Workspace(*(warps * size for size in plan.per_warp)).provide(arguments, recording)
     if warps * WARP < arguments.pair_count * plan.lanes:
-        device.clear(tickets := device.workspace(TICKET_BYTES), TICKET_BYTES)
-        arguments.tickets = memory(tickets)
-    device.launch(kernel, warps, arguments)
+        arguments.tickets = recording.scratch(TICKET_BYTES)
+        recording.clear(arguments.tickets, TICKET_BYTES)
+    recording.launch(kernel, warps, arguments)

@@ -7,10 +7,10 @@ from ..._core.batch import Batch, local_starts
 from ..._core.rungs import LEAST_AIM, SPARE_POINTS, Attempt, Cut, Demand, Standing
 from .arguments import CutArguments, JudgeArguments, JudgedSide
 from .memory import Memory
-from .runtime import WARP, Gpu
+from .runtime import WARP, Device
 
 
-def judge(device: Gpu, demand: Demand, attempt: Attempt, standing: Standing) -> None:
+def judge(device: Device, demand: Demand, attempt: Attempt, standing: Standing) -> None:
     memory, pairs, scale = Memory(device), standing.errors.size, attempt.cost_scale
     if isinstance(scale, float):
         scale = device.xp.full(1, scale)
@@ -24,7 +24,7 @@ def judge(device: Gpu, demand: Demand, attempt: Attempt, standing: Standing) -> 
         device.launch("judge_pairs<signed char>", -(-pairs // WARP), arguments)
 
 
-def cut_steps(device: Gpu, batch: Batch, path_lengths: Array) -> Cut:
+def cut_steps(device: Device, batch: Batch, path_lengths: Array) -> Cut:
     xp, memory, bounds = device.xp, Memory(device), batch.bounds + SPARE_POINTS + batch.bounds // 2
     points, starts = xp.empty((int(bounds.sum()), batch.channels)), local_starts(batch.points, bounds)
     lengths, (firsts, pieces) = xp.empty(batch.size, np.int64), xp.zeros((2, len(batch.points)), np.int64)

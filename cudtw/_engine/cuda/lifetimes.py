@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,16 +42,16 @@ class Loan:
         pass
 
     def __exit__(self, error: object, *_: object) -> None:
-        cuda = sys.modules["cupy"].cuda
         if self._may_wait and error is None:  # the checks have waited for nearly all of it
-            cuda.get_current_stream().synchronize()
+            sys.modules["cupy"].cuda.get_current_stream().synchronize()
         else:
-            _keep(self._inputs, cuda, cuda.get_current_stream())
+            keep_until_read(self._inputs)
 
 
-def _keep(inputs: object, cuda: Any, stream: Any) -> None:
+def keep_until_read(inputs: object) -> None:
     global _is_watched
-    if stream.is_capturing():  # whoever replays a graph owns its inputs
+    cuda = sys.modules["cupy"].cuda
+    if (stream := cuda.get_current_stream()).is_capturing():  # whoever replays a graph owns its inputs
         return
     with _lock:
         _release(2)  # so that a loop of calls holds no more than it must

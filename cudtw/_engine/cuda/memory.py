@@ -2,15 +2,14 @@
 
 from ..._core.arrays import Array
 from ..._core.batch import Batch
-from .arguments import BatchArguments, SweepArguments
-from .blueprint import Workspace
-from .runtime import Launcher
+from .arguments import BatchArguments
+from .runtime import Device
 
 
 class Memory:
     """Gives the addresses of contiguous arrays, and keeps them alive until the launch is in the stream."""
 
-    def __init__(self, device: Launcher) -> None:
+    def __init__(self, device: Device) -> None:
         self._device = device
         self._arrays: list[Array] = []
 
@@ -21,9 +20,5 @@ class Memory:
         return self._device.address(array)
 
     def series(self, batch: Batch) -> BatchArguments:
-        return BatchArguments(self(batch.points), None, self(batch.starts), self(batch.lengths), 0, None, batch.size)
-
-    def provide(self, arguments: SweepArguments, sizes: Workspace) -> None:
-        for name, size in zip(sizes._fields, sizes, strict=True):
-            if size > 0:
-                setattr(arguments, name, self(self._device.workspace(size)))
+        starts, lengths = self(batch.listed_starts), self(batch.listed_lengths)
+        return BatchArguments(self(batch.points), None, starts, lengths, batch.room, None, batch.size)

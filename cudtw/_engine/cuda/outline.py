@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..._core.job import Increments, Job, Output, extent, takes_double_costs
-from .costs import CudaCost, CudaRule, cuda_rule
+from ..._core.job import Job
+from ..._core.rule import CudaRule, Output, Usage
+from .costs import CudaCost
 from .runtime import WARP, Properties
 
 SCHEDULERS = 4  # of a multiprocessor
@@ -44,18 +45,20 @@ class Outline(NamedTuple):
     def of(
         cls, job: Job, gpu: Properties, widths: Iterable[int], gradients: bool, exact: bool, extras: bool
     ) -> "Outline":
-        cost, dtype, is_double = job.measure.cost, job.x.dtype, takes_double_costs(job.measure.rule, exact)
-        orders, band = (cost.row_order, cost.column_order), job.measure.band
-        source = CudaCost(type(cost), dtype, job.cell_channels, *orders, cost.free_tail, gradients, is_double)
+        cost, dtype, is_double = job.sweep.cost, job.x.dtype, job.sweep.rule.takes_double_costs(exact)
+        orders, band = (cost.row_order, cost.column_order), job.sweep.band
+        source = CudaCost(cost.kind, dtype, job.cell_channels, *orders, cost.free_tail, gradients, is_double)
+        extents = job.most_rows + job.most_columns, job.most_rows
+        usage = Usage(dtype, exact, *extents, job.sweep.output, any(job.sweep.slack), cost.kind.is_signed)
         return cls(
-            cuda_rule(job.measure, dtype, exact, job.most_rows, job.most_columns),
+            job.sweep.rule.on_cuda(usage),
             source,
-            extras and not isinstance(cost, Increments),
-            _KEEPING.get(job.measure.output, "NOTHING"),
+            extras and not cost.kind.on_segments,
+            _KEEPING.get(job.sweep.output, "NOTHING"),
             job.pair_count,
-            extent(cost, job.x.longest + source.lead, cost.row_order),
-            extent(cost, job.x.summary.total // max(job.x.size, 1) + source.lead, cost.row_order),
-            tuple(extent(cost, length + source.lead, cost.column_order) for length in job.y.summary.typical),
+            cost.extent(job.x.longest + source.lead, cost.row_order),
+            cost.extent(job.x.summary.total // max(job.x.size, 1) + source.lead, cost.row_order),
+            tuple(cost.extent(length + source.lead, cost.column_order) for length in job.y.summary.typical),
             "SAKOE_CHIBA" if band.radius >= 0 else "ITAKURA" if band.slope > 0 else "NO_BAND",
             tuple((width, job.strip_height(width)) for width in widths) if band.limits_cells else (),
             gpu,

@@ -7,12 +7,12 @@ the costs of wide series for one panel of strips at a time.
 import math
 from collections.abc import Iterator
 
+from ..._core.rule import flag_name, real_name
 from .arguments import ClearArguments, StoreArguments, SweepArguments
 from .blueprint import Plan, Store, Workspace
-from .costs import flag_name, real_name
-from .memory import Memory
+from .launches import Recording
 from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, together
-from .runtime import WARP, Launcher
+from .runtime import WARP
 
 _TILE = 32
 _SECTOR_BYTES = 32  # as in kernels/arithmetic.cuh
@@ -132,18 +132,19 @@ def _kernels(job: Outline, columns: int, keeping: str) -> tuple[str, ...]:
 
 
 def _tiled_kernels(job: Outline) -> tuple[str | None, tuple[str, ...]]:
-    types = f"{job.cost.term}, {real_name(job.cost.dtype)}, {job.banding}"
+    types = f"{job.cost.kind.term}, {real_name(job.cost.dtype)}, {job.banding}"
     gradients = (f"tiled_gradient<{types}, true>", f"tiled_gradient<{types}, false>") if job.gradients else ()
     return f"tiled_costs<{types}>" if job.cost.is_stored else None, gradients
 
 
-def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memory) -> None:
-    warps = [min(plan.warps, device.resident_warps(kernel)) for kernel in plan.kernels]
+def launch(recording: Recording, plan: Plan, arguments: SweepArguments) -> None:
+    warps = [min(plan.warps, recording.gpu.resident_warps(kernel)) for kernel in plan.kernels]
     sizes = Workspace(*(plan.launch_pairs * size for size in plan.per_pair))
-    memory.provide(arguments, sizes._replace(seams=0, back_seams=0, tape=sizes.tape + warps[-1] * plan.per_warp.tape))
+    sizes._replace(seams=0, back_seams=0, tape=sizes.tape + warps[-1] * plan.per_warp.tape).provide(
+        arguments, recording
+    )
     # All that must start at zero is one array, so that one operation clears it.
-    zeroed = device.workspace(zeroed_bytes := 2 * TICKET_BYTES + sizes.seams + sizes.back_seams)
-    tickets = device.address(zeroed)
+    tickets = recording.scratch(zeroed_bytes := 2 * TICKET_BYTES + sizes.seams + sizes.back_seams)
     arguments.seams = tickets + 2 * TICKET_BYTES
     arguments.back_seams = arguments.seams + sizes.seams
     arguments.strip_checkpoints, arguments.panel_strips = plan.strip_checkpoints, plan.panel_strips
@@ -154,34 +155,34 @@ def launch(device: Launcher, plan: Plan, arguments: SweepArguments, memory: Memo
         arguments.first_pair, arguments.pair_count = first_pair, min(first_pair + plan.launch_pairs, pair_count)
         if arguments.listed:
             clearing = ClearArguments(arguments.listed, first_pair, tickets, zeroed_bytes // 8)
-            device.launch("clear_if_listed<Index>", min(-(-zeroed_bytes // (8 * WARP)), _CLEARING_WARPS), clearing)
+            recording.launch("clear_if_listed<Index>", min(-(-zeroed_bytes // (8 * WARP)), _CLEARING_WARPS), clearing)
         else:
-            device.clear(zeroed, zeroed_bytes)
+            recording.clear(tickets, zeroed_bytes)
         for way, kernel in enumerate(plan.kernels):
             arguments.tickets = tickets + way * TICKET_BYTES
             for turn, first_strip in enumerate(reversed(panels) if way else panels):
                 arguments.first_strip, arguments.store.first_strip = first_strip, first_strip // plan.store.span
                 if turn > 0:
-                    device.clear(zeroed, 2 * TICKET_BYTES)
+                    recording.clear(tickets, 2 * TICKET_BYTES)
                 if plan.cost_kernel and (way == 0 or turn > 0):
-                    _launch_costs(device, plan.cost_kernel, arguments)
-                device.launch(kernel, warps[way], arguments)
+                    _launch_costs(recording, plan.cost_kernel, arguments)
+                recording.launch(kernel, warps[way], arguments)
                 if plan.gradient_kernels and way == 1:
-                    _launch_gradients(device, plan, arguments)
+                    _launch_gradients(recording, plan, arguments)
 
 
 def _tiles(extent: int) -> int:
     return -(-extent // _TILE)
 
 
-def _launch_costs(device: Launcher, kernel: str, arguments: SweepArguments) -> None:
+def _launch_costs(recording: Recording, kernel: str, arguments: SweepArguments) -> None:
     store, pairs = arguments.store, arguments.pair_count - arguments.first_pair
-    device.launch(kernel, pairs * store.panel_strips * _tiles(store.height) * _tiles(store.width), arguments)
+    recording.launch(kernel, pairs * store.panel_strips * _tiles(store.height) * _tiles(store.width), arguments)
 
 
-def _launch_gradients(device: Launcher, plan: Plan, arguments: SweepArguments) -> None:
+def _launch_gradients(recording: Recording, plan: Plan, arguments: SweepArguments) -> None:
     store, per_point_tile = arguments.store, (arguments.pair_count - arguments.first_pair) * _tiles(arguments.channels)
     if arguments.x.gradient:
-        device.launch(plan.gradient_kernels[0], per_point_tile * _tiles(store.most_rows), arguments)
+        recording.launch(plan.gradient_kernels[0], per_point_tile * _tiles(store.most_rows), arguments)
     if arguments.y.gradient:
-        device.launch(plan.gradient_kernels[1], per_point_tile * _tiles(store.panel_strips * store.width), arguments)
+        recording.launch(plan.gradient_kernels[1], per_point_tile * _tiles(store.panel_strips * store.width), arguments)

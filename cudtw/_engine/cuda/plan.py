@@ -7,7 +7,8 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from ..._core.job import DEFAULT_MEMORY_BUDGET, Job, Output
+from ..._core.job import DEFAULT_MEMORY_BUDGET, Job
+from ..._core.rule import Output
 from . import in_turn, pipeline
 from .blueprint import Plan
 from .outline import Outline
@@ -40,8 +41,9 @@ def plan_gradients(job: Job, gpu: Properties, budget: int, extras: bool = False)
     return _fastest(Outline.of(job, gpu, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, extras), budget)
 
 
+@functools.lru_cache(maxsize=256)
 def least_workspace(job: Job, gpu: Properties) -> int:
-    if job.measure.output is Output.PATH:
+    if job.sweep.output is Output.PATH:
         return _least_bytes(_without_gradients(job, gpu, False))
     return _least_bytes(Outline.of(job, gpu, _widths(GRADIENT_COLUMNS + HEAVY_COLUMNS), True, True, False))
 

@@ -2,17 +2,22 @@
 
 import ctypes
 import functools
+import math
 import os
 import time
+import types
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Array
+from .arguments import Fill
+from .costs import PIECE_BYTES
 from .finding import NoGpuError, import_cupy, require_compiler, usable_index
 from .source import joined_source
 
@@ -21,6 +26,7 @@ _USUAL_MEMORY_BYTES = 4  # for each multiprocessor, in a cycle
 _POLLING_SECONDS = 1e-4
 
 
+recording: ContextVar[Any] = ContextVar("recording", default=None)  # that stands in for a GPU, in a whole call
 _opened: dict[int, "Gpu"] = {}
 _inherited: list["Gpu"] = []  # kept, since freeing their streams and kernels would call CUDA
 
@@ -44,6 +50,12 @@ def has_gpu() -> bool:
 def open_gpu(index: int | None, reason: str) -> "Gpu":
     """The GPU of this number, or CuPy's current one. `reason` goes into the error if there is none."""
     return _opened[index] if index in _opened else _open(index, reason)
+
+
+def device_for(gpu: "Gpu") -> "Device":
+    """Where that GPU's work goes for now."""
+    device = recording.get()
+    return gpu if device is None else device.standing_in_for(gpu)
 
 
 def _open(index: int | None, reason: str) -> "Gpu":
@@ -90,27 +102,68 @@ class Properties(NamedTuple):
         )
 
 
-class Launcher(Protocol):
-    """What a schedule needs: a stream of work, and memory that is safe to use in it."""
-
-    def workspace(self, size: int) -> Any: ...
-
-    def address(self, array: Any) -> int: ...
-
-    def clear(self, array: Any, size: int) -> None:
-        """Zero its first bytes."""
-
-    def resident_warps(self, name: str) -> int:
-        """How many one-warp blocks of this kernel run at once."""
-
-    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None: ...
+Allocate = Callable[[int], tuple[int, object]]  # from a size, to an address and what keeps it alive
 
 
-class Gpu:
+class Step(NamedTuple):
+    kernel: str | None  # None for a `Fill`
+    size: int  # in warps, or of a fill in bytes
+    kind: Any  # the struct of its arguments
+    offset: int = 0  # of those, in bytes
+
+
+class Strided(NamedTuple):
+    """An array of any library, but for where it lies."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in elements
+    dtype: np.dtype
+    misalignment: int = 0  # its address, modulo 16
+
+    @classmethod
+    def dense(cls, shape: Sequence[int], dtype: np.dtype) -> "Strided":
+        return cls(tuple(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))), np.dtype(dtype))
+
+
+class Device:
+    """Where an engine's work goes: a GPU, or a recording for one."""
+
+    xp: Any
+    gpu: "Gpu"
+
+    def address(self, array: Array) -> int:
+        raise NotImplementedError
+
+    def misalignment(self, array: Array) -> int:
+        return self.address(array) % PIECE_BYTES
+
+    def allocate(self, size: int) -> tuple[int, object]:
+        return self.address(array := self.xp.empty(size, np.uint8)), array
+
+    def current_stream(self) -> int:
+        return 0
+
+    def count(self, cycles: float) -> None:
+        """Hears of each sweep's length."""
+
+    def submit(self, stream: int, steps: Sequence[Step], arguments: Any) -> None:
+        """`arguments` is one ctypes object that holds those of all the steps."""
+        raise NotImplementedError
+
+    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
+        if warps > 0:
+            self.submit(self.current_stream(), [Step(name, warps, type(arguments))], arguments)
+
+    def clear(self, address: int, size: int) -> None:
+        if size > 0:
+            self.submit(self.current_stream(), [Step(None, size, Fill)], Fill(address))
+
+
+class Gpu(Device):
     """One device. Work goes to CuPy's current stream on it."""
 
     def __init__(self, cupy: ModuleType, index: int) -> None:
-        self.xp, self.index = cupy, index
+        self.xp, self.index, self.gpu = cupy, index, self
         device = cupy.cuda.Device(index)
         self.properties = Properties.of(device.attributes, device.compute_capability)
         self._kernels: dict[str, Any] = {}
@@ -160,36 +213,59 @@ class Gpu:
     def address(self, array: Array) -> int:
         return array.data.ptr
 
-    def workspace(self, size: int) -> Array:
-        return self.xp.empty(size, np.uint8)
+    def strided(self, array: Array) -> Strided | None:
+        """Of an array of floats on this GPU that is aligned to its elements. For any other, None."""
+        size, address, dtype = array.itemsize, array.data.ptr, array.dtype
+        if dtype.char not in "fd" or array.device.id != self.index or math.gcd(size, address, *array.strides) < size:
+            return None
+        strides = tuple([stride // size for stride in array.strides])
+        return Strided(array.shape, strides, dtype, address % PIECE_BYTES) if min(strides, default=-1) >= 0 else None
 
-    def clear(self, array: Array, size: int) -> None:
-        array.data.memset_async(0, size)
+    def array_at(self, address: int, strided: Strided, owner: object = None) -> Array:
+        shape, strides, dtype, _ = strided
+        count = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0
+        memory = self.xp.cuda.UnownedMemory(address, count * dtype.itemsize, owner, self.index)
+        in_bytes = tuple(stride * dtype.itemsize for stride in strides)
+        return self.xp.ndarray(shape, dtype, self.xp.cuda.MemoryPointer(memory, 0), in_bytes)
+
+    @contextmanager
+    def borrowing(self, stream: int, allocate: Allocate) -> Iterator[None]:
+        """Has CuPy work in another library's stream and memory, in this thread."""
+
+        def pointer(size: int) -> Any:
+            address, owner = allocate(size)
+            return cuda.MemoryPointer(cuda.UnownedMemory(address, size, owner, self.index), 0)
+
+        cuda = self.xp.cuda
+        with self.activated(), cuda.using_allocator(pointer):
+            # A `with` would not come back to a stream that the user has chosen by `use`.
+            own = cuda.get_current_stream()
+            cuda.Stream.from_external(types.SimpleNamespace(__cuda_stream__=lambda: (0, stream))).use()
+            try:
+                yield
+            finally:
+                own.use()
 
     def resident_warps(self, name: str) -> int:
+        """How many one-warp blocks of this kernel run at once."""
         if name not in self._occupancy:
             function = self._kernel(name).ptr
             self._occupancy[name] = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function, WARP, 0)
         return self._occupancy[name] * self.properties.multiprocessors
 
-    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
-        # CuPy passes a NumPy array of one element by value.
-        self._kernel(name)((warps,), (WARP,), (np.array(bytes(arguments)),))
-
-    def submit(self, stream: int, steps: list[tuple[str | None, int, Any]]) -> None:
-        """From any thread, to the driver: (kernel, warps, arguments), or to fill, (None, size, (address, byte))."""
-        runtime, previous = self.xp.cuda.runtime, self.xp.cuda.runtime.getDevice()
+    def submit(self, stream: int, steps: Sequence[Step], arguments: Any) -> None:
+        """From any thread, straight to the driver."""
+        runtime, launch, pointer = self.xp.cuda.runtime, self.xp.cuda.driver.launchKernel, ctypes.c_void_p()
+        first, pointers = ctypes.addressof(arguments), ctypes.addressof(pointer)
+        previous = runtime.getDevice()
         runtime.setDevice(self.index)  # even if it is the current one, a new thread has no context until then
         try:
-            for name, size, operand in steps:
+            for name, size, _, offset in steps:
                 if name is None:
-                    runtime.memsetAsync(operand[0], operand[1], size, stream)
+                    runtime.memsetAsync(Fill.from_address(first + offset).address, 0, size, stream)
                 else:
-                    pointer = ctypes.c_void_p(ctypes.addressof(operand))
-                    shape = size, 1, 1, WARP, 1, 1
-                    self.xp.cuda.driver.launchKernel(
-                        self._kernel(name).ptr, *shape, 0, stream, ctypes.addressof(pointer), 0
-                    )
+                    pointer.value = first + offset
+                    launch(self._kernel(name).ptr, size, 1, 1, WARP, 1, 1, 0, stream, pointers, 0)
         finally:
             if previous != self.index:
                 runtime.setDevice(previous)

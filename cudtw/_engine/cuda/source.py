@@ -21,4 +21,4 @@ def joined_source() -> str:
         text = path.read_text(encoding="utf-8").replace("#pragma once\n", "")
         return re.sub(r'^#include "(.+)"$', lambda found: expand((path.parent / found[1]).resolve()), text, flags=re.M)
 
-    return "".join(expand(path) for path in sorted(KERNELS.glob("*.cu")))
+    return "".join(expand(path) for path in [*sorted(KERNELS.glob("*.cu")), *sorted(KERNELS.glob("rules/*.cuh"))])

@@ -1,68 +1,132 @@
-"""A planned job, which needs only the addresses of its arrays."""
+"""Records the launches of one job. Their arguments have names here, such as "x.points", and addresses only later."""
 
+import enum
+import functools
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
-from ..._core.job import Job, Network, Output, estimates, parameter_count
+import numpy as np
+
+from ..._core.arrays import FLOAT64
+from ..._core.graph import Tables
+from ..._core.job import Job, Sweep
+from ..._core.rule import NO_TABLES, Output, real_name
 from . import in_turn, pipeline
-from .arguments import ListArguments, SweepArguments
-from .blueprint import Plan
-from .memory import Memory
+from .arguments import BlankArguments, ListArguments, OverflowArguments, SweepArguments
+from .launches import Recording, placeholder
 from .packing import pack
-from .runtime import WARP, Launcher
+from .plan import plan_gradients, plan_values
+from .runtime import WARP, Gpu, Strided
+from .tracing import Tracing
 
 _INDEX_BYTES = 8
+_OF_A_SIDE = "points", "starts", "lengths", "room", "order", "gradient", "gradient_starts"
+_USUAL_ARGUMENTS = "values", "values_are_double", "mask", *(f"{side}.{name}" for side in "xy" for name in _OF_A_SIDE)
+_PARAMETERS = ("gamma", 1.0, "gamma"), ("penalty", 1.0, "penalty"), ("parameters", (), "network.parameters")
+_TABLE_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
 
 
-class Sweep(NamedTuple):
-    job: Job
-    plan: Plan
-    arguments: SweepArguments  # a launch uses them up
+class Task(enum.IntEnum):
+    VALUES = enum.auto()  # and paths
+    EXACT_VALUES = enum.auto()
+    GRADIENTS = enum.auto()
+    OVERFLOWS = enum.auto()  # of values that a sweep has left
 
-    @classmethod
-    def of(cls, job: Job, plan: Plan) -> "Sweep":
-        rule, cost, band, _, output, slack = job.measure
-        gamma, penalty = getattr(rule, "gamma", 0.0), getattr(rule, "penalty", 0.0)
-        arguments = SweepArguments(
-            channels=job.x.channels,
-            layout=job.layout,
-            pair_count=job.pair_count,
-            given_gamma=gamma if isinstance(gamma, float) else 0,
-            given_penalty=penalty if isinstance(penalty, float) else 0,
-            x_slack=slack.x_start,
-            y_slack=slack.y_start,
-            x_reach=job.reach[0],
-            y_reach=job.reach[1],
-            given_cost_scale=cost.scale if isinstance(cost.scale, float) else 0,
-            cost_gain=cost.gain,
-            row_order=cost.row_order,
-            column_order=cost.column_order,
-            free_tail=cost.free_tail,
-            radius=band.radius,
-            slope=band.slope,
-            margin=band.margin,
-            lanes=plan.lanes,
-            width=plan.width,
-            most_rows=plan.most_rows,
-            height=plan.height,
-            strips=plan.strips,
-            tape_steps=plan.tape_steps,
-            value_count=math.prod(job.parts),
-            reports_levels=output is Output.LEVELS or estimates(rule),
-            parameter_count=parameter_count(rule),
-        )
-        if isinstance(rule, Network) and isinstance(rule.parameters, tuple):
-            arguments.network.given[: len(rule.parameters)] = rule.parameters
-        return cls(job, plan, arguments)
 
-    def launch(self, device: Launcher, memory: Memory, allocate: Callable[[int], Any]) -> None:
-        """`allocate` gives bytes for copies of the points and a list of pairs, which are not part of the workspace."""
-        if self.plan.packing:
-            pack(device, self.job, self.plan.packing, self.arguments, lambda size: memory(allocate(size)))
-        if (selection := self.job.selection) is not None:
-            device.clear(listed := allocate(_INDEX_BYTES * (1 + self.job.pair_count)), _INDEX_BYTES)
-            listing = ListArguments(self.arguments, memory(selection.mask), memory(listed))
-            listing.job.pair_count, self.arguments.listed = self.job.layout_pairs, listing.listed
-            device.launch("list_pairs<unsigned long long>", -(-self.job.layout_pairs // WARP), listing)
-        (pipeline if self.plan.launch_pairs > 0 else in_turn).launch(device, self.plan, self.arguments, memory)
+def without_parameter_arrays(sweep: Sweep) -> tuple[Sweep, dict[str, Any]]:
+    """A hashable sweep that takes the same kernels, and the arguments that stand in for its numbers."""
+    rule: Any = sweep.rule
+    named: dict[str, Any] = {}
+    for name, stand_in, argument in _PARAMETERS:
+        if not isinstance(value := getattr(rule, name), (float, tuple)):
+            named[argument], rule = value, replace(rule, **{name: stand_in})
+    if (tables := rule.tables) is not NO_TABLES:
+        rule = replace(rule, tables=NO_TABLES)
+        named |= zip(("network.rows", "network.columns", "network.slots"), tables.shape, strict=True)
+        named |= {f"network.{name}": getattr(tables, name) for name in _TABLE_ARRAYS}
+        for name, cells in (("starts", tables.starts), ("ends", tables.ends)):
+            if cells is not None:
+                listed = cells._asdict() | {"rows": len(cells.row_starts) // 2, "count": len(cells.columns)}
+                named |= {f"network.{name}.{part}": value for part, value in listed.items()}
+    if not isinstance(sweep.cost.scale, float):
+        named["cost_scale"], sweep = sweep.cost.scale, sweep._replace(cost=sweep.cost._replace(scale=1.0))
+    return sweep if rule is sweep.rule else sweep._replace(rule=rule), named
+
+
+def record_sweep(
+    gpu: Gpu, job: Job, task: Task, budget: int, others: tuple[str, ...], kinds: tuple[Any, ...]
+) -> Recording:
+    """For a job without arrays. Each of the usual arguments, and then of these others, is None, a number or an
+    Ellipsis, which stands for an array. The launch takes the addresses of those.
+    """
+    given = {name: kind for name, kind in zip((*_USUAL_ARGUMENTS, *others), kinds, strict=True) if kind is not None}
+    arrays = [name for name, kind in given.items() if kind is ...]
+    recording, arguments = Tracing(gpu, len(arrays)), _arguments(job)
+    named = given | {name: placeholder(buffer) for buffer, name in enumerate(arrays)}
+    mask, is_covered = named.pop("mask", None), named.pop("covers_alignment", False)
+    for path, value in named.items():
+        *owners, name = path.split(".")
+        setattr(functools.reduce(getattr, owners, arguments), name, value)
+    real = real_name(job.x.dtype)
+    if task is Task.OVERFLOWS:
+        overflows = OverflowArguments(arguments, job.sweep.cost.kind.is_matrix)
+        recording.launch(f"mark_overflows<{real}>", job.pair_count, overflows)
+        return recording
+
+    if task is Task.GRADIENTS:
+        plan = plan_gradients(job, gpu.properties, budget, extras="alignment" in named or "parameter_sums" in named)
+    else:
+        plan = plan_values(job, gpu.properties, task is Task.EXACT_VALUES, budget)
+    for name in ("lanes", "width", "most_rows", "height", "strips", "tape_steps"):
+        setattr(arguments, name, getattr(plan, name))
+    recording.cycles = plan.time
+    if "parameter_sums" in named:
+        by_strip = recording.zeros((*job.shape, plan.strips, arguments.parameter_count))
+        arguments.parameter_sums = recording.address(by_strip)
+    if plan.packing:
+        pack(recording, job, plan.packing, arguments)
+    if mask is not None:
+        recording.clear(listed := recording.scratch(_INDEX_BYTES * (1 + job.pair_count)), _INDEX_BYTES)
+        listing = ListArguments(arguments, mask, listed)
+        listing.job.pair_count, arguments.listed = job.layout_pairs, listed
+        recording.launch("list_pairs<unsigned long long>", -(-job.layout_pairs // WARP), listing)
+    (pipeline if plan.launch_pairs > 0 else in_turn).launch(recording, plan, arguments)
+    if "parameter_sums" in named:
+        sums = Strided.dense((*job.shape, arguments.parameter_count), FLOAT64)
+        recording.deliver(by_strip.sum(axis=-2), arrays.index("parameter_sums"), sums)
+    if is_covered:  # but for the pairs that had no backward pass
+        size = arguments.alignment_rows * arguments.alignment_columns
+        values = recording.given_array(arrays.index("values"), Strided.dense(job.shape, FLOAT64))
+        blank = BlankArguments(recording.address(~np.isfinite(values)), job.pair_count, size, arguments.alignment)
+        recording.launch(f"clear_selected<{real}>", job.pair_count, blank)
+    return recording
+
+
+def _arguments(job: Job) -> SweepArguments:
+    rule, cost, band, _, output, slack = job.sweep
+    arguments = SweepArguments(
+        channels=job.x.channels,
+        layout=job.layout,
+        pair_count=job.pair_count,
+        given_gamma=rule.gamma,
+        given_penalty=rule.penalty,
+        x_slack=slack.x_start,
+        y_slack=slack.y_start,
+        x_reach=job.reach[0],
+        y_reach=job.reach[1],
+        given_cost_scale=cost.scale,
+        cost_gain=cost.gain,
+        row_order=cost.row_order,
+        column_order=cost.column_order,
+        free_tail=cost.free_tail,
+        radius=band.radius,
+        slope=band.slope,
+        margin=band.margin,
+        value_count=math.prod(job.parts),
+        reports_levels=output is Output.LEVELS or rule.estimates,
+        parameter_count=rule.parameter_count,
+    )
+    arguments.x.series_count, arguments.y.series_count = job.x.size, job.y.size
+    arguments.network.given[: len(rule.parameters)] = rule.parameters
+    return arguments

@@ -4,16 +4,16 @@ import numpy as np
 
 from ..._core.arrays import Array
 from ..._core.batch import Batch, local_starts
+from ..._core.rule import real_name
 from ..protocol import Transform
 from .arguments import TransformArguments
-from .costs import real_name
 from .memory import Memory
-from .runtime import Gpu
+from .runtime import Device
 
 _VALUES_OF_A_WARP = 2**9  # in a series of the mean length
 
 
-def transformed(device: Gpu, batch: Batch, transform: Transform) -> Batch:
+def transformed(device: Device, batch: Batch, transform: Transform) -> Batch:
     xp, bounds = device.xp, transform.lengths(batch.bounds)
     points = xp.empty((int(bounds.sum()), transform.channels(batch.channels)), batch.dtype)
     paths = Batch.of(points, local_starts(points, bounds), xp.empty(batch.size, np.int64), bounds, batch.exact)
@@ -21,14 +21,14 @@ def transformed(device: Gpu, batch: Batch, transform: Transform) -> Batch:
     return paths
 
 
-def pull_back(device: Gpu, batch: Batch, transform: Transform, paths: Batch, gradient: Array) -> Array:
+def pull_back(device: Device, batch: Batch, transform: Transform, paths: Batch, gradient: Array) -> Array:
     result = device.xp.zeros(batch.points.shape, gradient.dtype)
     _launch(device, "pull_back_paths", batch, transform, paths, gradient, result)
     return result
 
 
 def _launch(
-    device: Gpu, kernel: str, batch: Batch, transform: Transform, paths: Batch, source: Array, target: Array
+    device: Device, kernel: str, batch: Batch, transform: Transform, paths: Batch, source: Array, target: Array
 ) -> None:
     if batch.size == 0:
         return

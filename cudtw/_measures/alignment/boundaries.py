@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.checks import real_number, whole_number
+from ..._core.checks import SLICE, real_number, whole_number
 from ..._core.graph import CellList
 from ..._core.limits import MAX_LENGTH
 from ..._engine.call import Call, require_memory
@@ -87,28 +87,26 @@ class Boundary(NamedTuple):
 
 
 def read_cells(cells: Any, name: str, corner: int, weight: float) -> tuple[float, ...]:
-    """The numbers of a `Boundary`. `corner` and `weight` are the defaults."""
-    cells = [(corner, corner)] if cells is None else as_list(cells)
+    """The numbers of a `Boundary`, from `plain` cells. `corner` and `weight` are the defaults."""
+    cells = [(corner, corner)] if cells is None else cells
     if not isinstance(cells, list | tuple) or len(cells) == 0:
         raise ValueError(f"{name} must be a list of at least one (row, column, weight), not {cells!r}.")
     numbers: list[float] = []
-    for cell in map(as_list, cells):
+    for cell in cells:
         if not isinstance(cell, list | tuple) or len(cell) not in (2, 3):
             raise ValueError(f"Each of {name} must be (row, column) or (row, column, weight), not {cell!r}.")
-        numbers += [*_limits(cell[0], f"A row of {name}"), *_limits(cell[1], f"A column of {name}")]
+        row, column = (
+            slice(*each[1:]) if isinstance(each, tuple) and each[:1] == (SLICE,) else each for each in cell[:2]
+        )
+        numbers += [*_limits(row, f"A row of {name}"), *_limits(column, f"A column of {name}")]
         numbers.append(real_number(cell[2], f"A weight of {name}") if len(cell) == 3 else weight)
-        numbers += [0.0 if isinstance(index, slice) else 1.0 for index in cell[:2]]
+        numbers += [0.0 if isinstance(index, slice) else 1.0 for index in (row, column)]
     return tuple(numbers)
-
-
-def as_list(value: Any) -> Any:
-    """Plain numbers go first: torch.compile cannot ask a symbolic one for an attribute."""
-    return value if type(value) in (int, float) or not hasattr(value, "tolist") else value.tolist()
 
 
 def _limits(index: Any, name: str) -> tuple[float, float]:
     if not isinstance(index, slice):
-        first = whole_number(as_list(index), name, least=-MAX_LENGTH, most=MAX_LENGTH)
+        first = whole_number(index, name, least=-MAX_LENGTH, most=MAX_LENGTH)
         return float(first), float(first + 1)
     first = 0 if index.start is None else whole_number(index.start, name)
     stop = (0 if first < 0 else math.inf) if index.stop is None else whole_number(index.stop, name)

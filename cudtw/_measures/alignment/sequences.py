@@ -1,20 +1,23 @@
 """Smith-Waterman, Needleman-Wunsch and affine gaps as graphs, and their tracebacks."""
 
-import functools
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..._core.arrays import Array, namespace, to_host
-from ..._core.band import as_band
-from ..._core.checks import flag, names_in_wrt, one_of, real_number
+from ..._algorithms.measure import option
+from ..._core.arrays import Array, by_pair, namespace, to_host
+from ..._core.checks import choice, flag, names_in_wrt, real_number
+from ..._core.cost import Cost
 from ..._core.graph import Edge, Gate, Graph, Minimum, Node, Source, Weight
-from ..._core.job import GivenMatrix, Measure, Network
+from ..._core.job import Sweep
+from ..._input.batches import SCORES
+from ..costs import GIVEN_MATRIX
+from ..families import non_negative
+from .base import Alignment, smoothed
+from .network import Network
 from .nodes import any_end
-from .solving import Problem, as_problem
-from .steps import smoothing
 
 _MATCH, _ROW_ALONE, _COLUMN_ALONE = 1, 2, 4  # marks
 _GAP, _OPEN, _EXTEND = 1, 1, 2  # parameters
@@ -22,72 +25,113 @@ _FRESH = Edge(Source.ORIGIN, weight=Weight.ONE, mark=_MATCH)
 _CORNER = Edge(Source.ORIGIN, gate=Gate.CORNER)
 
 
-class SequenceOptions(NamedTuple):
-    """In types that a torch operator can take."""
-
-    temperature: float
-    gaps: tuple[float, ...]  # one, or to open and to extend
-    mode: str  # with one gap, "global" or a sink
-    restrict_turns: bool
-    penalize_turns: bool
-    radius: int | None
-    slope: float | None
-    memory_budget: int | None
-
-
-def gap_names(given: Mapping[str, Any]) -> tuple[str, ...]:
-    return ("gap",) if "gap" in given else ("gap_open", "gap_extend")
-
-
-def parameter_places(given: Mapping[str, Any], wrt: Any) -> dict[str, int]:
-    names = ("temperature", *gap_names(given))
-    return {name: names.index(name) for name in names_in_wrt(wrt, *names)}
-
-
-def sequence_options(given: Mapping[str, Any]) -> SequenceOptions:
-    """From a public function's arguments."""
-    if "sink" in given:
-        mode = one_of(given["sink"], "sink", "any", "match")
-    else:
-        mode = one_of(given.get("mode", "global"), "mode", "local", "global", "smurf")
-    return SequenceOptions(
-        given.get("temperature", 0.0),
-        tuple([_read_gap(given[name], name) for name in gap_names(given)]),
-        mode,
-        flag(given.get("restrict_turns", False), "restrict_turns"),
-        flag(given.get("penalize_turns", True), "penalize_turns"),
-        given["sakoe_chiba_radius"],
-        given["itakura_max_slope"],
-        given["memory_budget"],
-    )
-
-
-def _read_gap(gap: Any, name: str) -> float:
+def require_penalty(gap: Any, name: str) -> None:
     """An array may be learnt, and so have either sign."""
     if isinstance(gap, int | float | np.integer | np.floating) and not isinstance(gap, bool) and gap > 0:
         raise ValueError(
             f"{name} is {gap}, but it is added to the score, so a penalty is negative: pass {name}=-{gap}. "
             f"If gaps are to be rewarded, pass it as an array or a tensor: np.array({gap})."
         )
-    return -math.inf if isinstance(gap, float | np.floating) and gap == -math.inf else real_number(gap, name)
 
 
-def sequence_problem(options: SequenceOptions, dtype: np.dtype) -> Problem:
-    """Its parameters are the temperature and the gaps."""
-    temperature, minimum = smoothing(options.temperature, "temperature", Minimum.SOFT, dtype)
-    graph = _graph(len(options.gaps), minimum, options.mode, options.restrict_turns, options.penalize_turns)
-    # A global alignment runs over the corners of the matrix's cells, and scores a match as it leaves one.
-    cost = GivenMatrix(free_tail=options.mode == "global")
-    rule = Network(graph, temperature, tuple(options.gaps))
-    return as_problem(Measure(rule, cost, as_band(options.radius, options.slope)))
+def read_gap(gap: Any, name: str) -> float:
+    return gap if gap == -math.inf else real_number(gap, name)
 
 
-@functools.cache
-def _graph(gaps: int, minimum: Minimum, mode: str, restrict_turns: bool, penalize_turns: bool) -> Graph:
-    nodes, end = _linear(mode) if gaps == 1 else _affine(mode, restrict_turns, penalize_turns)
-    if mode != "global":
-        nodes.append(any_end(len(nodes), end, may_be_empty=minimum is Minimum.HARD))
-    return Graph(tuple(nodes), minimum, 1 + gaps, maximises=True)
+@dataclass(frozen=True)
+class Sequences(Alignment):
+    """Its parameters are the temperature and the gaps, which are its next fields."""
+
+    matrices, no_path = SCORES, -math.inf
+    gap_names: ClassVar[tuple[str, ...]] = ("gap",)
+
+    temperature: float = option(1.0, non_negative)
+
+    @classmethod
+    def of(cls, *options: Any) -> Self:
+        for name, gap in zip(cls.gap_names, options[3:], strict=False):
+            require_penalty(gap, name)
+        return super().of(*options)
+
+    @classmethod
+    def parameter_places(cls, wrt: Any) -> dict[str, int]:
+        names = ("temperature", *cls.gap_names)
+        return {name: names.index(name) for name in names_in_wrt(wrt, *names)}
+
+    @property
+    def is_global(self) -> bool:
+        return False
+
+    def nodes(self) -> tuple[list[Node], int]:
+        """With the one in which an alignment ends."""
+        raise NotImplementedError
+
+    def network(self, dtype: np.dtype) -> Network:
+        (temperature, minimum), (nodes, end) = (
+            smoothed(self.temperature, "temperature", Minimum.SOFT, dtype),
+            self.nodes(),
+        )
+        if not self.is_global:
+            nodes.append(any_end(len(nodes), end, may_be_empty=minimum is Minimum.HARD))
+        gaps = tuple(getattr(self, name) for name in self.gap_names)
+        return Network(Graph(tuple(nodes), minimum, 1 + len(gaps), maximises=True), temperature, gaps)
+
+    def describe(self, dtype: np.dtype) -> Sweep:
+        # A global alignment runs over the corners of the matrix's cells, and scores a match as it leaves one.
+        return super().describe(dtype)._replace(cost=Cost(GIVEN_MATRIX, free_tail=self.is_global))
+
+    @property
+    def sees_every_cell(self) -> bool:
+        return not self.band.limits_cells
+
+
+@dataclass(frozen=True)
+class SmithWaterman(Sequences):
+    name = "smith_waterman"
+
+    gap: float = option(0.0, read_gap)
+    sink: str = option("any", choice("any", "match"))
+
+    def nodes(self) -> tuple[list[Node], int]:
+        return _linear(self.sink)
+
+
+@dataclass(frozen=True)
+class NeedlemanWunsch(Sequences):
+    name = "needleman_wunsch"
+
+    gap: float = option(0.0, read_gap)
+
+    @property
+    def is_global(self) -> bool:
+        return True
+
+    def nodes(self) -> tuple[list[Node], int]:
+        return _linear("global")
+
+
+@dataclass(frozen=True)
+class Affine(Sequences):
+    name, gap_names = "affine_alignment", ("gap_open", "gap_extend")
+
+    gap_open: float = option(0.0, read_gap)
+    gap_extend: float = option(0.0, read_gap)
+    mode: str = option("local", choice("local", "global", "smurf"))
+    restrict_turns: bool = option(False, flag)
+    penalize_turns: bool = option(True, flag)
+
+    @property
+    def is_global(self) -> bool:
+        return self.mode == "global"
+
+    def nodes(self) -> tuple[list[Node], int]:
+        return _affine(self.mode, self.restrict_turns, self.penalize_turns)
+
+
+def floored(xp: Any, temperature: Array, values: Array, *gradients: Array) -> list[Array]:
+    """At temperature 0 a local alignment may be empty. The host does not read a learnt one, so no graph says so."""
+    is_empty = (temperature == 0) & (values < 0)
+    return [each if each is None else xp.where(by_pair(is_empty, each.ndim), 0, each) for each in (values, *gradients)]
 
 
 def _matches(source: Source, *nodes: int) -> tuple[Edge, ...]:

@@ -11,11 +11,12 @@ import numpy as np
 
 from ..._core.arrays import FLOAT64, to_host
 from ..._core.batch import Batch
-from ..._core.job import GivenIncrements, Layout, RbfIncrements, Truncated
+from ..._core.job import Layout
 from ..._engine.call import Call
 from ..._engine.protocol import PathSizes
-from .kernel import SignatureKernel, increments_of
 from .ladder import Ladder
+from .rules import GIVEN_INCREMENTS, RBF_INCREMENTS, Truncated
+from .scheme import Scheme, increments_of
 
 LARGEST_ERROR = 0.1  # relative to max(1, kernel)
 _HARMLESS_SWING = 4  # which magnifies about a hundredfold
@@ -30,6 +31,7 @@ class Pairs(NamedTuple):
     in_x: np.ndarray
     in_y: np.ndarray
     swings: np.ndarray
+    is_pooled: bool = False  # then both count through the paths of x, and then those of y
 
 
 class Errors(NamedTuple):
@@ -40,27 +42,27 @@ class Errors(NamedTuple):
     is_beyond_float64: bool = False
 
 
-def swinging_paths(paths: Call, kernel: SignatureKernel, sizes: PathSizes, any_two: bool) -> Pairs | None:
+def swinging_paths(paths: Call, kernel: Scheme, sizes: PathSizes, any_two: bool) -> Pairs | None:
     # The RBF kernel's feature space has no long chords, but along a path it grows about as these would.
-    unit = 1 / math.sqrt(2 * float(kernel.rbf_scale)) if kernel.cost is RbfIncrements else 1
+    unit = 1 / math.sqrt(2 * float(kernel.rbf_scale)) if kernel.cost is RBF_INCREMENTS else 1
     if not unit * sizes.detour.max(initial=0) > _HARMLESS_SWING:
         return None
     detours, chords = unit * sizes.detour, unit * sizes.chord
     in_x, in_y, first_y = np.arange(paths.x.size), np.arange(paths.y.size), paths.x.size
     if any_two:
-        pooled = paths.x if paths.y is paths.x else paths.x.joined(paths.y)
-        paths, first_y = paths._replace(x=pooled, y=pooled, layout=Layout.ALL_PAIRS), 0
-        in_x = in_y = np.arange(pooled.size)
+        paths, first_y = paths._replace(layout=Layout.ALL_PAIRS), 0
+        in_x = in_y = np.arange(paths.x.size + paths.y.size * (paths.y is not paths.x))
     # A normalised kernel is about as right as those of its paths with themselves.
     if paths.layout is Layout.PAIRED or kernel.normalize:
         in_x, in_y = np.broadcast_arrays(in_x, in_y)
     else:
         sides = (_extremes(detours[own], chords[own]) for own in (in_x, first_y + in_y))
         in_x, in_y = (each.ravel() for each in np.meshgrid(*sides))
-        if paths.x is paths.y:
+        if any_two or paths.x is paths.y:
             in_x, in_y = in_x[in_x <= in_y], in_y[in_x <= in_y]
     of_y = first_y + in_y
-    return Pairs(paths, in_x, in_y, np.sqrt(np.fmax(detours[in_x] * detours[of_y] - chords[in_x] * chords[of_y], 0)))
+    swings = np.sqrt(np.fmax(detours[in_x] * detours[of_y] - chords[in_x] * chords[of_y], 0))
+    return Pairs(paths, in_x, in_y, swings, any_two and paths.y is not paths.x)
 
 
 def swinging_matrices(matrices: Call) -> Pairs:
@@ -75,19 +77,28 @@ def swinging_matrices(matrices: Call) -> Pairs:
     return Pairs(matrices, index, index, np.sqrt(to_host(sums)))
 
 
-def measured_errors(pairs: Pairs | None, kernel: SignatureKernel, increment: float) -> Errors:
-    """Of the most suspect pairs, against the solver "auto". Small errors count as none."""
+def suspects_among(pairs: Pairs | None, kernel: Scheme, increment: float) -> Pairs | None:
+    """Those that swing most, if they may be off. This needs no GPU."""
     if pairs is None:
-        return Errors()
-    count = len(pairs.swings) if pairs.paths.layout is Layout.PAIRED else pairs.paths.x.size * pairs.paths.y.size
+        return None
+    paths, sizes = pairs.paths, (pairs.paths.x.size, pairs.paths.y.size)
+    count = (
+        len(pairs.swings) if paths.layout is Layout.PAIRED else sum(sizes) ** 2 if pairs.is_pooled else math.prod(sizes)
+    )
     count = max(count // _PAIRS_FOR_A_SUSPECT, _FEWEST_SUSPECTS)
     worst = [pair for pair in _largest(pairs.swings)[:count] if _may_be_off(pairs, pair, kernel, increment)]
-    if not worst:
+    return pairs._replace(in_x=pairs.in_x[worst], in_y=pairs.in_y[worst], swings=pairs.swings[worst]) if worst else None
+
+
+def measured_errors(pairs: Pairs | None, kernel: Scheme) -> Errors:
+    """Against the solver "auto". Small errors count as none."""
+    if pairs is None:
         return Errors()
-    x, y = pairs.paths.x.take(pairs.in_x[worst]), pairs.paths.y.take(pairs.in_y[worst])
+    x, y = (pairs.paths.x.joined(pairs.paths.y),) * 2 if pairs.is_pooled else (pairs.paths.x, pairs.paths.y)
+    x, y = x.take(pairs.in_x), y.take(pairs.in_y)
     suspects = pairs.paths._replace(x=x, y=y, layout=Layout.PAIRED, checks=False)
     x = _nudged(x)
-    y = y._replace(points=x.points, starts=x.starts) if kernel.cost is GivenIncrements else _nudged(y)
+    y = y._replace(points=x.points, listed_starts=x.starts) if kernel.cost is GIVEN_INCREMENTS else _nudged(y)
     wide = suspects._replace(x=x, y=y)
 
     given = _logarithms(suspects, kernel)
@@ -120,7 +131,7 @@ def _nudged(batch: Batch) -> Batch:
     return own
 
 
-def _may_be_off(pairs: Pairs, pair: int, kernel: SignatureKernel, increment: float) -> bool:
+def _may_be_off(pairs: Pairs, pair: int, kernel: Scheme, increment: float) -> bool:
     if not pairs.swings[pair] > _HARMLESS_SWING:
         return False
     swing, error = min(pairs.swings[pair], 1e6), float(np.finfo(pairs.paths.dtype).eps)
@@ -133,9 +144,9 @@ def _may_be_off(pairs: Pairs, pair: int, kernel: SignatureKernel, increment: flo
     return math.log(error / LARGEST_ERROR) + 2 * (level * math.log(swing) - math.lgamma(level + 1)) > 0
 
 
-def _logarithms(pairs: Call, kernel: SignatureKernel) -> np.ndarray:
+def _logarithms(pairs: Call, kernel: Scheme) -> np.ndarray:
     """The inverse hyperbolic sine of each raw kernel."""
-    values = to_host(pairs.values(kernel.measure(pairs.dtype, rescaled=kernel.normalize), FLOAT64))
+    values = to_host(pairs.values(kernel.sweep(pairs.dtype, rescaled=kernel.normalize), FLOAT64))
     return values if kernel.normalize and not isinstance(kernel.rule, Truncated) else np.arcsinh(values)
 
 

@@ -3,18 +3,27 @@
 import inspect
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 import numpy as np
 
-from ..._core.arrays import FLOAT64, namespace, to_host
-from ..._core.job import GivenIncrements, Goursat, Layout, PowerSeries, Solver, Truncated
+from ..._core.arrays import FLOAT64, namespace, unless_usual
+from ..._core.job import Layout
 from ..._engine.call import Call
 from ..._engine.protocol import PathSizes
-from .cancellation import LARGEST_ERROR, Errors, measured_errors, swinging_matrices, swinging_paths
-from .kernel import SignatureKernel, increments_of
+from .cancellation import (
+    LARGEST_ERROR,
+    Errors,
+    Pairs,
+    measured_errors,
+    suspects_among,
+    swinging_matrices,
+    swinging_paths,
+)
+from .rules import Goursat, PowerSeries, Solver, Truncated
+from .scheme import Scheme, increments_of
 
 # A grid is too coarse if a cell's increment z can exceed the first, or side * z^1.5 the second, where the grid has
 # side^2 cells: errors add up along it. Up to there, Brownian paths stay within a few percent of the true kernel.
@@ -33,31 +42,37 @@ class CoarseGridWarning(UserWarning):
     """The grid or the type of a signature solver that you named is too coarse: the result may be far from the truth."""
 
 
-def warn_if_coarse(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Orders:
+def warn_if_coarse(paths: Call, kernel: Scheme, any_two: bool = False) -> Orders:
     """Returns the dyadic order to use. With `any_two`, it covers each path with itself too."""
-    return prepared_warning(paths, kernel, any_two)()
-
-
-def prepared_warning(paths: Call, kernel: SignatureKernel, any_two: bool = False) -> Callable[[], Orders]:
-    """`warn_if_coarse` in two parts. The second seldom needs the GPU, so it can run while that sweeps."""
     if kernel.by_level or kernel.is_auto:
-        return lambda: _orders(kernel, 0)
+        return _orders(kernel, 0)
     n, m = (batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y))
     if any_two := any_two or kernel.normalize:
         n = m = max(n, m)
-    sizes = None if kernel.cost is GivenIncrements else PathSizes(*to_host(paths.engine.path_sizes(paths.x, paths.y)))
 
-    def warn() -> Orders:
+    def findings(table: np.ndarray | None) -> tuple[float, Pairs | None]:
+        """A bound on the increments, and the pairs whose error must be measured."""
+        sizes = None if table is None else PathSizes(*table)
         increment = _increment_bound(paths, kernel, sizes, any_two)
-        if more := advise(kernel, increment, n, m):
-            return _orders(kernel, more)
         pairs = swinging_matrices(paths) if sizes is None else swinging_paths(paths, kernel, sizes, any_two)
-        return _orders(kernel, _report(kernel, measured_errors(pairs, kernel, increment), paths.dtype))
+        return increment, suspects_among(pairs, kernel, increment)
 
-    return warn
+    def is_fine(table: np.ndarray) -> bool:
+        increment, suspects = findings(table)
+        return suspects is None and _lacking_orders(kernel, increment, n, m) == 0
+
+    table = None
+    if (
+        not kernel.cost.is_matrix
+        and (table := unless_usual(paths.engine.path_sizes(paths.x, paths.y), is_fine)) is None
+    ):
+        return _orders(kernel, 0)
+    increment, suspects = findings(table)
+    more = advise(kernel, increment, n, m)
+    return _orders(kernel, more or _report(kernel, measured_errors(suspects, kernel), paths.dtype))
 
 
-def _increment_bound(paths: Call, kernel: SignatureKernel, sizes: PathSizes | None, any_two: bool) -> float:
+def _increment_bound(paths: Call, kernel: Scheme, sizes: PathSizes | None, any_two: bool) -> float:
     """An increment is the inner product of two steps in the static kernel's feature space."""
     if isinstance(kernel.rule, Truncated):
         return 0.0  # its grid has no error, whatever the increments
@@ -83,13 +98,10 @@ def _largest_given_increment(matrices: Call) -> float:
     return largest
 
 
-def advise(kernel: SignatureKernel, increment: float, n: int, m: int, grid: str = "grid") -> int:
+def advise(kernel: Scheme, increment: float, n: int, m: int, grid: str = "grid") -> int:
     """Warns if paths of these lengths with this increment need a finer grid. Returns by how many orders."""
-    in_cell = min(increment / kernel.cells_per_point, 1e100)
-    side, more = math.sqrt((n - 1) * (m - 1) * kernel.cells_per_point), 0
-    while _excess(kernel.rule, in_cell / 4**more, side * 2**more) > (1 / _MARGIN if more else 1):
-        more += 1
-    if more > 0:
+    if more := _lacking_orders(kernel, increment, n, m):
+        in_cell = min(increment / kernel.cells_per_point, 1e100)
         _warn(
             f"The {grid} is too coarse for its increments, which can reach {in_cell:.3g} in one cell, so the signature "
             f"kernel may be far off. {USE_AUTO}"
@@ -97,7 +109,15 @@ def advise(kernel: SignatureKernel, increment: float, n: int, m: int, grid: str 
     return more
 
 
-def _report(kernel: SignatureKernel, errors: Errors, dtype: np.dtype) -> int:
+def _lacking_orders(kernel: Scheme, increment: float, n: int, m: int) -> int:
+    in_cell = min(increment / kernel.cells_per_point, 1e100)
+    side, more = math.sqrt((n - 1) * (m - 1) * kernel.cells_per_point), 0
+    while _excess(kernel.rule, in_cell / 4**more, side * 2**more) > (1 / _MARGIN if more else 1):
+        more += 1
+    return more
+
+
+def _report(kernel: Scheme, errors: Errors, dtype: np.dtype) -> int:
     """Warns of errors that were measured. Returns by how many orders the grid must be finer."""
     if not errors.is_beyond_float64 and max(errors.of_rounding, errors.of_grid) <= LARGEST_ERROR / _MARGIN:
         return 0
@@ -115,7 +135,7 @@ def _report(kernel: SignatureKernel, errors: Errors, dtype: np.dtype) -> int:
     return more
 
 
-def _orders(kernel: SignatureKernel, more: int) -> Orders:
+def _orders(kernel: Scheme, more: int) -> Orders:
     first, second = (order + more for order in kernel.orders)
     return first if first == second else (first, second)
 

@@ -15,20 +15,21 @@ from ..._algorithms.gradients import (
     mark_nan_in_all_pairs,
     paired_gradients,
     require_budget_for_all,
-    totals,
+    zeroed_totals,
 )
 from ..._core.arrays import FLOAT64, Array, namespace
 from ..._core.batch import Batch
-from ..._core.job import GivenIncrements, Layout, LinearIncrements, Measure
+from ..._core.job import Layout, Sweep
 from ..._engine.call import Call
 from .coarseness import warn_if_coarse
-from .kernel import SignatureKernel
 from .ladder import Ladder, Rung, Solution
+from .rules import GIVEN_INCREMENTS, LINEAR_INCREMENTS
+from .scheme import Scheme
 from .values import require_finite, rescaled_ratio, symmetrised, with_own_values
 
 _ALIGNMENT = Wanted(y=False)
 _Part = TypeVar("_Part")
-_Sweep = tuple[Rung, Call, Measure]
+_RungSweep = tuple[Rung, Call, Sweep]
 
 
 class _Solved(NamedTuple):
@@ -39,7 +40,7 @@ class _Solved(NamedTuple):
 
 
 def kernel_gradients(
-    call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted, memo: Array | None = None
+    call: Call, kernel: Scheme, cotangent: Array | None, wanted: Wanted, memo: Array | None = None
 ) -> Gradients:
     """Of each pair of two batches of one size, or with a cotangent, of the weighted sum over all pairs.
 
@@ -49,7 +50,7 @@ def kernel_gradients(
     kernel.require_gradient()
     if call.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         cotangent = symmetrised(cotangent)
-    paths, (values, in_x, in_y, parameters) = _differentiate(call, kernel, cotangent, wanted, memo)
+    paths, (values, in_x, in_y, parameters, _) = _differentiate(call, kernel, cotangent, wanted, memo)
     if parameters is not None:
         parameters *= -kernel.exponent_scale(FLOAT64 if kernel.is_auto else call.dtype) / kernel.rbf_scale
     in_x, in_y = (
@@ -62,7 +63,7 @@ def kernel_gradients(
     return result if call.checks or cotangent is None else mark_nan_in_all_pairs(call, result, cotangent)
 
 
-def static_gram_gradients(call: Call, kernel: SignatureKernel) -> Gradients:
+def static_gram_gradients(call: Call, kernel: Scheme) -> Gradients:
     """The gradient in the given matrices is `x`, in their shape."""
     kernel.require_gradient()
     paths, result = _differentiate(call, kernel, None, _ALIGNMENT)
@@ -73,7 +74,7 @@ def static_gram_gradients(call: Call, kernel: SignatureKernel) -> Gradients:
 
 
 def _differentiate(
-    call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted, memo: Array | None = None
+    call: Call, kernel: Scheme, cotangent: Array | None, wanted: Wanted, memo: Array | None = None
 ) -> tuple[Call, Gradients]:
     """The transformed paths, and the gradients in those."""
     if not kernel.is_auto:
@@ -88,13 +89,13 @@ def _differentiate(
     return paths, result if skipped is None else result._replace(values=ladder.xp.where(skipped, 0, result.values))
 
 
-def _fixed(call: Call, kernel: SignatureKernel, cotangent: Array | None, wanted: Wanted) -> tuple[Call, Gradients]:
-    paths, measure = kernel.paths(call)._replace(checks=False), kernel.measure(call.dtype, rescaled=kernel.normalize)
+def _fixed(call: Call, kernel: Scheme, cotangent: Array | None, wanted: Wanted) -> tuple[Call, Gradients]:
+    paths, sweep = kernel.paths(call)._replace(checks=False), kernel.sweep(call.dtype, rescaled=kernel.normalize)
     if not kernel.normalize:
-        return paths, _swept(paths, measure, cotangent, wanted)
+        return paths, _swept(paths, sweep, cotangent, wanted)
     calls = [paths, *(paths.with_itself(each) for each in (paths.x, paths.y) if paths.layout is not Layout.TRIANGLE)]
-    require_budget_for_all([(each, measure) for each in _differentiated(calls, wanted)], wanted)
-    solved = [_Solved(each.values(measure, FLOAT64), partial(_swept, each, measure)) for each in calls]
+    require_budget_for_all([(each, sweep) for each in _differentiated(calls, wanted)], wanted)
+    solved = [_Solved(each.values(sweep, FLOAT64), partial(_swept, each, sweep)) for each in calls]
     return paths, _normalized(solved, cotangent, wanted)
 
 
@@ -115,30 +116,30 @@ class _Climb:
         self._ladder, self._solution, self.values = ladder, solution, solution.values
         # If nothing has to be known beforehand, a GPU sweeps the first rung while the host prepares the others.
         sweeps = self._prepared(wanted)
-        self.sweeps: Iterable[_Sweep] = list(sweeps) if ladder.waits or ladder.kernel.normalize else sweeps
+        self.sweeps: Iterable[_RungSweep] = list(sweeps) if ladder.waits or ladder.kernel.normalize else sweeps
 
-    def _prepared(self, wanted: Wanted) -> Iterator[_Sweep]:
+    def _prepared(self, wanted: Wanted) -> Iterator[_RungSweep]:
         ladder, solution = self._ladder, self._solution
         for number, rung in enumerate(ladder.rungs):
             if (selection := ladder.selection(mask := solution.rungs == number, rung)) is None:
                 continue
-            call, measure = ladder.sweep_of(rung, solution.side, selection)
-            if number > 0 and not ladder.waits and least_budget(call, measure, wanted) > call.budget:
+            call, sweep = ladder.sweep_of(rung, solution.side, selection)
+            if number > 0 and not ladder.waits and least_budget(call, sweep, wanted) > call.budget:
                 # Most likely no pair needs this rung. If one does, a call that waits refuses it.
                 self.values = ladder.xp.where(mask, np.nan, self.values)
             else:
-                yield rung, call, measure
+                yield rung, call, sweep
 
     def gradients(self, weights: Array | None, wanted: Wanted) -> Gradients:
         ladder, xp, side = self._ladder, self._ladder.xp, self._solution.side
         sides = (0, 1) if side is None else (side, side)
         tables = [(ladder.paths().x, ladder.paths().y)[each].points.shape for each in sides]
-        if ladder.kernel.cost is GivenIncrements:
-            tables[0] = _matrices_shape(ladder.call)
-        total = totals(ladder.call.engine, *tables, (*self.values.shape, 2) if self.values.ndim == 1 else (2,))
+        if ladder.kernel.cost is GIVEN_INCREMENTS:
+            tables[0] = (ladder.call.x.size, *ladder.call.matrix_shape)
+        total = zeroed_totals(ladder.call.engine, *tables, (*self.values.shape, 2) if self.values.ndim == 1 else (2,))
         weights_for = cache(partial(self._weights_for, weights))
-        for rung, call, measure in self.sweeps:
-            _, *parts = _swept(call, measure, weights_for(rung.is_rescaled), wanted)
+        for rung, call, sweep in self.sweeps:
+            _, *parts = _swept(call, sweep, weights_for(rung.is_rescaled), wanted)
             for at, part in enumerate(parts):
                 if wanted[at] and rung.cuts and at < 2:
                     _, firsts, pieces = ladder.cuts[sides[at]]
@@ -160,15 +161,11 @@ def _differentiated(cross_and_own: Sequence[_Part], wanted: Wanted) -> list[_Par
     return [each for each, is_needed in zip(cross_and_own, needs, strict=False) if is_needed]
 
 
-def _swept(paths: Call, measure: Measure, weights: Array | None, wanted: Wanted) -> Gradients:
+def _swept(paths: Call, sweep: Sweep, weights: Array | None, wanted: Wanted) -> Gradients:
     weights = None if weights is None else weights.astype(paths.dtype, copy=False)
-    if isinstance(measure.cost, GivenIncrements):
-        return Gradients(*alignments(paths, measure, _matrices_shape(paths)[1:], weights)[:2], None, None)
-    return (paired_gradients if paths.layout is Layout.PAIRED else all_pairs_gradients)(paths, measure, weights, wanted)
-
-
-def _matrices_shape(call: Call) -> tuple[int, int, int]:
-    return call.x.size, len(call.x.points) // max(call.x.size, 1), call.x.channels
+    if sweep.cost.kind.is_matrix:
+        return Gradients(*alignments(paths, sweep, paths.matrix_shape, weights)[:2])
+    return (paired_gradients if paths.layout is Layout.PAIRED else all_pairs_gradients)(paths, sweep, weights, wanted)
 
 
 def _normalized(solved: list[_Solved], cotangent: Array | None, wanted: Wanted) -> Gradients:
@@ -202,9 +199,9 @@ def _norm_slopes(shares: Array, own_values: Array) -> Array:
     return namespace(shares).where(shares != 0, shares / (-2 * np.tanh(own_values)), 0)
 
 
-def _in_given_points(call: Call, kernel: SignatureKernel, batch: Batch, paths: Batch, gradient: Array) -> Array:
+def _in_given_points(call: Call, kernel: Scheme, batch: Batch, paths: Batch, gradient: Array) -> Array:
     """From a gradient in the transformed points, or for the linear kernel in their steps."""
-    if kernel.cost is LinearIncrements:
+    if kernel.cost is LINEAR_INCREMENTS:
         # No step leaves a path's last point, so nothing passes from one path to the next.
         in_steps, gradient = gradient, 0 - gradient
         gradient[1:] += in_steps[:-1]
@@ -213,7 +210,7 @@ def _in_given_points(call: Call, kernel: SignatureKernel, batch: Batch, paths: B
     return gradient.astype(call.dtype, copy=False)
 
 
-def _check(call: Call, paths: Call, kernel: SignatureKernel, result: Gradients) -> None:
+def _check(call: Call, paths: Call, kernel: Scheme, result: Gradients) -> None:
     warn_if_coarse(paths, kernel)
     require_finite(call, kernel, result.values)
     for gradient in result[1:]:

@@ -11,13 +11,16 @@ import numpy as np
 from ..._core.arrays import FLOAT64, Array, fill_by_blocks, namespace
 from ..._core.batch import Batch
 from ..._core.checks import flag, one_of, positive_number, real_number
-from ..._core.job import Goursat, Layout, Output
+from ..._core.job import Layout
+from ..._core.rule import Output
 from ..._engine.call import Call, require_memory
 from ..._engine.protocol import Transform
 from . import statistics
 from .coarseness import advise, warn_if_coarse
-from .kernel import KernelOptions, SignatureKernel, as_orders, increments_of
 from .ladder import Ladder, refusal
+from .measure import Signature
+from .rules import Goursat
+from .scheme import Scheme, as_orders, increments_of
 from .values import normalizer, require_positive, symmetrised, without_noise
 
 _PREFIX_COPIES = 5  # of the prefix kernels of a sample, at most, while it is embedded
@@ -37,8 +40,8 @@ class OuterOptions(NamedTuple):
     outer_rbf_scale: Any = 1.0
     outer_dyadic_order: Any = None
 
-    def checked(self, first: KernelOptions) -> "HigherOrder":
-        scale, inner = positive_number(self.outer_rbf_scale, "outer_rbf_scale"), first.checked()
+    def checked(self, first: Signature) -> "HigherOrder":
+        scale, inner = positive_number(self.outer_rbf_scale, "outer_rbf_scale"), first.scheme
         outer = inner.on_matrices()._replace(
             orders=as_orders(self.outer_dyadic_order, "outer_dyadic_order"), transform=Transform()
         )
@@ -58,8 +61,8 @@ class OuterOptions(NamedTuple):
 
 
 class HigherOrder(NamedTuple):
-    inner: SignatureKernel
-    outer: SignatureKernel
+    inner: Scheme
+    outer: Scheme
     regularization: float
     centered: bool
     time_step: float
@@ -188,15 +191,15 @@ class Computation:
         values = self._solved(self.paths._replace(x=rows, y=columns, layout=Layout.PAIRED), self.kernel.outer)
         return values.reshape(*static.shape[:-2], *values.shape[1:])
 
-    def _solved(self, paths: Call, kernel: SignatureKernel, output: Output | None = None) -> Array:
+    def _solved(self, paths: Call, kernel: Scheme, output: Output | None = None) -> Array:
         """Of transformed paths. For a normalised kernel, what its `normalizer` takes."""
         if kernel.is_auto:
             ladder = Ladder(
                 paths._replace(checks=self._checks), kernel._replace(transform=Transform()), output or Output.VALUE
             )
             return ladder.solve().values
-        measure = kernel.measure(FLOAT64, rescaled=kernel.normalize)
-        return paths.values(measure._replace(output=output or measure.output))
+        sweep = kernel.sweep(FLOAT64, rescaled=kernel.normalize)
+        return paths.values(sweep._replace(output=output or sweep.output))
 
     def _require_regular(self) -> None:
         if not self._is_solved:

@@ -4,6 +4,7 @@ Which pairs go on is decided where they are. So a call that must not wait launch
 the pairs that are left.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,22 +12,14 @@ import numpy as np
 
 from ..._core.arrays import FLOAT64, Array
 from ..._core.batch import Batch
-from ..._core.job import (
-    GivenIncrements,
-    Layout,
-    Legendre,
-    LinearIncrements,
-    Measure,
-    Output,
-    PowerSeries,
-    RbfIncrements,
-    Selection,
-)
+from ..._core.job import Layout, Selection, Sweep
 from ..._core.limits import MAX_LENGTH
+from ..._core.rule import Output
 from ..._core.rungs import Attempt, Cut, Demand, JudgedSide, Standing
 from ..._engine.call import Call, selected
 from ..._engine.protocol import PathSizes
-from .kernel import SignatureKernel
+from .rules import GIVEN_INCREMENTS, LINEAR_INCREMENTS, RBF_INCREMENTS, Legendre, PowerSeries
+from .scheme import Scheme
 
 FLOAT32 = np.dtype(np.float32)
 _SHARE = 0.9  # of rtol; the rest is for rounding the result
@@ -44,7 +37,7 @@ class Rung(NamedTuple):
 
     @property
     def is_rescaled(self) -> bool:
-        return getattr(self.rule, "rescaled", False)
+        return self.rule.rescaled
 
 
 _SINGLE, _DOUBLE = (Rung(Legendre(), dtype, trust=1e-3) for dtype in (FLOAT32, FLOAT64))
@@ -63,22 +56,20 @@ class Solution(NamedTuple):
 class Ladder:
     """For one call, on its paths as they were given."""
 
-    def __init__(
-        self, call: Call, kernel: SignatureKernel, output: Output = Output.VALUE, is_hard: bool = False
-    ) -> None:
+    def __init__(self, call: Call, kernel: Scheme, output: Output = Output.VALUE, is_hard: bool = False) -> None:
         """With `is_hard`, it starts at the power series."""
         self.call, self.kernel, self.output, self.xp = call._replace(checks=False), kernel, output, call.engine.xp
         kernel.require_reachable(call.dtype)
         self.waits = call.checks or call.engine.gpu is None
         # A given matrix's differences can cancel, in a way that no rule sees.
-        easy = [_SINGLE, _DOUBLE] if call.dtype == FLOAT32 and kernel.cost is not GivenIncrements else [_DOUBLE]
+        easy = [_SINGLE, _DOUBLE] if call.dtype == FLOAT32 and kernel.cost is not GIVEN_INCREMENTS else [_DOUBLE]
         self.rungs = [*([] if is_hard else easy), _SERIES, _TOP]
-        if kernel.cost is LinearIncrements and output is Output.VALUE:
+        if kernel.cost is LINEAR_INCREMENTS and output is Output.VALUE:
             self.rungs.append(_TOP._replace(cuts=True))
-        elif kernel.cost is not RbfIncrements:  # whose increments are at most 2
+        elif kernel.cost is not RBF_INCREMENTS:  # whose increments are at most 2
             self.rungs += _REFINED
         self._paths: dict[np.dtype, Call] = {}
-        self._measures: dict[tuple[np.dtype, int], Measure] = {}
+        self._sweeps: dict[tuple[np.dtype, int], Sweep] = {}
 
     def paths(self, dtype: np.dtype | None = None) -> Call:
         """Transformed, by default in the type of the first rung."""
@@ -130,15 +121,15 @@ class Ladder:
         """With the paths' `own` kernels, errors count in proportion to those. `skipped` pairs may stay unsolved."""
         rungs, selection = self.rungs, None
         for number, rung in enumerate(rungs):
-            call, measure = self.sweep_of(rung, side, selection)
-            found = call.values(measure._replace(rule=rung.rule._replace(estimates=True)), FLOAT64)
+            call, sweep = self.sweep_of(rung, side, selection)
+            found = call.values(sweep._replace(rule=replace(rung.rule, estimates=True)), FLOAT64)
             if number == 0:  # which is swept meanwhile
                 demand, standing = self._demand(side, own, skipped), self._blank_standing(found.shape[:-1])
             following = rungs[min(number + 1, len(rungs) - 1)]
             is_series, epsilon = isinstance(rung.rule, PowerSeries), float(np.finfo(rung.dtype).eps) / 4
             attempt = Attempt(found, number, rung.is_rescaled, is_series, following.most_points, epsilon, rung.trust)
-            if rung.dtype == FLOAT32 and self.kernel.cost is RbfIncrements:
-                attempt = attempt._replace(cost_scale=measure.cost.scale)
+            if rung.dtype == FLOAT32 and self.kernel.cost is RBF_INCREMENTS:
+                attempt = attempt._replace(cost_scale=sweep.cost.scale)
             self.call.engine.judge(demand, attempt, standing)
             if following is rung or (selection := self.selection(standing.pending, following)) is None:
                 break
@@ -151,7 +142,7 @@ class Ladder:
             return None
         return selected(mask, self.waits, is_rare=rung.is_rescaled)
 
-    def sweep_of(self, rung: Rung, side: int | None, selection: Selection | None) -> tuple[Call, Measure]:
+    def sweep_of(self, rung: Rung, side: int | None, selection: Selection | None) -> tuple[Call, Sweep]:
         """Without the estimate, as a gradient takes it."""
         call = self.paths(rung.dtype)
         if rung.cuts:
@@ -160,9 +151,9 @@ class Ladder:
             call = call.mapped(lambda batch: _planned_up_to(batch, rung.most_points))
         call = call if side is None else call.with_itself((call.x, call.y)[side])
         # With a scale on a GPU, working out a measure takes several launches.
-        if (key := (rung.dtype, rung.dyadic_order)) not in self._measures:
-            self._measures[key] = self.kernel._replace(orders=(rung.dyadic_order,) * 2).measure(rung.dtype)
-        return call._replace(selection=selection), self._measures[key]._replace(rule=rung.rule, output=self.output)
+        if (key := (rung.dtype, rung.dyadic_order)) not in self._sweeps:
+            self._sweeps[key] = self.kernel._replace(orders=(rung.dyadic_order,) * 2).sweep(rung.dtype)
+        return call._replace(selection=selection), self._sweeps[key]._replace(rule=rung.rule, output=self.output)
 
     def _blank_standing(self, shape: tuple[int, ...]) -> Standing:
         pairs = shape[:-1] if self.output is Output.PREFIXES else shape
@@ -176,7 +167,7 @@ class Ladder:
                 each._replace(own_values=of.values, own_rungs=of.rungs) for each, of in zip((x, y), own, strict=True)
             )
         limit = kernel.tolerance * _SHARE / (1 + kernel.normalize)
-        roundings = _FIXED_ROUNDINGS + paths.x.channels * (kernel.cost is not GivenIncrements)
+        roundings = _FIXED_ROUNDINGS + paths.x.channels * (kernel.cost is not GIVEN_INCREMENTS)
         prefixes = paths.x.longest if self.output is Output.PREFIXES else 1
         return Demand(x, y, limit, limit * kernel.aim, roundings, kernel.normalize, prefixes, skipped)
 
@@ -184,7 +175,7 @@ class Ladder:
     def _sides(self) -> list[JudgedSide]:
         kernel, paths = self.kernel, self.paths()
         sides = [JudgedSide(batch.lengths) for batch in (paths.x, paths.y)]
-        if kernel.cost is LinearIncrements:
+        if kernel.cost is LINEAR_INCREMENTS:
             sizes = _sizes_of(paths)
             sides = [each._replace(path_lengths=own.length) for each, own in zip(sides, sizes, strict=True)]
         if kernel.keeps_signal:
@@ -208,12 +199,12 @@ def _planned_up_to(batch: Batch, points: int) -> Batch:
     return Batch.of(batch.points, batch.starts, batch.lengths, np.minimum(batch.bounds, points), exact=False)
 
 
-def refusal(kernel: SignatureKernel, where: str) -> ArithmeticError:
+def refusal(kernel: Scheme, where: str) -> ArithmeticError:
     remedy = {
-        LinearIncrements: "Scale the paths down: divide them by 2 until it passes. Most pass if they stay within 5 of "
+        LINEAR_INCREMENTS: "Scale the paths down: divide them by 2 until it passes. Most pass if they stay within 5 of "
         "their first point",
-        RbfIncrements: "Scale the paths down, or raise rbf_scale, by a factor of 2 until it passes",
-        GivenIncrements: "Scale the paths or the static kernel down: divide it by 4 until it passes",
+        RBF_INCREMENTS: "Scale the paths down, or raise rbf_scale, by a factor of 2 until it passes",
+        GIVEN_INCREMENTS: "Scale the paths or the static kernel down: divide it by 4 until it passes",
     }[kernel.cost]
     return ArithmeticError(
         f"The signature kernel at {where} cannot be computed to rtol={kernel.tolerance:g}, even in float64: it grows "

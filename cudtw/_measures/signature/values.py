@@ -1,29 +1,24 @@
 """The kernel's values, raw or normalised."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from ..._algorithms.pairwise.blocks import Pairwise, Symmetry
 from ..._core.arrays import FLOAT64, Array, fill_by_blocks, namespace
-from ..._core.checks import picked
-from ..._core.job import GivenIncrements, Layout, Truncated
+from ..._core.job import Layout
 from ..._engine.call import Call
 from ..._engine.protocol import PathSizes
-from .coarseness import USE_AUTO, prepared_warning
-from .kernel import KernelOptions, SignatureKernel
+from .coarseness import USE_AUTO, warn_if_coarse
 from .ladder import Ladder, Solution, refusal
+from .rules import GIVEN_INCREMENTS, Truncated
+from .scheme import Scheme
 
 _BLOCK_VALUES = 2**23
 _LADDER_PAIRS = 2**22  # at a time, since each takes about a hundred bytes
 _LEVEL_ROUNDING = 2.0**-46  # and it grows about fourfold with each level
 
 
-def kernel_values(
-    call: Call, kernel: SignatureKernel, warns: bool = True, matrix: str = "", has_diagonal: bool = True
-) -> Array:
+def kernel_values(call: Call, kernel: Scheme, warns: bool = True, matrix: str = "", has_diagonal: bool = True) -> Array:
     """In the call's type, or in float64. Each path against each other gives an exactly symmetric matrix.
 
     `matrix` names it in an error, if a function has several. Without `has_diagonal`, a triangle's may hold anything.
@@ -34,13 +29,13 @@ def kernel_values(
     return values
 
 
-def values_and_memo(call: Call, kernel: SignatureKernel) -> tuple[Array, Array]:
+def values_and_memo(call: Call, kernel: Scheme) -> tuple[Array, Array]:
     """Of all pairs by the solver "auto", unchecked. With the memo, their gradient need not solve them again."""
     solutions = (ladder := Ladder(call, kernel)).solutions()
     return _solved_values(kernel, solutions), ladder.memo_of(solutions)
 
 
-def auto_values(call: Call, kernel: SignatureKernel, has_diagonal: bool = True) -> Array:
+def auto_values(call: Call, kernel: Scheme, has_diagonal: bool = True) -> Array:
     """NaN where the tolerance is out of reach."""
     xp, is_triangle = call.engine.xp, call.layout is Layout.TRIANGLE
     if call.layout is not Layout.PAIRED and call.x.size * call.y.size > _LADDER_PAIRS:
@@ -57,16 +52,16 @@ def auto_values(call: Call, kernel: SignatureKernel, has_diagonal: bool = True) 
     return values if skipped is None else xp.where(skipped, 0, values)
 
 
-def _solved_values(kernel: SignatureKernel, solutions: list[Solution]) -> Array:
+def _solved_values(kernel: Scheme, solutions: list[Solution]) -> Array:
     values = [each.values for each in solutions]
     return rescaled_ratio(*with_own_values(*values)) if kernel.normalize else values[0]
 
 
-def _fixed_values(call: Call, kernel: SignatureKernel, warns: bool) -> Array:
+def _fixed_values(call: Call, kernel: Scheme, warns: bool) -> Array:
     paths = kernel.paths(call)
-    unchecked, warn = paths._replace(checks=False), prepared_warning(paths, kernel) if paths.checks and warns else None
+    unchecked = paths._replace(checks=False)
     if not kernel.normalize:
-        values = unchecked.values(kernel.measure(paths.dtype))
+        values = unchecked.values(kernel.sweep(paths.dtype))
     else:
         # The quick way needs a look at its result.
         values = quickly_normalized(unchecked, kernel) if paths.checks and not kernel.by_level else None
@@ -74,51 +69,43 @@ def _fixed_values(call: Call, kernel: SignatureKernel, warns: bool) -> Array:
             values = _safely_normalized(unchecked, kernel)
     if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         values = symmetrised(values)
-    if warn is not None:
-        warn()
+    if paths.checks and warns:
+        warn_if_coarse(paths, kernel)
     return values
-
-
-def describe_gram(arguments: Mapping[str, Any], dtype: np.dtype) -> Pairwise:
-    kernel = picked(KernelOptions, arguments).checked()
-    symmetry = Symmetry.MIRRORED if kernel.orders[0] == kernel.orders[1] else Symmetry.AVERAGED
-    kernel.require_reachable(dtype)
-    values, opening = partial(kernel_values, kernel=kernel), kernel.opening(dtype)
-    return Pairwise(values, symmetry, repeats=kernel.work_per_point, opening=opening)
 
 
 def symmetrised(square: Array) -> Array:
     return square / 2 + square.T / 2
 
 
-def quickly_normalized(paths: Call, kernel: SignatureKernel) -> Array:
+def quickly_normalized(paths: Call, kernel: Scheme) -> Array:
     """Not finite wherever a raw kernel is not."""
-    return paths.combined(_ratio, *paths.with_self_values(kernel.measure(paths.dtype), FLOAT64))
+    return paths.combined(_ratio, *paths.with_self_values(kernel.sweep(paths.dtype), FLOAT64))
 
 
-def _safely_normalized(paths: Call, kernel: SignatureKernel) -> Array:
+def _safely_normalized(paths: Call, kernel: Scheme) -> Array:
     if isinstance(kernel.rule, Truncated):
         paths = paths.mapped(lambda batch: batch.astype(FLOAT64))
-    measure = kernel.measure(paths.dtype, rescaled=True)
+    sweep = kernel.sweep(paths.dtype, rescaled=True)
     if not kernel.by_level:
-        return paths.combined(normalizer(kernel), *paths.with_self_values(measure, FLOAT64))
-    of_x, of_y = (paths.with_itself(batch).values(measure) for batch in (paths.x, paths.y))
+        return paths.combined(normalizer(kernel), *paths.with_self_values(sweep, FLOAT64))
+    of_x, of_y = (paths.with_itself(batch).values(sweep) for batch in (paths.x, paths.y))
     reaches = kernel.feature_squares(PathSizes(*paths.engine.path_sizes(paths.x, paths.y)).reach, FLOAT64)
     of_x, of_y = without_noise(of_x, reaches[: len(of_x)]), without_noise(of_y, reaches[len(of_x) :])
     if paths.layout is Layout.PAIRED:
-        return _mean_ratio(paths.values(measure), of_x, of_y)
-    mirrored = paths.layout is Layout.TRIANGLE and measure.is_symmetric
+        return _mean_ratio(paths.values(sweep), of_x, of_y)
+    mirrored = paths.layout is Layout.TRIANGLE and sweep.is_symmetric
 
     def block(rows: slice, columns: slice) -> Array:
         layout = Layout.TRIANGLE if mirrored and rows == columns else Layout.ALL_PAIRS
-        levels = paths._replace(x=paths.x.take(rows), y=paths.y.take(columns), layout=layout).values(measure)
+        levels = paths._replace(x=paths.x.take(rows), y=paths.y.take(columns), layout=layout).values(sweep)
         return _mean_ratio(levels, of_x[rows, None], of_y[columns])
 
     result = paths.engine.xp.empty((paths.x.size, paths.y.size))
     return fill_by_blocks(result, block, _BLOCK_VALUES // of_x.shape[1], mirrored)
 
 
-def normalizer(kernel: SignatureKernel) -> Callable[[Array, Array, Array], Array]:
+def normalizer(kernel: Scheme) -> Callable[[Array, Array, Array], Array]:
     """Of what the rescaled measure gives for (x, y), (x, x) and (y, y)."""
     if isinstance(kernel.rule, Truncated):
         return _mean_ratio if kernel.by_level else _ratio
@@ -164,7 +151,7 @@ def rescaled_ratio(cross: Array, of_x: Array, of_y: Array, slope: bool = False) 
     return np.exp(size - (of_x + of_y) / 2) * top / (np.sqrt(-np.expm1(-2 * of_x)) * np.sqrt(-np.expm1(-2 * of_y)))
 
 
-def require_finite(call: Call, kernel: SignatureKernel, values: Array, matrix: str = "") -> None:
+def require_finite(call: Call, kernel: Scheme, values: Array, matrix: str = "") -> None:
     if call.are_finite(values := values.astype(call.dtype, copy=False)):
         return
     finite = np.isfinite(values)
@@ -173,9 +160,9 @@ def require_finite(call: Call, kernel: SignatureKernel, values: Array, matrix: s
     if kernel.is_auto and np.isnan(float(values[pair])):
         raise refusal(kernel, where)
     if kernel.normalize and not isinstance(kernel.rule, Truncated):
-        paths, measure = kernel.paths(call)._replace(checks=False), kernel.measure(call.dtype, rescaled=True)
-        require_positive(*(paths.with_itself(batch).values(measure, FLOAT64) for batch in (paths.x, paths.y)))
-    is_given = kernel.cost is GivenIncrements
+        paths, sweep = kernel.paths(call)._replace(checks=False), kernel.sweep(call.dtype, rescaled=True)
+        require_positive(*(paths.with_itself(batch).values(sweep, FLOAT64) for batch in (paths.x, paths.y)))
+    is_given = kernel.cost is GIVEN_INCREMENTS
     remedies = [f"Scale the {'static kernel' if is_given else 'paths'} down"]
     remedies += ["pass normalize=True"] * (not (kernel.normalize or is_given))
     remedies += ['pass dtype="float64"'] * (call.dtype != FLOAT64)

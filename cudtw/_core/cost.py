@@ -1,0 +1,55 @@
+"""What an engine is told about the cost of a cell."""
+
+from typing import NamedTuple, Protocol
+
+from .arrays import Array
+from .rule import Parameter
+
+
+class CostKind(NamedTuple):
+    name: str  # of its type in kernels/costs/, and of its twin on the CPU
+    term: str | None  # what is summed over the channels of two points. With none, x holds the rows of a given matrix
+    on_segments: bool = False  # whether there is a cell for each pair of segments, and not of points
+    is_static: bool = False  # whether those cells are differences of a static kernel on the points
+    is_signed: bool = False
+    multiplies: bool = True  # so that tiny series underflow
+
+    @property
+    def is_matrix(self) -> bool:
+        """Then the length of y is the matrix's width, and the gradient is the alignment."""
+        return self.term is None
+
+    @property
+    def is_pointwise(self) -> bool:
+        return not (self.is_matrix or self.on_segments)
+
+
+class Cost(NamedTuple):
+    kind: CostKind
+    gain: float = 1.0  # multiplies each increment
+    scale: Parameter = 1.0
+    row_order: int = 0  # of dyadic refinement
+    column_order: int = 0
+    free_tail: bool = False  # whether the grid has one more row and column, which cost nothing
+
+    def extent(self, length: int, order: int) -> int:
+        """The rows or columns that a series of this length gives the grid, or 1 for none."""
+        return max((length - 1) << order if self.kind.on_segments else length + self.free_tail, 1)
+
+
+class Features(Protocol):
+    """A map of each point, after which a cost is one that the engines have. `side` is 0 for x and 1 for y."""
+
+    is_symmetric: bool
+    domain: str  # the points that it maps to finite features
+
+    def of(self, side: int, points: Array) -> Array: ...
+
+    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
+        """From a gradient in the features to one in the points."""
+
+    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
+        """From a tangent of the points to one of the features."""
+
+    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+        """The derivative of `pull_back` along a tangent of the points."""

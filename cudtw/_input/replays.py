@@ -1,0 +1,108 @@
+"""The binding for CuPy: a call on a GPU's own arrays is recorded as it stands, input validation and all.
+
+The recording assumes the usual outcome of each check: no padding, nothing to refuse, nothing to warn of. Where that
+turns out wrong, the function runs step by step, as it does for all other arrays.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from .._core.arrays import Array, on_gpu, to_host
+from .._core.checks import PLAIN_TYPES
+from .._engine.cuda import runtime
+from .._engine.cuda.functions import MOST_RESULTS, deliver
+from .._engine.cuda.launches import Assumptions, Recording, Unrecordable, prepared
+from .._engine.cuda.lifetimes import keep_until_read
+from .._engine.cuda.runtime import Gpu, Strided
+from .._engine.cuda.tracing import Traced, Tracing
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def recordable(function: _Function) -> _Function:
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        values = *arguments, *options.values()
+        if not (arrays := [each for each in values if on_gpu(each)]):
+            return function(*arguments, **options)
+        if (launch := _launch(function, values, options, gpu := _gpu_of(arrays[0]))) is None:
+            return function(*arguments, **options)
+        assumptions = launch.assumptions
+        with gpu.activated():
+            results = [gpu.xp.empty(each.shape, each.dtype) for each in launch.results]
+            reported = gpu.xp.empty(assumptions.size, np.uint8)
+            launch(gpu, gpu.current_stream(), gpu.allocate, [*map(gpu.address, (*arrays, reported, *results))])
+            if assumptions.size == 0:
+                keep_until_read(arrays)
+            elif not assumptions.confirms(to_host(reported)):
+                results.clear()
+                return function(*arguments, **options)
+        return _with_leaves(launch.form, int, results.__getitem__)
+
+    return cast(_Function, call)
+
+
+def _gpu_of(array: Array) -> Gpu:
+    return runtime.open_gpu(array.device.id, "an input is on a GPU")
+
+
+def _is_constant(value: Any) -> bool:
+    is_tuple = type(value) is tuple
+    return (
+        all(map(_is_constant, value)) if is_tuple else type(value) in PLAIN_TYPES or isinstance(value, type | np.dtype)
+    )
+
+
+def _launch(function: Callable[..., Any], values: tuple[Any, ...], options: Mapping[str, Any], gpu: Gpu) -> Any:
+    """None if an argument is no constant and no array that a launch can take. A bar, or `out`, must see each call."""
+    described = []
+    for each in values:
+        if (
+            type(each) not in PLAIN_TYPES
+            and not _is_constant(each)
+            and not (each := on_gpu(each) and gpu.strided(each))
+        ):
+            return None
+        described.append(each)
+    if options.get("progress", False) is not False or options.get("out") is not None:
+        return None
+    setting = os.environ.get("CUDTW_DEVICE"), tuple(map(type, values))
+    launch = prepared(gpu, _record, function, setting, tuple(options), *described)
+    # Data that has been unusual once is likely to be so again.
+    return None if launch is None or launch.assumptions.has_failed else launch
+
+
+def _record(gpu: Gpu, function: Callable[..., Any], _: Any, names: tuple[str, ...], *described: Any) -> Recording:
+    places = [place for place, each in enumerate(described) if isinstance(each, Strided)]
+    recording, values, results = Tracing(gpu, len(places) + 1 + MOST_RESULTS), list(described), []
+    recording.assumptions = assumptions = Assumptions(len(places))
+    for buffer, place in enumerate(places):
+        values[place] = recording.given_array(buffer, described[place])
+    count, token = len(values) - len(names), runtime.recording.set(recording)
+    try:
+        result = function(*values[:count], **dict(zip(names, values[count:], strict=True)))
+    finally:
+        runtime.recording.reset(token)
+    if recording.has_sums and assumptions.size > 0:
+        raise Unrecordable("CuPy sums in another order, and a call must give the same bits either way")
+
+    def numbered(array: Array) -> int:
+        results.append(array)
+        return len(results) - 1
+
+    recording.form = _with_leaves(result, Traced, numbered)
+    deliver(recording, results, len(places) + 1)
+    return recording
+
+
+def _with_leaves(result: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    """An array, or a named tuple or a dict of them, with each of those changed."""
+    if isinstance(result, kind):
+        return change(result)
+    if isinstance(result, dict):
+        return {name: _with_leaves(each, kind, change) for name, each in result.items()}
+    return result and result._make([_with_leaves(each, kind, change) for each in result])

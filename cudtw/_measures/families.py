@@ -1,0 +1,111 @@
+"""What measures have in common. Most new ones are a `Warping` with a rule of their own."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from .._algorithms.losses import DIVISORS, Loss
+from .._algorithms.measure import Measure, Symmetry, option
+from .._algorithms.totals import least_totals
+from .._core.arrays import FLOAT64, Array
+from .._core.band import Band
+from .._core.checks import choice, flag, is_sequence, optional, real_number, whole_number
+from .._core.cost import Cost
+from .._core.job import Slack, Sweep
+from .._core.limits import MAX_LENGTH
+from .._core.rule import Rule, gamma_range
+from .._engine.call import Call
+from .costs import NAMED_COSTS
+
+SlackOption = int | tuple[int, int, int, int]
+non_negative = partial(real_number, least=0)
+
+
+def _as_slack(slack: Any, name: str) -> tuple[int, ...]:
+    if is_sequence(slack) and len(slack) != len(Slack._fields):
+        raise ValueError(f"slack must be one whole number, or four: {', '.join(Slack._fields)}. It is {slack!r}.")
+    each = slack if is_sequence(slack) else [slack] * len(Slack._fields)
+    return tuple(min(whole_number(points, name, least=0), MAX_LENGTH) for points in each)
+
+
+@dataclass(frozen=True)
+class Banded(Measure):
+    sakoe_chiba_radius: int | None = option(None, optional(partial(whole_number, least=0)))
+    itakura_max_slope: float | None = option(None, optional(partial(real_number, least=1, most=MAX_LENGTH)))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sakoe_chiba_radius is not None and self.itakura_max_slope is not None:
+            raise ValueError("Give one band, sakoe_chiba_radius or itakura_max_slope, not both.")
+
+    @cached_property
+    def band(self) -> Band:
+        radius = self.sakoe_chiba_radius
+        return Band(-1 if radius is None else min(radius, MAX_LENGTH), self.itakura_max_slope or 0.0)
+
+
+@dataclass(frozen=True)
+class OnPoints(Banded):
+    """A rule, on a cost between the points of two series."""
+
+    cost: str = option("sqeuclidean", choice(*NAMED_COSTS))
+
+    def rule(self, dtype: np.dtype) -> Rule:
+        raise NotImplementedError
+
+    def describe(self, dtype: np.dtype) -> Sweep:
+        kind, features = NAMED_COSTS[self.cost]
+        return Sweep(self.rule(dtype), Cost(kind), self.band, features)
+
+
+@dataclass(frozen=True)
+class Warping(OnPoints):
+    """The least total over all paths."""
+
+    slack: Any = option(0, _as_slack)
+    independent_channels: bool = option(False, flag)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.band.slope > 0 and any(self.slack):
+            raise ValueError("slack cannot go with itakura_max_slope, which pins both ends. Use sakoe_chiba_radius.")
+
+    def describe(self, dtype: np.dtype) -> Sweep:
+        return super().describe(dtype)._replace(slack=Slack(*self.slack))
+
+    def totals(self, call: Call) -> Array:
+        return least_totals(call, self.sweep(call.dtype), self.independent_channels)
+
+    def for_paths(self) -> Measure:
+        return self if self.sweep(FLOAT64).rule.has_path else super().for_paths()
+
+
+@dataclass(frozen=True)
+class Smooth(OnPoints):
+    """One that takes all paths into account, and so has a gradient."""
+
+    gamma: float = option(1.0, non_negative)
+    divergence: bool = option(False, flag)
+    divide_by: str | None = option(None, optional(choice(*DIVISORS)))
+
+    is_smooth = True
+
+    def loss(self, call: Call) -> Loss:
+        if call.engine.gpu is None and call.learnt.smoothing is not None:
+            smoothing(call.learnt.smoothing, "gamma", call.dtype)  # on a GPU, a bad one gives NaN
+        return Loss(super().loss(call).sweep, self.divergence, self.divide_by)
+
+    def as_distance(self) -> Measure:
+        return replace(self, divergence=True)
+
+    @property
+    def symmetry(self) -> Symmetry:
+        return super().symmetry if self.divide_by in (None, "nm") else Symmetry.NONE
+
+
+def smoothing(gamma: Any, name: str, dtype: np.dtype) -> float:
+    """0, or within the range of this type."""
+    least, most = gamma_range(dtype)
+    return (gamma := real_number(gamma, name, least=0, most=most)) and max(gamma, least)

@@ -1,0 +1,126 @@
+"""The rules that solve for a signature kernel, and the increments that they take as costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.cost import CostKind
+from ..._core.rule import CpuRule, CudaRule, Rule, Usage, flag_name
+
+# Its gradient is in the steps, each in the row of the point that it leaves.
+LINEAR_INCREMENTS = CostKind("LinearIncrements", "ProductOfSteps", on_segments=True)
+# The static kernel is 2 ** (-scale * |a - b|^2). The first parameter's gradient is in that scale.
+RBF_INCREMENTS = CostKind("RbfIncrements", "SquaredEuclidean", on_segments=True, is_static=True)
+GIVEN_INCREMENTS = CostKind("GivenIncrements", None, on_segments=True, is_static=True)
+
+# Of a float32 stencil: each can lose 6e-8. Not 512, or the dearer state would come with a step in padding.
+_MOST_PLAIN_ROWS = 544
+
+
+class Solver(Rule):
+    rescaled: bool = False  # then it cannot overflow, and its value is the kernel's inverse hyperbolic sine
+
+    @property
+    def state_size(self) -> int:
+        raise NotImplementedError
+
+    def _heavy_on_cpu(self, registers: int, number_bytes: int) -> CpuRule:
+        size = self.state_size
+        return CpuRule(registers, (size + 1) * number_bytes, size, size + 4, size, is_heavy=True)
+
+
+@dataclass(frozen=True)
+class Goursat(Solver):
+    """Its cost is a sixth of the cell's increment."""
+
+    stencil: str = "second"
+    rescaled: bool = False
+
+    @property
+    def state_size(self) -> int:
+        return 2
+
+    def on_cuda(self, usage: Usage) -> CudaRule:
+        size, words = usage.dtype.itemsize, usage.words
+        is_long = usage.dtype == np.float32 and (self.rescaled or usage.rows > _MOST_PLAIN_ROWS)
+        name = f"Goursat<{usage.real}, {self.stencil.upper()}, {flag_name(is_long)}>"
+        if self.rescaled:
+            return CudaRule(f"Rescaled<{name}>", 4 * size, 2 * size, 4 * words, 30 * words, 3, scales_seed=True)
+        return CudaRule(name, (2 + is_long) * size, size, words + is_long, 5 * words + 3 * is_long, 3)
+
+    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
+        return CpuRule(2 if self.rescaled else 4, 4 * number_bytes, 2, 3 + 4 * self.rescaled, 4)
+
+
+@dataclass(frozen=True)
+class Legendre(Solver):
+    """The signature kernel to fourth order."""
+
+    estimates: bool = False  # its error, relative to max(1, kernel). Then it has no gradient
+
+    @property
+    def state_size(self) -> int:
+        return 5 + 3 * self.estimates
+
+    def on_cuda(self, usage: Usage) -> CudaRule:
+        size, words, name = usage.dtype.itemsize, usage.words, f"Legendre<{usage.real}>"
+        name, registers, slots = (f"Estimated<{name}>", 5, 36) if self.estimates else (name, 6, 44)
+        state_bytes, most_columns = self.state_size * size, 64 // size
+        return CudaRule(name, state_bytes, 3 * size, registers * words, slots * words, 3, most_columns=most_columns)
+
+    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
+        return self._heavy_on_cpu(2, number_bytes)
+
+
+@dataclass(frozen=True)
+class PowerSeries(Solver):
+    degree: int
+    rescaled: bool = False
+    one_corner: bool = False  # kernels/rules/power_series.cuh says why
+    estimates: bool = False  # as above; it needs `one_corner`
+
+    @property
+    def state_size(self) -> int:
+        return 2 * self.degree + 4 + self.estimates * (4 * (self.degree // 2) + 9)
+
+    def on_cuda(self, usage: Usage) -> CudaRule:
+        size, count = usage.dtype.itemsize, self.state_size + self.rescaled
+        name = f"PowerSeries<{usage.real}, {self.degree}, {flag_name(self.one_corner)}>"
+        name = f"Estimated<{name}>" if self.estimates else name
+        return CudaRule(
+            f"Rescaled<{name}>" if self.rescaled else name,
+            count * size,
+            2 * (self.degree + self.rescaled) * size,
+            count * usage.words,
+            (3 + 3 * self.estimates) * (self.degree + 1) ** 2 * usage.words,
+            self.degree + 2,
+            is_heavy=True,
+            scales_seed=self.rescaled,
+            most_columns=1 if self.one_corner else 4,
+        )
+
+    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
+        return self._heavy_on_cpu(1, number_bytes)
+
+
+@dataclass(frozen=True)
+class Truncated(Solver):
+    depth: int
+    order: int
+
+    @property
+    def state_size(self) -> int:
+        """Each level's total and its rise, and the sums along the row and the column that the next level takes."""
+        return 2 * self.depth + 2 * sum(min(level, self.order - 1) for level in range(1, self.depth))
+
+    @property
+    def levels(self) -> int:
+        return self.depth + 1
+
+    def on_cuda(self, usage: Usage) -> CudaRule:
+        name, count = f"Truncated<{usage.real}, {self.depth}, {self.order}>", self.state_size
+        slots = count + 2 * sum(min(level, self.order) ** 2 for level in range(1, self.depth + 1))
+        return CudaRule(name, count * usage.dtype.itemsize, 0, count * usage.words, slots * usage.words, is_heavy=True)
+
+    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
+        return self._heavy_on_cpu(1, number_bytes)

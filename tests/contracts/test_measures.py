@@ -1,0 +1,230 @@
+"""Every registered measure, through every tool that takes its kind. A new one needs a line in `TRUTHS`."""
+
+from dataclasses import FrozenInstanceError, fields, replace
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.metrics import silhouette_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+import cudtw
+from cudtw._algorithms.gradients import Wanted
+from cudtw._algorithms.measure import Kind
+from cudtw._algorithms.pairwise.matrix import all_pairs_matrix
+from cudtw._core.arrays import to_host
+from cudtw._input.calls import Options, paired
+from cudtw._measures.registry import MEASURES, as_distance, as_metric, metric_names
+
+from .. import reference
+from ..reference import alignment, signature
+from ..support import assert_close, walks
+
+
+def sharp_dtw(x, y, gamma, **band):
+    return (reference.soft_dtw_alignment(x, y, gamma, **band)[0] * reference.squared_distances(x, y)).sum()
+
+
+def temporal_distortion(x, y, gamma):
+    skew = np.subtract.outer(np.arange(len(x)), np.arange(len(y))) / len(x)
+    return (reference.soft_dtw_alignment(x, y, gamma)[0] * skew**2).sum()
+
+
+def on_scores(mode):
+    return lambda scores, _, **gaps: alignment.sequences(scores, mode=mode, **gaps)[0]
+
+
+# For each measure: some options of its own, and its true value for one pair. A matrix comes as x.
+TRUTHS = {
+    "dtw": ({}, reference.dtw),
+    "soft_dtw": ({"gamma": 0.3, "warp_penalty": 0.2}, reference.soft_dtw),
+    "sharp_dtw": ({"gamma": 0.3}, sharp_dtw),
+    "gak": ({"sigma": 2.0}, lambda x, y, sigma: np.exp(reference.log_gak(x, y, sigma))),
+    "signature": ({"dyadic_order": 1}, signature.kernel),
+    "signature_statistic": ({"dyadic_order": 1}, signature.kernel),
+    "signature_from_gram": ({"dyadic_order": 1}, lambda gram, _, **options: signature.from_gram(gram, **options)),
+    "align": ({"gamma": 0.3}, reference.soft_dtw),
+    "smith_waterman": ({"gap": -0.5}, on_scores("any")),
+    "needleman_wunsch": ({"gap": -0.5}, on_scores("global")),
+    "affine_alignment": ({"gap_open": -1.0, "gap_extend": -0.5}, on_scores("local")),
+    "temporal_distortion": ({"gamma": 0.3}, temporal_distortion),
+}
+UNBANDED = None, None, "sqeuclidean", 0, False
+X, Y, LABELS = walks(0, [9, 12, 7, 9, 11, 8], 2), walks(1, [10, 6, 9], 2), [0, 1, 0, 1, 1, 0]
+each_metric = pytest.mark.parametrize("metric", metric_names())
+pytestmark = pytest.mark.filterwarnings("ignore::cudtw.CoarseGridWarning")
+
+
+def named(metric):
+    return {"metric": metric, "metric_params": TRUTHS[metric][0]}
+
+
+def true_values(metric, X, Y, **keywords):
+    options, truth = TRUTHS[metric]
+    return reference.all_pairs(truth, X, Y, **options, **keywords)
+
+
+def true_distances(metric, X, Y):
+    """Which are 0 for equal series."""
+    of_x, of_y = (true_values(metric, each, each).diagonal() for each in (X, Y))
+    return true_values(metric, X, Y) - (of_x[:, None] + of_y) / 2
+
+
+def test_every_measure_has_a_truth():
+    assert TRUTHS.keys() == MEASURES.keys() - {"ctc"}  # which takes labels; tests/torch/test_ctc.py has it
+
+
+@pytest.mark.parametrize("kind", MEASURES.values(), ids=MEASURES)
+def test_a_measure_is_a_frozen_value(kind):
+    measure, first = kind(), fields(kind)[0].name
+    assert {measure: 1}[kind()] == 1 and replace(measure) == measure
+    assert [other for other in MEASURES.values() if other() == measure] == [kind]
+    with pytest.raises(FrozenInstanceError):
+        setattr(measure, first, 1)
+    for each in fields(kind):
+        if each.name not in ("on_matrices", "by_cell"):
+            with pytest.raises((TypeError, ValueError), match=each.name):
+                kind(**{each.name: "no such value"})
+
+
+@pytest.mark.parametrize("name", TRUTHS)
+def test_values_and_gradients(backend, name):
+    (options, truth), x, y = TRUTHS[name], X[0], Y[0]
+    measure = MEASURES[name](**options)
+    if on_matrices := measure.sweep(np.dtype(float)).cost.kind.is_matrix:
+        x = x @ y.T / 4
+    validating = (
+        cudtw._input.calls.matrices(x, None, Options(), measure.matrices) if on_matrices else paired(x, y, Options())
+    )
+    with validating as (call, _):
+        assert_close(to_host(measure.values(call))[0], truth(x, y, **options))
+        if name == "gak":  # which has no gradient
+            return
+        gradient = to_host(measure.gradients(call, Wanted(y=False)).x).reshape(x.shape)
+        totals = to_host(measure.totals(call)) if measure.kind is Kind.DISTANCE else None
+    move = np.random.default_rng(0).standard_normal(x.shape) * 1e-6
+    change = (truth(x + move, y, **options) - truth(x - move, y, **options)) / 2
+    if totals is not None:  # the gradient is that of the total
+        change *= 1e-6 / float((measure.finish(totals + 1e-6) - measure.finish(totals - 1e-6))[0] / 2)
+    assert_close(1e6 * (gradient * move).sum(), 1e6 * change, 1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name, kind in MEASURES.items() if kind.kind is not Kind.ALIGNMENT])
+def test_all_pairs_in_blocks(backend, small_blocks, name):
+    measure = MEASURES[name](**TRUTHS[name][0])
+    for other in (Y, None):
+        matrix = all_pairs_matrix(measure, X, other, Options(), None, False)
+        assert_close(matrix, true_values(name, X, other or X))
+
+
+@each_metric
+@pytest.mark.parametrize("band", [{}, {"sakoe_chiba_radius": 1}], ids=["whole", "banded"])
+def test_distance_and_cdist(backend, metric, band):
+    expected = true_values(metric, X, Y, **band)
+    assert_close(cudtw.cdist(X, Y, **named(metric), **band), expected)
+    assert_close(cudtw.distance(X[:3], Y, **named(metric), **band), expected.diagonal())
+    assert_close(cudtw.distance(X[0], Y, **named(metric), **band), expected[0])
+
+
+def all_paths(n, m):
+    if n == m == 1:
+        return [[(0, 0)]]
+    before = [(n - i, m - j) for i, j in ((1, 1), (1, 0), (0, 1)) if n > i and m > j]
+    return [[*path, (n - 1, m - 1)] for shape in before for path in all_paths(*shape)]
+
+
+@each_metric
+def test_the_path_has_the_least_total(backend, metric):
+    penalty, paths = TRUTHS[metric][0].get("warp_penalty", 0), all_paths(5, 6)
+    firsts, seconds = walks(2, [5] * 8, 2), walks(3, [6] * 8, 2)
+    found = cudtw.alignment_path(firsts, seconds, **named(metric))
+    assert_close(found.distance, true_values(metric, firsts, seconds).diagonal())
+    for x, y, path in zip(firsts, seconds, found.path, strict=True):
+        costs = reference.squared_distances(x, y)
+        totals = [sum(costs[cell] for cell in each) + penalty * (2 * len(each) - 11) for each in paths]
+        assert list(map(tuple, path.tolist())) == paths[np.argmin(totals)]
+
+
+@each_metric
+def test_neighbours_and_the_silhouette(backend, small_blocks, metric):
+    square, across = np.maximum(true_distances(metric, X, X), 0), true_distances(metric, Y, X)
+    assert_close(cudtw.DTWDistances(**named(metric)).fit(X).transform(Y), across)
+    assert_close(
+        cudtw.silhouette_score(X, LABELS, **named(metric)), silhouette_score(square, LABELS, metric="precomputed")
+    )
+    for ours, theirs in (
+        (cudtw.DTWNeighborsClassifier, KNeighborsClassifier),
+        (cudtw.DTWNeighborsRegressor, KNeighborsRegressor),
+    ):
+        model = ours(3, weights="distance", **named(metric)).fit(X, LABELS)
+        expected = theirs(3, weights="distance", metric="precomputed").fit(square, LABELS)
+        assert_close(model.predict(Y), expected.predict(across))
+        assert_close(model.kneighbors(Y)[0], expected.kneighbors(across)[0])
+
+
+@each_metric
+def test_kmeans_finds_centres_that_no_small_move_improves(device, metric):
+    model = cudtw.DTWKMeans(2, **named(metric), max_iter_barycenter=50, tol=0, max_iter=8, random_state=0).fit(X)
+    distances = true_distances(metric, X, model.cluster_centers_)
+    assert_close(model.transform(X), distances, 1e-7)
+    assert (model.labels_ == distances.argmin(axis=1)).all()
+    power = 2 if as_metric(metric, None, *UNBANDED).finish(4.0) == 2 else 1
+    assert_close(model.inertia_, (distances.min(axis=1) ** power).sum(), 1e-7)
+    for move in np.random.default_rng(0).normal(0, 3e-3, (4, *model.cluster_centers_.shape)):
+        for centers in (model.cluster_centers_ + move, model.cluster_centers_ - move):
+            assert (true_distances(metric, X, centers).min(axis=1) ** power).sum() > model.inertia_
+
+
+@each_metric
+def test_dask(metric, tmp_path):
+    distributed = pytest.importorskip("cudtw.distributed")
+    expected, store = true_values(metric, X, X), partial(distributed.store_all_pairs, cudtw.cdist, X, store=tmp_path)
+    assert_close(distributed.all_pairs(cudtw.cdist, X, tile_size=4, **named(metric)).compute(), expected)
+    assert_close(store(tile_size=4, **named(metric)).compute(), expected)
+    with pytest.raises(ValueError, match="different job"):
+        store(metric=metric, metric_params={"squared": True} if metric == "dtw" else {"gamma": 5})
+
+
+def test_a_grid_search_over_metrics():
+    grid = [{"metric": ["dtw"]}, {"metric": ["soft_dtw"], "metric_params": [{"gamma": 0.1}, {"gamma": 10}]}]
+    search = GridSearchCV(cudtw.DTWNeighborsClassifier(), grid, cv=2, error_score="raise").fit(X, LABELS)
+    assert np.isfinite(search.cv_results_["mean_test_score"]).sum() == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"metric": "euclidean"}, ValueError, "metric must be 'dtw' or"),
+        ({"metric": "align"}, ValueError, "metric must be"),
+        ({"metric": "gak"}, ValueError, "is a kernel.*cdist_gak"),
+        ({"metric_params": [1]}, TypeError, "metric_params must be a dict"),
+        ({"metric_params": {"gamma": 1}}, ValueError, "'gamma', which metric='dtw' does not take. It takes squared"),
+        ({"metric_params": {"cost": "l1"}}, ValueError, "cost is a keyword of its own"),
+        ({"metric": "soft_dtw", "metric_params": {"gamma": -1}}, ValueError, "gamma must be at least 0"),
+        ({"metric": "soft_dtw", "slack": 2}, ValueError, "slack is not an option of metric='soft_dtw'"),
+        ({"metric": "soft_dtw", "independent_channels": True}, ValueError, "independent_channels is not an option"),
+    ],
+)
+def test_a_bad_metric_is_named_by_every_tool(options, error, words):
+    estimators = cudtw.DTWDistances, cudtw.DTWNeighborsClassifier, partial(cudtw.DTWKMeans, 2)
+    for call in (
+        *(partial(function, X, X, **options) for function in (cudtw.distance, cudtw.cdist, cudtw.alignment_path)),
+        *(partial(kind(**options).fit, X, LABELS) for kind in estimators),
+        partial(cudtw.silhouette_score, X, LABELS, **options),
+    ):
+        with pytest.raises(error, match=words):
+            call()
+
+
+def test_what_a_tool_cannot_do_with_a_measure():
+    soft = {"metric": "soft_dtw"}
+    for call, words in {
+        partial(as_distance, "soft_dtw", {"divergence": False}, *UNBANDED): "always the divergence",
+        partial(cudtw.DTWNeighborsClassifier(sakoe_chiba_radius="auto", **soft).fit, X, LABELS): "GridSearchCV",
+        partial(cudtw.DTWKMeans(2, metric_params={"divide_by": "n"}, **soft).fit, X): "divide_by has no average",
+        partial(cudtw.DTWDistances(squared=True, **soft).fit, X): "squared is not an option",
+        partial(cudtw.alignment_path, X, X, metric_params={"free_tail": True}, **soft): "free_tail has no best path",
+    }.items():
+        with pytest.raises(ValueError, match=words):
+            call()
