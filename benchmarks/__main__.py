@@ -13,7 +13,17 @@ from threadpoolctl import threadpool_limits
 from cudtw._engine.cuda import runtime
 from cudtw._engine.cuda.finding import import_cupy
 
-from . import accuracy_cases, alignment_cases, cpu_cases, gpu_cases, loss_cases, scaling, signature_cases, toolbox_cases
+from . import (
+    accuracy_cases,
+    alignment_cases,
+    cpu_cases,
+    gpu_cases,
+    loss_cases,
+    option_cases,
+    scaling,
+    signature_cases,
+    toolbox_cases,
+)
 from .device_choice import device_choice
 from .results import HEADINGS, Results, as_line, cells_of, table
 from .startup_cases import startup
@@ -21,7 +31,7 @@ from .startup_cases import startup
 GROUPS = {
     "gpu": gpu_cases.CASES | {"startup": partial(startup, "startup", "cuda")},
     "signature": signature_cases.CASES,
-    "loss": loss_cases.CASES,
+    "loss": loss_cases.CASES | option_cases.CASES,
     "alignment": alignment_cases.CASES,
     "toolbox": toolbox_cases.GPU_CASES,
     "scaling": {"curves": scaling.curves, "device_choice": device_choice},
