@@ -12,7 +12,7 @@ from .._engine.cuda.runtime import Gpu, Strided
 from .._engine.protocol import Engine
 from .all_pairs import AllPairs, AllPairsVjp
 from .inputs import INPUTS, Inputs
-from .operation import Arrays, Axes, Framework, Operation, Request
+from .operation import Arrays, Axes, Operation, Request
 from .paired import Curvature, Labels, Paired, Refusal, StoredGradients, Visits, VisitsVjp
 
 OPERATIONS: dict[str, type[Operation]] = {
@@ -71,16 +71,16 @@ def _on_namespace(function: Callable[..., Arrays], options: tuple[Any, ...], eng
     return function(engine.xp, *options, *arrays)
 
 
-def mapped(framework: Framework, request: Request, count: int, axes: Axes, arrays: Arrays) -> Arrays:
-    """The outputs for each of so many elements along these axes of the arrays, with the elements first."""
-    xp, is_mapped = framework.xp, [axis is not None for axis in axes]
+def mapped(xp: Any, apply: Callable[..., Arrays], request: Request, count: int, axes: Axes, arrays: Arrays) -> Arrays:
+    """What `apply` gives for each of so many elements along these axes of the arrays, with the elements first."""
+    is_mapped = [axis is not None for axis in axes]
     arrays = [each if axis is None else xp.moveaxis(each, axis, 0) for each, axis in zip(arrays, axes, strict=True)]
     if (batched := operation_of(request).batch_axes(is_mapped, Inputs(*arrays[:INPUTS]))) is None:
         # The kernels take one gamma, and one matrix of pairs, at a time.
         elements = (
             [each[at] if own else each for each, own in zip(arrays, is_mapped, strict=True)] for at in range(count)
         )
-        columns = zip(*(framework.apply(request, *element) for element in elements), strict=True)
+        columns = zip(*(apply(request, *element) for element in elements), strict=True)
         return [None if each[0] is None else xp.stack(each) for each in columns]
 
     def folded(array: Any, is_mapped: bool, axis: int) -> Any:
@@ -96,5 +96,5 @@ def mapped(framework: Framework, request: Request, count: int, axes: Axes, array
         (None if own else each) if each is None or axis is None else folded(each, own, axis)
         for each, own, axis in zip(arrays, is_mapped, input_axes, strict=False)
     ]
-    outputs = zip(framework.apply(request, *given), output_axes, strict=False)
+    outputs = zip(apply(request, *given), output_axes, strict=False)
     return [None if each is None else unfolded(each, axis) for each, axis in outputs]

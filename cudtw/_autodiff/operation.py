@@ -37,8 +37,6 @@ class Request(NamedTuple):
 
 
 class Framework(Protocol):
-    xp: Any  # its namespace, for `where`, `stack`, `moveaxis` and `broadcast_to`
-
     def apply(self, request: Request, *arrays: Any) -> Arrays:
         """Runs an operation, in a way that it can differentiate and map."""
 

@@ -75,7 +75,7 @@ def with_scores(
     gradients: bool = False,
 ) -> Any:
     """`given` has the values of the measure's fields. Gives the values, and if asked for, their gradients."""
-    (radius, slope, temperature, *own), count = given, len(kind.gap_names)
+    (radius, slope, temperature), own, count = given[:3], list(given[3:]), len(kind.gap_names)
     (x, _, smoothing, _, _, sizes, _), temperature, _ = with_parameters(
         read_matrices(scores, "scores", lengths, dtype), temperature, name="temperature"
     )

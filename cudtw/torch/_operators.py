@@ -23,7 +23,7 @@ def apply(request: Request, *tensors: Any) -> Any:
     if not torch.compiler.is_compiling() and _private.is_transformed():
         return _Transformed.apply(remembered(request), *tensors)
     if not _bridge.are_real(tensors):
-        return _through_operator(request, tensors)
+        return _through_operator(request, *tensors)
     # The GPU works while autograd makes its node.
     results = _bridge.run(operation := remembered(request), tensors)
     if not torch.is_grad_enabled():
@@ -48,7 +48,6 @@ def _has_tangent(tensors: Arrays) -> bool:
 class _Torch:
     """As a `Framework`."""
 
-    xp: Any = torch
     apply, is_differentiating = staticmethod(apply), staticmethod(torch.is_grad_enabled)
 
     @staticmethod
@@ -59,7 +58,7 @@ class _Torch:
         return function(torch, *options, *tensors)
 
 
-TORCH = _Torch()
+_TORCH = _Torch()
 
 
 def _save(ctx: Any, operation: Operation, tensors: Arrays, outputs: Arrays) -> None:
@@ -78,7 +77,7 @@ def _mark_and_save(ctx: Any, operation: Operation, tensors: Arrays, outputs: Arr
 def _backward(ctx: Any, cotangents: Arrays, needs: Any) -> Arrays:
     saved, (operation, count, constants) = ctx.saved_tensors, ctx.rest
     arrays, padding = saved[:count] + constants, (None,) * operation.input_count
-    gradients = operation.backward(TORCH, arrays, saved[count:], cotangents, (*needs, *padding)[: len(padding)])
+    gradients = operation.backward(_TORCH, arrays, saved[count:], cotangents, (*needs, *padding)[: len(padding)])
     return (*gradients, *padding)[: len(needs)]
 
 
@@ -103,7 +102,7 @@ class _Transformed(_Eager):
     def forward(*arguments: Any) -> Any:
         operation, *tensors = arguments
         is_real = _bridge.are_real(tensors)
-        return _bridge.run(operation, tensors) if is_real else _through_operator(operation.request, tensors)
+        return _bridge.run(operation, tensors) if is_real else _through_operator(operation.request, *tensors)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
@@ -111,7 +110,7 @@ class _Transformed(_Eager):
 
     @staticmethod
     def vmap(info: Any, axes: Any, *arguments: Any) -> Any:
-        outputs = mapped(TORCH, arguments[0].request, info.batch_size, axes[1:], arguments[1:])
+        outputs = mapped(torch, apply, arguments[0].request, info.batch_size, axes[1:], arguments[1:])
         return tuple(outputs), tuple(None if each is None else 0 for each in outputs)
 
     @staticmethod
@@ -119,7 +118,7 @@ class _Transformed(_Eager):
         raise NotImplementedError(_NO_FORWARD_MODE)
 
 
-def _through_operator(request: Request, tensors: Arrays) -> Arrays:
+def _through_operator(request: Request, *tensors: Any) -> Arrays:
     # A CUDA graph cannot repeat a copy from the host, so the compiler must leave such a call out of one.
     uses_host = request.uses_host or any([each is not None and each.is_cpu for each in tensors])
     operator = _OPERATOR_WITH_HOST if uses_host else _OPERATOR
@@ -134,6 +133,17 @@ def _unpadded(request: Request, outputs: Arrays) -> Arrays:
     """An operator gives a fixed number of tensors, and an empty one with five axes for each that is absent."""
     present = tuple([None if each.ndim == _ABSENT else each for each in outputs])
     return present[: OPERATIONS[request.operation].output_count]
+
+
+@torch.library.custom_op("cudtw::first_order", mutates_args=())
+def _first_order(cotangent: Tensor) -> Tensor:
+    """A compiled backward pass is traced without grad. torch 2.10 runs it for create_graph too, and gets a constant."""
+    if torch.is_grad_enabled():
+        raise RuntimeError("A compiled loss has no second derivatives, so it cannot take create_graph=True.")
+    return cotangent.clone()
+
+
+_first_order.register_fake(torch.empty_like)
 
 
 def _define(name: str, *tags: Any) -> Any:
@@ -163,11 +173,15 @@ def _define(name: str, *tags: Any) -> Any:
 
     def backward(ctx: Any, *cotangents: Any) -> Any:
         needs = ctx.needs_input_grad[3 : 3 + ctx.rest[0].input_count]
-        return None, None, None, *_padded(_backward(ctx, cotangents[: ctx.rest[0].output_count], needs), MOST_INPUTS)
+        guarded = [
+            each if each is None or torch.is_grad_enabled() else _first_order(each)
+            for each in cotangents[: ctx.rest[0].output_count]
+        ]
+        return None, None, None, *_padded(_backward(ctx, guarded, needs), MOST_INPUTS)
 
     def vmap(info: Any, axes: Any, *arguments: Any) -> Any:
         request, tensors = parts(arguments)
-        outputs = mapped(TORCH, request, info.batch_size, axes[3 : 3 + len(tensors)], tensors)
+        outputs = mapped(torch, _through_operator, request, info.batch_size, axes[3 : 3 + len(tensors)], tensors)
         return filled(outputs, tensors[0]), tuple(
             None if each is None else 0 for each in _padded(outputs, MOST_OUTPUTS)
         )
