@@ -24,6 +24,7 @@ _SAMPLE_SIZE = 8
 
 def require_average(measure: Measure, dtype: np.dtype) -> None:
     measure.sweep(dtype)
+    measure.require_gradient("average, and so no barycenter or k-means")
     one_of(getattr(measure, "cost", None), "cost", "sqeuclidean")
     if getattr(measure, "divide_by", None) is not None:
         raise ValueError("divide_by has no average. Leave it out.")

@@ -107,10 +107,12 @@ class Measure:
 
     def gradients(self, call: Call, wanted: Wanted) -> Gradients:
         """Of each pair's total, for two batches of one size."""
+        self.require_gradient("gradient")
         return loss_gradients(call, self.loss(call), wanted)
 
     def vjp(self, call: Call, cotangent: Array, wanted: Wanted, memo: Array = None) -> Gradients:
         """Of the weighted sum over all pairs. In a triangle, only the sum of `x` and `y` has a meaning."""
+        self.require_gradient("gradient")
         return loss_vjp(call, self.loss(call), cotangent, wanted)
 
     def curvature(self, call: Call, tangents: Gradients, wanted: Wanted) -> Gradients:
@@ -144,9 +146,17 @@ class Measure:
         return False
 
     @property
+    def has_gradient(self) -> bool:
+        return True
+
+    @property
     def has_negative_costs(self) -> bool:
         sweep = self.sweep(FLOAT64)
         return sweep.cost.kind.is_signed and sweep.features is None
+
+    def require_gradient(self, subject: str) -> None:
+        if not self.has_gradient:
+            raise ValueError(f"metric={self.name!r} has no {subject}.")
 
     def require_distances(self, subject: str) -> None:
         if self.has_negative_costs:

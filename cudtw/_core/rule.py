@@ -85,6 +85,8 @@ class Rule:
     estimates: bool = False  # whether a pair reports its error beside its value
 
     has_path: ClassVar[bool] = False
+    takes_slack: ClassVar[bool] = False  # whether its border lets a path start further on
+    sums_costs: ClassVar[bool] = False  # along its best path, as a gradient or an average along that path assumes
     has_wide_totals: ClassVar[bool] = False  # whether it counts in float64 in either type
 
     def on_cuda(self, usage: Usage) -> CudaRule:

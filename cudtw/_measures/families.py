@@ -73,6 +73,8 @@ class Warping(OnPoints):
             raise ValueError("slack cannot go with itakura_max_slope, which pins both ends. Use sakoe_chiba_radius.")
 
     def describe(self, dtype: np.dtype) -> Sweep:
+        if any(self.slack) and not self.rule(dtype).takes_slack:
+            raise ValueError(f"slack is not an option of metric={self.name!r}.")
         return super().describe(dtype)._replace(slack=Slack(*self.slack))
 
     def totals(self, call: Call) -> Array:
@@ -80,6 +82,10 @@ class Warping(OnPoints):
 
     def for_paths(self) -> Measure:
         return self if self.sweep(FLOAT64).rule.has_path else super().for_paths()
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.sweep(FLOAT64).rule.sums_costs
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from .rules import GlobalAlignment
 
 @dataclass(frozen=True)
 class GAK(Banded):
-    name, kind = "gak", Kind.KERNEL
+    name, kind, has_gradient = "gak", Kind.KERNEL, False
 
     sigma: float = option(1.0, positive_number)
     normalize: bool = option(True, flag)

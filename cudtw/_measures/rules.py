@@ -13,7 +13,7 @@ _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 20
 class HardMin(Rule):
     penalty: Parameter = 0.0
 
-    has_path = True
+    has_path = takes_slack = sums_costs = True
 
     def on_cuda(self, usage: Usage) -> CudaRule:
         words, size = usage.words, usage.dtype.itemsize

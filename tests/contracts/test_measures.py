@@ -1,7 +1,10 @@
 """Every registered measure, through every tool that takes its kind. A new one needs a line in `TRUTHS`."""
 
-from dataclasses import FrozenInstanceError, fields, replace
+from collections.abc import Callable
+from dataclasses import FrozenInstanceError, dataclass, fields, replace
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,7 +17,9 @@ from cudtw._algorithms.gradients import Wanted
 from cudtw._algorithms.measure import Kind
 from cudtw._algorithms.pairwise.matrix import all_pairs_matrix
 from cudtw._core.arrays import to_host
+from cudtw._core.rule import Rule
 from cudtw._input.calls import Options, paired
+from cudtw._measures.families import Warping
 from cudtw._measures.registry import MEASURES, as_distance, as_metric, metric_names
 
 from .. import reference
@@ -35,20 +40,27 @@ def on_scores(mode):
     return lambda scores, _, **gaps: alignment.sequences(scores, mode=mode, **gaps)[0]
 
 
-# For each measure: some options of its own, and its true value for one pair. A matrix comes as x.
+class Truth(NamedTuple):
+    options: dict  # some of the measure's own
+    value: Callable  # of x, y, those options, and for a metric a band or `cost`. A matrix comes as x
+    of_path: Callable = lambda costs, turns: sum(costs)  # what a best path minimises; a turn is not diagonal
+
+
 TRUTHS = {
-    "dtw": ({}, reference.dtw),
-    "soft_dtw": ({"gamma": 0.3, "warp_penalty": 0.2}, reference.soft_dtw),
-    "sharp_dtw": ({"gamma": 0.3}, sharp_dtw),
-    "gak": ({"sigma": 2.0}, lambda x, y, sigma: np.exp(reference.log_gak(x, y, sigma))),
-    "signature": ({"dyadic_order": 1}, signature.kernel),
-    "signature_statistic": ({"dyadic_order": 1}, signature.kernel),
-    "signature_from_gram": ({"dyadic_order": 1}, lambda gram, _, **options: signature.from_gram(gram, **options)),
-    "align": ({"gamma": 0.3}, reference.soft_dtw),
-    "smith_waterman": ({"gap": -0.5}, on_scores("any")),
-    "needleman_wunsch": ({"gap": -0.5}, on_scores("global")),
-    "affine_alignment": ({"gap_open": -1.0, "gap_extend": -0.5}, on_scores("local")),
-    "temporal_distortion": ({"gamma": 0.3}, temporal_distortion),
+    "dtw": Truth({}, reference.dtw),
+    "soft_dtw": Truth(
+        {"gamma": 0.3, "warp_penalty": 0.2}, reference.soft_dtw, lambda costs, turns: sum(costs) + 0.2 * turns
+    ),
+    "sharp_dtw": Truth({"gamma": 0.3}, sharp_dtw),
+    "gak": Truth({"sigma": 2.0}, lambda x, y, sigma: np.exp(reference.log_gak(x, y, sigma))),
+    "signature": Truth({"dyadic_order": 1}, signature.kernel),
+    "signature_statistic": Truth({"dyadic_order": 1}, signature.kernel),
+    "signature_from_gram": Truth({"dyadic_order": 1}, lambda gram, _, **options: signature.from_gram(gram, **options)),
+    "align": Truth({"gamma": 0.3}, reference.soft_dtw),
+    "smith_waterman": Truth({"gap": -0.5}, on_scores("any")),
+    "needleman_wunsch": Truth({"gap": -0.5}, on_scores("global")),
+    "affine_alignment": Truth({"gap_open": -1.0, "gap_extend": -0.5}, on_scores("local")),
+    "temporal_distortion": Truth({"gamma": 0.3}, temporal_distortion),
 }
 UNBANDED = None, None, "sqeuclidean", 0, False
 X, Y, LABELS = walks(0, [9, 12, 7, 9, 11, 8], 2), walks(1, [10, 6, 9], 2), [0, 1, 0, 1, 1, 0]
@@ -57,11 +69,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::cudtw.CoarseGridWarning")
 
 
 def named(metric):
-    return {"metric": metric, "metric_params": TRUTHS[metric][0]}
+    return {"metric": metric, "metric_params": TRUTHS[metric].options}
 
 
 def true_values(metric, X, Y, **keywords):
-    options, truth = TRUTHS[metric]
+    options, truth, _ = TRUTHS[metric]
     return reference.all_pairs(truth, X, Y, **options, **keywords)
 
 
@@ -90,7 +102,7 @@ def test_a_measure_is_a_frozen_value(kind):
 
 @pytest.mark.parametrize("name", TRUTHS)
 def test_values_and_gradients(backend, name):
-    (options, truth), x, y = TRUTHS[name], X[0], Y[0]
+    (options, truth, _), x, y = TRUTHS[name], X[0], Y[0]
     measure = MEASURES[name](**options)
     if on_matrices := measure.sweep(np.dtype(float)).cost.kind.is_matrix:
         x = x @ y.T / 4
@@ -99,7 +111,9 @@ def test_values_and_gradients(backend, name):
     )
     with validating as (call, _):
         assert_close(to_host(measure.values(call))[0], truth(x, y, **options))
-        if name == "gak":  # which has no gradient
+        if not measure.has_gradient:
+            with pytest.raises(ValueError, match="has no gradient"):
+                measure.gradients(call, Wanted())
             return
         gradient = to_host(measure.gradients(call, Wanted(y=False)).x).reshape(x.shape)
         totals = to_host(measure.totals(call)) if measure.kind is Kind.DISTANCE else None
@@ -112,7 +126,7 @@ def test_values_and_gradients(backend, name):
 
 @pytest.mark.parametrize("name", [name for name, kind in MEASURES.items() if kind.kind is not Kind.ALIGNMENT])
 def test_all_pairs_in_blocks(backend, small_blocks, name):
-    measure = MEASURES[name](**TRUTHS[name][0])
+    measure = MEASURES[name](**TRUTHS[name].options)
     for other in (Y, None):
         matrix = all_pairs_matrix(measure, X, other, Options(), None, False)
         assert_close(matrix, true_values(name, X, other or X))
@@ -127,6 +141,23 @@ def test_distance_and_cdist(backend, metric, band):
     assert_close(cudtw.distance(X[0], Y, **named(metric), **band), expected[0])
 
 
+@pytest.mark.parametrize("metric", [name for name, kind in MEASURES.items() if issubclass(kind, Warping)])
+def test_costs_channels_and_slack(backend, metric):
+    def values(X, Y, **keywords):
+        return cudtw.cdist(X, Y, **named(metric), **keywords)
+
+    positive = [abs(each) for each in X]  # so that every cost is negative
+    assert_close(
+        values(positive, positive[:2], cost="neg_dot"), true_values(metric, positive, positive[:2], cost="neg_dot")
+    )
+    channels = (true_values(metric, [x[:, c] for x in X], [y[:, c] for y in Y], cost="l1") for c in range(2))
+    assert_close(values(X, Y, cost="l1", independent_channels=True), sum(channels))
+    if MEASURES[metric]().sweep(np.dtype(float)).rule.takes_slack:
+        cuts = product([(0, 0), (1, 0), (0, 1)], [(None, None), (-1, None), (None, -1)])
+        cut = [true_values(metric, [x[a:c] for x in X], [y[b:d] for y in Y]) for (a, b), (c, d) in cuts]
+        assert_close(values(X, Y, slack=1), np.min(cut, axis=0))
+
+
 def all_paths(n, m):
     if n == m == 1:
         return [[(0, 0)]]
@@ -136,14 +167,13 @@ def all_paths(n, m):
 
 @each_metric
 def test_the_path_has_the_least_total(backend, metric):
-    penalty, paths = TRUTHS[metric][0].get("warp_penalty", 0), all_paths(5, 6)
-    firsts, seconds = walks(2, [5] * 8, 2), walks(3, [6] * 8, 2)
+    firsts, seconds, paths = walks(2, [5] * 8, 2), walks(3, [6] * 8, 2), all_paths(5, 6)
     found = cudtw.alignment_path(firsts, seconds, **named(metric))
     assert_close(found.distance, true_values(metric, firsts, seconds).diagonal())
     for x, y, path in zip(firsts, seconds, found.path, strict=True):
         costs = reference.squared_distances(x, y)
-        totals = [sum(costs[cell] for cell in each) + penalty * (2 * len(each) - 11) for each in paths]
-        assert list(map(tuple, path.tolist())) == paths[np.argmin(totals)]
+        totals = [TRUTHS[metric].of_path([costs[cell] for cell in each], 2 * len(each) - 11) for each in paths]
+        assert totals[paths.index(list(map(tuple, path.tolist())))] == min(totals)
 
 
 @each_metric
@@ -163,7 +193,7 @@ def test_neighbours_and_the_silhouette(backend, small_blocks, metric):
         assert_close(model.kneighbors(Y)[0], expected.kneighbors(across)[0])
 
 
-@each_metric
+@pytest.mark.parametrize("metric", [name for name in metric_names() if MEASURES[name]().has_gradient])
 def test_kmeans_finds_centres_that_no_small_move_improves(device, metric):
     model = cudtw.DTWKMeans(2, **named(metric), max_iter_barycenter=50, tol=0, max_iter=8, random_state=0).fit(X)
     distances = true_distances(metric, X, model.cluster_centers_)
@@ -171,7 +201,8 @@ def test_kmeans_finds_centres_that_no_small_move_improves(device, metric):
     assert (model.labels_ == distances.argmin(axis=1)).all()
     power = 2 if as_metric(metric, None, *UNBANDED).finish(4.0) == 2 else 1
     assert_close(model.inertia_, (distances.min(axis=1) ** power).sum(), 1e-7)
-    for move in np.random.default_rng(0).normal(0, 3e-3, (4, *model.cluster_centers_.shape)):
+    size = 3e-3 if MEASURES[metric].is_smooth else 1e-5  # a longer move can find another best path
+    for move in np.random.default_rng(0).normal(0, size, (4, *model.cluster_centers_.shape)):
         for centers in (model.cluster_centers_ + move, model.cluster_centers_ - move):
             assert (true_distances(metric, X, centers).min(axis=1) ** power).sum() > model.inertia_
 
@@ -183,7 +214,7 @@ def test_dask(metric, tmp_path):
     assert_close(distributed.all_pairs(cudtw.cdist, X, tile_size=4, **named(metric)).compute(), expected)
     assert_close(store(tile_size=4, **named(metric)).compute(), expected)
     with pytest.raises(ValueError, match="different job"):
-        store(metric=metric, metric_params={"squared": True} if metric == "dtw" else {"gamma": 5})
+        store(metric=metric, **({} if TRUTHS[metric].options else {"sakoe_chiba_radius": 1}))
 
 
 def test_a_grid_search_over_metrics():
@@ -225,6 +256,24 @@ def test_what_a_tool_cannot_do_with_a_measure():
         partial(cudtw.DTWKMeans(2, metric_params={"divide_by": "n"}, **soft).fit, X): "divide_by has no average",
         partial(cudtw.DTWDistances(squared=True, **soft).fit, X): "squared is not an option",
         partial(cudtw.alignment_path, X, X, metric_params={"free_tail": True}, **soft): "free_tail has no best path",
+    }.items():
+        with pytest.raises(ValueError, match=words):
+            call()
+
+
+def test_a_new_rule_gets_only_the_tools_that_it_claims(monkeypatch):
+    @dataclass(frozen=True)
+    class Plain(Warping):
+        name = "plain"
+
+        def rule(self, dtype):
+            return Rule()
+
+    monkeypatch.setitem(MEASURES, "plain", Plain)
+    for call, words in {
+        partial(cudtw.cdist, X, metric="plain", slack=1): "slack is not an option",
+        partial(cudtw.alignment_path, X, X, "plain"): "has no best path",
+        partial(cudtw.DTWKMeans(2, metric="plain").fit, X): "has no average",
     }.items():
         with pytest.raises(ValueError, match=words):
             call()
