@@ -330,10 +330,8 @@ def check_signature_grid(
     )  # fmt: skip
     checked_budget(memory_budget)
     X, Y, x_lengths, y_lengths = read_collections(X, Y, x_lengths, y_lengths, dtype)
-    _, scale = read_parameter(
-        rbf_scale, "rbf_scale", X, float(rbf_scale) if isinstance(rbf_scale, Tensor) and rbf_scale.numel() == 1 else 1.0
-    )
-    if (scheme := Signature.of(static_kernel, scale, *given[2:]).scheme).is_auto:
+    learnt, scale = read_parameter(rbf_scale, "rbf_scale", X)
+    if (scheme := Signature.of(static_kernel, scale if learnt is None else learnt.item(), *given[2:]).scheme).is_auto:
         return None
     # With lengths, NaN is not taken for padding.
     lengths = [

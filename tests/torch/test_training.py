@@ -107,7 +107,8 @@ def test_opcheck(torch_device, loss):
         step(loss, inputs_on(torch_device))
     assert calls
     for operator, arguments in calls:
-        arguments[3] = arguments[3].clone().requires_grad_("vjp" not in arguments[0])
+        if len(arguments) > 1:  # an operation, and not the guard of its cotangent
+            arguments[3] = arguments[3].clone().requires_grad_("vjp" not in arguments[0])
         checks = "test_schema", "test_autograd_registration", "test_faketensor"
         assert set(torch.library.opcheck(operator, tuple(arguments), test_utils=checks).values()) == {"SUCCESS"}
 

@@ -98,7 +98,7 @@ class Launch:
         self.scratch_sizes = recording.sizes[recording.given :]
         self._scratch, self.workspace_bytes = _laid_out(recording, steps.tolist(), self._buffers.tolist())
         # In a loop, a pool hands out the same few blocks again and again.
-        self._arguments = functools.lru_cache(maxsize=4)(self._arguments_in)
+        self._arguments = functools.lru_cache(maxsize=16)(self._arguments_in)
 
     def __call__(self, device: Device, stream: int, allocate: Allocate, addresses: Sequence[int]) -> None:
         workspace, _owner = allocate(self.workspace_bytes) if self.workspace_bytes else (0, None)
