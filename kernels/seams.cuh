@@ -1,4 +1,4 @@
-// How a strip's edge reaches its neighbour: rightward on the forward pass, leftward in the backward pass.
+// How a strip's edge reaches its neighbour: rightward in the forward pass, leftward in the backward pass.
 //
 // A pass opens its seams with the rows of its own strip and of the one it receives from. For each chunk of steps
 // it calls receive, then take and give in each step, then send. `pass.outside(row)` stands in for rows that the

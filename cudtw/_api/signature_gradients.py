@@ -207,4 +207,4 @@ def signature_kernel_from_gram_value_and_grad(
         values, grad, *_ = measure.gradients(call, Wanted(y=False))
         if not call.checks:
             mark_nan_matrices(grad, values * 0)
-        return MatrixValueAndGrad(caller.per_pair(values), caller.per_pair(grad), {})
+        return MatrixValueAndGrad(caller.per_pair(values), caller.per_pair(grad.reshape(caller.x.shape)), {})

@@ -46,7 +46,7 @@ def silhouette_score(
         Each series' cluster. There must be at least 2 clusters, and fewer than there are series.
     $distance_metric
     gamma : float, default=1.0
-        The smoothing of "soft_dtw", in place of that in ``metric_params``. "dtw" ignores it.
+        The smoothing of "soft_dtw", unless ``metric_params`` has it. Setting both is an error. "dtw" ignores it.
     $warping
     $squared
     $progress

@@ -75,6 +75,10 @@ def mapped(xp: Any, apply: Callable[..., Arrays], request: Request, count: int, 
     """What `apply` gives for each of so many elements along these axes of the arrays, with the elements first."""
     is_mapped = [axis is not None for axis in axes]
     arrays = [each if axis is None else xp.moveaxis(each, axis, 0) for each, axis in zip(arrays, axes, strict=True)]
+    if count == 0:  # one element of ones shows the shapes
+        ones = [each.sum(0)[None] + 1 if own else each for each, own in zip(arrays, is_mapped, strict=True)]
+        results = mapped(xp, apply, request, 1, [0 if own else None for own in is_mapped], ones)
+        return [None if each is None else each[:0] for each in results]
     if (batched := operation_of(request).batch_axes(is_mapped, Inputs(*arrays[:INPUTS]))) is None:
         # The kernels take one gamma, and one matrix of pairs, at a time.
         elements = (
@@ -88,7 +92,7 @@ def mapped(xp: Any, apply: Callable[..., Arrays], request: Request, count: int, 
         return array.reshape(*array.shape[:axis], count * array.shape[axis + 1], *array.shape[axis + 2 :])
 
     def unfolded(array: Any, axis: Any) -> Any:
-        shape = *array.shape[:axis], count, array.shape[axis] // max(count, 1), *array.shape[axis + 1 :]
+        shape = *array.shape[:axis], count, array.shape[axis] // count, *array.shape[axis + 1 :]
         return xp.moveaxis(array.reshape(shape), axis, 0)
 
     request, input_axes, output_axes = batched

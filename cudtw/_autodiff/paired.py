@@ -90,7 +90,7 @@ class Paired(_ByPair):
         if framework.is_differentiating():
             stored = list(framework.apply(self._like("gradients", wanted), *arrays, *stored))
         options = self.request.axis, MEASURES[self.request.measure].no_path
-        return _in_inputs(framework.fused(scaled, options, cotangents[0], totals, *stored), arrays, needs)
+        return _in_inputs(framework.fused(_scaled, options, cotangents[0], totals, *stored), arrays, needs)
 
 
 def is_invalid(xp: Any, totals: Any, dtype: Any, no_path: float | None) -> Any:
@@ -99,7 +99,7 @@ def is_invalid(xp: Any, totals: Any, dtype: Any, no_path: float | None) -> Any:
     return is_outside if no_path is None else is_outside & (totals != no_path)
 
 
-def scaled(xp: Any, axis: int, no_path: float | None, weights: Any, totals: Any, *gradients: Any) -> Arrays:
+def _scaled(xp: Any, axis: int, no_path: float | None, weights: Any, totals: Any, *gradients: Any) -> Arrays:
     """Each pair's gradients times its weight. An invalid pair's become NaN, unless the caller has left it out."""
 
     def times(gradient: Any) -> Any:

@@ -20,7 +20,7 @@ def _number(value: Any, name: str) -> Any:
     if (isinstance(value, np.ndarray) or on_gpu(value)) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}.")
+        raise TypeError(f"{name} must be a number, not {'a sequence' if is_sequence(value) else repr(value)}.")
     return value
 
 
@@ -92,6 +92,10 @@ def plain(value: Any) -> Any:
         return SLICE, plain(value.start), plain(value.stop), plain(value.step)
     if isinstance(value, (list, tuple)):
         return tuple([each if type(each) in PLAIN_TYPES else plain(each) for each in value])
+    if isinstance(value, np.ndarray):  # to the compiler, so is a NumPy number
+        return value.item() if value.ndim == 0 else plain(value.tolist())
+    if getattr(value, "requires_grad", False) and value.ndim == 0:  # as a number, it would silently not be learnt
+        return value
     return plain(value.tolist()) if hasattr(value, "tolist") else value
 
 

@@ -22,10 +22,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def with_every_option(header: dict[str, Any]) -> dict[str, Any]:
-    """As the present format records them. The store itself stays as it is."""
-    if header["format_version"] > 1:
+    """Each in the one spelling that its measure gives it. The store itself stays as it is."""
+    if (fingerprint := header["fingerprint"])["measure"] not in _DEFAULTS:
         return header
-    fingerprint = header["fingerprint"]
     options = _DEFAULTS[fingerprint["measure"]] | fingerprint["options"]
     return header | {
         "fingerprint": fingerprint | {"options": recorded_options(Recipe.of(fingerprint["measure"], options).measure)}

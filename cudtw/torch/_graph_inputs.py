@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._autodiff.inputs import Inputs
 from .._autodiff.operation import Request
-from .._autodiff.paired import scaled
+from .._core.arrays import by_pair
 from .._core.checks import plain
 from .._core.results import AlignmentAndValue, MatrixValueAndGrad
 from .._measures.alignment.sequences import NeedlemanWunsch, Sequences, floored, read_gap, require_penalty
@@ -92,11 +92,13 @@ def with_scores(
     inputs = Inputs(x, None, smoothing, parameters, None, sizes)
     request = request_for("paired", kind, (radius, slope, temperature, *own), memory_budget, inputs)
     wanted = request.wanted[0] or gradients, False, request.wanted[2] or len(places) > 0, False
-    values, totals, *stored = apply(Request(*request[:4], wanted), *inputs)
+    values, _, *stored = apply(Request(*request[:4], wanted), *inputs)
     outputs = [values]
     if gradients:
         grad, _, in_parameters, _ = apply(Request("gradients", *request[1:4], wanted), *inputs, *stored)
-        outputs += scaled(torch, 0, kind.no_path, torch.ones_like(values), totals, grad, in_parameters)
+        # Added, since a product would carry NaN back from a pair that the caller has left out.
+        nan_or_zero = values.detach().clamp(0, 0)
+        outputs += [None if each is None else each + by_pair(nan_or_zero, each.ndim) for each in (grad, in_parameters)]
     if smoothing is not None and kind is not NeedlemanWunsch and "global" not in own:
         outputs = floored(torch, smoothing, *outputs)
     values, *rest = [each[0] if scores.ndim == 2 and each is not None else each for each in outputs]

@@ -14,6 +14,8 @@ from .._core.checks import one_of, plain
 from .._engine.call import as_budget
 from ._operators import apply, needs_of
 
+_LEARNABLE = "gamma", "warp_penalty", "rbf_scale", "step_weights", "step_penalties"
+
 
 def checked_reduction(reduction: str) -> str:
     return one_of(reduction, "reduction", "mean", "sum", "none")
@@ -54,13 +56,19 @@ def all_pairs_loss(
 def hold(module: nn.Module, options: Mapping[str, Any]) -> None:
     """Keeps each as a parameter, a buffer or a plain value."""
     for name, value in options.items():
-        if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
-            module.register_buffer(name, value)
+        if not _is_learnt(name, value):
+            setattr(module, name, plain(value))
+        elif isinstance(value, nn.Parameter):
+            module.register_parameter(name, value)
         else:
-            setattr(module, name, value if isinstance(value, Tensor) else plain(value))
+            module.register_buffer(name, value)
 
 
 def require_valid(kind: type[Measure], options: Mapping[str, Any]) -> None:
     """So that a module's mistake shows when it is made, and not at the first step."""
     if not torch.compiler.is_compiling():
-        kind(**{name: value for name, value in options.items() if not isinstance(value, Tensor)}).sweep(FLOAT64)
+        kind(**{name: value for name, value in options.items() if not _is_learnt(name, value)}).sweep(FLOAT64)
+
+
+def _is_learnt(name: str, value: Any) -> bool:
+    return name in _LEARNABLE and isinstance(value, Tensor)

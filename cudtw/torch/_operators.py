@@ -1,6 +1,7 @@
 """The one way in: `apply` hands an operation's rules to autograd, to torch.func and to the compiler."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -8,13 +9,15 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .._autodiff.binding import OPERATIONS, mapped, operation_of, remembered
-from .._autodiff.inputs import INPUTS, Inputs
+from .._autodiff.inputs import DIFFERENTIABLE, INPUTS, Inputs
 from .._autodiff.operation import MOST_INPUTS, MOST_OUTPUTS, Arrays, Operation, Request
 from . import _bridge, _private
 from ._encoding import decoded, encoded
 
 _NO_FORWARD_MODE = "An input has a tangent, but cudtw.torch has no forward-mode derivatives."
 _ABSENT = 5
+# For `mapped`. Torch cannot map its own `moveaxis`, as nested maps need.
+_NAMESPACE = SimpleNamespace(moveaxis=torch.movedim, stack=torch.stack, broadcast_to=torch.broadcast_to)
 
 
 def apply(request: Request, *tensors: Any) -> Any:
@@ -63,6 +66,8 @@ _TORCH = _Torch()
 
 def _save(ctx: Any, operation: Operation, tensors: Arrays, outputs: Arrays) -> None:
     count, given = operation.differentiable_outputs, tensors[: operation.saved_inputs]
+    if len(given) > DIFFERENTIABLE:  # autograd refuses to save lengths that were made in inference mode
+        given = [each.clone() if each is not None and each.is_inference() else each for each in given]
     ctx.set_materialize_grads(False)
     ctx.save_for_backward(*given, *outputs[count:])
     ctx.rest = operation, len(given), tuple(tensors[len(given) :])
@@ -110,7 +115,7 @@ class _Transformed(_Eager):
 
     @staticmethod
     def vmap(info: Any, axes: Any, *arguments: Any) -> Any:
-        outputs = mapped(torch, apply, arguments[0].request, info.batch_size, axes[1:], arguments[1:])
+        outputs = mapped(_NAMESPACE, apply, arguments[0].request, info.batch_size, axes[1:], arguments[1:])
         return tuple(outputs), tuple(None if each is None else 0 for each in outputs)
 
     @staticmethod
@@ -181,7 +186,7 @@ def _define(name: str, *tags: Any) -> Any:
 
     def vmap(info: Any, axes: Any, *arguments: Any) -> Any:
         request, tensors = parts(arguments)
-        outputs = mapped(torch, _through_operator, request, info.batch_size, axes[3 : 3 + len(tensors)], tensors)
+        outputs = mapped(_NAMESPACE, _through_operator, request, info.batch_size, axes[3 : 3 + len(tensors)], tensors)
         return filled(outputs, tensors[0]), tuple(
             None if each is None else 0 for each in _padded(outputs, MOST_OUTPUTS)
         )

@@ -167,3 +167,14 @@ def test_a_lazy_matrix_is_that_of_the_series_as_they_were():
         matrix = all_pairs("cdist_dtw", series, x_lengths=(lengths := np.full(20, 10)), tile_size=8)
         series[3][:], lengths[4] = 0, 1
         assert_same(matrix.compute(), cudtw.cdist_dtw(SERIES))
+
+
+def test_another_spelling_of_an_option_is_the_same_job(tmp_path, computed):
+    store_series(store=tmp_path)
+    group = zarr.open_group(tmp_path)
+    ((key, header),) = group.attrs.items()
+    header["fingerprint"]["options"]["slack"] = 0
+    group.attrs[key] = header
+    computed.clear()
+    assert_same(store_series(store=tmp_path).compute(), cudtw.cdist_dtw(SERIES))
+    assert not computed

@@ -99,7 +99,7 @@ def test_opcheck(torch_device, loss):
 
     class Recording(TorchDispatchMode):
         def __torch_dispatch__(self, operator, types, arguments, options=None):
-            if operator.namespace == "cudtw":
+            if operator.name().startswith("cudtw::apply"):
                 calls.append((operator, [each.detach() if torch.is_tensor(each) else each for each in arguments]))
             return operator(*arguments, **options or {})
 
@@ -107,8 +107,7 @@ def test_opcheck(torch_device, loss):
         step(loss, inputs_on(torch_device))
     assert calls
     for operator, arguments in calls:
-        if len(arguments) > 1:  # an operation, and not the guard of its cotangent
-            arguments[3] = arguments[3].clone().requires_grad_("vjp" not in arguments[0])
+        arguments[3] = arguments[3].clone().requires_grad_("vjp" not in arguments[0])
         checks = "test_schema", "test_autograd_registration", "test_faketensor"
         assert set(torch.library.opcheck(operator, tuple(arguments), test_utils=checks).values()) == {"SUCCESS"}
 

@@ -82,6 +82,20 @@ def test_a_map_is_one_batch(torch_backend, emulated, name):
     assert {job.pair_count for _, job in emulated.sweeps} == {3 * count for count in once}
 
 
+@each_loss
+def test_nested_maps(torch_device, loss):
+    x, y, gamma, lengths = stacks(torch_device)
+    inner = func.vmap(lambda a, b: loss(a, b, gamma[0], lengths[0]), (None, 0))
+    expected = torch.stack([torch.stack([loss(a, b, gamma[0], lengths[0]) for b in y]) for a in x])
+    assert_close(host(func.vmap(inner, (0, None))(x, y)), host(expected))
+
+
+@pytest.mark.parametrize("name", ["plain", "options", "all pairs", "alignment", "signature"])
+def test_a_map_over_nothing(torch_device, name):
+    stacked, mapped = stacks(torch_device), func.vmap(LOSSES[name])
+    assert mapped(*(each[:0] for each in stacked)).shape == mapped(*stacked)[:0].shape
+
+
 def test_a_hessian(torch_backend):
     x, y, gamma, lengths = (each[0] for each in stacks(torch_backend))
 

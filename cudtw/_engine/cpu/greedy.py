@@ -16,7 +16,7 @@ def _choose(order: np.ndarray, firsts: np.ndarray, totals: np.ndarray) -> np.nda
         if fates[candidate] != OPEN:
             continue
         first, at, is_claimed = firsts[candidate], candidate, False
-        if first <= latest < candidate:  # or each of a long run of ties would search all the backward pass to it
+        if first <= latest < candidate:  # or each of a long run of ties would search all the way back to it
             at = latest
         while at >= first and fates[at] == OPEN:
             is_claimed |= claims[at] < totals[candidate]

@@ -26,7 +26,7 @@ class RowBuffers(NamedTuple):
     front: Span  # the states of the latest row, after that of the column to the strip's left
     below: Span  # the same for adjoint in the backward pass
     costs: Span
-    derivatives: Span  # in the costs; on the forward pass, the rule's own
+    derivatives: Span  # in the costs; in the forward pass, the rule's own
     kept: Span  # the cost source's own: two rows, which are zero at the start of the backward pass
     seeds: Span  # one for each lane
     halt: Span  # a strip of a refined grid can take minutes, so each row looks at this

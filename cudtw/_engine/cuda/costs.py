@@ -66,7 +66,7 @@ class CudaCost(NamedTuple):
 
     @property
     def summed_words(self) -> int:
-        """What a row hands on for them along the backward pass."""
+        """What a row hands on for them in the backward pass."""
         return self.summed_channels + 2 * self.kind.on_segments
 
     @property

@@ -90,7 +90,7 @@ class Outline(NamedTuple):
 
     @property
     def carry_bytes(self) -> int:
-        """What a row hands on along the backward pass."""
+        """What a row hands on in the backward pass."""
         return (self.rule.flow_words + self.cost.summed_words) * self.cost.dtype.itemsize if self.gradients else 0
 
     def packing(self, columns: int) -> int:

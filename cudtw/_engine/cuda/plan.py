@@ -23,7 +23,7 @@ PATH_COLUMNS = (4, 8, 16)
 HEAVY_COLUMNS = (1, 2, 4)
 
 _COLUMN_REGISTERS = 160  # with the fixed ones, this leaves two warps to each scheduler
-_RECORDING_REGISTERS = 16  # more, if the backward pass sweeps out too
+_RECORDING_REGISTERS = 16  # more, if the backward pass sweeps forward too
 _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
 _RARE_SHARE = 2**-12  # of its time that a rare selection is charged
 _RARE_BUDGET = 2**29  # that it makes do with, unless that is far slower

@@ -33,6 +33,7 @@ class AlignmentCall(NamedTuple):
 
     def matrix_gradients(self) -> MatrixValueAndGrad:
         (values, grad, *_), by_name = self._gradients()
+        grad = grad.reshape(len(grad), *self.shape)  # an empty batch has not kept its number of rows
         return MatrixValueAndGrad(self.caller.per_pair(values), self._per_pair(grad, values), by_name)
 
     def series_gradients(self) -> SeriesValueAndGrad:

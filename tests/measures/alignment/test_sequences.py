@@ -193,3 +193,8 @@ def test_substitution_scores(blosum):
     ):
         with pytest.raises(error, match=words):
             cudtw.substitution_scores(*arguments)
+
+
+def test_the_gradient_of_no_matrices_has_their_shape(backend):
+    for name in ("align", "smith_waterman", "signature_kernel_from_gram"):
+        assert getattr(cudtw, f"{name}_value_and_grad")(np.zeros((0, 6, 5))).grad.shape == (0, 6, 5)

@@ -15,7 +15,7 @@ from ...contracts.test_memory import least_budget
 from ...reference import exact_signature as exact
 from ...support import ROOT, assert_all_close, assert_close, assert_same, dataset, padded, walks
 from .test_signature import EVERY_TRANSFORM, RBF
-from .test_signature_cancellation import forward_and_backward
+from .test_signature_cancellation import out_and_back
 
 REAL = json.loads((ROOT / "tests" / "cases" / "signature_accuracy.json").read_text())
 each_real_pair = pytest.mark.parametrize("case", REAL, ids=lambda case: f"{case['data']} {case['x']} {case['options']}")
@@ -127,7 +127,7 @@ def test_no_entry_is_silently_outside_the_tolerance(device, kind, seed, setting,
     ("x", "y"),
     [
         (
-            forward_and_backward(9, 20, 30),
+            out_and_back(9, 20, 30),
             np.linspace(0, -9, 25)[:, None],
         ),  # the kernel stays within 1, but errors grow
         (np.random.default_rng(0).normal(0, 0.5, (40, 3)), -np.random.default_rng(0).normal(0, 0.5, (40, 3))),
@@ -267,7 +267,7 @@ def test_the_gradient_in_a_given_kernel(backend):
 
 @pytest.mark.parametrize("normalize", [False, True])
 def test_what_float64_cannot_reach_is_refused(backend, normalize):
-    X = [forward_and_backward(size, 2, 3) for size in (1, 13, 2)]
+    X = [out_and_back(size, 2, 3) for size in (1, 13, 2)]
     message = r"at \[1(, \d)?\] cannot be computed to rtol=0.0001, even in float64.*Scale the paths down"
     for function in (cudtw.signature_kernel, cudtw.signature_kernel_value_and_grad):
         with pytest.raises(ArithmeticError, match=message):
@@ -281,7 +281,7 @@ def test_what_float64_cannot_reach_is_refused(backend, normalize):
 
 
 def test_a_refusal_names_the_pair_in_the_whole_matrix(small_blocks):
-    X = [forward_and_backward(13 if k == 7 else 0.1, 2, 3) for k in range(9)]
+    X = [out_and_back(13 if k == 7 else 0.1, 2, 3) for k in range(9)]
     with pytest.raises(ArithmeticError, match=r"at \[7, 7\]"):
         cudtw.signature_gram(X)
     with pytest.raises(ArithmeticError, match=r"at \[7, 7\] of the first grid"):

@@ -12,25 +12,25 @@ from ...support import FIXED, assert_close, padded, walks
 from .test_signature_safety import advice, line, warning_of
 
 
-def forward_and_backward(size, out=20, back=40):
+def out_and_back(size, out=20, back=40):
     return np.r_[np.linspace(0, size, out + 1), np.linspace(size, 0, back + 1)[1:]][:, None]
 
 
-LOOP, CALM = forward_and_backward(3), [path / 4 for path in walks(0, [30, 1, 70, 45, 50, 61])]
+LOOP, CALM = out_and_back(3), [path / 4 for path in walks(0, [30, 1, 70, 45, 50, 61])]
 SAMPLE = [*CALM[:5], LOOP, CALM[5]]
 
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize(("size", "options"), [(3, {}), (4, {}), (4, {"stencil": "naive"})], ids=str)
 def test_the_named_order_is_enough(device, size, options):
-    x = forward_and_backward(size)
+    x = out_and_back(size)
     assert abs(cudtw.signature_kernel(x, x, check_finite=False, **FIXED, **options) - 1) > 0.3
     order = advice(x, x, **options)
     assert_close(cudtw.signature_kernel(x, x, dyadic_order=order, **options), 1, 0.02)
 
 
 def test_the_rbf_kernel_cancels_too(device):
-    x, options = forward_and_backward(2.5, 100, 300), {"static_kernel": "rbf", "rbf_scale": 0.25}
+    x, options = out_and_back(2.5, 100, 300), {"static_kernel": "rbf", "rbf_scale": 0.25}
     order = advice(x, x, **options)
     exact = cudtw.signature_kernel(x, x, solver="polynomial", **options)
     assert_close(cudtw.signature_kernel(x, x, dyadic_order=order, **options), exact, 0.02)
@@ -60,7 +60,7 @@ def test_each_function_finds_the_one_such_path(device, function, arguments, opti
 
 
 def test_a_long_partner_magnifies_a_small_return(device):
-    X, y = [*CALM, line(40, 400, np.float64)], forward_and_backward(1, 5, 40)
+    X, y = [*CALM, line(40, 400, np.float64)], out_and_back(1, 5, 40)
     warning_of(cudtw.signature_gram, X, [y])
     assert_close(cudtw.signature_gram(X, [y]), np.ones((7, 1)), 1e-4)
 
@@ -70,14 +70,14 @@ def test_a_long_partner_magnifies_a_small_return(device):
 )
 def test_rounding_asks_for_float64(device, size, options, remedy):
     """The backward pass retraces each step, so the grid's errors cancel too."""
-    x = forward_and_backward(size, 400, 400).astype(np.float32)
+    x = out_and_back(size, 400, 400).astype(np.float32)
     with pytest.warns(cudtw.CoarseGridWarning, match=f"^float32 is too coarse.*Use {remedy}"):
         cudtw.signature_kernel(x, x, **options)
     assert_close(cudtw.signature_kernel(x, x, dtype="float64", **options), 1, 0.01)
 
 
 def test_no_grid_may_be_enough():
-    x = forward_and_backward(12, 100, 300)
+    x = out_and_back(12, 100, 300)
     with pytest.warns(cudtw.CoarseGridWarning, match="Scale the paths down"):
         cudtw.signature_kernel(x, x, **FIXED)
 
@@ -90,7 +90,7 @@ def test_waves_of_any_phase(device):
 
 
 def test_a_path_that_goes_out_again(device):
-    x = np.vstack([forward_and_backward(6, 50, 150), line(6, 51)[1:]])
+    x = np.vstack([out_and_back(6, 50, 150), line(6, 51)[1:]])
     assert abs(cudtw.signature_kernel(x, x, check_finite=False, **FIXED) / i0(12) - 1) > 0.3
     order = advice(x, x)
     assert_close(cudtw.signature_kernel(x, x, dyadic_order=order), i0(12), 0.02)
@@ -98,7 +98,7 @@ def test_a_path_that_goes_out_again(device):
 
 @pytest.mark.parametrize(("size", "options"), [(12, {"solver": "polynomial"}), (900, {"solver": "truncated"})], ids=str)
 def test_float64_may_not_be_enough(device, size, options):
-    x = forward_and_backward(size, 700, 900)
+    x = out_and_back(size, 700, 900)
     with pytest.warns(cudtw.CoarseGridWarning, match=r"^float64 is too coarse.*\. Scale the paths down"):
         cudtw.signature_kernel(x, x, **options)
 
@@ -111,7 +111,7 @@ def test_a_kernel_that_is_too_small_by_a_factor(device):
 
 
 def test_a_wide_swing_that_is_solved_well_does_not_warn(device):
-    x = forward_and_backward(4, 200, 200)
+    x = out_and_back(4, 200, 200)
     assert_close(cudtw.signature_kernel(x, x, **FIXED), 1, 1e-6)
     cudtw.signature_gram(CALM, SAMPLE, **FIXED)
     cudtw.signature_kernel(SAMPLE, SAMPLE[::-1], **FIXED)
