@@ -97,8 +97,8 @@ def test_pinned_input_may_be_changed_at_once(cupy):
 
 
 def test_an_unchecked_call_can_be_captured(cupy):
-    x, y, stream = cupy.asarray(X), cupy.asarray(Y), cupy.cuda.Stream(non_blocking=True)
-    with stream:
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x, y = cupy.asarray(X), cupy.asarray(Y)  # in this stream, which would not wait for another's copies
         expected = cudtw.dtw(x, y, check_finite=False).get()
         stream.begin_capture()
         result = cudtw.dtw(x, y, check_finite=False)
