@@ -60,6 +60,10 @@ class Measure:
             value, check = plain(getattr(self, each.name)), each.metadata.get("check")
             object.__setattr__(self, each.name, value if check is None else check(value, each.name))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only its options travel. What it has cached holds constants that are told apart by identity."""
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
+
     @classmethod
     def of(cls, *options: Any) -> Self:
         """From the values of its first fields. A repeated call gets the same object."""

@@ -1,5 +1,6 @@
 """Every registered measure, through every tool that takes its kind. A new one needs a line in `TRUTHS`."""
 
+import pickle
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError, dataclass, fields, replace
 from functools import partial
@@ -98,6 +99,14 @@ def test_a_measure_is_a_frozen_value(kind):
         if each.name not in ("on_matrices", "by_cell"):
             with pytest.raises((TypeError, ValueError), match=each.name):
                 kind(**{each.name: "no such value"})
+
+
+@pytest.mark.parametrize("name", TRUTHS)
+def test_a_pickled_measure_has_the_same_constants(name):
+    """As on a Dask worker."""
+    sweep = (measure := MEASURES[name](**TRUTHS[name].options)).sweep(np.dtype(float))
+    copy = pickle.loads(pickle.dumps(measure))
+    assert copy == measure and copy.sweep(np.dtype(float)).cost.kind is sweep.cost.kind
 
 
 @pytest.mark.parametrize("name", TRUTHS)
