@@ -50,24 +50,21 @@ def warn_if_coarse(paths: Call, kernel: Scheme, any_two: bool = False) -> Orders
     if any_two := any_two or kernel.normalize:
         n = m = max(n, m)
 
-    def findings(table: np.ndarray | None) -> tuple[float, Pairs | None]:
-        """A bound on the increments, and the pairs whose error must be measured."""
+    found: tuple[float, Pairs | None] = 0.0, None  # a bound on the increments, and the pairs whose error is measured
+
+    def is_fine(table: np.ndarray | None) -> bool:
+        nonlocal found
         sizes = None if table is None else PathSizes(*table)
         increment = _increment_bound(paths, kernel, sizes, any_two)
         pairs = swinging_matrices(paths) if sizes is None else swinging_paths(paths, kernel, sizes, any_two)
-        return increment, suspects_among(pairs, kernel, increment)
-
-    def is_fine(table: np.ndarray) -> bool:
-        increment, suspects = findings(table)
+        found = increment, (suspects := suspects_among(pairs, kernel, increment))
         return suspects is None and _lacking_orders(kernel, increment, n, m) == 0
 
-    table = None
-    if (
-        not kernel.cost.is_matrix
-        and (table := unless_usual(paths.engine.path_sizes(paths.x, paths.y), is_fine)) is None
-    ):
+    if kernel.cost.is_matrix:
+        is_fine(None)
+    elif unless_usual(paths.engine.path_sizes(paths.x, paths.y), is_fine) is None:
         return _orders(kernel, 0)
-    increment, suspects = findings(table)
+    increment, suspects = found
     more = advise(kernel, increment, n, m)
     return _orders(kernel, more or _report(kernel, measured_errors(suspects, kernel), paths.dtype))
 
