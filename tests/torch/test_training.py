@@ -108,8 +108,7 @@ def test_opcheck(torch_device, loss):
     assert calls
     for operator, arguments in calls:
         arguments[3] = arguments[3].clone().requires_grad_("vjp" not in arguments[0])
-        checks = "test_schema", "test_autograd_registration", "test_faketensor"
-        assert set(torch.library.opcheck(operator, tuple(arguments), test_utils=checks).values()) == {"SUCCESS"}
+        assert set(torch.library.opcheck(operator, tuple(arguments)).values()) == {"SUCCESS"}
 
 
 @pytest.mark.parametrize("torch_backend", ["emulated"], indirect=True)
