@@ -44,14 +44,18 @@ def stored_header(store: Any) -> Header:
 def claim(store: Any, header: Header) -> None:
     """Writes the header into a store that is unused. It arrives whole or not at all, and of two jobs one wins."""
     text = json.dumps({"zarr_format": 3, "node_type": "group", "attributes": {_KEY: header}}).encode()
+    buffer = default_buffer_prototype().buffer.from_bytes(text)
     if (folder := _folder(store)) is not None:
-        root, is_unused = StorePath(LocalStore(folder)), _is_unused(folder, text[: text.index(_KEY.encode())])
+        root, files = StorePath(LocalStore(folder)), _files_in(folder)
+        is_unused = not files
+        if files == [folder / METADATA] and _is_cut_short(files[0].read_bytes(), text):
+            sync((root / METADATA).set(buffer))  # in one step, so that another call never finds none
     else:
         opened = FsspecStore.from_url(store) if isinstance(store, str) else store
         root = opened if isinstance(opened, StorePath) else StorePath(opened)
         is_unused = sync(root.is_empty())
     if is_unused:
-        sync((root / METADATA).set_if_not_exists(default_buffer_prototype().buffer.from_bytes(text)))
+        sync((root / METADATA).set_if_not_exists(buffer))
 
 
 def open_group(store: Any, mode: Any, expected: Header | None) -> tuple[Any, Header]:
@@ -82,24 +86,24 @@ def _folder(store: Any) -> Path | None:
     return Path(store) if isinstance(store, str) and "://" not in store else None
 
 
-def _is_unused(folder: Path, opening: bytes) -> bool:
-    """A header that a full disk has cut short is removed, if nothing else is there. Each starts with `opening`."""
-    if not folder.is_dir():
-        return not folder.exists()
-    files = [file for file in folder.iterdir() if not file.match("zarr.*.partial")]  # Zarr's writes under way
-    if files == [folder / METADATA]:
-        text = files[0].read_bytes()
-        if opening.startswith(text[: len(opening)]) and not _is_json(text):
-            files.pop().unlink(missing_ok=True)
-    return not files
+def _files_in(folder: Path) -> list[Path]:
+    """From a single look, since another call may make the folder at any moment."""
+    try:
+        return [file for file in folder.iterdir() if not file.match("zarr.*.partial")]  # Zarr's writes under way
+    except FileNotFoundError:
+        return []
+    except NotADirectoryError as error:
+        raise NotADirectoryError(f"store {folder} must be a folder, but it is a file or lies below one.") from error
 
 
-def _is_json(text: bytes) -> bool:
+def _is_cut_short(text: bytes, whole: bytes) -> bool:
+    """Whether `text` is what a full disk has left of a header, such as `whole`."""
     try:
         json.loads(text)
     except ValueError:
-        return False
-    return True
+        opening = whole[: whole.index(_KEY.encode())]
+        return opening.startswith(text[: len(opening)])
+    return False
 
 
 def _difference(stored: Header, wanted: Header) -> str | None:

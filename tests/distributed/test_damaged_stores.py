@@ -1,6 +1,7 @@
 """A store never passes off what it has lost, and repeating the call mends it."""
 
 import errno
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -130,6 +131,14 @@ def test_a_header_that_was_cut_short_is_written_again(tmp_path, left):
         store_series(store=tmp_path)
 
 
+@pytest.mark.parametrize("below", ["", "store"])
+def test_a_file_is_no_store(tmp_path, below):
+    (file := tmp_path / "notes").write_text("mine")
+    with pytest.raises(NotADirectoryError, match=r"store .* must be a folder"):
+        store_series(store=file / below)
+    assert file.read_text() == "mine"
+
+
 def test_an_array_outlives_neither_its_store_nor_its_job(tmp_path):
     matrices = store_series(store=(store := tmp_path / "store")), open_all_pairs(store)
     shutil.rmtree(store)
@@ -160,6 +169,39 @@ def test_calls_may_share_a_store(tmp_path, in_memory):
                 assert_same(result, cudtw.cdist_dtw(scale * SERIES))
             else:
                 assert "belongs to a different job" in result
+
+
+def test_another_call_may_make_the_folder_at_any_moment(tmp_path, monkeypatch):
+    def looked(look, path=".", *arguments, **options):
+        try:
+            return look(path, *arguments, **options)
+        except FileNotFoundError:
+            if str(path) == str(store):
+                misses.append(path)
+                if len(misses) == moment:
+                    os.mkdir(store)
+            raise
+
+    for name in ("stat", "listdir", "scandir"):
+        monkeypatch.setattr(os, name, partial(looked, getattr(os, name)))
+    for moment in range(1, 5):
+        store, misses = tmp_path / str(moment), []
+        assert_same(store_series(store=store).compute(), cudtw.cdist_dtw(SERIES))
+        assert misses
+
+
+def test_another_call_finds_a_header_while_one_that_was_cut_short_is_written_again(tmp_path, monkeypatch):
+    async def watched(write, *arguments):
+        found.append(header.exists())
+        return await write(*arguments)
+
+    (header := tmp_path / "zarr.json").write_bytes(b'{"zarr_form')
+    found = []
+    for name in ("set", "set_if_not_exists"):
+        write = getattr(zarr.storage.LocalStore, name)
+        monkeypatch.setattr(zarr.storage.LocalStore, name, lambda *arguments, write=write: watched(write, *arguments))
+    store_series(store=tmp_path)
+    assert set(found) == {True}
 
 
 def test_a_lazy_matrix_is_that_of_the_series_as_they_were():
