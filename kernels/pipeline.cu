@@ -41,11 +41,11 @@ template <class State, int K> struct Kept {
 };
 
 template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(typename Costs::Real);
-// For a multiprocessor. 0 leaves that to the assembler, which would spill a network's registers to fit more in.
-template <class Rule> constexpr int LEAST_WARPS = Rule::KNOWS_CELLS ? 1 : 0;
+// For a multiprocessor. Left to itself, the assembler saves registers to fit more in, and a lone warp pays for that.
+constexpr int LEAST_WARPS = 1;
 
 template <class Rule, class Costs, Banding BANDING, Keeping KEEPING>
-__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_forward(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, LEAST_WARPS) pipeline_forward(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Seams = Relay<State, FORWARD, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_forward(cons
 
 // From checkpoints, each warp has a tape of one stretch, and records it just before it goes back over it.
 template <class Rule, class Costs, Banding BANDING, Keeping KEEPING, bool EXTRAS>
-__global__ void __launch_bounds__(WARP, LEAST_WARPS<Rule>) pipeline_backward(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, LEAST_WARPS) pipeline_backward(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;

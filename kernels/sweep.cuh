@@ -290,7 +290,9 @@ private:
         pass.seams.receive(group, chunk, pass);
         // Several steps at a time let a row's states alternate between two sets of registers, which saves a move
         // for each cell, and let the next step's costs be computed while this one waits.
-        constexpr int TOGETHER = CARE == ROWS || sizeof(State) > 32 ? 1 : CHUNK >= 4 && (K <= 4 || !STAGED) ? 4 : 2;
+        // A lone warp is fastest with a whole chunk at a time, unless that is a lot of code.
+        constexpr int MOST = STAGED && K > 4 ? 2 : Rule::KNOWS_CELLS ? 4 : LONGEST_CHUNK;
+        constexpr int TOGETHER = CARE == ROWS || sizeof(State) > 32 ? 1 : MOST;
 #pragma unroll TOGETHER
         for (int turn = 0; turn < CHUNK; ++turn)
             pass.template advance<CARE>(chunk, Pass::DIRECTION == FORWARD ? turn : CHUNK - 1 - turn);
