@@ -42,6 +42,11 @@ def to_host(array: Array) -> np.ndarray:
     return array.get() if on_gpu(array) else np.asarray(array)
 
 
+def fetched(array: Array) -> Array:
+    """For `unless_usual`, which then does not wait for later work."""
+    return array if isinstance(array, Placeholder) else to_host(array)
+
+
 def unless_usual(array: Array, is_usual: Callable[[np.ndarray], bool]) -> np.ndarray | None:
     """The array on the host, or None if it is as usual. A recorded launch assumes so, and checks when it has run."""
     if isinstance(array, Placeholder):

@@ -3,13 +3,14 @@
 import inspect
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 
 import numpy as np
 
-from ..._core.arrays import FLOAT64, namespace, unless_usual
+from ..._core.arrays import FLOAT64, Array, fetched, namespace, unless_usual
 from ..._core.job import Layout
 from ..._engine.call import Call
 from ..._engine.protocol import PathSizes
@@ -44,12 +45,21 @@ class CoarseGridWarning(UserWarning):
 
 def warn_if_coarse(paths: Call, kernel: Scheme, any_two: bool = False) -> Orders:
     """Returns the dyadic order to use. With `any_two`, it covers each path with itself too."""
+    return prepared_warning(paths, kernel, any_two)()
+
+
+def prepared_warning(paths: Call, kernel: Scheme, any_two: bool = False) -> Callable[[], Orders]:
+    """`warn_if_coarse` in two parts. The second seldom needs the GPU, so it can run while that sweeps."""
     if kernel.by_level or kernel.is_auto:
-        return _orders(kernel, 0)
+        return partial(_orders, kernel, 0)
     n, m = (batch.longest if batch.exact else int(batch.known_lengths().max(initial=1)) for batch in (paths.x, paths.y))
     if any_two := any_two or kernel.normalize:
         n = m = max(n, m)
+    table = None if kernel.cost.is_matrix else fetched(paths.engine.path_sizes(paths.x, paths.y))
+    return partial(_warned_orders, paths, kernel, any_two, n, m, table)
 
+
+def _warned_orders(paths: Call, kernel: Scheme, any_two: bool, n: int, m: int, table: Array | None) -> Orders:
     found: tuple[float, Pairs | None] = 0.0, None  # a bound on the increments, and the pairs whose error is measured
 
     def is_fine(table: np.ndarray | None) -> bool:
@@ -60,9 +70,9 @@ def warn_if_coarse(paths: Call, kernel: Scheme, any_two: bool = False) -> Orders
         found = increment, (suspects := suspects_among(pairs, kernel, increment))
         return suspects is None and _lacking_orders(kernel, increment, n, m) == 0
 
-    if kernel.cost.is_matrix:
+    if table is None:
         is_fine(None)
-    elif unless_usual(paths.engine.path_sizes(paths.x, paths.y), is_fine) is None:
+    elif unless_usual(table, is_fine) is None:
         return _orders(kernel, 0)
     increment, suspects = found
     more = advise(kernel, increment, n, m)

@@ -8,7 +8,7 @@ from ..._core.arrays import FLOAT64, Array, fill_by_blocks, namespace
 from ..._core.job import Layout
 from ..._engine.call import Call
 from ..._engine.protocol import PathSizes
-from .coarseness import USE_AUTO, warn_if_coarse
+from .coarseness import USE_AUTO, prepared_warning
 from .ladder import Ladder, Solution, refusal
 from .rules import GIVEN_INCREMENTS, Truncated
 from .scheme import Scheme
@@ -60,6 +60,7 @@ def _solved_values(kernel: Scheme, solutions: list[Solution]) -> Array:
 def _fixed_values(call: Call, kernel: Scheme, warns: bool) -> Array:
     paths = kernel.paths(call)
     unchecked = paths._replace(checks=False)
+    warn = prepared_warning(paths, kernel) if paths.checks and warns else None
     if not kernel.normalize:
         values = unchecked.values(kernel.sweep(paths.dtype))
     else:
@@ -69,8 +70,8 @@ def _fixed_values(call: Call, kernel: Scheme, warns: bool) -> Array:
             values = _safely_normalized(unchecked, kernel)
     if paths.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         values = symmetrised(values)
-    if paths.checks and warns:
-        warn_if_coarse(paths, kernel)
+    if warn is not None:
+        warn()
     return values
 
 
