@@ -123,8 +123,9 @@ def cuda(cupy):
     return "cuda"
 
 
-def new_poisoned(like, *size, **options):
-    tensor = like.new_zeros(*size, **options)
+def poisoned(shape, strides, dtype):
+    """So that an entry that no kernel wrote shows."""
+    tensor = pytest.importorskip("torch").empty_strided(shape, strides, dtype=dtype, device="cpu")
     return tensor.fill_(float("nan") if tensor.is_floating_point() else 255 if tensor.itemsize == 1 else 0)
 
 
@@ -133,9 +134,9 @@ def use_tensors(request, monkeypatch):
     if request.param == "emulated":
         gpu = request.getfixturevalue("emulated")
         monkeypatch.setattr("cudtw.torch._bridge.gpu_of", lambda like: gpu)
-        monkeypatch.setattr("cudtw.torch._private.current_stream", lambda like: 0)
-        # So that an entry that no kernel wrote shows.
-        monkeypatch.setattr("torch.Tensor.new_empty", new_poisoned)
+        for name in ("current_stream", "enter_gpu", "leave_gpu"):
+            monkeypatch.setattr(f"cudtw.torch._private.{name}", lambda index: 0)
+        monkeypatch.setattr("cudtw.torch._private.empty", poisoned)
     return request.getfixturevalue("cuda") if request.param == "gpu" else "cpu"
 
 

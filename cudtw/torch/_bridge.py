@@ -41,9 +41,7 @@ def gpu_of(like: Tensor) -> Gpu | None:
 
 
 def run(operation: Operation, tensors: Arrays) -> Arrays:
-    like, on_host = tensors[0], None
-    if [each for each in tensors if each is not None and each.dtype is torch.int64 and each.is_cpu]:
-        on_host = Inputs(*[_integers_on_host(each) for each in tensors[:INPUTS]])
+    like, on_host = tensors[0], _integers_on_host(tensors)
     if (gpu := gpu_of(like)) is None:
         arrays = [None if each is None else each.detach().numpy() for each in tensors]
         known = operation.known(Inputs(*tensors[:INPUTS]), on_host or Inputs(None))
@@ -58,12 +56,12 @@ def run(operation: Operation, tensors: Arrays) -> Arrays:
     launch = launch_of(gpu, operation, layouts, on_host)
     if operation.request.uses_host and isinstance(launch, Stepwise):
         refuse_in_graph(like, "starts and ends cannot be listed")
-    return _launched(gpu, launch, like, addresses)
+    return _launched(gpu, launch, addresses)
 
 
 def run_fused(gpu: Gpu, function: Callable[..., Arrays], options: tuple[Any, ...], tensors: Arrays) -> Arrays:
     addresses, layouts = _described(tensors)
-    return _launched(gpu, fused_launch(gpu, function, options, layouts), tensors[0], addresses)
+    return _launched(gpu, fused_launch(gpu, function, options, layouts), addresses)
 
 
 def refuse_in_graph(like: Tensor, rule: str) -> None:
@@ -71,8 +69,14 @@ def refuse_in_graph(like: Tensor, rule: str) -> None:
         raise ValueError(f"In a CUDA graph, {rule}: a replay cannot read the host's.")
 
 
-def _integers_on_host(tensor: Tensor | None) -> np.ndarray | None:
-    return tensor.numpy() if tensor is not None and tensor.dtype is torch.int64 and tensor.is_cpu else None
+def _integers_on_host(tensors: Arrays) -> Inputs | None:
+    """None if it holds none."""
+    found: list[Any] = []
+    for place, each in enumerate(tensors):
+        if each is not None and each.dtype is torch.int64 and each.is_cpu:
+            found = found or [None] * INPUTS
+            found[place] = each.numpy()
+    return Inputs(*found) if found else None
 
 
 def _described(tensors: Arrays) -> tuple[list[int], tuple[Any, ...]]:
@@ -86,13 +90,17 @@ def _described(tensors: Arrays) -> tuple[list[int], tuple[Any, ...]]:
     return addresses, tuple(layouts)
 
 
-def _launched(gpu: Gpu, launch: Any, like: Tensor, addresses: list[int]) -> Arrays:
-    def allocate(size: int) -> Any:
-        return (memory := like.new_empty(size, dtype=torch.uint8)).data_ptr(), memory
-
-    results = []
-    for each in launch.results:
-        results.append(result := each and like.new_empty(*each.shape, dtype=TO_TORCH[each.dtype]))
-        addresses.append(0 if result is None else result.data_ptr())
-    launch(gpu, _private.current_stream(gpu.index), allocate, addresses)
+def _launched(gpu: Gpu, launch: Any, addresses: list[int]) -> Arrays:
+    results, previous = [], _private.enter_gpu(gpu.index)
+    try:
+        for each in launch.results:
+            results.append(result := each and _private.empty(each.shape, each.strides, TO_TORCH[each.dtype]))
+            addresses.append(0 if result is None else result.data_ptr())
+        launch(gpu, _private.current_stream(gpu.index), _allocate, addresses)
+    finally:
+        _private.leave_gpu(previous)
     return tuple(results)
+
+
+def _allocate(size: int) -> tuple[int, Tensor]:
+    return (memory := _private.empty((int(size),), (1,), torch.uint8)).data_ptr(), memory

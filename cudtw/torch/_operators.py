@@ -34,7 +34,7 @@ def apply(request: Request, *tensors: Any) -> Any:
     count = len(tensors)
     while tensors[count - 1] is None:  # each argument costs autograd time
         count -= 1
-    return *_Eager.apply((operation, tensors, results), *tensors[:count]), *results[operation.differentiable_outputs :]
+    return *_tie((operation, tensors, results), *tensors[:count]), *results[operation.differentiable_outputs :]
 
 
 def needs_of(tensors: Arrays) -> list[bool]:
@@ -81,9 +81,9 @@ def _mark_and_save(ctx: Any, operation: Operation, tensors: Arrays, outputs: Arr
 
 def _backward(ctx: Any, cotangents: Arrays, needs: Any) -> Arrays:
     saved, (operation, count, constants) = ctx.saved_tensors, ctx.rest
-    arrays, padding = saved[:count] + constants, (None,) * operation.input_count
-    gradients = operation.backward(_TORCH, arrays, saved[count:], cotangents, (*needs, *padding)[: len(padding)])
-    return (*gradients, *padding)[: len(needs)]
+    each_needs = (*needs, *(False,) * (operation.input_count - len(needs)))
+    gradients = operation.backward(_TORCH, saved[:count] + constants, saved[count:], cotangents, each_needs)
+    return (*gradients, *(None,) * len(needs))[: len(needs)]
 
 
 class _Eager(torch.autograd.Function):
@@ -98,6 +98,9 @@ class _Eager(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> Any:
         return None, *_backward(ctx, cotangents, ctx.needs_input_grad[1:])
+
+
+_tie = _private.bare_apply(_Eager)
 
 
 class _Transformed(_Eager):

@@ -35,20 +35,21 @@ def _common_dtype(dtype: torch.dtype | None, axes: str, tensors: dict[str, Any])
     for name, tensor in tensors.items():
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a torch tensor, not {type(tensor).__name__}.")
-        if tensor.ndim != 3:
+        if (own := tensor.dtype).is_complex or tensor.layout != torch.strided or tensor.is_nested:
+            raise TypeError(f"{name} must be dense and real, but has dtype {own} and layout {tensor.layout}.")
+        if len(shape := tensor.shape) != 3:
             raise ValueError(
-                f"{name} must have the shape {axes}, but has {tuple(tensor.shape)}. "
+                f"{name} must have the shape {axes}, but has {tuple(shape)}. "
                 f"Write {name}[None] for a batch of one, and {name}[..., None] for a batch of univariate series."
             )
-        if tensor.dtype.is_complex or tensor.layout != torch.strided or tensor.is_nested:
-            raise TypeError(f"{name} must be dense and real, but has dtype {tensor.dtype} and layout {tensor.layout}.")
         if not (tensor.is_cuda or tensor.is_cpu or tensor.is_meta):
             raise ValueError(f"{name} is on {tensor.device}, but must be on the CPU or a CUDA device.")
-        if device is not None and tensor.device != device:
+        if device is None:
+            device = tensor.device
+        elif tensor.device != device:
             raise ValueError(f"{next(iter(tensors))} is on {device}, but {name} is on {tensor.device}.")
-        require_shape(name, tensor.shape, axes != _SERIES_AXES)
-        device = tensor.device
-        fits_float32 = fits_float32 and tensor.dtype.is_floating_point and tensor.dtype.itemsize <= 4
+        require_shape(name, shape, axes != _SERIES_AXES)
+        fits_float32 = fits_float32 and own.is_floating_point and own.itemsize <= 4
     if dtype is None:
         dtype = torch.float32 if fits_float32 else torch.float64
     elif dtype not in (torch.float32, torch.float64):
@@ -119,13 +120,14 @@ def read_pairs(
     """`all_pairs` names any function to use in place of this one."""
     first, second = names
     dtype = _common_dtype(dtype, _SERIES_AXES, {first: x, second: y})
-    if x.shape[0] != y.shape[0]:
+    (x_count, _, x_channels), (y_count, _, y_channels) = x.shape, y.shape
+    if x_count != y_count:
         other = "" if all_pairs is None else f" To compare every pair, use {all_pairs}."
         raise ValueError(
-            f"{first} and {second} are paired in order, but {first} has {x.shape[0]} series and {second} has "
-            f"{y.shape[0]}.{other} To repeat one series, use expand."
+            f"{first} and {second} are paired in order, but {first} has {x_count} series and {second} has "
+            f"{y_count}.{other} To repeat one series, use expand."
         )
-    require_same_channels(first, x.shape[2], second, y.shape[2])
+    require_same_channels(first, x_channels, second, y_channels)
     lengths = read_lengths(x_lengths, "x_lengths", x), read_lengths(y_lengths, "y_lengths", x)
     return _in_type(x, dtype), _in_type(y, dtype), *lengths
 

@@ -122,7 +122,9 @@ class Strided(NamedTuple):
 
     @classmethod
     def dense(cls, shape: Sequence[int], dtype: np.dtype) -> "Strided":
-        return cls(tuple(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))), np.dtype(dtype))
+        shape = tuple(map(int, shape))
+        strides = (math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
+        return cls(shape, tuple(strides), np.dtype(dtype))
 
 
 class Device:
