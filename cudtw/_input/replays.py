@@ -72,8 +72,7 @@ def _launch(function: Callable[..., Any], values: tuple[Any, ...], options: Mapp
         return None
     setting = os.environ.get("CUDTW_DEVICE"), tuple(map(type, values))
     launch = prepared(gpu, _record, function, setting, tuple(options), *described)
-    # Data that has been unusual once is likely to be so again.
-    return None if launch is None or launch.assumptions.has_failed else launch
+    return launch if launch is not None and launch.assumptions.are_worth_a_try() else None
 
 
 def _record(gpu: Gpu, function: Callable[..., Any], _: Any, names: tuple[str, ...], *described: Any) -> Recording:

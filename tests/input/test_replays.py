@@ -89,6 +89,17 @@ def test_padding_after_a_batch_without_any(local):
         Y[2, -1] = np.nan
 
 
+def test_one_padded_batch_does_not_slow_all_later_ones(local, plans):
+    X = paths(0, 3, 9, 1)
+    padded = X.copy()
+    padded[2, -1] = np.nan
+    cudtw.cdist_dtw(local(padded))
+    for _ in range(40):
+        plans.clear()
+        cudtw.cdist_dtw(local(X))
+    assert not plans
+
+
 @pytest.mark.parametrize(
     ("function", "change", "error", "words"),
     [

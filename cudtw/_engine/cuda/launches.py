@@ -18,6 +18,7 @@ from .runtime import Allocate, Device, Gpu, Step, Strided
 _BUFFER_SHIFT = 44  # a placeholder is a buffer's number, and an offset into it
 _ALIGNMENT = 256
 _MOST_ASSUMING_CYCLES = 2**25  # about 16 ms
+_DISTRUSTED_CALLS = 32  # so that data which is always unusual wastes few launches
 
 
 class Unrecordable(NotImplementedError):
@@ -35,12 +36,18 @@ class Assumptions:
     buffer: int
     size: int = 0  # in bytes
     listed: list[tuple[Callable[[np.ndarray], bool], tuple[int, ...], np.dtype, int]] = field(default_factory=list)
-    has_failed: bool = False
+    distrusted_calls: int = 0  # still to come
+
+    def are_worth_a_try(self) -> bool:
+        """Ask once for each call. Data that has just been unusual is likely to be so again."""
+        is_trusted = self.distrusted_calls <= 0
+        self.distrusted_calls -= not is_trusted
+        return is_trusted
 
     def confirms(self, data: np.ndarray) -> bool:
         for is_usual, shape, dtype, offset in self.listed:
             if not is_usual(np.ndarray(shape, dtype, data.data, offset)):
-                self.has_failed = True
+                self.distrusted_calls = _DISTRUSTED_CALLS
                 return False
         return True
 
