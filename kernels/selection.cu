@@ -31,14 +31,17 @@ template <class Word> __global__ void __launch_bounds__(WARP) clear_if_listed(co
 
 // Zeroes the `size` values that each selected pair has. A warp takes one pair at a time.
 struct BlankArguments {
-    const bool* mask;
+    const void* marks;  // one for each pair
     Index pairs, size;
     void* values;
 };
 
-template <class Real> __global__ void __launch_bounds__(WARP) clear_selected(const BlankArguments job) {
+__device__ inline bool selects(bool mark) { return mark; }
+__device__ inline bool selects(double value) { return !is_finite(value); }  // it has had no backward pass
+
+template <class Real, class Mark> __global__ void __launch_bounds__(WARP) clear_selected(const BlankArguments job) {
     for (Index pair = blockIdx.x; pair < job.pairs; pair += gridDim.x) {
-        if (!job.mask[pair]) continue;
+        if (!selects(static_cast<const Mark*>(job.marks)[pair])) continue;
         Real* const own = static_cast<Real*>(job.values) + pair * job.size;
         for (Index at = threadIdx.x; at < job.size; at += WARP) own[at] = 0;
     }

@@ -27,7 +27,7 @@ def recordable(function: _Function) -> _Function:
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         values = *arguments, *options.values()
-        if not (arrays := [each for each in values if on_gpu(each)]):
+        if not (arrays := [each for each in values if type(each) not in PLAIN_TYPES and on_gpu(each)]):
             return function(*arguments, **options)
         if (launch := _launch(function, values, options, gpu := _gpu_of(arrays[0]))) is None:
             return function(*arguments, **options)
@@ -36,12 +36,13 @@ def recordable(function: _Function) -> _Function:
             results = [gpu.xp.empty(each.shape, each.dtype) for each in launch.results]
             reported = gpu.xp.empty(assumptions.size, np.uint8)
             launch(gpu, gpu.current_stream(), gpu.allocate, [*map(gpu.address, (*arrays, reported, *results))])
+            result = _with_leaves(launch.form, int, results.__getitem__)  # while the GPU works
             if assumptions.size == 0:
                 keep_until_read(arrays)
             elif not assumptions.confirms(to_host(reported)):
-                results.clear()
+                del result, results
                 return function(*arguments, **options)
-        return _with_leaves(launch.form, int, results.__getitem__)
+        return result
 
     return cast(_Function, call)
 
@@ -51,21 +52,19 @@ def _gpu_of(array: Array) -> Gpu:
 
 
 def _is_constant(value: Any) -> bool:
-    is_tuple = type(value) is tuple
-    return (
-        all(map(_is_constant, value)) if is_tuple else type(value) in PLAIN_TYPES or isinstance(value, type | np.dtype)
-    )
+    if type(value) is tuple:
+        return all(map(_is_constant, value))
+    return type(value) in PLAIN_TYPES or isinstance(value, type | np.dtype)
 
 
 def _launch(function: Callable[..., Any], values: tuple[Any, ...], options: Mapping[str, Any], gpu: Gpu) -> Any:
     """None if an argument is no constant and no array that a launch can take. A bar, or `out`, must see each call."""
     described = []
     for each in values:
-        if (
-            type(each) not in PLAIN_TYPES
-            and not _is_constant(each)
-            and not (each := on_gpu(each) and gpu.strided(each))
-        ):
+        if type(each) not in PLAIN_TYPES and on_gpu(each):
+            if (each := gpu.strided(each)) is None:
+                return None
+        elif not _is_constant(each):
             return None
         described.append(each)
     if options.get("progress", False) is not False or options.get("out") is not None:

@@ -11,14 +11,14 @@ has_dispatch_mode = is_in_torch_dispatch_mode
 # Whether this runs inside one of torch.func's transforms.
 is_transformed = torch._C._are_functorch_transforms_active
 # As in torch's own compiled code: a tensor on the current GPU, from its shape, strides and dtype.
-empty = torch._C._dynamo.guards._empty_strided_cuda
+empty = torch._C._dynamo.guards._empty_strided_cuda  # type: ignore[attr-defined]
 # What `with torch.cuda.device` does. The first gives the GPU that was current, for the second.
 enter_gpu, leave_gpu = torch.cuda._exchange_device, torch.cuda._maybe_exchange_device
 
 
 def bare_apply(function: Any) -> Callable[..., Any]:
     """An autograd function's `apply`, without the part that looks for torch.func's tensors."""
-    return super(torch.autograd.Function, function).apply  # type: ignore[misc]
+    return super(torch.autograd.Function, function).apply
 
 
 def may_have_tangents() -> bool:

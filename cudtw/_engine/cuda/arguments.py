@@ -173,7 +173,7 @@ class OverflowArguments(Structure):
 
 
 class BlankArguments(Structure):
-    _fields_ = (("mask", c_void_p), ("pairs", c_int64), ("size", c_int64), ("values", c_void_p))
+    _fields_ = (("marks", c_void_p), ("pairs", c_int64), ("size", c_int64), ("values", c_void_p))
 
 
 class AddArguments(Structure):

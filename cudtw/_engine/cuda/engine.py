@@ -135,7 +135,7 @@ class CudaEngine:
         allocate = self.xp.zeros if job.selection is None else self.xp.empty
         points = allocate((pairs * like.longest, like.channels), like.dtype)
         if job.selection is not None:
-            kernel = f"clear_selected<{real_name(like.dtype)}>"
+            kernel = f"clear_selected<{real_name(like.dtype)}, bool>"
             arguments = BlankArguments(memory(job.selection.mask), pairs, like.longest * like.channels, memory(points))
             self._device.launch(kernel, min(pairs, self._gpu.resident_warps(kernel)), arguments)
         return points

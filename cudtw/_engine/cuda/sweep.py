@@ -6,8 +6,6 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ..._core.arrays import FLOAT64
 from ..._core.graph import Tables
 from ..._core.job import Job, Sweep
@@ -97,9 +95,8 @@ def record_sweep(
         recording.deliver(by_strip.sum(axis=-2), arrays.index("parameter_sums"), sums)
     if is_covered:  # but for the pairs that had no backward pass
         size = arguments.alignment_rows * arguments.alignment_columns
-        values = recording.given_array(arrays.index("values"), Strided.dense(job.shape, FLOAT64))
-        blank = BlankArguments(recording.address(~np.isfinite(values)), job.pair_count, size, arguments.alignment)
-        recording.launch(f"clear_selected<{real}>", job.pair_count, blank)
+        blank = BlankArguments(arguments.values, job.pair_count, size, arguments.alignment)
+        recording.launch(f"clear_selected<{real}, double>", job.pair_count, blank)
     return recording
 
 
