@@ -41,11 +41,12 @@ template <class State, int K> struct Kept {
 };
 
 template <class Costs> constexpr int ROW_BYTES = Costs::ROW_VALUES * sizeof(typename Costs::Real);
-// For a multiprocessor. Left to itself, the assembler saves registers to fit more in, and a lone warp pays for that.
-constexpr int LEAST_WARPS = 1;
+// For a multiprocessor. With 0, the assembler saves registers to fit more in. That suits wide strips, which are chosen
+// when warps are many, but it would slow a lone warp, and spill a network's state.
+template <class Rule, class Costs> constexpr int LEAST_WARPS = Rule::KNOWS_CELLS || Costs::COLUMNS <= 4 ? 1 : 0;
 
 template <class Rule, class Costs, Banding BANDING, Keeping KEEPING>
-__global__ void __launch_bounds__(WARP, LEAST_WARPS) pipeline_forward(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, (LEAST_WARPS<Rule, Costs>)) pipeline_forward(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Seams = Relay<State, FORWARD, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
@@ -93,7 +94,7 @@ __global__ void __launch_bounds__(WARP, LEAST_WARPS) pipeline_forward(const Swee
 
 // From checkpoints, each warp has a tape of one stretch, and records it just before it goes back over it.
 template <class Rule, class Costs, Banding BANDING, Keeping KEEPING, bool EXTRAS>
-__global__ void __launch_bounds__(WARP, LEAST_WARPS) pipeline_backward(const SweepArguments job) {
+__global__ void __launch_bounds__(WARP, (LEAST_WARPS<Rule, Costs>)) pipeline_backward(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Tape = Tape<typename Rule::Record, Costs::COLUMNS>;
