@@ -131,10 +131,14 @@ class EmulatedGpu(Device):
 
     def submit(self, stream, steps, arguments):
         for name, size, kind, offset in steps:
-            if name is None:
-                ctypes.memset(kind.from_buffer(arguments, offset).address, 0, size)
+            own = kind.from_buffer(arguments, offset)
+            if name is not None:
+                self.run(name, size, own)
+            elif own.source is None:
+                ctypes.memset(own.target, 0, size)
             else:
-                self.run(name, size, kind.from_buffer(arguments, offset))
+                assert abs(own.target - own.source) >= size, "the driver's copy may not overlap"
+                ctypes.memmove(own.target, own.source, size)
 
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace

@@ -79,6 +79,18 @@ def overwriting(xp, a, b):
     return before, c, c, copy, lazy, a
 
 
+def copies(xp, a, b):
+    """The first can take the bytes as they lie. Each of the others lacks one condition for that."""
+    c, narrow, positions = xp.zeros((5, *a.shape[1:])), xp.empty(b.shape, np.float32), xp.empty(4, np.int64)
+    c[1] = a[-1]
+    c[2] = b
+    c[3] = a[0, ::-1]
+    c[4, :, 1] = a.ravel()[:4]
+    narrow[...] = b
+    positions[...] = xp.arange(2, 6)
+    return c, narrow, positions
+
+
 def long_term(xp, a, b):
     total = a
     for step in range(20):
@@ -87,11 +99,16 @@ def long_term(xp, a, b):
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize("function", [views, reductions, overwriting, long_term])
+@pytest.mark.parametrize("function", [views, reductions, overwriting, copies, long_term])
 @given(seed=st.integers(0, 99), rows=st.integers(2, 5), channels=st.sampled_from([2, 3, 16, 17, 70]))
 def test_any_shape(backend, function, seed, rows, channels):
     random = np.random.default_rng(seed)
     assert_as_numpy(function, random.normal(size=(rows, 4, channels)), random.normal(size=channels), tolerance=1e-12)
+
+
+def test_a_plain_copy_compiles_nothing(backend):
+    launch = assert_as_numpy(lambda xp, a: [xp.concatenate([a[1:], a])], np.arange(6.0).reshape(3, 2))
+    assert [step.kernel for step in launch.steps] == [None, None]
 
 
 def test_temporaries_share_their_workspace(backend):

@@ -247,9 +247,9 @@ class RunArguments(Structure):
 
 
 class Fill(Structure):
-    """Of no kernel: the driver zeroes the bytes."""
+    """Of no kernel: the driver copies the bytes, or zeroes them if there is no source."""
 
-    _fields_ = (("address", c_void_p),)
+    _fields_ = (("target", c_void_p), ("source", c_void_p))
 
 
 class Operand(Structure):

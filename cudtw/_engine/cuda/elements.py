@@ -41,6 +41,10 @@ class View(NamedTuple):
         dense = Strided.dense(self.shape, self.dtype).strides
         return 0 in self.shape or all(a == b or n == 1 for a, b, n in zip(self.strides, dense, self.shape, strict=True))
 
+    def has_bytes_for(self, other: "View") -> bool:
+        is_alike = self.buffer is not None and (self.shape, self.dtype) == (other.shape, other.dtype)
+        return is_alike and self.is_dense and other.is_dense
+
     def strides_in(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """If it is broadcast to that."""
         own = (stride * (size > 1) for size, stride in zip(self.shape, self.strides, strict=True))
@@ -69,6 +73,9 @@ def leaves(term: Term) -> list[Any]:
 def compute(recording: Recording, result: View, term: Term, reduction: str = "copy", length: int = 1) -> None:
     """A reduction is over so many elements, along one more axis than the result has."""
     if (count := math.prod(result.shape)) == 0:
+        return
+    if reduction == "copy" and isinstance(term, View) and term.has_bytes_for(result):  # nothing to compile
+        recording.fill_from(term.address, result.address, count * result.dtype.itemsize)
         return
     views: dict[View, int] = {}
     constants: list[float] = []

@@ -157,8 +157,11 @@ class Device:
             self.submit(self.current_stream(), [Step(name, warps, type(arguments))], arguments)
 
     def clear(self, address: int, size: int) -> None:
+        self.fill_from(None, address, size)
+
+    def fill_from(self, source: int | None, target: int, size: int) -> None:
         if size > 0:
-            self.submit(self.current_stream(), [Step(None, size, Fill)], Fill(address))
+            self.submit(self.current_stream(), [Step(None, size, Fill)], Fill(target, source))
 
 
 class Gpu(Device):
@@ -263,11 +266,13 @@ class Gpu(Device):
         runtime.setDevice(self.index)  # even if it is the current one, a new thread has no context until then
         try:
             for name, size, _, offset in steps:
-                if name is None:
-                    runtime.memsetAsync(Fill.from_address(first + offset).address, 0, size, stream)
-                else:
+                if name is not None:
                     pointer.value = first + offset
                     launch(self._kernel(name).ptr, size, 1, 1, WARP, 1, 1, 0, stream, pointers, 0)
+                elif (fill := Fill.from_address(first + offset)).source is None:
+                    runtime.memsetAsync(fill.target, 0, size, stream)
+                else:
+                    runtime.memcpyAsync(fill.target, fill.source, size, runtime.memcpyDefault, stream)
         finally:
             if previous != self.index:
                 runtime.setDevice(previous)
