@@ -53,7 +53,7 @@ def hardware(with_gpu: bool) -> str:
     vectors = next((name for name in ("avx512f", "avx2") if name in information), platform.machine())
     host = f"{model[1] if model else platform.processor()} ({vectors})"
     if not with_gpu:
-        return f"{host} with Numba {version('numba')}"
+        return f"{host} with ziglang {version('ziglang')}"
     cupy = import_cupy("a GPU case was named")
     return f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()} with CuPy {cupy.__version__}, beside {host}"
 

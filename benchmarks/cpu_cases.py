@@ -1,5 +1,6 @@
 """On one core, as a ratio to the fastest installed peer in the same run."""
 
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -39,6 +40,17 @@ def matrix_peers(measure: str) -> dict[str, Any]:
     return peers
 
 
+def pair_peers(measure: str) -> dict[str, Any]:
+    """Functions of two float64 series."""
+    peers = {}
+    if aeon := peer_module("aeon.distances"):
+        distance = getattr(aeon, f"{measure}_distance")
+        peers["aeon"] = (lambda x, y: np.sqrt(distance(x, y))) if measure == "dtw" else distance
+    if measure == "dtw" and (dtaidistance := peer_module("dtaidistance.dtw")):
+        peers["dtaidistance"] = partial(dtaidistance.distance_fast, use_pruning=False)
+    return peers
+
+
 def against_peers(name: str, measure: str, count: int, length: int, targets: dict[type, float]) -> Iterator[Row]:
     X, Y = (walks(count, length, dtype=np.float64, seed=seed)[:, :, 0] for seed in (0, 1))
     cells, rows, peers = float(count * length) ** 2, X[:PEER_ROWS], {}
@@ -56,8 +68,15 @@ def against_peers(name: str, measure: str, count: int, length: int, targets: dic
 
 
 def cpu_one_pair() -> Iterator[Row]:
-    for measure in ("dtw", "soft_dtw"):
-        yield from against_peers(f"cpu_one_pair, {measure}", measure, 1, 1000, {np.float32: 1})
+    for measure, length in itertools.product(("dtw", "soft_dtw"), (1000, 10_000)):
+        x, y = walks(2, length, dtype=np.float64)[:, :, 0]
+        (seconds, value), peers = timed(partial(getattr(cudtw, measure), x, y, **ONE_CORE), 3, 21), {}
+        require_close(value, getattr(reference, measure)(x, y), 1e-9)
+        for peer, function in pair_peers(measure).items():
+            peer_seconds, theirs = timed(partial(function, x, y), 1, 21 if length < 5000 else 3)
+            require_close(abs(theirs), abs(value))
+            peers[peer] = Figure(peer_seconds)
+        yield ratio_row(f"cpu_one_pair, {measure}, {length:,}", Figure(seconds), peers, 10)
 
 
 def cpu_sig_gram() -> Iterator[Row]:
@@ -92,16 +111,21 @@ def cpu_kmeans() -> Iterator[Row]:
 
 
 def cpu_threads() -> Iterator[Row]:
-    X, Y = walks(64, 256), walks(64, 256, seed=1)
-    (one, first), (two, second) = (
-        timed(partial(cudtw.cdist_soft_dtw, X, Y, device="cpu", n_jobs=n), 2, 7) for n in (1, 2)
-    )
-    require_close(second, first, 0)
-    yield ratio_row("cpu_threads, 2", Figure(two), {"one thread": Figure(one)}, 1.7)
+    many, (x, y) = (walks(64, 256), walks(64, 256, seed=1)), walks(2, 20_000, dtype=np.float64)
+    jobs = {
+        "all pairs": partial(cudtw.cdist_soft_dtw, *many),
+        "one value": partial(cudtw.soft_dtw, x, y),
+        "one path": lambda **on: cudtw.dtw_path(x, y, **on).path,
+        "one gradient": lambda **on: cudtw.soft_dtw_value_and_grad(x[:10_000], y[:10_000], **on).grad_x,
+    }
+    for name, job in jobs.items():
+        (one, first), (two, second) = (timed(partial(job, device="cpu", n_jobs=n), 2, 7) for n in (1, 2))
+        require_close(second, first, 0)
+        yield ratio_row(f"cpu_threads, {name}", Figure(two), {"one thread": Figure(one)}, 1.7)
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    "cpu_soft_gram": partial(against_peers, "cpu_soft_gram", "soft_dtw", 64, 256, {np.float32: 60, np.float64: 25}),
-    "cpu_dtw_gram": partial(against_peers, "cpu_dtw_gram", "dtw", 64, 256, {np.float32: 25, np.float64: 12}),
+    "cpu_soft_gram": partial(against_peers, "cpu_soft_gram", "soft_dtw", 64, 256, {np.float32: 60, np.float64: 30}),
+    "cpu_dtw_gram": partial(against_peers, "cpu_dtw_gram", "dtw", 64, 256, {np.float32: 25, np.float64: 18}),
     **{case.__name__: case for case in (cpu_one_pair, cpu_sig_gram, cpu_kmeans, cpu_threads)},
 }

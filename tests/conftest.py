@@ -1,4 +1,3 @@
-import gc
 import os
 import re
 from pathlib import Path
@@ -6,7 +5,6 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cudtw._engine.cpu import plan as cpu_plan
 from cudtw._engine.cuda import plan, runtime
 from cudtw._engine.cuda.finding import import_cupy
 from cudtw._engine.cuda.launches import Launch, prepared
@@ -44,12 +42,7 @@ def pytest_configure(config):
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # or JAX would take most of the GPU
     if config.getoption("numprocesses", None):
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers fill the cores, and torch's idle threads spin
-    if not config.getoption("--thorough"):
-        # Or most sweeps would be compiled again, for fewer lanes.
-        cpu_plan._CELLS_WORTH_ONE_LANE = cpu_plan._CELLS_WORTH_FEWER_LANES = 2**22
-        # Quicker to compile. Numba's cache does not know the level, so this code is kept apart from the product's.
-        os.environ.update(NUMBA_OPT="1", NUMBA_CACHE_DIR=str(config.rootpath / "build" / "numba"))
-    gc.set_threshold(100_000)  # Numba makes so many objects that collecting them often slows it
+    os.environ.setdefault("CUDTW_CACHE_DIR", str(config.rootpath / "build" / "cpu"))  # not the user's own
     if config.getoption("--gpu-only") and not runtime.has_gpu():
         raise pytest.UsageError("--gpu-only was given, but there is no GPU or no CuPy.")
     if config.getoption("--no-pool"):

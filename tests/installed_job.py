@@ -11,7 +11,11 @@ import cudtw
 
 def main():
     package = Path(cudtw.__file__).parent
-    assert package.is_relative_to(sys.prefix) and (package / "py.typed").exists() and any(package.glob("kernels/*.cu"))
+    assert (
+        package.is_relative_to(sys.prefix)
+        and (package / "py.typed").exists()
+        and any(package.glob("kernels/cuda/*.cu"))
+    )
 
     signs, times = np.tile([1, -1], 20), np.linspace(0, 1, 200)
     X = [sign * np.exp(-200 * (times[: 160 + place] - 0.3 - place / 200) ** 2) for place, sign in enumerate(signs)]

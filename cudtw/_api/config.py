@@ -3,10 +3,11 @@
 import platform
 from importlib import import_module
 
+from .._engine.cpu.cache import cache_path
 from .._engine.cpu.engine import CpuEngine
 from .._input.devices import default_device
 
-_PACKAGES = ("cudtw", "numpy", "scipy", "sklearn", "numba", "cupy", "torch", "dask", "zarr")
+_PACKAGES = ("cudtw", "numpy", "scipy", "sklearn", "cupy", "torch", "dask", "zarr")
 
 
 def show_config() -> None:
@@ -22,7 +23,8 @@ def show_config() -> None:
     Why:     ...
     """
     device, why = default_device()
-    rows = {"Device": device, "Why": why, "CPU": CpuEngine().description(), "Python": platform.python_version()}
+    rows = {"Device": device, "Why": why, "CPU": CpuEngine().description(), "Cache": str(cache_path())}
+    rows["Python"] = platform.python_version()
     for label, text in (rows | {name: _version(name) for name in _PACKAGES}).items():
         print(f"{label + ':':<9}{text}")
 

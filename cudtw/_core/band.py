@@ -1,4 +1,4 @@
-"""Sakoe-Chiba and Itakura bands. kernels/band.cuh holds the same formulas."""
+"""Sakoe-Chiba and Itakura bands. kernels/common/band.cuh holds the same formulas."""
 
 import math
 from typing import Any, NamedTuple
@@ -45,10 +45,7 @@ class Band(NamedTuple):
 
 
 def row_limits(band: Band, n: int, m: int, column: Any) -> tuple[Any, Any]:
-    """The first and last row allowed in a column, as floats. Neither ever decreases from column to column.
-
-    NumPy runs this on many columns, and the CPU engine compiles it for one.
-    """
+    """The first and last row allowed in a column, as floats. Neither ever decreases from column to column."""
     if band.radius >= 0:
         first = column - float(max(m - n, 0) + band.radius)
         last = column + float(max(n - m, 0) + band.radius)

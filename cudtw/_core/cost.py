@@ -7,7 +7,7 @@ from .rule import Parameter
 
 
 class CostKind(NamedTuple):
-    name: str  # of its type in kernels/costs/, and of its twin on the CPU
+    name: str  # of its type in kernels/terms/, or else in costs/ of each device
     term: str | None  # what is summed over the channels of two points. With none, x holds the rows of a given matrix
     on_segments: bool = False  # whether there is a cell for each pair of segments, and not of points
     is_static: bool = False  # whether those cells are differences of a static kernel on the points

@@ -8,7 +8,7 @@ from .arrays import Array, namespace
 from .band import Band
 from .batch import Batch
 from .cost import Cost, Features
-from .rule import Output, Rule
+from .rule import Output, Rule, Usage
 
 DEFAULT_MEMORY_BUDGET = 2 * 2**30
 
@@ -119,6 +119,11 @@ class Job(NamedTuple):
     @property
     def most_columns(self) -> int:
         return self.sweep.cost.extent(self.y.longest, self.sweep.cost.column_order)
+
+    def usage(self, is_exact: bool, has_special_functions: bool) -> Usage:
+        sweep, rows = self.sweep, self.most_rows
+        kind = sweep.output, any(sweep.slack), sweep.cost.kind.is_signed
+        return Usage(self.x.dtype, is_exact, rows + self.most_columns, rows, *kind, has_special_functions)
 
     def strip_height(self, width: int) -> int:
         """A bound on the rows swept in a strip of `width` columns."""

@@ -28,7 +28,7 @@ class Output(enum.IntEnum):
 
 
 class Usage(NamedTuple):
-    """What the choice among a rule's CUDA types may depend on."""
+    """What the choice among a rule's C++ types may depend on."""
 
     dtype: np.dtype
     is_exact: bool  # for a gradient, or a value that must agree with a gradient's
@@ -37,6 +37,7 @@ class Usage(NamedTuple):
     output: Output
     has_slack: bool
     has_signed_costs: bool
+    has_special_functions: bool = True  # in the hardware, as a GPU has
 
     @property
     def real(self) -> str:
@@ -48,8 +49,8 @@ class Usage(NamedTuple):
         return self.dtype.itemsize // 4
 
 
-class CudaRule(NamedTuple):
-    """A type in kernels/rules/, and what the planner needs to know of it."""
+class RuleType(NamedTuple):
+    """A type in kernels/rules/, and what the planners need to know of it. Unless noted, the figures are a GPU's."""
 
     name: str
     state_bytes: int
@@ -62,21 +63,13 @@ class CudaRule(NamedTuple):
     most_columns: int = 32  # of a lane
     counts_in_double: bool = False  # whatever the job's type
     records_columns: bool = False  # in one more step of the tape
-
-
-class CpuRule(NamedTuple):
-    """What the CPU's planner needs to know. Sizes are for one lane, in numbers of the job's type unless noted."""
-
-    registers: int  # in a vector. Each cell waits for its left neighbour, and a short rule needs more to fill that wait
-    state_bytes: int
-    state_size: int = 2
-    record_size: int = 2
-    adjoint_size: int = 1
-    is_heavy: bool = False
+    knows_cells: bool = False
+    # Of a CPU's vector. Each cell waits for its left neighbour, and a short rule needs more of them to fill that wait.
+    vector_registers: int = 2
 
 
 class Rule:
-    """Each is a frozen dataclass of its parameters. The CPU finds its twin by the name of that class."""
+    """Each is a frozen dataclass of its parameters."""
 
     gamma: Parameter = 0.0
     penalty: Parameter = 0.0  # added for each step that is not diagonal
@@ -89,14 +82,11 @@ class Rule:
     sums_costs: ClassVar[bool] = False  # along its best path, as a gradient or an average along that path assumes
     has_wide_totals: ClassVar[bool] = False  # whether it counts in float64 in either type
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
-        raise NotImplementedError(f"The rule {type(self).__name__} names no CUDA type.")
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        return CpuRule(2, 8 + number_bytes)
+    def as_type(self, usage: Usage) -> RuleType:
+        raise NotImplementedError(f"The rule {type(self).__name__} names no type in kernels/rules/.")
 
     def takes_double_costs(self, is_exact: bool) -> bool:
-        """kernels/costs/pointwise.cuh says why."""
+        """kernels/cuda/costs/pointwise.cuh says why."""
         return self.has_wide_totals
 
     def summing(self) -> "Rule":

@@ -1,9 +1,10 @@
 """What an engine can do with a job, and the arrays that it fills."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .._core.arrays import Array
 from .._core.batch import Batch
 from .._core.job import Job
 from .._core.labels import LabelGrid, LabelledFrames
+from .._core.rule import Output
 from .._core.rungs import Attempt, Cut, Demand, Standing
 
 
@@ -30,6 +32,13 @@ class Targets(NamedTuple):
     parameters: Array | None = None  # float64, the job's shape and then `parameter_count`
     weights: Array | None = None  # in the job's shape and type; by default 1
 
+    def named(self) -> dict[str, Any]:
+        """All but the two sides, as the fields of a sweep's arguments on either device."""
+        named = {"weights": self.weights, "parameter_sums": self.parameters, "alignment": self.alignment}
+        if self.alignment is not None:
+            named["alignment_rows"], named["alignment_columns"] = self.alignment.shape[1:]
+        return named
+
 
 class Walks(NamedTuple):
     """Where the walks back along paths start, and what they fill."""
@@ -37,6 +46,20 @@ class Walks(NamedTuple):
     cursors: Array  # int32, (pairs, 3): the row and the column, and that column plus 1; used up
     spans: Array  # int32, (N, 2), zeroed: the first column that a path takes in a row, and the one after its last
     starts: Array  # int64: each pair's first row in the spans
+
+    def named(self) -> dict[str, Any]:
+        return {"cursors": self.cursors, "spans": self.spans, "span_starts": self.starts}
+
+
+def blank_values(xp: ModuleType, job: Job, dtype: np.dtype) -> Array:
+    """With the parts that a sweep does not write."""
+    values = xp.empty(job.shape + job.parts, dtype)
+    if job.sweep.output is Output.PREFIXES:
+        values.fill(0 if job.sweep.rule.estimates else np.nan)
+        values.reshape(*job.shape, math.prod(job.parts))[..., 0] = 1
+    elif job.sweep.output in (Output.ENDS, Output.MATCHES):
+        values.fill(np.inf)
+    return values
 
 
 class Extents(NamedTuple):

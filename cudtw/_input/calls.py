@@ -168,12 +168,10 @@ def _on_engine(
         pairs = max(x.size, y.size)
         cells = x.summary.total * y.summary.total * pairs / max(x.size * y.size, 1)
     else:
-        cells, pairs = x.summary.total * y.summary.total, x.size * y.size
-    work, besides = cells * work_per_cell, (x.summary.total + y.summary.total) * point_work
+        cells = x.summary.total * y.summary.total
+    work = cells * work_per_cell + (x.summary.total + y.summary.total) * point_work
     checks = bool(options.check_finite)
-    engine = choose_engine(
-        options.device, options.n_jobs, home=caller.gpu, work=work, pairs=pairs, besides=besides, checks=checks
-    )
+    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=work, checks=checks)
     # Padding may hold anything, and results that are not finite get an error of their own.
     with engine.activated(), np.errstate(all="ignore"):
         budget, is_tiny = as_budget(options.memory_budget), partial(are_tiny, (x, y))

@@ -10,10 +10,9 @@ from .._engine.cuda import runtime
 from .._engine.cuda.engine import CudaEngine
 from .._engine.protocol import Engine
 
-# Cells times channels, for each of the CPU's lanes. It takes about the half millisecond that a trip to the GPU adds:
+# Cells times channels. One core takes about the half millisecond for them that a trip to the GPU adds:
 # see benchmarks/device_choice.py.
-_WORK_WORTH_A_GPU = 2**15
-_CPU_LANES = 32  # roughly; a pair takes one
+_WORK_WORTH_A_GPU = 2**20
 
 
 def home_engine(gpu: int | None) -> Engine:
@@ -22,24 +21,15 @@ def home_engine(gpu: int | None) -> Engine:
 
 
 def choose_engine(
-    device: str | None,
-    n_jobs: int | None,
-    *,
-    home: int | None,
-    work: float,
-    pairs: int = 1,
-    besides: float = 0,
-    checks: bool = False,
+    device: str | None, n_jobs: int | None, *, home: int | None, work: float, checks: bool = False
 ) -> Engine:
-    """`work` is that of the sweep, in which each pair has a lane. What comes `besides` takes as long for any pairs."""
     if n_jobs is not None and (n_jobs := whole_number(n_jobs, "n_jobs")) == 0:
         raise ValueError("n_jobs must not be 0: give a number of threads, or -1 for all.")
     source = "device"
     if device is None and os.environ.get("CUDTW_DEVICE"):
         device, source = os.environ["CUDTW_DEVICE"], "CUDTW_DEVICE"
     if device is None:
-        is_large = work / min(max(pairs, 1), _CPU_LANES) + besides / _CPU_LANES >= _WORK_WORTH_A_GPU
-        device = "cuda" if home is not None or (is_large and runtime.has_gpu()) else "cpu"
+        device = "cuda" if home is not None or (work >= _WORK_WORTH_A_GPU and runtime.has_gpu()) else "cpu"
     match = re.fullmatch(r"cpu|cuda(?::(\d+))?", str(device))
     if match is None:
         raise ValueError(f'{source} must be "cpu", "cuda" or, for example, "cuda:1", not {device!r}.')

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.rule import CpuRule, CudaRule, Output, Parameter, Rule, Usage, flag_name
+from .._core.rule import Output, Parameter, Rule, RuleType, Usage, flag_name
 
 _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
 
@@ -15,16 +15,13 @@ class HardMin(Rule):
 
     has_path = takes_slack = sums_costs = True
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         words, size = usage.words, usage.dtype.itemsize
         types = f"{usage.real}, {flag_name(self.is_penalised or usage.has_signed_costs)}"
         if usage.output is Output.MATCHES:
-            return _charging(self, CudaRule(f"Located<{types}>", 2 * size, 0, words + 1, 2 * words**2 + 4))
+            return _charging(self, RuleType(f"Located<{types}>", 2 * size, 0, words + 1, 2 * words**2 + 4))
         name = "OpenStarts" if usage.has_slack else "HardMin"
-        return _charging(self, CudaRule(f"{name}<{types}>", size, 1, words, 2 * words**2))
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        return CpuRule(4, 8 + number_bytes)
+        return _charging(self, RuleType(f"{name}<{types}>", size, 1, words, 2 * words**2, vector_registers=4))
 
 
 @dataclass(frozen=True)
@@ -32,16 +29,13 @@ class SoftMin(Rule):
     gamma: Parameter
     penalty: Parameter = 0.0
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         if usage.is_exact or usage.dtype != np.float32:
             name, size = f"PathSum<{usage.real}, double, false>", usage.dtype.itemsize
-            return _charging(self, CudaRule(name, 8 + size, 2 * size, 4 * usage.words + 1, 70, counts_in_double=True))
-        if usage.longest_path <= _LONGEST_LOG_SUM:
-            return _charging(self, CudaRule("LogSum", 4, 0, 1, 22))
-        return _charging(self, CudaRule("PathSum<float, float, false>", 8, 0, 4, 32))
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        return CpuRule(2 if has_backward else 4, 8 + number_bytes)
+            return _charging(self, RuleType(name, 8 + size, 2 * size, 4 * usage.words + 1, 70, counts_in_double=True))
+        if usage.has_special_functions and usage.longest_path <= _LONGEST_LOG_SUM:
+            return _charging(self, RuleType("LogSum", 4, 0, 1, 22))
+        return _charging(self, RuleType("PathSum<float, float, false>", 8, 0, 4, 32))
 
     def takes_double_costs(self, is_exact: bool) -> bool:
         return is_exact
@@ -51,10 +45,10 @@ class SoftMin(Rule):
 class GlobalAlignment(Rule):
     gamma: float
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         name = f"PathSum<{usage.real}, {usage.real}, true>"
-        return CudaRule(name, 2 * usage.dtype.itemsize, 0, 4 * usage.words, 35 * usage.words**2)
+        return RuleType(name, 2 * usage.dtype.itemsize, 0, 4 * usage.words, 35 * usage.words**2)
 
 
-def _charging(rule: Rule, plain: CudaRule) -> CudaRule:
+def _charging(rule: Rule, plain: RuleType) -> RuleType:
     return plain._replace(name=f"Penalised<{plain.name}>") if rule.is_penalised else plain

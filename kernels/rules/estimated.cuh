@@ -14,9 +14,9 @@ template <class Real> constexpr Real EPSILON = 1 / INTEGER_SHIFT<Real>;
 
 // Its probe is the naive stencil, and counts at its peak. That is cautious, as suits a rule for easy pairs.
 template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
-    using Real = Number;
-    using Rule = Legendre<Real>;
-    struct alignas(16) State {
+    using Real = Each<Number>;
+    using Rule = Legendre<Number>;
+    struct alignas(16) alignas(Real) State {
         typename Rule::State solution;
         Real probe, probe_rise, peak;
     };
@@ -27,11 +27,12 @@ template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
     __device__ explicit Estimated(Parameters parameters) : rule(parameters) {}
     __device__ State unreachable() const { return {}; }
     __device__ State border(int i, int j) const { return {rule.border(i, j)}; }
-    __device__ double value(const State& last) const { return rule.value(last.solution); }
-    __device__ double level(const State& last, int l) const {
+    __device__ Each<double> value(const State& last) const { return rule.value(last.solution); }
+    __device__ Each<double> level(const State& last, int l) const {
         const Real size = fabs(last.solution.corner);
         const Real error = UNIT * (last.peak + fabs(last.probe));  // the peak alone would lose a NaN
-        return l == 0 ? value(last) : size < LARGEST ? error / fmax(size, Real(1)) : infinity<Real>();
+        return l == 0 ? value(last)
+                      : as<double>(where(size < LARGEST, error / fmax(size, Real(1)), infinity<Number>()));
     }
     __device__ static State reportable(const State& last) {
         return {Rule::reportable(last.solution), last.probe, 0, last.peak};
@@ -49,17 +50,17 @@ template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
     }
 
 private:
-    static constexpr Real UNIT = Real(1) / 1024, ROUNDING = EPSILON<Real> / 16 / UNIT;  // the first is the probe's
-    static constexpr Real LARGEST = 0x1p64;  // leaves float32 room for a reciprocal, and for a gradient
+    static constexpr Number UNIT = Number(1) / 1024, ROUNDING = EPSILON<Number> / 16 / UNIT;  // UNIT is the probe's
+    static constexpr Number LARGEST = 0x1p64;  // leaves float32 room for a reciprocal, and for a gradient
 };
 
 // Its probes are the series of half the degree. Where the kernel oscillates, the sources' shares of the value have both
 // signs, and their sizes can add up to nothing. So a second probe takes the truncation with its own sign, and the
 // rounding with a random one, as the errors do. The estimate also counts the largest sum of sources along a path.
 template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE, true>> : RuleDefaults {
-    using Real = Number;
-    using Rule = PowerSeries<Real, DEGREE, true>;
-    using Probe = PowerSeries<Real, DEGREE / 2, true>;
+    using Real = Each<Number>;
+    using Rule = PowerSeries<Number, DEGREE, true>;
+    using Probe = PowerSeries<Number, DEGREE / 2, true>;
     struct State {
         typename Rule::State solution;
         typename Probe::State of_sizes, of_signs;
@@ -74,11 +75,11 @@ template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE,
     __device__ explicit Estimated(Parameters parameters) : rule(parameters), probe(parameters) {}
     __device__ State unreachable() const { return {}; }
     __device__ State border(int i, int j) const { return {rule.border(i, j)}; }
-    __device__ __forceinline__ double value(const State& last) const { return rule.value(last.solution); }
-    __device__ __forceinline__ double error(const State& last) const {
-        return MARGIN * (extent(last.of_sizes) + extent(last.of_signs) + last.sources);
+    __device__ __forceinline__ Each<double> value(const State& last) const { return rule.value(last.solution); }
+    __device__ __forceinline__ Each<double> error(const State& last) const {
+        return as<double>(MARGIN * (extent(last.of_sizes) + extent(last.of_signs) + last.sources));
     }
-    __device__ __forceinline__ double level(const State& last, int l) const {
+    __device__ __forceinline__ Each<double> level(const State& last, int l) const {
         return l == 0 ? value(last) : error(last) / fmax(fabs(value(last)), 1.0);
     }
 
@@ -91,8 +92,8 @@ template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE,
                      lower = source_of(up.solution.lower, left.solution.right, powers.of);
         const Real gained = right.gained + lower.gained, kept = right.kept + lower.kept;
         // The gains of equal steps round alike. What an edge keeps rounds at random, and counts as noise alone.
-        const Real size = fma(gained, EPSILON<Real> / 4, fabs(right.left_out) + fabs(lower.left_out));
-        const Real noise = r != 0 ? 16 * EPSILON<Real> * with_random_sign(gained + kept) : 0;
+        const Real size = fma(gained, EPSILON<Number> / 4, fabs(right.left_out) + fabs(lower.left_out));
+        const Real noise = where(r != 0, 16 * EPSILON<Number> * with_random_sign(gained + kept), 0);
         const Real with_sign = (right.left_out + lower.left_out) + noise;
         next.of_sizes.right[1] += size, next.of_sizes.lower[1] += size;
         next.of_signs.right[1] += with_sign, next.of_signs.lower[1] += with_sign;
@@ -109,7 +110,7 @@ template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE,
 
 private:
     using Edge = typename Rule::Edge;
-    static constexpr Real MARGIN = 8;
+    static constexpr Number MARGIN = 8;
 
     __device__ __forceinline__ static Real extent(const typename Probe::State& last) {
         return Probe::template integral<true>(last.right, 0) + Probe::template integral<true>(last.lower, 0);
@@ -117,7 +118,7 @@ private:
 
     // That of a low bit. The last would be even too often, as ties are rounded.
     __device__ static Real with_random_sign(Real size) {
-        return copysign(size, Format<Real>::real(Format<Real>::bits(size) << (8 * sizeof(Real) - 9)));
+        return copysign(size, from_bits(bits_of(size) << (8 * sizeof(Number) - 9)));
     }
 
     // Of one new edge: the first term that is left out, and the sizes of what it gains and what it keeps.

@@ -17,7 +17,7 @@ template <class Real> struct GoursatState<Real, true> {
 };
 
 template <class Number, Stencil STENCIL, bool LONG> struct Goursat : RuleDefaults {
-    using Real = Number;
+    using Real = Each<Number>;
     using State = GoursatState<Real, LONG>;
     using Record = Real;  // the derivative of the cell's third of the rise in its cost
     static constexpr bool SPLITS_BY_COST = true;
@@ -40,7 +40,7 @@ template <class Number, Stencil STENCIL, bool LONG> struct Goursat : RuleDefault
     __device__ explicit Goursat(Parameters) {}
     __device__ State unreachable() const { return {0, 0}; }
     __device__ State border(int, int) const { return {1, 0}; }
-    __device__ double value(State last) const { return last.kernel; }
+    __device__ Each<double> value(State last) const { return as<double>(last.kernel); }
 
     __device__ State step(State up, State left, State diag, Real sixth) const {
         Record unused;
@@ -61,8 +61,8 @@ template <class Number, Stencil STENCIL, bool LONG> struct Goursat : RuleDefault
         const Real of_column = below.of_column + (below.fresh + right.fresh);
         const Real third = fma(Real(3), of_column + below.seed, right.of_row);
         const Real once = rounded_product(third, sixth), twice = rounded_product(once, sixth);
-        const Real side = STENCIL == SECOND ? once + twice : STENCIL == NAIVE ? 0 : once;
-        const Real diag = STENCIL == SECOND ? twice : STENCIL == NAIVE ? 2 * once : 0;
+        const Real side = STENCIL == SECOND ? once + twice : STENCIL == NAIVE ? Real(0) : once;
+        const Real diag = STENCIL == SECOND ? twice : STENCIL == NAIVE ? 2 * once : Real(0);
         return {{below.seed, of_column, side}, {third, side}, diag, rounded_product(third, record)};
     }
 

@@ -7,7 +7,7 @@
 #include "rule.cuh"
 
 template <class Number> struct Legendre : RuleDefaults {
-    using Real = Number;
+    using Real = Each<Number>;
     struct Edge {
         Real rise, bend;
     };
@@ -32,7 +32,7 @@ template <class Number> struct Legendre : RuleDefaults {
     __device__ explicit Legendre(Parameters) {}
     __device__ State unreachable() const { return {}; }
     __device__ State border(int, int) const { return {1}; }
-    __device__ double value(const State& last) const { return last.corner; }
+    __device__ Each<double> value(const State& last) const { return as<double>(last.corner); }
     __device__ static State reportable(const State& last) { return {last.corner}; }
 
     __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real z) const {
@@ -71,6 +71,6 @@ template <class Number> struct Legendre : RuleDefaults {
     }
 
 private:
-    static constexpr Real HALF = 0.5, QUARTER = 0.25, SIXTH = Real(1) / 6, NINTH = Real(1) / 9;
+    static constexpr Number HALF = 0.5, QUARTER = 0.25, SIXTH = Number(1) / 6, NINTH = Number(1) / 9;
     __device__ static Real of_own_rise(Real z) { return rounded_product(z, fma(z, Real(1) / 144, Real(1) / 12)); }
 };

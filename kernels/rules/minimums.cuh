@@ -1,7 +1,7 @@
 // The smooth minimums of COUNT candidates. Each takes their leads, z = (least - candidate) / unit <= 0, of which the
 // first is the least one's own, so it never sees how large they are. All pass NaN on.
 #pragma once
-#include "../dual.cuh"
+#include "../common/dual.cuh"
 
 enum class Minimum { HARD, SOFT, SMOOTH, SPARSE };
 
@@ -50,15 +50,16 @@ __device__ __forceinline__ Choice<Number, COUNT> sparse_choice(const Number (&le
         decltype(plain(sum)) count = 1;
 #pragma unroll
         for (int other = 0; other < COUNT; ++other) {
-            if (other != c && !(leads[other] < leads[c])) sum = sum + leads[other], ++count;
+            const Flag counts = other != c && !Flag(leads[other] < leads[c]);
+            sum = where(counts, sum + leads[other], sum), count = where(counts, count + 1, count);
         }
         const Number proposed = sum * Number(reciprocal(count));
-        if (threshold < proposed) threshold = proposed;
+        threshold = where(threshold < proposed, proposed, threshold);
     }
     Choice<Number, COUNT> choice;
 #pragma unroll
     for (int c = 0; c < COUNT; ++c) {
-        const Number share = choice.shares[c] = threshold < leads[c] ? leads[c] - threshold : Number(0);
+        const Number share = choice.shares[c] = where(threshold < leads[c], leads[c] - threshold, 0);
         mean = mean + share * leads[c], squares = squares + share * share;
     }
     choice.in_gamma = squares * Number(0.5f);
@@ -67,20 +68,20 @@ __device__ __forceinline__ Choice<Number, COUNT> sparse_choice(const Number (&le
 }
 
 // How a node's choice is made and taped. Totals are doubles, so that leads keep their digits on any length of path.
-// cudtw/_engine/cuda/networks.py counts the same records.
+// cudtw/_measures/alignment/network.py counts the same records.
 //
 // Each candidate after the first challenges the least so far. Only the losers of those rounds need a lead.
 template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
-    using Number = typename NumberOf<Real, DUAL>::Type;
-    using Total = typename NumberOf<double, DUAL>::Type;
+    using Number = typename NumberOf<Each<Real>, DUAL>::Type;
+    using Total = typename NumberOf<Each<double>, DUAL>::Type;
     Number unit, per_unit;
     // As in PathSum, the largest share is recovered as the rest. Each loser's is taped, negated if the challenger won.
     static constexpr bool OMITS = !DUAL && MINIMUM != Minimum::SMOOTH;
     template <int COUNT> static constexpr int RECORDED = MINIMUM == Minimum::HARD ? 1 : COUNT - OMITS + SUMS;
     static constexpr Real FIRST_IS_CLOSED = OMITS ? -0.f : 0;  // what a record then starts with
 
-    __device__ static Chooser of(double gamma, double tangent) {
-        using Totals = NumberOf<double, DUAL>;
+    __device__ static Chooser of(double gamma, Each<double> tangent) {
+        using Totals = NumberOf<Each<double>, DUAL>;
         const double unit = gamma * LEAD_UNIT<MINIMUM>;
         return {resized<Real>(Totals::with(unit, tangent * LEAD_UNIT<MINIMUM>)),
                 resized<Real>(Totals::with(1 / unit, -tangent / gamma / unit))};
@@ -88,16 +89,16 @@ template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
 
     template <int COUNT> __device__ __forceinline__ Total least(const Total* candidates, Number* record) const {
         Total best = candidates[0], losers[COUNT];
-        bool won[COUNT];
-        int chosen = 0;
+        Flag won[COUNT];
+        Each<int> chosen = 0;
 #pragma unroll
         for (int c = 1; c < COUNT; ++c) {
-            const bool is_nan = MINIMUM == Minimum::HARD && plain(candidates[c]) != plain(candidates[c]);
+            const Flag is_nan = MINIMUM == Minimum::HARD && plain(candidates[c]) != plain(candidates[c]);
             won[c] = candidates[c] < best || is_nan;
-            losers[c] = won[c] ? best : candidates[c];
-            if (won[c]) best = candidates[c], chosen = c;
+            losers[c] = where(won[c], best, candidates[c]);
+            best = where(won[c], candidates[c], best), chosen = where(won[c], c, chosen);
         }
-        if constexpr (COUNT > 1 && MINIMUM == Minimum::HARD) record[0] = Real(chosen);
+        if constexpr (COUNT > 1 && MINIMUM == Minimum::HARD) record[0] = as<Real>(chosen);
         if constexpr (COUNT == 1 || MINIMUM == Minimum::HARD) {
             return best;
         } else {
@@ -105,14 +106,14 @@ template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
 #pragma unroll
             for (int c = 1; c < COUNT; ++c) {
                 leads[c] = resized<Real>(below_infinity(best) - losers[c]) * per_unit;
-                if (BOUNDS_LEADS && leads[c] < Number(NO_SHARE)) leads[c] = NO_SHARE;
+                if (BOUNDS_LEADS) leads[c] = where(leads[c] < Number(NO_SHARE), Number(NO_SHARE), leads[c]);
             }
             Choice<Number, COUNT> choice;
             if constexpr (MINIMUM == Minimum::SPARSE) choice = sparse_choice(leads);
             else choice = exponential_choice<MINIMUM>(leads);
             if constexpr (OMITS) {
 #pragma unroll
-                for (int c = 1; c < COUNT; ++c) record[c - 1] = won[c] ? -choice.shares[c] : choice.shares[c];
+                for (int c = 1; c < COUNT; ++c) record[c - 1] = where(won[c], -choice.shares[c], choice.shares[c]);
             } else in_order(choice.shares, won, record);
             if constexpr (SUMS) record[COUNT - OMITS] = choice.in_gamma;
             return best + resized<double>(unit * choice.excess);
@@ -123,12 +124,12 @@ template <Minimum MINIMUM, class Real, bool DUAL, bool SUMS> struct Chooser {
     template <int COUNT> __device__ __forceinline__ static Number recall(const Number* record, Number* shares) {
         if constexpr (COUNT == 1 || MINIMUM == Minimum::HARD) {
 #pragma unroll
-            for (int c = 0; c < COUNT; ++c) shares[c] = Real(COUNT == 1 || plain(record[0]) == c);
+            for (int c = 0; c < COUNT; ++c) shares[c] = as<Real>(Flag(COUNT == 1 || plain(record[0]) == Real(c)));
             return 0;
         } else {
             if constexpr (OMITS) {
-                Real by_round[COUNT], others = -0.f;
-                bool won[COUNT];
+                Each<Real> by_round[COUNT], others = -0.f;
+                Flag won[COUNT];
 #pragma unroll
                 for (int c = 1; c < COUNT; ++c)
                     won[c] = sign_bit(record[c - 1]), others += by_round[c] = fabs(record[c - 1]);
@@ -149,13 +150,13 @@ private:
 
     // From the winner's share and then each loser's, to the candidates' own order.
     template <int COUNT>
-    __device__ __forceinline__ static void in_order(const Number (&by_round)[COUNT], const bool (&won)[COUNT],
+    __device__ __forceinline__ static void in_order(const Number (&by_round)[COUNT], const Flag (&won)[COUNT],
                                                     Number* shares) {
         Number held = by_round[0];
 #pragma unroll
         for (int c = COUNT - 1; c > 0; --c) {
-            shares[c] = won[c] ? held : by_round[c];
-            if (won[c]) held = by_round[c];
+            shares[c] = where(won[c], held, by_round[c]);
+            held = where(won[c], by_round[c], held);
         }
         shares[0] = held;
     }

@@ -1,6 +1,6 @@
 // A rule whose steps up and left each cost a penalty more.
 #pragma once
-#include "../job.cuh"
+#include "rule.cuh"
 
 template <class Rule> struct Penalised : Rule {
     using State = typename Rule::State;
@@ -10,7 +10,9 @@ template <class Rule> struct Penalised : Rule {
     __device__ explicit Penalised(Parameters parameters)
         : Rule(parameters), surcharge(Rule::surcharge_of(parameters.penalty)),
           is_usable(is_finite(parameters.penalty)) {}
-    __device__ double value(State last) const { return is_usable ? Rule::value(last) : not_a_number<double>(); }
+    __device__ Each<double> value(State last) const {
+        return where(is_usable, Rule::value(last), not_a_number<double>());
+    }
 
     template <class... Rest> __device__ State step(State up, State left, State diag, Rest&&... rest) const {
         return Rule::step(Rule::charged(up, surcharge), Rule::charged(left, surcharge), diag, rest...);

@@ -9,7 +9,7 @@
 #include "rule.cuh"
 
 template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDefaults {
-    using Real = Number;
+    using Real = Each<Number>;
     using Edge = Real[DEGREE + 2];  // and last, what rounding has taken from the first
     static constexpr int LOST = DEGREE + 1;
     struct State {
@@ -43,8 +43,8 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
     __device__ explicit PowerSeries(Parameters) {}
     __device__ State unreachable() const { return {}; }
     __device__ State border(int, int) const { return {{1}, {1}}; }
-    __device__ __forceinline__ double value(const State& last) const {
-        return (double(integral(last.right, 0)) + integral(last.lower, 0)) / 2;
+    __device__ __forceinline__ Each<double> value(const State& last) const {
+        return (as<double>(integral(last.right, 0)) + as<double>(integral(last.lower, 0))) / 2;
     }
 
     __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real r) const {

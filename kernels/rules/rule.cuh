@@ -1,6 +1,17 @@
-// What rules have in common. The top of sweep.cuh says what each must add.
+// What rules have in common. common/arithmetic.cuh says how to write one for both devices.
+//
+// A rule gives  State, unreachable(), border(i, j), step(up, left, diag, cost) and value(state);
+// for gradients Record, Flow, step(up, left, diag, cost, record) and split(record, from below, from the right).
+// States, records and adjoints are made of Each<T>, in arrays and plain structs. RuleDefaults has what it may add.
 #pragma once
-#include "../job.cuh"
+#include "../common/arguments.cuh"
+
+// A cell of a strip.
+struct Place {
+    Each<int> row;
+    int k;                 // among the lane's columns
+    bool may_be_last_row;  // as far as the compiler knows
+};
 
 // Where a cell's adjoint goes in the backward pass, and the derivative in that cell's cost.
 template <class Real, class Up = Real, class Left = Real> struct Flows {
@@ -22,13 +33,15 @@ struct RuleDefaults {
     // Whether that has `column_records` too, for the backward pass. Without a band, they are from the last row.
     static constexpr bool RECORDS_COLUMNS = false;
     static constexpr int LAST_ROW_BYTES = 0;  // at the end of a state, which only that row then takes from the left
-    template <int K, bool BANDED> struct InStrip {
-        template <class... Ignored> __device__ InStrip(const Ignored&...) {}
-        __device__ void finish(const Group&) const {}
+    // A device's Site has the job's tables(), gamma() and free_tail(); the pair's place(), lengths, weight() and grid
+    // of n x m; the lane's `columns` from column() on; find(list, i, j); and keep(sums) for those in the parameters.
+    template <class Site> struct InStrip {
+        template <class Band> __device__ InStrip(const Site&, const Band&) {}
+        template <class... Lanes> __device__ void finish(const Lanes&...) const {}
     };
 
     // What is reported of the last cell. A field that this clears need not stay in a register for each column.
     template <class State> __device__ static const State& reportable(const State& last) { return last; }
     // Of the value in the last cell's state. The backward pass starts from it.
-    template <class State> __device__ double slope(const State&) const { return 1; }
+    template <class State> __device__ Each<double> slope(const State&) const { return 1; }
 };

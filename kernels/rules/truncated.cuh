@@ -7,7 +7,7 @@
 #include "rule.cuh"
 
 template <class Number, int DEPTH, int ORDER> struct Truncated : RuleDefaults {
-    using Real = Number;
+    using Real = Each<Number>;
     static constexpr int LEVELS = DEPTH + 1;
 
     // Where a level's sums along the row start, each followed by the one along the column.
@@ -22,9 +22,11 @@ template <class Number, int DEPTH, int ORDER> struct Truncated : RuleDefaults {
     __device__ explicit Truncated(Parameters) {}
     __device__ State unreachable() const { return {}; }
     __device__ State border(int, int) const { return {}; }
-    __device__ __forceinline__ double level(const State& last, int l) const { return l ? last.sums[2 * l - 2] : 1; }
-    __device__ __forceinline__ double value(const State& last) const {
-        double sum = 0;
+    __device__ __forceinline__ Each<double> level(const State& last, int l) const {
+        return l ? as<double>(last.sums[2 * l - 2]) : 1;
+    }
+    __device__ __forceinline__ Each<double> value(const State& last) const {
+        Each<double> sum = 0;
 #pragma unroll
         for (int l = DEPTH; l >= 0; --l) sum += level(last, l);
         return sum;
@@ -52,7 +54,7 @@ private:
                                     : a         ? left[BEFORE + 2 * a - 2]
                                     : b         ? up[BEFORE + 2 * b - 1]
                                     : LEVEL > 1 ? diag[TOTAL - 2]
-                                                : 1;
+                                                : Real(1);
                 terms[a][b] = r * (Real(1) / ((a + 1) * (b + 1))) * before;
                 of_row[a] = b == COUNT - 1 ? terms[a][b] : of_row[a] + terms[a][b];
                 of_column[b] = a == COUNT - 1 ? terms[a][b] : of_column[b] + terms[a][b];

@@ -15,7 +15,7 @@ import cudtw
 from cudtw._algorithms.pairwise import sources
 from cudtw._algorithms.pairwise.blocks import Blocks
 from cudtw._core.arrays import to_host
-from cudtw._engine.cpu import schedules
+from cudtw._engine.cpu import sweep as cpu_sweep
 from cudtw._engine.cpu.engine import CpuEngine
 
 from ..streams import held
@@ -199,18 +199,18 @@ def test_fitting_takes_little_more_than_the_copy_that_it_keeps(monkeypatch):
     assert_same(model._kept_points[:, 0], X[~np.isnan(X)])
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_reaches_into_a_sweep_that_would_take_an_hour(monkeypatch, n_jobs):
-    sweep, main, X = schedules.sweep_values, threading.get_ident(), np.zeros((2, 1_000_000))
+@pytest.mark.parametrize(("n_jobs", "pairs"), [(1, 2), (2, 2), (2, 1)])
+def test_ctrl_c_reaches_into_a_sweep_that_would_take_an_hour(monkeypatch, n_jobs, pairs):
+    sweep, X = cpu_sweep._run, np.zeros((pairs, 5_000_000))
 
     def interrupted(*arguments):
-        threading.Timer(0.3, signal.pthread_kill, (main, signal.SIGINT)).start()
+        threading.Timer(0.3, signal.raise_signal, (signal.SIGINT,)).start()
         sweep(*arguments)
 
     cudtw.cdist_dtw(np.eye(3), device="cpu")
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(schedules, "sweep_values", interrupted)
+        patch.setattr(cpu_sweep, "_run", interrupted)
         cudtw.dtw(X[:, :, None], X[:, :, None], device="cpu", n_jobs=n_jobs)
     signal.signal(signal.SIGINT, handler)
     assert cudtw.dtw([0, 0, 3], [0, 5]) == 2

@@ -5,18 +5,19 @@ import multiprocessing
 import os
 import shutil
 import sys
-import threading
 import types
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 import cudtw
+from cudtw._engine.cpu import sweep as cpu_sweep
 from cudtw._engine.cuda import finding, runtime
 
 from ..catalogue import MATRICES, SERIES, numbers
@@ -49,7 +50,7 @@ def test_every_function_from_several_threads(backend, request):
 
 
 def cold(folder):
-    return {"NUMBA_CACHE_DIR": str(folder / "numba"), "CUPY_CACHE_DIR": str(folder / "cupy")}
+    return {"CUDTW_CACHE_DIR": str(folder / "cudtw"), "CUPY_CACHE_DIR": str(folder / "cupy")}
 
 
 def test_workers_and_their_threads_start_cold_at_once_and_a_damaged_cache_is_refilled(device, tmp_path):
@@ -65,7 +66,7 @@ print(joblib.Parallel(2)(joblib.delayed(work)() for _ in range(2)))
 """
     shown = run_python(code, **cold(tmp_path))
     assert shown == f"{[[4.0] * 3] * 2}\n", shown
-    files = [path for path in tmp_path.rglob("*") if path.suffix in (".nbc", ".cubin")]
+    files = [path for path in tmp_path.rglob("*") if path.suffix in (".so", ".cubin")]
     stored, again = {path: path.stat().st_mtime_ns for path in files}, f"import cudtw; print({JOB})"
     assert run_python(again, **cold(tmp_path)) == "4.0\n"
     assert files and all(path.stat().st_mtime_ns == time for path, time in stored.items())
@@ -82,13 +83,13 @@ def test_a_read_only_install_and_home_from_a_thread_that_outlives_the_main_one(d
     shutil.copytree(ROOT / "kernels", package / "kernels")
     for blocked in (home, *(file.with_name("__pycache__") for file in package.rglob("__init__.py"))):
         blocked.touch()
-    for name in ("NUMBA_CACHE_DIR", "CUPY_CACHE_DIR", "XDG_CACHE_HOME"):
+    for name in ("CUDTW_CACHE_DIR", "CUPY_CACHE_DIR", "XDG_CACHE_HOME"):
         monkeypatch.delenv(name, raising=False)
     before = set(tmp_path.rglob("*"))
     code = f"""
 import sys, threading
 sys.path.insert(0, {str(package.parent)!r})
-import cudtw, numba, numpy
+import cudtw, numpy
 def work():
     threading.main_thread().join()
     print(cudtw.__file__, cudtw.cdist_dtw([[0, 0, 3], [0, 5]], out=numpy.empty((2, 2))).sum())
@@ -116,24 +117,6 @@ def test_a_fork_after_threads_have_swept():
     X = np.random.default_rng(0).standard_normal((64, 128))
     expected = cudtw.cdist_dtw(X, device="cpu", n_jobs=2)
     assert_same(in_a_fork(lambda: cudtw.cdist_dtw(X, device="cpu", n_jobs=2)), expected)
-
-
-def test_a_fork_while_another_thread_compiles():
-    from numba.core.compiler_lock import global_compiler_lock
-
-    from cudtw._engine.cpu import jit
-
-    cudtw.dtw([0], [1], device="cpu")
-    has_begun = threading.Event()
-
-    def compile_slowly():
-        with global_compiler_lock:
-            has_begun.set()
-            threading.Event().wait(0.3)
-
-    threading.Thread(target=compile_slowly).start()
-    has_begun.wait()
-    assert in_a_fork(lambda: jit.cached.cache_clear() or cudtw.dtw([0], [2], device="cpu")) == 2
 
 
 @pytest.mark.parametrize(
@@ -217,17 +200,25 @@ def test_the_compiler_that_is_loaded_decides(fake_cupy, monkeypatch, recwarn, ca
     assert [cause in str(each.message) for each in recwarn] == [True] * (cause is not None)
 
 
-@pytest.mark.parametrize(("variable", "threads"), [("", 3), ("5", 5)])
-def test_the_threads_keep_to_a_quota_unless_told(variable, threads):
-    code = f"""
-import os, joblib, cudtw
-os.environ["NUMBA_NUM_THREADS"] = "{variable}"
-if not "{variable}":
-    del os.environ["NUMBA_NUM_THREADS"]
-joblib.cpu_count = lambda: 3
-print(cudtw._engine.cpu.engine.CpuEngine().description())
+@pytest.mark.parametrize(
+    ("variable", "n_jobs", "threads"),
+    [("", -1, 3), ("", -2, 2), ("", 7, 7), ("1", -1, 1), ("5,2", -1, 5), ("1", 2, 2), ("0", -1, 3), ("many", -1, 3)],
+)
+def test_the_threads_keep_to_a_quota_unless_told(monkeypatch, variable, n_jobs, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
+    monkeypatch.setattr(cpu_sweep, "_cores", cpu_sweep._cores.__wrapped__)
+    assert cpu_sweep.thread_count(n_jobs) == threads
+
+
+def test_the_workers_of_joblib_share_the_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    code = """
+import joblib
+from cudtw._engine.cpu.sweep import thread_count
+print(joblib.Parallel(2)([joblib.delayed(thread_count)(-1)]))
 """
-    assert f"threads: {threads}," in run_python(code)
+    assert run_python(code) == f"[{max(joblib.cpu_count() // 2, 1)}]\n"
 
 
 def test_fitting_leaves_the_filters_of_warnings_alone(monkeypatch):

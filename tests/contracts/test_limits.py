@@ -124,12 +124,11 @@ def test_the_most_channels(device):
     assert_close(cudtw.signature_kernel(x, y, rtol=1e-9)[1], exact_signature.kernel(x[1], y[1]))
 
 
-def test_idle_lanes_take_no_memory_for_wide_series(monkeypatch):
-    monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine._threads", lambda engine: 2)
+def test_idle_lanes_take_no_memory_for_wide_series():
     x = np.ones((2, 16, MAX_CHANNELS))
     cudtw.dtw(x[:1, :2], x[:1, :2], device="cpu")  # compiles
     tracemalloc.start()
-    assert not cudtw.dtw(x, x, device="cpu").any()
+    assert not cudtw.dtw(x, x, device="cpu", n_jobs=2).any()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert x.nbytes < peak < 3 * x.nbytes

@@ -7,12 +7,6 @@ import numpy as np
 import pytest
 
 import cudtw
-from cudtw._core.batch import Batch
-from cudtw._core.cost import Cost
-from cudtw._core.job import Job, Sweep
-from cudtw._engine.cpu import plan as cpu_plan
-from cudtw._measures.costs import SQUARED_EUCLIDEAN
-from cudtw._measures.rules import SoftMin
 
 from ..support import BANDS, assert_close, assert_gradients_match, assert_same, padded, walk, walks
 
@@ -69,17 +63,10 @@ def test_the_cpu_keeps_to_the_budget():
         assert budget / 10 < peak < budget
 
 
-def test_the_cpu_uses_a_budget_that_is_too_small_for_its_widest_vectors():
-    batch, budget = Batch.full(np.zeros((16, 4096, 1), "f4")), 32 * 2**20
-    job = Job(Sweep(SoftMin(1.0), Cost(SQUARED_EUCLIDEAN)), batch, batch)
-    plan = cpu_plan.plan_gradients(job, 1, budget)
-    assert budget / 2 < plan.lanes * cpu_plan.least_workspace(job) <= budget
-
-
-@pytest.mark.parametrize("lanes", [2, 4])
-def test_narrower_vectors_give_the_same_bits(lanes):
+@pytest.mark.parametrize("times", [2, 4])
+def test_fewer_pairs_in_a_vector_give_the_same_bits(times):
     X, Y = walks(0, [300] * 5), walks(1, [280] * 5)
-    budget = lanes * least_budget(X, Y, device="cpu")
+    budget = times * least_budget(X, Y, device="cpu")
     tight, free = (cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=each, device="cpu") for each in (budget, None))
     for part, right in zip(tight, free, strict=True):
         assert_same(np.array(part), np.array(right))

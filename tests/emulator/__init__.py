@@ -4,17 +4,20 @@ import ctypes
 import functools
 import hashlib
 import os
+import platform
 import subprocess
+import sys
 import weakref
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from cudtw._engine.cuda.arguments import SweepArguments
 from cudtw._engine.cuda.runtime import Device, Properties
-from cudtw._engine.cuda.source import joined_source
+from cudtw._engine.source import cuda_source
 
 CACHE = Path(__file__).parents[2] / "build" / "emulator"
 FAILURES = {
@@ -34,6 +37,8 @@ FLAGS = ["-std=c++17", "-Og", "-march=native", "-ffp-contract=off", "-U_FORTIFY_
 
 def build(target, *arguments, source=""):
     """Other processes may be building the same."""
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        pytest.skip("needs the g++ of Linux on x86-64")
     if not target.exists():
         partial = target.with_suffix(f".{os.getpid()}")
         subprocess.run(["g++", *FLAGS, *arguments, "-o", partial], input=source.encode(), check=True)
@@ -44,7 +49,7 @@ def build(target, *arguments, source=""):
 @functools.cache
 def header():
     """All the source, precompiled: parsing it would take a third of each kernel's time."""
-    source = "\n".join([Path(__file__).with_name("warp.h").read_text(), joined_source()])
+    source = "\n".join([Path(__file__).with_name("warp.h").read_text(), cuda_source()])
     path = CACHE / digest(source + str(FLAGS)) / "kernels.h"
     path.parent.mkdir(parents=True, exist_ok=True)
     (partial := path.with_suffix(f".h{os.getpid()}")).write_text(source)

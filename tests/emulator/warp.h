@@ -200,7 +200,7 @@ inline double __hiloint2double(unsigned high, unsigned low) {
 #define __double_as_longlong emulator::bit_cast<long long, double>
 #define __longlong_as_double emulator::bit_cast<double, long long>
 
-// What kernels/hardware.cuh gives a GPU. A copy lands as late as it may, and its target holds NaN until then.
+// What kernels/cuda/hardware.cuh gives a GPU. A copy lands as late as it may, and its target holds NaN until then.
 template <class T> T& block_memory() {
     static_assert(sizeof(T) <= 48 * 1024);
     static T memories[emulator::WARPS_AT_ONCE];

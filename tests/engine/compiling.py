@@ -7,7 +7,7 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-from cudtw._engine.cuda.source import joined_source
+from cudtw._engine.source import cuda_source
 
 NVRTC_12 = Path(sysconfig.get_path("platlib")) / "nvidia" / "cuda_nvrtc" / "lib" / "libnvrtc.so.12"
 AS_IN_CUPY = b"-std=c++17", b"-ftz=true", b"--device-as-default-execution-space"
@@ -17,7 +17,7 @@ def compile_kernel(name, architecture, extra_source=""):
     """The cubin and the assembler's report."""
     from cuda.bindings import nvrtc
 
-    _, program = nvrtc.nvrtcCreateProgram((joined_source() + extra_source).encode(), b"cudtw.cu", 0, [], [])
+    _, program = nvrtc.nvrtcCreateProgram((cuda_source() + extra_source).encode(), b"cudtw.cu", 0, [], [])
     nvrtc.nvrtcAddNameExpression(program, name.encode())
     options = [*AS_IN_CUPY, f"-arch={architecture}".encode(), b"--ptxas-options=-v"]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
@@ -33,7 +33,7 @@ def compile_kernel(name, architecture, extra_source=""):
 def compile_with_cuda_12(name, architecture):
     """The errors. The Python bindings load one version alone, and 13 knows nothing before Turing."""
     nvrtc, program, size = ctypes.CDLL(NVRTC_12), ctypes.c_void_p(), ctypes.c_size_t()
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), joined_source().encode(), b"cudtw.cu", 0, None, None)
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), cuda_source().encode(), b"cudtw.cu", 0, None, None)
     nvrtc.nvrtcAddNameExpression(program, name.encode())
     options = *AS_IN_CUPY, f"-arch={architecture}".encode()
     status = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))

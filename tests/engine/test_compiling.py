@@ -6,96 +6,32 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cudtw import partial_matching_options, subsequence_options
-from cudtw._core.band import Band
+from cudtw import partial_matching_options
 from cudtw._core.batch import Batch
 from cudtw._core.cost import Cost
 from cudtw._core.graph import Tangent
-from cudtw._core.job import Job, Selection, Slack, Sweep
-from cudtw._core.rule import Output, Usage
+from cudtw._core.job import Job, Selection, Sweep
+from cudtw._core.rule import Usage
 from cudtw._engine.cuda import plan
 from cudtw._engine.cuda.elements import OPERATIONS
 from cudtw._engine.cuda.runtime import Properties
-from cudtw._measures.alignment.sequences import Affine, SmithWaterman
-from cudtw._measures.alignment.steps import Steps
-from cudtw._measures.costs import EUCLIDEAN, MANHATTAN, SQUARED_EUCLIDEAN
-from cudtw._measures.rules import GlobalAlignment, HardMin, SoftMin
 from cudtw._measures.signature.rules import (
-    GIVEN_INCREMENTS,
     LINEAR_INCREMENTS,
-    RBF_INCREMENTS,
-    Goursat,
-    Legendre,
     PowerSeries,
-    Truncated,
 )
-from cudtw._measures.soft_dtw import SharpDTW
 
 from ..emulator import H100
 from .compiling import NVRTC_12, compile_kernel, compile_with_cuda_12, disassembler, inner_loops
+from .jobs import JOBS, SOFT, SQUARES, of_steps
 
 pytest.importorskip("cuda.bindings.nvrtc")
-SOFT, SQUARES, MANY = SoftMin(1.0), Cost(SQUARED_EUCLIDEAN), 65536
-SINGLE, SLOPES = np.dtype("f4"), [(1, 1), (2, 1), (1, 2)]
-
-
-def of_steps(on_matrix, **options):
-    return Steps(on_matrices=on_matrix, **options).sweep(SINGLE)
 
 
 def cuda_rule(sweep, dtype, is_exact, rows, columns):
     signed = sweep.cost.kind.is_signed
-    return sweep.rule.on_cuda(Usage(dtype, is_exact, rows + columns, rows, sweep.output, any(sweep.slack), signed))
+    return sweep.rule.as_type(Usage(dtype, is_exact, rows + columns, rows, sweep.output, any(sweep.slack), signed))
 
 
-# The measure, type, pairs, length and channels, and whether gradients are wanted.
-JOBS = {
-    "dtw": (Sweep(HardMin(), SQUARES), "f4", MANY, 256, 1, False),
-    "narrow band": (Sweep(HardMin(), SQUARES, Band(radius=25)), "f4", 16 * MANY, 256, 1, False),
-    "soft": (Sweep(SOFT, SQUARES), "f4", 16 * MANY, 256, 1, False),
-    "five channels": (Sweep(HardMin(), SQUARES), "f4", MANY, 256, 5, False),
-    "odd gradient": (Sweep(SOFT, SQUARES), "f4", MANY, 75, 2, True),
-    "long dtw": (Sweep(HardMin(), SQUARES), "f4", MANY, 2048, 1, False),
-    "paths": (Sweep(HardMin(), SQUARES, output=Output.PATH), "f4", MANY, 256, 1, False),
-    "long path": (Sweep(HardMin(), SQUARES, output=Output.PATH), "f4", 1, 102_400, 1, False),
-    "slack": (Sweep(HardMin(), SQUARES, output=Output.ENDS, slack=Slack(9, 9, 9, 9)), "f4", MANY, 256, 1, False),
-    "search": (Sweep(HardMin(), SQUARES, output=Output.MATCHES, slack=Slack(9, 0, 9, 9)), "f4", MANY, 2048, 1, False),
-    "banded soft": (Sweep(SOFT, SQUARES, Band(radius=25)), "f4", MANY, 256, 3, False),
-    "double soft": (Sweep(SOFT, SQUARES), "f8", MANY, 256, 1, False),
-    "wide gak": (Sweep(GlobalAlignment(1.0), SQUARES), "f4", MANY, 256, 64, False),
-    "signature": (Sweep(Goursat(), Cost(LINEAR_INCREMENTS)), "f4", MANY, 129, 4, False),
-    "refined signature": (
-        Sweep(Goursat(), Cost(LINEAR_INCREMENTS, row_order=2, column_order=2)),
-        "f4",
-        MANY,
-        129,
-        4,
-        False,
-    ),
-    "refined rbf": (Sweep(Goursat(), Cost(RBF_INCREMENTS, row_order=2, column_order=2)), "f4", MANY, 129, 13, False),
-    "long wide signature": (Sweep(Goursat(), Cost(LINEAR_INCREMENTS)), "f4", 1, 9000, 30, False),
-    "long double signature": (Sweep(Goursat(), Cost(LINEAR_INCREMENTS)), "f8", 1, 9000, 16, False),
-    "wide signature": (Sweep(Goursat(), Cost(LINEAR_INCREMENTS)), "f4", MANY, 129, 32, False),
-    "power series": (Sweep(PowerSeries(6, rescaled=True), Cost(GIVEN_INCREMENTS)), "f4", MANY, 129, 129, False),
-    "truncated": (Sweep(Truncated(4, 4), Cost(LINEAR_INCREMENTS), output=Output.PREFIXES), "f4", MANY, 129, 4, False),
-    "signature gradient": (Sweep(Goursat(), Cost(LINEAR_INCREMENTS)), "f4", MANY, 129, 4, True),
-    "long normalised gradient": (Sweep(Goursat(rescaled=True), Cost(RBF_INCREMENTS)), "f4", 1, 30_000, 12, True),
-    "gradient": (Sweep(SOFT, SQUARES), "f4", MANY, 256, 2, True),
-    "wide double gradient": (Sweep(SOFT, Cost(EUCLIDEAN), Band(slope=2.0)), "f8", MANY, 256, 40, True),
-    "wide gradient": (Sweep(SOFT, SQUARES), "f4", 32, 512, 64, True),
-    "hard gradient": (Sweep(HardMin(), SQUARES), "f4", MANY, 256, 12, True),
-    "penalised gradient": (Sweep(SoftMin(1.0, 2.0), Cost(MANHATTAN, free_tail=True)), "f4", 8, 1024, 16, True),
-    "one long value": (Sweep(SOFT, SQUARES), "f4", 1, 102_400, 1, False),
-    "one long gradient": (Sweep(SOFT, SQUARES), "f4", 1, 102_400, 1, True),
-    "matrices": (of_steps(True, steps=SLOPES, **subsequence_options()), "f8", 4, 500, 500, True),
-    "sparse steps": (of_steps(False, steps=SLOPES, minimum="sparsemin"), "f4", 512, 256, 2, True),
-    "local": (SmithWaterman(gap=-1.0).sweep(SINGLE), "f4", 256, 512, 512, True),
-    "banded affine": (Affine(40, None, 1.0, -3.0, -1.0, "global").sweep(SINGLE), "f4", MANY, 512, 512, False),
-    "estimated signature": (Sweep(Legendre(estimates=True), Cost(LINEAR_INCREMENTS)), "f4", MANY, 129, 4, False),
-    "fourth-order gradient": (Sweep(Legendre(), Cost(LINEAR_INCREMENTS)), "f4", MANY, 129, 4, True),
-    "series gradient": (Sweep(PowerSeries(8, one_corner=True), Cost(RBF_INCREMENTS)), "f8", MANY, 129, 2, True),
-    "sharp": (SharpDTW(cost="l1").sweep(SINGLE), "f4", MANY, 256, 3, True),
-}
 # An H100, a T4, an A100, an RTX 4090 and an RTX 5090.
 GPUS = {
     "sm_90": H100,

@@ -30,7 +30,7 @@ def test_an_unknown_cost_is_an_error():
     cost = Cost(SQUARED_EUCLIDEAN._replace(name="Unknown"))
     with (
         paired(np.ones(4), np.ones(5), Options(device="cpu")) as (call, _),
-        pytest.raises(NotImplementedError, match="cost Unknown"),
+        pytest.raises(RuntimeError, match="undeclared identifier 'Unknown'"),
     ):
         call.values(Sweep(HardMin(), cost))
 

@@ -162,7 +162,7 @@ def test_the_gpu_validates_series_as_the_cpu_does(request, kind, dtype):
 
 
 def test_importing_loads_nothing_heavy():
-    code = "import sys, cudtw; print(sorted({'sklearn', 'numba', 'cupy', 'scipy'} & set(sys.modules)))"
+    code = "import sys, cudtw; print(sorted({'sklearn', 'platformdirs', 'cupy', 'scipy'} & set(sys.modules)))"
     assert run_python(code) == "[]\n"
 
 
@@ -178,8 +178,8 @@ def test_an_absent_gpu_is_an_error(argument, variable, cause):
 def test_only_a_large_job_goes_to_the_gpu_unasked(emulated, monkeypatch):
     monkeypatch.delenv("CUDTW_DEVICE")
     monkeypatch.setattr(runtime, "has_gpu", lambda: True)
-    X = np.stack(walks(2, [190] * 8))
-    cudtw.dtw(X[0, :170], X[1])
+    X = np.stack(walks(2, [1030] * 8))
+    cudtw.dtw(X[0, :1000], X[1])
     cudtw.cdist_dtw(X[:, :120])
     assert not emulated.launches
     for function, arguments in ((cudtw.dtw, X[:2]), (cudtw.cdist_dtw, [X[:, :130]])):
@@ -197,13 +197,6 @@ def test_the_points_of_many_short_paths_count_towards_the_gpu(emulated, monkeypa
     assert not emulated.launches
     assert_close(*(cudtw.signature_kernel(X, X, dyadic_order=0, device=each) for each in (None, "cpu")))
     assert emulated.launches
-
-
-def test_the_cpu_engine_is_cached_on_disk():
-    code = "import cudtw; print(cudtw.dtw([1], [3]))"
-    run_python(code)
-    shown = run_python(code, NUMBA_DEBUG_CACHE="1")
-    assert "data loaded from" in shown and "saved" not in shown and shown.endswith("2.0\n")
 
 
 @pytest.mark.memcheck

@@ -56,7 +56,7 @@ def installed(folder, *requirements):
 def test_the_wheel_carries_the_kernels_inside_the_package(built):
     with zipfile.ZipFile(built["wheel"]) as archive:
         names = {name for name in archive.namelist() if ".dist-info" not in name}
-    kernels = {f"cudtw/{file.relative_to(ROOT)}" for file in ROOT.glob("kernels/**/*.cu*")}
+    kernels = {f"cudtw/{file.relative_to(ROOT)}" for file in ROOT.glob("kernels/**/*.*")}
     assert names == {"cudtw/py.typed", *kernels, *(str(file.relative_to(ROOT)) for file in ROOT.glob("cudtw/**/*.py"))}
 
 

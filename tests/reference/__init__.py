@@ -1,6 +1,5 @@
 """The formulas in plain float64, on whole grids. Shares no code with the product."""
 
-import numba
 import numpy as np
 from numpy.linalg import norm
 
@@ -31,40 +30,56 @@ def banded(costs, **band):
     return np.where(allowed(*costs.shape, **band), costs, np.inf)
 
 
-@numba.njit
+def diagonals(n, m):
+    """Slices of a flat (n + 1, m + 1) array: each anti-diagonal, and the cells diagonally before, above and left."""
+    for total in range(2, n + m + 1) if n and m else ():
+        first, last = max(total - m, 1) * m + total, min(total - 1, n) * m + total
+        yield [slice(first - back, last - back + 1, m) for back in (0, m + 2, m + 1, 1)]
+
+
+def bordered(cells):
+    return np.pad(np.asarray(cells, np.float64), ((1, 0), (1, 0))).ravel()
+
+
+def _totals(costs, gamma, penalty):
+    """With a border above and to the left."""
+    own, totals = bordered(costs), np.full(np.add(costs.shape, 1), np.inf)
+    flat, totals[0, 0] = totals.reshape(-1), 0
+    for here, diag, up, left in diagonals(*costs.shape):
+        before = np.array([flat[diag], flat[up] + penalty, flat[left] + penalty])
+        best = before.min(axis=0)
+        if gamma > 0:
+            best -= gamma * np.log(np.fmax(np.exp((best - before) / gamma).sum(axis=0), 1))
+        flat[here] = own[here] + best
+    return totals
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _value(costs, gamma, warp_penalty=0.0, free_tail=False, **band):
+    return _totals(banded(np.pad(costs, (0, int(free_tail))), **band), gamma, warp_penalty)[-1, -1]
+
+
+@np.errstate(invalid="ignore", over="ignore")
 def _recursion(costs, gamma, penalty=0.0):
     """The value, and its derivatives in the costs, gamma and the penalty."""
-    n, m = costs.shape
-    totals = np.full((n + 1, m + 1), np.inf)
-    totals[0, 0] = 0
-    odds = np.zeros((n + 1, m + 1, 3))  # of the steps from the diagonal, above and the left
-    for i in range(1, n + 1):
-        for j in range(1, m + 1):
-            before = (totals[i - 1, j - 1], totals[i - 1, j] + penalty, totals[i, j - 1] + penalty)
-            best = min(before)
-            if best == np.inf:
-                continue
-            totals[i, j] = costs[i - 1, j - 1] + best
-            if gamma == 0:
-                odds[i, j, before.index(best)] = 1
-                continue
-            for s in range(3):
-                odds[i, j, s] = np.exp((best - before[s]) / gamma)
-            total = odds[i, j, 0] + odds[i, j, 1] + odds[i, j, 2]
-            odds[i, j] /= total
-            totals[i, j] -= gamma * np.log(total)
-    visits = np.zeros((n + 1, m + 1))
-    visits[n, m] = totals[n, m] < np.inf
-    in_gamma = in_penalty = 0.0
-    for i in range(n, 0, -1):
-        for j in range(m, 0, -1):
-            visits[i - 1, j - 1] += visits[i, j] * odds[i, j, 0]
-            visits[i - 1, j] += visits[i, j] * odds[i, j, 1]
-            visits[i, j - 1] += visits[i, j] * odds[i, j, 2]
-            in_penalty += visits[i, j] * (odds[i, j, 1] + odds[i, j, 2])
-            for s in range(3):
-                in_gamma += visits[i, j] * odds[i, j, s] * np.log(odds[i, j, s]) if odds[i, j, s] > 0 else 0
-    return totals[n, m], visits[1:, 1:], in_gamma, in_penalty
+    totals = _totals(costs, gamma, penalty)
+    flat, visits, in_gamma, in_penalty = totals.ravel(), np.zeros(totals.size), 0.0, 0.0
+    visits[-1] = flat[-1] < np.inf
+    for here, diag, up, left in reversed(list(diagonals(*costs.shape))):
+        before = np.array([flat[diag], flat[up] + penalty, flat[left] + penalty])
+        if gamma > 0:
+            odds = np.fmax(np.exp((before.min(axis=0) - before) / gamma), 0)
+            odds /= np.maximum(odds.sum(axis=0), 1)
+        else:
+            odds = np.arange(3)[:, None] == before.argmin(axis=0)
+        flows = visits[here] * odds
+        for earlier, flow in zip((diag, up, left), flows, strict=True):
+            visits[earlier] += flow
+        in_gamma, in_penalty = (
+            in_gamma + (flows * np.log(odds + (odds == 0), dtype=float)).sum(),
+            in_penalty + flows[1:].sum(),
+        )
+    return flat[-1], visits.reshape(totals.shape)[1:, 1:], in_gamma, in_penalty
 
 
 def channel_terms(cost, a, b):
@@ -121,10 +136,10 @@ def soft_dtw_alignment(x, y, gamma=1.0, cost="sqeuclidean", **options):
     return alignment, value
 
 
-def soft_dtw(x, y, gamma=1.0, divergence=False, divide_by=None, **options):
-    value = soft_dtw_alignment(x, y, gamma, **options)[1]
+def soft_dtw(x, y, gamma=1.0, divergence=False, divide_by=None, cost="sqeuclidean", **options):
+    value = _value(cost_matrix(x, y, cost), gamma, **options)
     if divergence:
-        value -= (soft_dtw(x, x, gamma, **options) + soft_dtw(y, y, gamma, **options)) / 2
+        value -= sum(soft_dtw(z, z, gamma, cost=cost, **options) for z in (x, y)) / 2
     return value / divisor(len(x), len(y), divide_by)
 
 
@@ -164,7 +179,7 @@ def log_gak(x, y, sigma=1.0, normalize=True, **band):
         xy, xx, yy = (log_gak(a, b, sigma, False, **band) for a, b in ((x, y), (x, x), (y, y)))
         return xy - (xx + yy) / 2
     exponents = squared_distances(x, y) / (2 * sigma**2)
-    return -_recursion(banded(exponents + np.log(2 - np.exp(-exponents)), **band), 1.0)[0]
+    return -_value(exponents + np.log(2 - np.exp(-exponents)), 1.0, **band)
 
 
 def all_pairs(function, X, Y, *args, **options):

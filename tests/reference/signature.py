@@ -2,10 +2,9 @@
 
 from math import factorial
 
-import numba
 import numpy as np
 
-from . import all_pairs, squared_distances, table
+from . import all_pairs, bordered, diagonals, squared_distances, table
 
 TRANSFORMS = ("lead_lag", "add_time", "end_time", "basepoint")
 # The coefficients of z and z^2 in A, and then in B.
@@ -32,30 +31,30 @@ def refined_increments(gram, dyadic_order):
     return np.diff(np.diff(gram, axis=1), axis=0).repeat(rows, axis=0).repeat(columns, axis=1) / (rows * columns)
 
 
-@numba.njit(cache=True)
+@np.errstate(invalid="ignore", over="ignore")
 def _grid(A, B):
-    K = np.ones((A.shape[0] + 1, A.shape[1] + 1))
-    for i in range(A.shape[0]):
-        for j in range(A.shape[1]):
-            K[i + 1, j + 1] = A[i, j] * (K[i + 1, j] + K[i, j + 1]) - B[i, j] * K[i, j]
-    return K
+    a, b = bordered(A), bordered(B)
+    K = np.ones(len(a))
+    for here, diag, up, left in diagonals(*A.shape):
+        K[here] = a[here] * (K[left] + K[up]) - b[here] * K[diag]
+    return K.reshape(np.add(A.shape, 1))
 
 
-@numba.njit(cache=True)
+@np.errstate(invalid="ignore", over="ignore")
 def _adjoint(A, B):
-    L = np.zeros((A.shape[0] + 1, A.shape[1] + 1))
-    L[-1, -1] = 1
-    for i in range(A.shape[0] - 1, -1, -1):
-        for j in range(A.shape[1] - 1, -1, -1):
-            L[i + 1, j] += A[i, j] * L[i + 1, j + 1]
-            L[i, j + 1] += A[i, j] * L[i + 1, j + 1]
-            L[i, j] -= B[i, j] * L[i + 1, j + 1]
-    return L
+    a, b = bordered(A), bordered(B)
+    L = np.zeros(len(a))
+    L[-1] = 1
+    for here, diag, up, left in reversed(list(diagonals(*A.shape))):
+        L[left] += a[here] * L[here]
+        L[up] += a[here] * L[here]
+        L[diag] -= b[here] * L[here]
+    return L.reshape(np.add(A.shape, 1))
 
 
 def _factors(z, stencil):
     a1, a2, b1, b2 = STENCILS[stencil]
-    return np.ascontiguousarray(1 + a1 * z + a2 * z * z), np.ascontiguousarray(1 + b1 * z + b2 * z * z)
+    return 1 + a1 * z + a2 * z * z, 1 + b1 * z + b2 * z * z
 
 
 def _power_series(r, degree):

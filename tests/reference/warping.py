@@ -1,20 +1,18 @@
 """Paths, slack, search and averaging in plain float64, on whole grids. Shares no code with the product."""
 
-import numba
 import numpy as np
 
-from . import banded, cost_matrix, table
+from . import banded, bordered, cost_matrix, diagonals, table
 
 
-@numba.njit
 def _best_totals(costs, x_start, y_start):
     """With a border above and to the left."""
     n, m = costs.shape
     totals = np.full((n + 1, m + 1), np.inf)
     totals[: x_start + 1, 0] = totals[0, : y_start + 1] = 0
-    for i in range(n):
-        for j in range(m):
-            totals[i + 1, j + 1] = costs[i, j] + min(totals[i, j], totals[i, j + 1], totals[i + 1, j])
+    own, flat = bordered(costs), totals.reshape(-1)
+    for here, diag, up, left in diagonals(n, m):
+        flat[here] = own[here] + np.minimum(np.minimum(flat[diag], flat[up]), flat[left])
     return totals
 
 

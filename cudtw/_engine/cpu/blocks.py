@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arrays import running_starts
 from ..._core.batch import Batch
 from ..._core.job import Job, Layout, Selection
 
@@ -14,20 +13,17 @@ _SHORTEST_CLASS = 31  # lengths up to here are not worth keeping apart
 
 class Block(NamedTuple):
     job: Job  # sorted, longest first
-    x_series: np.ndarray  # where its series are in the whole job
-    y_series: np.ndarray
+    x_series: np.ndarray | None = None  # where its series are in the whole job, unless it is that
+    y_series: np.ndarray | None = None
     selected: np.ndarray | None = None  # the numbers of its pairs that are swept, if not all are
 
-    def pairs(self, first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """The series, in the whole job, of a run of this block's pairs."""
-        rows = columns = np.arange(first, stop) if self.selected is None else self.selected[first:stop]
-        if self.job.layout is Layout.ALL_PAIRS:
-            rows, columns = np.divmod(rows, self.job.y.size)
-        elif self.job.layout is Layout.TRIANGLE:
-            row_starts = running_starts(np.arange(1, self.job.x.size + 1))
-            rows = np.searchsorted(row_starts, columns, side="right") - 1
-            columns = columns - row_starts[rows]
-        return self.x_series[rows], self.y_series[columns]
+    def of_pairs(self, entries: np.ndarray) -> np.ndarray:
+        """From an array in the whole job's shape, in the order of the block's pairs."""
+        if self.job.layout is Layout.PAIRED:
+            return entries if self.x_series is None else entries[self.x_series]
+        if self.x_series is not None and self.y_series is not None:
+            entries = entries[np.ix_(self.x_series, self.y_series)]
+        return entries[np.tri(len(entries), dtype=bool)] if self.job.layout is Layout.TRIANGLE else entries.ravel()
 
 
 def blocks(job: Job) -> Iterator[Block]:
@@ -36,13 +32,15 @@ def blocks(job: Job) -> Iterator[Block]:
         if job.selection is None:
             yield block
             continue
-        in_x, in_y = block.pairs(0, block.job.pair_count)
-        mask = job.selection.mask[in_x if job.layout is Layout.PAIRED else (in_x, in_y)]
+        mask = block.of_pairs(job.selection.mask)
         if len(selected := np.flatnonzero(mask)) > 0:
             yield block._replace(job=block.job._replace(selection=Selection(mask, len(selected))), selected=selected)
 
 
 def _whole_blocks(job: Job) -> Iterator[Block]:
+    if job.layout_pairs > 0 and job.x.shortest == job.x.longest and job.y.shortest == job.y.longest:
+        yield Block(job if job.selection is None else job._replace(selection=None))
+        return
     if job.layout is Layout.PAIRED:
         for pairs in _classes(job.x, job.y):
             yield _block(job, pairs, pairs, Layout.PAIRED)

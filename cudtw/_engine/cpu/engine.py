@@ -1,33 +1,26 @@
-"""Runs jobs on the CPU: hands runs of pairs to threads, which sweep them with the GIL released."""
+"""The engine for the CPU. Its sweeps are compiled, and the rest is NumPy."""
 
-import functools
 import math
-import os
-import platform
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
 from ..._core.arrays import Array, running_starts, to_host
 from ..._core.batch import Batch
-from ..._core.job import Job, Layout
+from ..._core.job import Job
 from ..._core.labels import LabelGrid, LabelledFrames
 from ..._core.rungs import Attempt, Cut, Demand, Standing
-from ..._core.threads import helpers
-from ..protocol import Extents, Target, Targets, Transform, Walks
+from ..protocol import Extents, Targets, Transform, Walks, blank_values
 from . import labels, ladder, transforms
-from . import plan as planning
-from .blocks import Block, blocks
-from .cost_types import typed
+from .compiler import this_machine
+from .kernel import Kernel
 from .overflow import mark_overflows
 from .path_sizes import path_sizes
+from .sweep import least_workspace, sweep, thread_count
 
 _LONG_STRETCH = 64
-_MOST_THREADS = 256  # unless there are more cores
 
 
 class CpuEngine:
@@ -40,7 +33,8 @@ class CpuEngine:
         self._n_jobs = n_jobs or -1
 
     def description(self) -> str:
-        return f"{platform.machine()}, threads: {self._threads()}, vectors: {8 * planning.register_bytes()} bits"
+        machine, threads = this_machine(), thread_count(self._n_jobs)
+        return f"{machine.architecture}, threads: {threads}, vectors: {8 * machine.register_bytes} bits"
 
     def activated(self) -> AbstractContextManager[object]:
         return nullcontext()
@@ -132,142 +126,25 @@ class CpuEngine:
         return ladder.cut_steps(batch, path_lengths)
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
-        from .reports import blank_parts, finished
-        from .schedules import sweep_values
-
-        values, inputs = np.empty(job.shape + job.parts, dtype), (job.x.channels, _input(job.x), _input(job.y))
-
-        def task(plan: planning.Plan, halt: np.ndarray, in_x: np.ndarray, in_y: np.ndarray) -> None:
-            results, parts = np.empty(len(in_x)), blank_parts(job, len(in_x))
-            shape = *_lanes(job, plan, dtype == np.float64), plan.width
-            sweep_values(*_compiled_sweep(job, plan, False), *shape, halt, *inputs, in_x, in_y, results, parts)
-            if parts is not None:
-                results = finished(job, parts, results)
-            with np.errstate(over="ignore"):
-                values[in_x if job.layout is Layout.PAIRED else (in_x, in_y)] = results
-                if job.layout is Layout.TRIANGLE:
-                    values[in_y, in_x] = results
-
-        for block in blocks(job):
-            _run(task, block, self._planned(planning.plan_values, block.job, budget))
+        values = blank_values(np, job, dtype)
+        sweep(Kernel.of(job, dtype == np.float64), job, self._n_jobs, budget, values, {})
         return values
 
     def least_workspace(self, job: Job) -> int:
-        return max((planning.least_workspace(block.job) for block in blocks(job)), default=0)
+        return least_workspace(job)
 
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
-        from .schedules import sweep_gradients
-
-        values, inputs = np.empty(job.shape), (job.x.channels, _input(job.x), _input(job.y))
-        count = job.sweep.rule.parameter_count
-        alignment = np.empty((0, 0, 0), job.x.dtype) if targets.alignment is None else targets.alignment
-        parameters = np.empty((0, count)) if targets.parameters is None else targets.parameters.reshape(-1, count)
-        outputs = (_output(targets.x, job.x), _output(targets.y, job.x), alignment, parameters)
-
-        def task(plan: planning.Plan, halt: np.ndarray, in_x: np.ndarray, in_y: np.ndarray) -> None:
-            places = in_x if job.layout is Layout.PAIRED else in_x * job.y.size + in_y
-            weights = np.ones(len(places), job.x.dtype) if targets.weights is None else targets.weights.flat[places]
-            results, shape = np.empty(len(places)), (*_lanes(job, plan, True), plan.width, plan.recompute)
-            sweep = _compiled_sweep(job, plan, True)
-            sweep_gradients(*sweep, *shape, halt, *inputs, in_x, in_y, places, weights, results, *outputs)
-            values.flat[places] = results
-            if job.layout is Layout.TRIANGLE:
-                values[in_y, in_x] = results
-
-        for block in blocks(job):
-            _run(task, block, self._planned(planning.plan_gradients, block.job, budget))
+        values, outputs = np.empty(job.shape), targets.named()
+        for side, target in zip("xy", targets[:2], strict=True):
+            outputs[f"{side}.gradient"], outputs[f"{side}.gradient_starts"] = target or (None, None)
+        sweep(Kernel.of(job, True, has_gradients=True), job, self._n_jobs, budget, values, outputs)
         return values
 
     def paths(self, job: Job, walks: Walks, budget: int) -> Array:
-        from .schedules import sweep_paths
-
-        values, inputs = np.empty(job.shape), (job.x.channels, _input(job.x), _input(job.y))
-
-        def task(plan: planning.Plan, halt: np.ndarray, pairs: np.ndarray, _: np.ndarray) -> None:
-            results, shape = np.empty(len(pairs)), (*_lanes(job, plan, False), plan.width, plan.recompute)
-            own = walks.cursors[pairs].astype(np.int64), walks.starts[pairs], walks.spans
-            sweep_paths(*_compiled_sweep(job, plan, True), *shape, halt, *inputs, pairs, pairs, results, *own)
-            values[pairs] = results
-
-        for block in blocks(job):
-            _run(task, block, self._planned(planning.plan_gradients, block.job, budget))
+        sweep(Kernel.of(job, False), job, self._n_jobs, budget, values := np.empty(job.shape), walks.named())
         return values
-
-    def _planned(self, plan_for: Callable[[Job, int, int], planning.Plan], job: Job, budget: int) -> planning.Plan:
-        """Counting the cores takes an import, which a short job that has no use for a second one is spared."""
-        plan = plan_for(job, 2, budget)
-        return plan if plan.threads == 1 and not plan.has_long_tasks else plan_for(job, self._threads(), budget)
-
-    def _threads(self) -> int:
-        cores = _cores()
-        return min(self._n_jobs, max(cores, _MOST_THREADS)) if self._n_jobs > 0 else max(cores + 1 + self._n_jobs, 1)
 
 
 def _reach(points: np.ndarray, first: np.ndarray, least: float) -> np.ndarray:
     """Whether each series has a value of that size among its first points."""
     return np.array([np.abs(points[start : start + _LONG_STRETCH]).max() >= least for start in first])
-
-
-@functools.cache
-def _cores() -> int:
-    """Within a container's quota. joblib sets the variable in its workers, so that they do not oversubscribe."""
-    from joblib import cpu_count
-    from numba import config
-
-    return config.NUMBA_NUM_THREADS if os.environ.get("NUMBA_NUM_THREADS") else cpu_count()
-
-
-def _compiled_sweep(job: Job, plan: planning.Plan, has_backward: bool) -> tuple[Any, ...]:
-    from .rules import constants_of
-
-    band = job.sweep.band if job.sweep.band.limits_cells else None  # so that its code is not compiled
-    return constants_of(job.sweep, job.x.dtype, plan.lanes, has_backward), typed(job.sweep.cost), band
-
-
-def _input(batch: Batch) -> tuple[np.ndarray, ...]:
-    # Always aligned and read-only, or Numba would compile everything again for input that differs in those.
-    points = (batch.points if batch.points.flags.aligned else batch.points.copy()).reshape(-1).view()
-    points.flags.writeable = False
-    return points, batch.starts, batch.lengths
-
-
-def _output(target: Target | None, like: Batch) -> tuple[np.ndarray, ...]:
-    if target is None:
-        return np.empty(0, like.dtype), like.starts
-    return target.points.reshape(-1), target.starts.reshape(-1)
-
-
-def _lanes(job: Job, plan: planning.Plan, exact: bool) -> tuple[tuple[np.floating, ...], ...]:
-    wide = np.float64 if job.sweep.rule.takes_double_costs(exact) else job.x.dtype.type
-    return (job.x.dtype.type(0),) * plan.lanes, (wide(0),) * plan.lanes
-
-
-def _run(task: Callable[..., None], block: Block, plan: planning.Plan) -> None:
-    pairs = block.job.pair_count
-    firsts, lock, halt = iter(range(0, pairs, plan.task_pairs)), threading.Lock(), np.zeros(1, bool)
-
-    def work() -> None:
-        try:
-            while not halt[0]:
-                with lock:
-                    first = next(firsts, None)
-                if first is None:
-                    return
-                task(plan, halt, *block.pairs(first, min(first + plan.task_pairs, pairs)))
-        except BaseException:
-            halt[0] = True
-            raise
-
-    # Only this thread hears Ctrl-C, and not while it is in compiled code.
-    helper_count = plan.threads - (not plan.has_long_tasks)
-    if helper_count == 0:
-        return work()
-    with helpers(helper_count) as submit:
-        try:
-            shares = [submit(work) for _ in range(helper_count)]
-            if not plan.has_long_tasks:
-                work()
-            for share in shares:
-                share.result()
-        finally:
-            halt[0] = True

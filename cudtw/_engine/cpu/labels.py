@@ -1,4 +1,4 @@
-"""CTC's grid, and its sums by class. The twins of kernels/labels.cu, for lengths and labels that have been checked."""
+"""CTC's grid, and its sums by class. The twins of kernels/cuda/labels.cu, for checked lengths and labels."""
 
 from typing import cast
 

@@ -1,4 +1,4 @@
-"""The steps between the sweeps of the signature solver "auto". The twins of kernels/ladder.cu."""
+"""The steps between the sweeps of the signature solver "auto". The twins of kernels/cuda/ladder.cu."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Tells an overflow from having no path. The twin of kernels/overflow.cu."""
+"""Tells an overflow from having no path. The twin of kernels/cuda/overflow.cu."""
 
 from typing import Any
 

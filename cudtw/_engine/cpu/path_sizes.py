@@ -1,4 +1,4 @@
-"""The twin of `path_sizes` in kernels/batches.cu."""
+"""The twin of `path_sizes` in kernels/cuda/batches.cu."""
 
 import numpy as np
 

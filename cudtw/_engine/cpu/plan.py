@@ -1,135 +1,187 @@
-"""Chooses how a job is cut up on the CPU: lanes in a vector, columns in a strip, and threads."""
+"""Chooses how a job is cut up on the CPU: the lanes for a pair, the columns for a lane, and the threads.
 
+No choice here changes a bit of a value, a path or a gradient in the series.
+"""
+
+import ctypes
 import functools
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from ..._core.job import Job
-from ..._core.rule import CpuRule, Output
+from ..._core.job import Job, Sweep
+from ..._core.rule import Rule
+from .arguments import JobArguments
+from .kernel import Kernel, compiled
 
-_ROW_BYTES = 8192  # of one vector for each column of a strip; three or four such rows share the first-level cache
-_POINT_BYTES = 2**18  # of a strip's points of y, which should stay in the second-level cache
-_CELLS_WORTH_A_THREAD = 2e6
-_CELLS_WORTH_ONE_LANE = 2**14  # below this, idle lanes cost microseconds, and compiling for one takes seconds
-_CELLS_WORTH_FEWER_LANES = 2**19  # likewise
-_CELLS_IN_A_TASK = 1e8  # a fraction of a second, so that Ctrl-C is noticed
-_MOST_BATCHES_IN_A_TASK = 2048
-_DESK_BYTES = 2048  # of a network, for each lane
-_LEAST_VALUE_BYTES = 2**26  # values may always take so many, since compiling for one lane takes seconds
-_MOST_TAPE_BYTES = 2**25  # a larger tape is mapped afresh for each SIMD batch, which costs more than recomputing
+_ROW_BYTES = 28 * 2**10  # of what a step touches for its columns, which should stay in the first-level cache
+_FEWEST_COLUMNS = 8  # that repay a step, even if they do not fit there
+_MOST_KNOWN_COLUMNS = 64  # as in kernels/cpu/site.h
+_LONGEST_PIECE = 32  # of a refined segment. A longer one is always cut into these, so that its sums keep their order
+_PUBLISHED_STEPS = 32  # as in kernels/cpu/sweep.h
+_MOST_TAPE_BYTES = 2**25  # of a thread. Mapping a larger one costs more than recomputing
+_CACHED_BYTES = 2**20
+_ANY_RULE = Rule()
+
+# Cycles, roughly.
+_STEP, _SHIFT, _STRIP, _THREAD = 40, 30, 500, 3e5
+_POINT = 3  # to lay one number out in a lane
+_UNCACHED_BYTE, _FRESH_BYTE = 0.06, 0.2
+
+
+class Shape(NamedTuple):
+    """These fields of the arguments."""
+
+    group: int
+    columns: int
+    height: int
+    strips: int
+    recomputes: bool = False
+    members: int = 1
 
 
 class Plan(NamedTuple):
-    lanes: int
-    width: int
-    threads: int
-    task_pairs: int
-    has_long_tasks: bool
-    recompute: bool = False
+    cycles: float
+    shape: Shape
+    teams: int = 1
+    shared_bytes: int = 0  # of each team
+    own_bytes: int = 0  # of each thread
+
+    @property
+    def workspace(self) -> int:
+        return self.teams * (self.shared_bytes + self.shape.members * self.own_bytes)
 
 
-def plan_values(job: Job, threads: int, budget: int) -> Plan:
-    lanes, fewer = _full_lanes(job, False), _full_lanes(job, True)
-    if _is_one_long_pair(job):
-        lanes = 1
-    elif job.pair_count <= fewer and job.most_rows * job.most_columns > _CELLS_WORTH_FEWER_LANES:
-        lanes = fewer
-    # Each lane, even an idle one, holds a copy of its points and two seams.
-    lane_bytes = _point_bytes(job) + 16 * _traits(job).state_size * job.most_rows
-    lanes, threads = _fitted(job, lanes, threads, max(budget, _LEAST_VALUE_BYTES), lambda lanes: lanes * lane_bytes)
-    return _plan(job, lanes, _cached_width(job, False), threads, False)
+def outline(job: Job) -> Any:
+    """All that a plan depends on besides the kernel, as a key."""
+    return job.without_arrays(Sweep(_ANY_RULE, job.sweep.cost._replace(scale=1.0), job.sweep.band))
 
 
-def plan_gradients(job: Job, threads: int, budget: int) -> Plan:
-    """Of paths too."""
-    # Neither the lanes, nor the threads, nor recomputing changes a bit of the result.
-    lanes = 1 if _is_one_long_pair(job) else _full_lanes(job, True)
-    lanes, threads = _fitted(job, lanes, threads, budget, lambda lanes: _batch_bytes(job, lanes, recompute=True))
-    plan = _plan(job, lanes, _gradient_width(job), threads, True)
-    recompute = _batch_bytes(job, lanes, recompute=False) > min(budget // plan.threads, _MOST_TAPE_BYTES)
-    return plan._replace(recompute=recompute)
+@functools.lru_cache(maxsize=256)
+def fastest(kernel: Kernel, job: Any, threads: int, budget: int) -> Plan:
+    """For an outline. It takes more than the budget only if `least_workspace` is more."""
+    planner = _Planner(kernel, job)
+    if (best := planner.measured(min(planner.plans(planner.usual_shapes(threads), threads)))).workspace <= budget:
+        return best
+    budget = max(budget, least_workspace(kernel, job))
+    counts = {-(-threads // 2**halvings) for halvings in range(threads.bit_length() + 1)}
+    plans = sorted(plan for count in counts for plan in planner.plans(planner.all_shapes(), count, saves=True))
+    return next(plan for plan in map(planner.measured, plans) if plan.workspace <= budget)
 
 
-def least_workspace(job: Job) -> int:
-    return _batch_bytes(job, 1, recompute=True)
+@functools.lru_cache(maxsize=256)
+def least_workspace(kernel: Kernel, job: Job) -> int:
+    planner = _Planner(kernel, job)
+    return min(planner.measured(Plan(0, shape)).workspace for shape in planner.frugal_shapes())
 
 
-def _fitted(job: Job, lanes: int, threads: int, budget: int, batch_bytes: Callable[[int], int]) -> tuple[int, int]:
-    """Where a SIMD batch is too large, the lanes are halved until it fits, and few are idle."""
-    if batch_bytes(lanes) > budget:
-        while lanes > 1 and (batch_bytes(lanes) > budget or lanes // 2 * threads >= job.pair_count):
-            lanes //= 2
-    return lanes, min(threads, budget // batch_bytes(lanes))
-
-
-def _is_one_long_pair(job: Job) -> bool:
-    return job.pair_count == 1 and job.most_rows * job.most_columns * job.cell_channels > _CELLS_WORTH_ONE_LANE
-
-
-def _plan(job: Job, lanes: int, width: int, threads: int, has_backward: bool) -> Plan:
-    batches = -(-job.pair_count // lanes)
-    batch_cells = job.strip_height(width) * job.most_columns * _full_lanes(job, has_backward)
-    batch_cells *= job.cell_channels + _traits(job).state_size ** 2 // 8
-    threads = max(min(threads, batches, int(batches * batch_cells / _CELLS_WORTH_A_THREAD)), 1)
-    # Several tasks for each thread even out ragged work.
-    task_batches = min(batches // (4 * threads) if threads > 1 else batches, int(_CELLS_IN_A_TASK / batch_cells))
-    return Plan(
-        lanes,
-        width,
-        threads,
-        lanes * max(min(task_batches, _MOST_BATCHES_IN_A_TASK), 1),
-        batch_cells > _CELLS_IN_A_TASK,
+def shaped_arguments(job: Job, shape: Shape) -> JobArguments:
+    """With all that the size of the workspace depends on."""
+    cost, band = job.sweep.cost, job.sweep.band
+    arguments = JobArguments()
+    arguments.group, arguments.columns, arguments.height, arguments.strips, arguments.recomputes, arguments.members = (
+        shape
     )
+    arguments.row_order, arguments.column_order, arguments.free_tail = cost[3:]
+    arguments.radius, arguments.slope, arguments.margin = band
+    arguments.channels, arguments.x.longest = job.x.channels, job.x.longest
+    return arguments
 
 
-@functools.cache
-def register_bytes() -> int:
-    from llvmlite import binding
+class _Planner:
+    def __init__(self, kernel: Kernel, job: Job) -> None:
+        self.kernel, self.job, self.lanes = kernel, job, kernel.lanes
+        self.has_gradients, self.returns = kernel.task == "GRADIENTS", kernel.parts > 1
+        # A gradient of a static kernel has one more segment.
+        cost, lead = job.sweep.cost, self.has_gradients and kernel.cost.is_static
+        self.rows = cost.extent(job.x.longest + lead, cost.row_order)
+        self.columns = cost.extent(job.y.longest + lead, cost.column_order)
+        self.piece, self.lag = min(2**cost.column_order, _LONGEST_PIECE), 2**cost.row_order
+        self.most_columns = _MOST_KNOWN_COLUMNS if kernel.rule.knows_cells else self.columns
+        if self.piece < 2**cost.column_order:
+            self.most_columns = self.piece
+        self.groups = [2**power for power in range(self.lanes.bit_length())]
 
-    return 64 if binding.get_host_cpu_features().get("avx512f") else 32
+        # For one column, or one cell, of all lanes.
+        point_bytes = job.cell_channels * kernel.number_bytes * self.lanes // self.piece
+        self.state_bytes = kernel.rule.state_bytes * self.lanes
+        self.record_bytes = self.lanes * (kernel.rule.record_bytes if self.has_gradients else self.returns / 4)
+        row_bytes = self.state_bytes + (1 + self.has_gradients) * (point_bytes + kernel.number_bytes * self.lanes)
+        self.cached_columns = max(_ROW_BYTES // row_bytes // _FEWEST_COLUMNS, 1) * _FEWEST_COLUMNS
+        slots = kernel.rule.slots * 4 / kernel.number_bytes + 2 * job.cell_channels / self.piece
+        self.cell_cycles = slots * kernel.rule.vector_registers * 0.6
 
+    def shape(self, group: int, columns: int) -> Shape:
+        """With at most so many columns, in strips of even width."""
+        pieces = max(min(columns, self.most_columns) // self.piece, 1)
+        strips = -(-self.columns // (group * pieces * self.piece))
+        columns = -(-self.columns // (group * strips * self.piece)) * self.piece
+        job, band = self.job, self.job.sweep.band
+        if not band.limits_cells:
+            return Shape(group, columns, self.rows, strips)
+        height = job.strip_height(group * columns)
+        is_ragged = job.x.summary.shortest < job.x.longest or job.y.summary.shortest < job.y.longest
+        if is_ragged and group < self.lanes:  # a SIMD batch spans the bands of all its pairs
+            height = min(2 * height, self.rows) if band.slope == 0 else self.rows
+        return Shape(group, columns, height, strips)
 
-def _full_lanes(job: Job, has_backward: bool) -> int:
-    # Each cell waits for its left neighbour, and a vector of several registers fills that wait. Long rules need fewer.
-    return _traits(job, has_backward).registers * register_bytes() // job.x.dtype.itemsize
+    def usual_shapes(self, threads: int) -> Iterator[Shape]:
+        for group in self.groups:
+            yield (shape := self.shape(group, self.cached_columns))
+            if self.job.sweep.band.limits_cells:
+                yield from (self.shape(group, columns) for columns in (2, 6, 16) if columns < shape.columns)
+            if threads > 1 and shape.strips % threads:
+                yield self.shape(group, -(-self.columns // (group * threads * -(-shape.strips // threads))))
+            if self.returns and shape.strips * group > 64:
+                yield self.shape(group, math.isqrt(self.columns) // group)
 
+    def all_shapes(self) -> set[Shape]:
+        widths = [2**power for power in range(max(self.cached_columns, 4 * math.isqrt(self.columns)).bit_length())]
+        return {self.shape(group, columns) for group in self.groups for columns in widths}
 
-def _traits(job: Job, has_backward: bool = True) -> CpuRule:
-    return job.sweep.rule.on_cpu(job.x.dtype.itemsize, has_backward)
+    def frugal_shapes(self) -> Iterator[Shape]:
+        """Near the square root of the columns, one strip's tape and all the seams take about equal memory."""
+        for group in {self.lanes, self.lanes if self.lag == 1 else 1}:
+            for power in range(max(4 * math.isqrt(self.columns) // group, 1).bit_length()):
+                yield self.shape(group, 2**power)._replace(recomputes=self.returns)
 
+    def plans(self, shapes: Iterable[Shape], threads: int, saves: bool = False) -> Iterator[Plan]:
+        for shape in shapes:
+            batches = -(-self.job.pair_count * shape.group // self.lanes)
+            teams = min(threads, batches)
+            for members in {1, min(threads // teams, shape.strips)}:
+                tape = -(-shape.strips // members) * shape.height * shape.columns * self.record_bytes
+                for recomputes in {True} if tape > _MOST_TAPE_BYTES else {False, saves and self.returns}:
+                    chosen = Shape(*shape[:4], recomputes, members)
+                    yield Plan(self._cycles(chosen, batches, teams), chosen, teams)
 
-def _cached_width(job: Job, has_backward: bool) -> int:
-    """A whole number of the paths' segments, if they are refined."""
-    columns = min(_ROW_BYTES, _POINT_BYTES // job.cell_channels) // (
-        _full_lanes(job, has_backward) * job.x.dtype.itemsize
-    )
-    columns, order = columns * 2 // _traits(job).state_size, job.sweep.cost.column_order
-    return min(max(columns >> order, 16) << order, job.most_columns)
+    def _cycles(self, shape: Shape, batches: int, teams: int) -> float:
+        group, columns, height, strips, recomputes, members = shape
+        job, ramp, moving = self.job, (group - 1) * self.lag, self.state_bytes / 32
+        steps = height + ramp
+        cells = steps * columns
+        if job.sweep.band.limits_cells:
+            cells = cells * 1.3 if group > 1 else min(job.strip_height(1), height) * columns
+        step = _STEP + 3 * moving + (group > 1) * _SHIFT
+        laying = _POINT * job.cell_channels * min(self.lanes, job.pair_count * group)
+        strip = _STRIP + steps * step + cells * self.cell_cycles * (1.3 if columns > self.cached_columns else 1)
+        strip += columns * (group * moving + laying / self.piece)
+        strip *= 1 + self.has_gradients + recomputes * (strips - members) / strips
 
+        tape = (1 if recomputes else -(-strips // members)) * steps * columns * self.record_bytes
+        seams = min(strips - 1, strips if recomputes else members + 1) * height * self.state_bytes / group
+        points = job.x.longest * job.cell_channels * self.kernel.number_bytes * self.lanes / group
+        if tape + seams + points > _CACHED_BYTES:
+            strip += (cells * self.record_bytes + (2 * height * self.state_bytes + points) / group) * _UNCACHED_BYTE
+        # In a team, a strip starts when the one before has passed its first row.
+        behind = min((ramp + _PUBLISHED_STEPS + (self.rows - height) / max(strips - 1, 1)) / steps, 1)
+        turns = max(-(-strips // members) + (members - 1) * behind, 1 + (strips - 1) * behind)
+        batch = turns * strip + job.x.longest * laying / group
+        starting = (teams * members > 1) * teams * members * _THREAD + (tape + seams + points) * _FRESH_BYTE
+        return -(-batches // teams) * batch + starting
 
-def _gradient_width(job: Job) -> int:
-    """At the square root of the columns, one strip's tape and all the seams take about equal memory."""
-    order = job.sweep.cost.column_order
-    return max(_cached_width(job, True), math.isqrt(job.most_columns) >> order << order)
-
-
-def _point_bytes(job: Job) -> int:
-    return (job.x.longest + job.y.longest + 4) * job.cell_channels * job.x.dtype.itemsize
-
-
-def _batch_bytes(job: Job, lanes: int, recompute: bool) -> int:
-    """A bound on what `sweep_gradients` or `sweep_paths` allocates."""
-    width, size, band = _gradient_width(job), job.x.dtype.itemsize, job.sweep.band
-    strips, height = -(-job.most_columns // width), job.strip_height(width)
-    n = job.most_rows
-    if lanes > 1 and band.limits_cells and (job.x.shortest < job.x.longest or job.y.shortest < job.y.longest):
-        height = min(2 * height, n) if band.slope == 0 else n  # a SIMD batch spans the bands of all its lanes
-    _, state, _, record, adjoint, is_heavy = _traits(job)
-    tape = (1 if recompute else strips) * width * record * size
-    if job.sweep.output is Output.PATH:
-        tape, state, adjoint = -(-(1 if recompute else strips) * width * -(-lanes // 4) // lanes), size, 0
-    points = 2 * _point_bytes(job) + (job.x.longest + 2) * size
-    rows = (width + 1) * (16 + 10 * size) + is_heavy * (2 * (width + 3) * state + _DESK_BYTES)
-    tables = 16 * (n + (lanes + 1) * job.most_columns) if band.limits_cells else 0
-    return lanes * (height * (tape + strips * state + 2 * adjoint * size) + points + rows) + tables
+    def measured(self, plan: Plan) -> Plan:
+        arguments, sizes = shaped_arguments(self.job, plan.shape), (ctypes.c_int64 * 2)()
+        arguments.x.gradient = int(self.has_gradients)  # any address
+        compiled(self.kernel).measure(arguments, sizes)
+        return Plan(*plan[:3], *sizes)

@@ -1,198 +1,130 @@
-"""The sweep on the CPU: one strip of one SIMD batch, in both passes. It owns the indices; rules own the arithmetic.
+"""Runs a job's compiled sweep, block by block, on threads that have released the GIL."""
 
-Strips keep a row in the first-level cache, and their seams are the checkpoints of a gradient, as on the GPU.
-"""
-
-from typing import Any, NamedTuple
+import ctypes
+import functools
+import math
+import os
+import time
+from concurrent.futures import wait
+from typing import Any
 
 import numpy as np
 
-from . import costs, reports, rules
-from .jit import inlined, inner
-from .runs import Run
-from .simd_batches import SimdBatch
-from .spans import Span
-from .vectors import Vector, as_double, full_like, load, store, where
+from ..._core.arrays import Array
+from ..._core.job import Job, Layout
+from ..._core.rule import NO_TABLES, Output
+from ..._core.threads import helpers
+from ..arguments import set_field, table_fields
+from . import plan as planning
+from .arguments import JobArguments, Rest
+from .blocks import Block, blocks
+from .kernel import Kernel, compiled
+
+_MOST_THREADS = 256  # unless there are more cores
+_CYCLES_WORTH_THREADS = 1.5e6  # counting the cores takes an import, which a shorter job is spared
+_MOST_DEAF_CYCLES = 2e8  # only the main thread hears Ctrl-C, and not while it is in compiled code
+_LISTENING_SECONDS = 0.1
+_LINE = 64  # as in kernels/cpu/job.h
+_REST = Rest(functools.partial(time.sleep, 5e-5))
 
 
-class Strip(NamedTuple):
-    begin: int  # columns
-    end: int
-    first: int  # rows
-    stop: int
+def thread_count(n_jobs: int) -> int:
+    # joblib and Dask set the variable in their workers, so that those do not oversubscribe.
+    stated = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    cores = (stated.isdecimal() and min(int(stated), max(_cores(), _MOST_THREADS))) or _cores()
+    return min(n_jobs, max(cores, _MOST_THREADS)) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 
 
-class RowBuffers(NamedTuple):
-    front: Span  # the states of the latest row, after that of the column to the strip's left
-    below: Span  # the same for adjoint in the backward pass
-    costs: Span
-    derivatives: Span  # in the costs; in the forward pass, the rule's own
-    kept: Span  # the cost source's own: two rows, which are zero at the start of the backward pass
-    seeds: Span  # one for each lane
-    halt: Span  # a strip of a refined grid can take minutes, so each row looks at this
+@functools.cache
+def _cores() -> int:
+    """Within a container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
-class Sinks(NamedTuple):
-    """What the backward pass fills. Those that are not wanted are empty."""
-
-    grad_x: Span  # interleaved
-    grad_y: Span
-    alignment: np.ndarray  # (place, row, column)
-    parameters: np.ndarray  # (place, parameter)
-    places: Span  # of each lane
-    weights: Span
-    halves: Span  # for each point of x, what a static kernel's strip leaves for the next
+def least_workspace(job: Job) -> int:
+    has_gradients = job.sweep.output is not Output.PATH
+    kernel = Kernel.of(job, has_gradients, has_gradients)
+    return max((planning.least_workspace(kernel, planning.outline(block.job)) for block in blocks(job)), default=0)
 
 
-@inner
-def strip_of(simd: SimdBatch, number: int, width: int) -> Strip:
-    begin, end = number * width, min(number * width + width, simd.m)
-    if number < 0 or begin >= simd.m:
-        return Strip(begin, begin, 0, 0)
-    if len(simd.first_rows) == 0:
-        return Strip(begin, end, 0, simd.n)
-    # One row early, so that the diagonal step into the strip's first cell crosses the seam too.
-    return Strip(begin, end, max(simd.first_rows[begin] - 1, 0), simd.last_rows[end - 1] + 1)
+def sweep(kernel: Kernel, job: Job, n_jobs: int, budget: int, values: Array, outputs: dict[str, Any]) -> None:
+    """The outputs are numbers and arrays, under the names of their fields in the arguments."""
+    for block in blocks(job):
+        outline = planning.outline(block.job)
+        plan = planning.fastest(kernel, outline, 1, budget)
+        if plan.cycles > _CYCLES_WORTH_THREADS and n_jobs != 1:
+            plan = min(plan, planning.fastest(kernel, outline, thread_count(n_jobs), budget))
+        arguments = _arguments(job, block, plan, values)
+        named = {**_inputs(job, block), "values": values, **outputs}  # this keeps any copies alive
+        for path, value in named.items():
+            if value is not None:
+                set_field(arguments, path, value if isinstance(value, int) else _address(value))
+        _run(compiled(kernel).sweep, arguments, plan)
 
 
-@inlined
-def _columns_in_row(simd: SimdBatch, strip: Strip, i: int) -> tuple[int, int]:
-    if len(simd.begins) == 0:
-        return strip.begin, strip.end
-    begin = max(strip.begin, simd.begins[i])
-    return begin, max(min(strip.end, simd.ends[i]), begin)
+def _address(array: np.ndarray) -> int:
+    if not array.flags.c_contiguous:
+        raise AssertionError("Compiled code sees no strides.")
+    return array.ctypes.data
 
 
-@inlined
-def _ends_here(simd: SimdBatch, lane: int, i: int, begin: int, end: int) -> bool:
-    return simd.rows[lane] == i + 1 and begin < simd.columns[lane] <= end
+def _inputs(job: Job, block: Block) -> dict[str, Any]:
+    named = {"x.series": block.x_series, "y.series": block.y_series, "selected": block.selected}
+    for side, batch in (("x", job.x), ("y", job.y)):
+        named[f"{side}.points"] = batch.points if batch.points.flags.aligned else batch.points.copy()
+        named[f"{side}.starts"] = np.ascontiguousarray(batch.starts, np.int64)
+        named[f"{side}.lengths"] = np.ascontiguousarray(batch.lengths, np.int64)
+    tables = job.sweep.rule.tables
+    return named if tables is NO_TABLES else named | table_fields(tables)
 
 
-@inlined
-def _first_ending_row(simd: SimdBatch, strip: Strip) -> int:
-    """No lane has its last cell in this strip above that row."""
-    first = simd.n
-    for lane in range(len(simd.rows)):
-        if strip.begin < simd.columns[lane] <= strip.end:
-            first = min(first, simd.rows[lane] - 1)
-    return first
+def _arguments(job: Job, block: Block, plan: planning.Plan, values: Array) -> JobArguments:
+    (rule, cost, _, _, output, slack), own = job.sweep, block.job
+    arguments = planning.shaped_arguments(own, plan.shape)
+    arguments.layout, arguments.pair_count, arguments.row_places = own.layout, own.pair_count, job.y.size
+    arguments.mirrors = job.layout is Layout.TRIANGLE
+    arguments.x.count, arguments.y.count = own.x.size, own.y.size
+    arguments.gamma, arguments.penalty = float(rule.gamma), float(rule.penalty)
+    arguments.x_slack, arguments.y_slack = slack.x_start, slack.y_start
+    arguments.cost_scale, arguments.cost_gain = float(cost.scale), cost.gain
+    arguments.value_count, arguments.values_are_double = math.prod(job.parts), values.itemsize == 8
+    arguments.reports_levels = output is Output.LEVELS or rule.estimates
+    arguments.x_reach, arguments.y_reach = job.reach
+    arguments.parameter_count = rule.parameter_count
+    arguments.network.given[: len(rule.parameters)] = rule.parameters
+    return arguments
 
 
-@inner
-def _clear_tail(simd: SimdBatch, i: int, begin: int, end: int, row: Span) -> None:
-    """Zeroes each lane's last row and last column."""
-    lanes = len(simd.rows)
-    for lane in range(lanes):
-        last = simd.columns[lane] - 1
-        for j in range(begin if i == simd.rows[lane] - 1 else max(last, begin), min(last + 1, end)):
-            row[(j - begin) * lanes + lane] = 0
+def _run(entry: Any, arguments: JobArguments, plan: planning.Plan) -> None:
+    members, tickets, halt = plan.shape.members, ctypes.c_int64(), ctypes.c_int64()
+    arguments.tickets, arguments.halt, arguments.rest = ctypes.addressof(tickets), ctypes.addressof(halt), _REST
+    memory = np.empty(plan.workspace + _LINE, np.uint8)
+    start = -(-memory.ctypes.data // _LINE) * _LINE
+    teams = range(start, start + plan.workspace, plan.workspace // plan.teams)
+    for team in teams:
+        ctypes.memset(team, 0, 2 * _LINE * members)
 
+    # A thread holds on to all that it uses, since a second Ctrl-C may not wait for it to end.
+    def work(team: int, member: int, _held: object = (memory, tickets)) -> None:
+        if not entry(arguments, team, team + plan.shared_bytes + member * plan.own_bytes, member):
+            halt.value = 1
+            raise AssertionError(f"A strip does not fit into {plan}.")
 
-@inner
-def forward(
-    rule: Any,
-    cost: Any,
-    simd: SimdBatch,
-    like: Vector,
-    wide: Vector,
-    previous: Strip,
-    strip: Strip,
-    buffers: RowBuffers,
-    seam_in: Span,
-    seam_out: Span,
-    tape: Span | None,
-    values: Span,
-    parts: Any,
-) -> None:
-    """Sets the values of the lanes whose grids end in this strip."""
-    front, row_costs, row_order, order = buffers.front, buffers.costs, cost.row_order, cost.column_order
-    width, nowhere, ending = (
-        strip.end - strip.begin,
-        rules.unreachable(rule, like, wide),
-        _first_ending_row(simd, strip),
-    )
-    bordered = _columns_in_row(simd, strip, strip.first)[1] if strip.first == 0 < strip.stop else -1
-    for j in range(strip.begin - 1, strip.end):
-        store(front, j + 1 - strip.begin, rules.border(rule, like, wide, -1, j) if j < bordered else nowhere)
-
-    for i in range(strip.first, strip.stop):
-        if buffers.halt[0]:
-            return
-        begin, end = _columns_in_row(simd, strip, i)
-        if i >> row_order << row_order == i:
-            costs.fill(cost, simd, like, wide, i >> row_order, begin >> order, end >> order, row_costs, buffers.kept)
-        if cost.free_tail:
-            _clear_tail(simd, i, begin, end, row_costs)
-        if len(simd.lane_limits) > 0:
-            row = full_like(as_double(like), i)
-            for j in range(begin, end):
-                first, last = load(simd.lane_limits, j, (row, row))
-                store(
-                    row_costs,
-                    j - begin,
-                    where((row >= first) & (last >= row), load(row_costs, j - begin, wide), np.inf),
-                )
-
-        left, offset = nowhere, begin - strip.begin
-        if begin == 0:
-            left = rules.border(rule, like, wide, i, -1)
-        elif offset == 0 and i < previous.stop:
-            left = load(seam_in, i - previous.first, nowhere)
-        run = Run(i, begin, end, offset, (i - strip.first) * width + offset)
-        rules.step_run(rule, simd, run, order, left, wide, buffers, tape)
-        if strip.end < simd.m:
-            store(seam_out, i - strip.first, load(front, width, nowhere))
-
-        for lane in range(len(values) if i >= ending else 0):
-            if _ends_here(simd, lane, i, begin, end):
-                last = load(front, simd.columns[lane] - strip.begin, nowhere)
-                values[lane] = rules.value(rule, last, lane)
-                if tape is not None:
-                    buffers.seeds[lane] = rules.slope(rule, last, lane)
-        if parts is not None:
-            reports.after_row(parts, rule, cost, simd, run, front, nowhere)
-
-
-@inner
-def backward(
-    rule: Any,
-    cost: Any,
-    simd: SimdBatch,
-    like: Vector,
-    wide: Vector,
-    record_like: Vector,
-    following: Strip,
-    strip: Strip,
-    buffers: RowBuffers,
-    seam_in: Span,
-    seam_out: Span,
-    tape: Span,
-    values: Span,
-    sinks: Sinks,
-) -> None:
-    """Moves adjoint from each lane's last cell back along the recorded steps."""
-    below, derivatives = buffers.below, buffers.derivatives
-    width, zero, ending = strip.end - strip.begin, rules.no_adjoint(rule, like), _first_ending_row(simd, strip)
-    for k in range(width + 1):
-        store(below, k, zero)
-        store(buffers.kept, k, (full_like(like, 0.0), full_like(like, 0.0)))
-
-    for i in range(strip.stop - 1, strip.first - 1, -1):
-        if buffers.halt[0]:
-            return
-        begin, end = _columns_in_row(simd, strip, i)
-        for lane in range(len(values) if i >= ending else 0):
-            if _ends_here(simd, lane, i, begin, end) and abs(values[lane]) < np.inf:
-                rules.seed(rule, like, below, simd.columns[lane] - strip.begin, lane, buffers.seeds[lane])
-
-        right, offset = zero, begin - strip.begin
-        if end == strip.end and following.first <= i < following.stop:
-            right = load(seam_in, i - following.first, zero)
-        if rules.splits_by_cost(rule):
-            costs.fill(cost, simd, like, wide, i, begin, end, buffers.costs, buffers.kept)
-        run = Run(i, begin, end, offset, (i - strip.first) * width + offset)
-        leftward = rules.split_run(rule, simd, run, right, like, record_like, buffers, tape, sinks)
-        store(seam_out, i - strip.first, leftward if offset == 0 else zero)
-        if cost.free_tail:
-            _clear_tail(simd, i, begin, end, derivatives)
-        costs.pull_back(cost, simd, like, i, begin, end, derivatives, buffers.kept, sinks)
+    places = [(team, member) for team in teams for member in range(members)]
+    # A member rests in Python, where a Ctrl-C in the main thread would be lost.
+    own = places.pop() if members == 1 and plan.cycles < _MOST_DEAF_CYCLES else None
+    if own and not places:
+        return work(*own)
+    with helpers(len(places)) as submit:
+        try:
+            shares = [submit(work, *place) for place in places]
+            if own:
+                work(*own)
+            while wait(shares, _LISTENING_SECONDS).not_done:  # on Windows, a wait without a limit is deaf too
+                pass
+            for share in shares:
+                share.result()
+        finally:
+            halt.value = 1

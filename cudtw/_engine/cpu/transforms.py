@@ -1,4 +1,4 @@
-"""Lead-lag, time and basepoint. The twins of kernels/transforms.cu."""
+"""Lead-lag, time and basepoint. The twins of kernels/cuda/transforms.cu."""
 
 import numpy as np
 

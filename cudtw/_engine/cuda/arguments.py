@@ -2,9 +2,9 @@
 
 from ctypes import Structure, c_double, c_int64, c_void_p
 
-from ..._core.graph import MOST_STEPS
+from ..arguments import NetworkArguments
 
-MOST_AXES, MOST_OPERANDS = 4, 12  # as in kernels/elements.cu
+MOST_AXES, MOST_OPERANDS = 4, 12  # as in kernels/cuda/elements.cu
 
 
 class BatchArguments(Structure):
@@ -25,37 +25,6 @@ class BatchArguments(Structure):
 class StoreArguments(Structure):
     _fields_ = tuple(
         (name, c_int64) for name in ("width", "height", "most_rows", "skew", "first_strip", "panel_strips")
-    )
-
-
-class CellList(Structure):
-    _fields_ = (
-        ("row_starts", c_void_p),
-        ("columns", c_void_p),
-        ("weights", c_void_p),
-        ("rows", c_int64),
-        ("count", c_int64),
-    )
-
-
-class NetworkArguments(Structure):
-    _fields_ = (
-        ("given", c_double * (2 * MOST_STEPS)),
-        ("parameters", c_void_p),
-        ("starts", CellList),
-        ("ends", CellList),
-        ("rows", c_int64),
-        ("columns", c_int64),
-        ("slots", c_int64),
-        ("weights", c_void_p),
-        ("open_columns", c_void_p),
-        ("tangents", c_void_p),
-        ("cost_tangents", c_void_p),
-        ("weight_tangents", c_void_p),
-        ("offsets", c_void_p),
-        ("end_totals", c_void_p),
-        ("end_seeds", c_void_p),
-        ("reports", c_void_p),
     )
 
 

@@ -24,12 +24,12 @@ class Workspace(NamedTuple):
 
 
 class Store(NamedTuple):
-    """The strips in which kernels/tiles.cu finds a grid."""
+    """The strips in which kernels/cuda/tiles.cu finds a grid."""
 
     width: int = 0
     height: int = 0
     most_rows: int = 0
-    skew: int = 1  # as in kernels/job.cuh
+    skew: int = 1  # as in kernels/cuda/job.cuh
     span: int = 1  # the strips of the sweep that lie in one
 
 

@@ -13,7 +13,7 @@ MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the backward pass holds each several times
 _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
 _IN_TILES = 0
-MOST_TILE_ROWS = 16  # as in kernels/costs/point_tiles.cuh
+MOST_TILE_ROWS = 16  # as in kernels/cuda/costs/point_tiles.cuh
 
 
 def is_aligned(address: int, point_bytes: int) -> bool:
@@ -36,13 +36,13 @@ class CudaCost(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        """Whether its costs are stored by kernels/tiles.cu, and not computed in the sweep."""
+        """Whether its costs are stored by kernels/cuda/tiles.cu, and not computed in the sweep."""
         most = _MOST_HELD_GRADIENT_BYTES // self.dtype.itemsize if self.gradients else MOST_HELD_CHANNELS
         return self.kind.is_pointwise and self.channels > most and not self.in_tiles
 
     @property
     def is_packed(self) -> bool:
-        """Whether the sweep computes them a tile at a time, as in kernels/costs/point_tiles.cuh."""
+        """Whether the sweep computes them a tile at a time, as in kernels/cuda/costs/point_tiles.cuh."""
         is_wide = self.channels > _MOST_HELD_PATH_CHANNELS[self.dtype.itemsize]
         return self.in_tiles or (self.kind.on_segments and is_wide)
 

@@ -1,4 +1,4 @@
-"""Arithmetic on arrays as terms, and the launch of kernels/elements.cu that computes one."""
+"""Arithmetic on arrays as terms, and the launch of kernels/cuda/elements.cu that computes one."""
 
 import math
 from typing import Any, NamedTuple

@@ -11,9 +11,9 @@ from ..._core.arrays import FLOAT64, Array, running_starts, unless_on
 from ..._core.batch import Batch
 from ..._core.job import Job, Layout
 from ..._core.labels import LabelGrid, LabelledFrames
-from ..._core.rule import Output, real_name
+from ..._core.rule import real_name
 from ..._core.rungs import Attempt, Cut, Demand, Standing
-from ..protocol import Extents, PathSizes, Target, Targets, Transform, Walks
+from ..protocol import Extents, PathSizes, Target, Targets, Transform, Walks, blank_values
 from . import labels, ladder, transforms
 from . import plan as planning
 from .arguments import (
@@ -167,12 +167,7 @@ class CudaEngine:
         return ladder.cut_steps(self._device, batch, path_lengths)
 
     def values(self, job: Job, dtype: np.dtype, budget: int) -> Array:
-        values = self.xp.empty(job.shape + job.parts, dtype)
-        if job.sweep.output is Output.PREFIXES:
-            values.fill(0 if job.sweep.rule.estimates else np.nan)
-            values.reshape(*job.shape, math.prod(job.parts))[..., 0] = 1
-        elif job.sweep.output in (Output.ENDS, Output.MATCHES):
-            values.fill(np.inf)
+        values = blank_values(self.xp, job, dtype)
         self._run(job, Task.EXACT_VALUES if dtype == FLOAT64 else Task.VALUES, budget, values)
         return values
 
@@ -182,16 +177,14 @@ class CudaEngine:
         )
 
     def gradients(self, job: Job, targets: Targets, budget: int) -> Array:
-        named = {"weights": targets.weights, "parameter_sums": targets.parameters, "alignment": targets.alignment}
+        named = targets.named()
         if targets.alignment is not None:
-            named["alignment_rows"], named["alignment_columns"] = shape = targets.alignment.shape[1:]
-            named["covers_alignment"] = _covers(job, shape)
+            named["covers_alignment"] = _covers(job, targets.alignment.shape[1:])
         self._run(job, Task.GRADIENTS, budget, values := self.xp.empty(job.shape), named, targets[:2])
         return values
 
     def paths(self, job: Job, walks: Walks, budget: int) -> Array:
-        named = dict(zip(("cursors", "spans", "span_starts"), walks, strict=True))
-        self._run(job, Task.VALUES, budget, values := self.xp.empty(job.shape), named)
+        self._run(job, Task.VALUES, budget, values := self.xp.empty(job.shape), walks.named())
         return values
 
     def _run(

@@ -1,4 +1,4 @@
-"""Plans and launches kernels/in_turn.cu, the schedule for many pairs."""
+"""Plans and launches kernels/cuda/in_turn.cu, the schedule for many pairs."""
 
 from collections.abc import Iterator
 

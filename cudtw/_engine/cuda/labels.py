@@ -1,4 +1,4 @@
-"""Launches kernels/labels.cu."""
+"""Launches kernels/cuda/labels.cu."""
 
 import numpy as np
 

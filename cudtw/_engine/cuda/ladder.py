@@ -1,4 +1,4 @@
-"""Launches kernels/ladder.cu."""
+"""Launches kernels/cuda/ladder.cu."""
 
 import numpy as np
 

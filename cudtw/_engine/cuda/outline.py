@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..._core.job import Job
-from ..._core.rule import CudaRule, Output, Usage
+from ..._core.rule import Output, RuleType
 from .costs import CudaCost
 from .runtime import WARP, Properties
 
 SCHEDULERS = 4  # of a multiprocessor
-LONGEST_CHUNK = 8  # as in kernels/lookahead.cuh
+LONGEST_CHUNK = 8  # as in kernels/cuda/lookahead.cuh
 TICKET_BYTES = 8  # of the counter from which warps draw their work
 
 # The model's constants, here and in both schedules, are fitted to the times of many plans for the jobs of
@@ -21,14 +21,14 @@ _BACK_SLOTS = 17
 _STEP_SLOTS = 5
 _OVERLAP = 2.3
 _FIXED_REGISTERS = 40
-_LOOKAHEAD_BYTES = 18 * 1024  # as in kernels/lookahead.cuh
+_LOOKAHEAD_BYTES = 18 * 1024  # as in kernels/cuda/lookahead.cuh
 _SCHEDULER_REGISTERS = 512  # for each lane
 _SLOTS_FOR_A_DOUBLE = 4  # where a rule counts in float64, about one instruction in so many is of that type
 _KEEPING = {Output.PREFIXES: "PREFIXES", Output.ENDS: "ENDS", Output.MATCHES: "ENDS", Output.PATH: "STEPS"}
 
 
 class Outline(NamedTuple):
-    rule: CudaRule
+    rule: RuleType
     cost: CudaCost
     extras: bool  # whether the alignment or the parameters' gradients are wanted, and the cost does not give them
     keeping: str  # what a sweep without gradients keeps
@@ -36,7 +36,7 @@ class Outline(NamedTuple):
     most_rows: int
     mean_rows: int
     grid_columns: tuple[int, ...]  # a sample, widest first
-    banding: str  # as in kernels/band.cuh
+    banding: str  # as in kernels/common/band.cuh
     band_heights: tuple[tuple[int, int], ...]  # (width, the most rows of such a strip); empty without a band
     gpu: Properties
     is_rare: bool  # as for a selection
@@ -48,10 +48,8 @@ class Outline(NamedTuple):
         cost, dtype, is_double = job.sweep.cost, job.x.dtype, job.sweep.rule.takes_double_costs(exact)
         orders, band = (cost.row_order, cost.column_order), job.sweep.band
         source = CudaCost(cost.kind, dtype, job.cell_channels, *orders, cost.free_tail, gradients, is_double)
-        extents = job.most_rows + job.most_columns, job.most_rows
-        usage = Usage(dtype, exact, *extents, job.sweep.output, any(job.sweep.slack), cost.kind.is_signed)
         return cls(
-            job.sweep.rule.on_cuda(usage),
+            job.sweep.rule.as_type(job.usage(exact, has_special_functions=True)),
             source,
             extras and not cost.kind.on_segments,
             _KEEPING.get(job.sweep.output, "NOTHING"),

@@ -1,4 +1,4 @@
-"""The copy of wide paths that kernels/costs/point_tiles.cuh reads."""
+"""The copy of wide paths that kernels/cuda/costs/point_tiles.cuh reads."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Plans and launches kernels/pipeline.cu, the schedule for few or long pairs, and kernels/tiles.cu around it.
+"""Plans and launches kernels/cuda/pipeline.cu, the schedule for few or long pairs, and kernels/cuda/tiles.cu around it.
 
 To fit a budget it takes fewer pairs at a time, then keeps checkpoints in place of the tape, and then stores
 the costs of wide series for one panel of strips at a time.
@@ -15,7 +15,7 @@ from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, together
 from .runtime import WARP
 
 _TILE = 32
-_SECTOR_BYTES = 32  # as in kernels/arithmetic.cuh
+_SECTOR_BYTES = 32  # as in kernels/common/arithmetic.cuh
 _MOST_COLUMNS = 16
 _LAG_STEPS = 52  # of a strip behind its neighbour: the lanes, two chunks and a trip through memory
 _RELAY_BYTE_SLOTS = 1.7
@@ -24,7 +24,7 @@ _LAUNCH_CYCLES = 23_000
 _CYCLES_ALONE = 2  # for an issue slot on the longest chain of steps
 _CYCLES_CROWDED = 1.3  # and for any other
 _STORING_CYCLES = 3  # for a channel of a warp's costs
-_CHANNELS_AT_ONCE = 16  # as in kernels/tiles.cu
+_CHANNELS_AT_ONCE = 16  # as in kernels/cuda/tiles.cu
 _RECORDING_AGAIN = 1.6  # times the work of a gradient from a whole tape
 _STRIPS_TO_FILL_A_SCHEDULER = 32  # more in one launch would only take memory
 _STORED_BYTES_FOR_VALUES = 2**28  # likewise

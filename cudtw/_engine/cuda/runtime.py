@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.arrays import Array
+from ..source import cuda_source
 from .arguments import Fill
 from .costs import PIECE_BYTES
 from .finding import NoGpuError, import_cupy, require_compiler, usable_index
-from .source import joined_source
 
 WARP = 32
 _USUAL_MEMORY_BYTES = 4  # for each multiprocessor, in a cycle
@@ -279,7 +279,7 @@ class Gpu(Device):
 
     def _kernel(self, name: str) -> Any:
         if name not in self._kernels:
-            module = self.xp.RawModule(code=joined_source(), options=("-std=c++17",), name_expressions=[name])
+            module = self.xp.RawModule(code=cuda_source(), options=("-std=c++17",), name_expressions=[name])
             # Another thread's may be there by now. Replacing it would unload it while that thread launches it.
             self._kernels.setdefault(name, module.get_function(name).kernel)
         return self._kernels[name]

@@ -1,15 +1,14 @@
 """Records the launches of one job. Their arguments have names here, such as "x.points", and addresses only later."""
 
 import enum
-import functools
 import math
 from dataclasses import replace
 from typing import Any
 
 from ..._core.arrays import FLOAT64
-from ..._core.graph import Tables
 from ..._core.job import Job, Sweep
 from ..._core.rule import NO_TABLES, Output, real_name
+from ..arguments import set_field, table_fields
 from . import in_turn, pipeline
 from .arguments import BlankArguments, ListArguments, OverflowArguments, SweepArguments
 from .launches import Recording, placeholder
@@ -22,7 +21,6 @@ _INDEX_BYTES = 8
 _OF_A_SIDE = "points", "starts", "lengths", "room", "order", "gradient", "gradient_starts"
 _USUAL_ARGUMENTS = "values", "values_are_double", "mask", *(f"{side}.{name}" for side in "xy" for name in _OF_A_SIDE)
 _PARAMETERS = ("gamma", 1.0, "gamma"), ("penalty", 1.0, "penalty"), ("parameters", (), "network.parameters")
-_TABLE_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
 
 
 class Task(enum.IntEnum):
@@ -41,12 +39,7 @@ def without_parameter_arrays(sweep: Sweep) -> tuple[Sweep, dict[str, Any]]:
             named[argument], rule = value, replace(rule, **{name: stand_in})
     if (tables := rule.tables) is not NO_TABLES:
         rule = replace(rule, tables=NO_TABLES)
-        named |= zip(("network.rows", "network.columns", "network.slots"), tables.shape, strict=True)
-        named |= {f"network.{name}": getattr(tables, name) for name in _TABLE_ARRAYS}
-        for name, cells in (("starts", tables.starts), ("ends", tables.ends)):
-            if cells is not None:
-                listed = cells._asdict() | {"rows": len(cells.row_starts) // 2, "count": len(cells.columns)}
-                named |= {f"network.{name}.{part}": value for part, value in listed.items()}
+        named |= table_fields(tables)
     if not isinstance(sweep.cost.scale, float):
         named["cost_scale"], sweep = sweep.cost.scale, sweep._replace(cost=sweep.cost._replace(scale=1.0))
     return sweep if rule is sweep.rule else sweep._replace(rule=rule), named
@@ -64,8 +57,7 @@ def record_sweep(
     named = given | {name: placeholder(buffer) for buffer, name in enumerate(arrays)}
     mask, is_covered = named.pop("mask", None), named.pop("covers_alignment", False)
     for path, value in named.items():
-        *owners, name = path.split(".")
-        setattr(functools.reduce(getattr, owners, arguments), name, value)
+        set_field(arguments, path, value)
     real = real_name(job.x.dtype)
     if task is Task.OVERFLOWS:
         overflows = OverflowArguments(arguments, job.sweep.cost.kind.is_matrix)

@@ -1,4 +1,4 @@
-"""Launches kernels/transforms.cu."""
+"""Launches kernels/cuda/transforms.cu."""
 
 import numpy as np
 

@@ -1,11 +1,11 @@
-"""The rule that a graph describes. Its CUDA type is built from those of kernels/rules/graph.cuh."""
+"""The rule that a graph describes. Its C++ type is built from those of kernels/rules/graph.cuh."""
 
 import enum
 from dataclasses import dataclass, replace
 
 from ..._core.arrays import Array
 from ..._core.graph import Gate, Graph, Minimum, Node, Tables
-from ..._core.rule import NO_TABLES, CpuRule, CudaRule, Parameter, Rule, Usage
+from ..._core.rule import NO_TABLES, Parameter, Rule, RuleType, Usage
 
 _MOST_ROW_RECORD_BYTES = 256  # of a lane: the backward pass holds three rows in shared memory
 _EDGE_SLOTS = 20
@@ -40,11 +40,11 @@ class Network(Rule):
         parameters = self.parameters if penalty is None else penalty.reshape(-1)
         return replace(self, gamma=self.gamma if gamma is None else gamma, parameters=parameters)
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         graph, (name, recorded), parts = self.graph, _graph_type(self.graph), 1 + self.graph.is_dual
         totals, record_bytes = parts * len(graph.nodes), parts * recorded * usage.dtype.itemsize
         slots = parts * usage.words**2 * sum(_EDGE_SLOTS * len(node.edges) - 14 for node in graph.nodes)
-        return CudaRule(
+        return RuleType(
             f"Network<{usage.real}, {name}>",
             8 * totals,
             record_bytes,
@@ -56,13 +56,9 @@ class Network(Rule):
             most_columns=max(min(_MOST_ROW_RECORD_BYTES // record_bytes, 8), 1),
             counts_in_double=True,
             records_columns=_records_columns(graph),
+            knows_cells=True,
+            vector_registers=1,
         )
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        parts = 1 + self.graph.is_dual
-        state_bytes, record_bytes = 8 * parts * len(self.graph.nodes), 8 * parts * self.graph.share_count
-        sizes = state_bytes // 4, record_bytes // number_bytes, state_bytes // number_bytes
-        return CpuRule(1, state_bytes, *sizes, is_heavy=True)
 
 
 def _type(name: str, *arguments: object) -> str:

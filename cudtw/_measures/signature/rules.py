@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._core.cost import CostKind
-from ..._core.rule import CpuRule, CudaRule, Rule, Usage, flag_name
+from ..._core.rule import Rule, RuleType, Usage, flag_name
 
 # Its gradient is in the steps, each in the row of the point that it leaves.
 LINEAR_INCREMENTS = CostKind("LinearIncrements", "ProductOfSteps", on_segments=True)
@@ -24,10 +24,6 @@ class Solver(Rule):
     def state_size(self) -> int:
         raise NotImplementedError
 
-    def _heavy_on_cpu(self, registers: int, number_bytes: int) -> CpuRule:
-        size = self.state_size
-        return CpuRule(registers, (size + 1) * number_bytes, size, size + 4, size, is_heavy=True)
-
 
 @dataclass(frozen=True)
 class Goursat(Solver):
@@ -40,16 +36,15 @@ class Goursat(Solver):
     def state_size(self) -> int:
         return 2
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         size, words = usage.dtype.itemsize, usage.words
         is_long = usage.dtype == np.float32 and (self.rescaled or usage.rows > _MOST_PLAIN_ROWS)
         name = f"Goursat<{usage.real}, {self.stencil.upper()}, {flag_name(is_long)}>"
         if self.rescaled:
-            return CudaRule(f"Rescaled<{name}>", 4 * size, 2 * size, 4 * words, 30 * words, 3, scales_seed=True)
-        return CudaRule(name, (2 + is_long) * size, size, words + is_long, 5 * words + 3 * is_long, 3)
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        return CpuRule(2 if self.rescaled else 4, 4 * number_bytes, 2, 3 + 4 * self.rescaled, 4)
+            return RuleType(f"Rescaled<{name}>", 4 * size, 2 * size, 4 * words, 30 * words, 3, scales_seed=True)
+        return RuleType(
+            name, (2 + is_long) * size, size, words + is_long, 5 * words + 3 * is_long, 3, vector_registers=4
+        )
 
 
 @dataclass(frozen=True)
@@ -62,14 +57,11 @@ class Legendre(Solver):
     def state_size(self) -> int:
         return 5 + 3 * self.estimates
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         size, words, name = usage.dtype.itemsize, usage.words, f"Legendre<{usage.real}>"
         name, registers, slots = (f"Estimated<{name}>", 5, 36) if self.estimates else (name, 6, 44)
         state_bytes, most_columns = self.state_size * size, 64 // size
-        return CudaRule(name, state_bytes, 3 * size, registers * words, slots * words, 3, most_columns=most_columns)
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        return self._heavy_on_cpu(2, number_bytes)
+        return RuleType(name, state_bytes, 3 * size, registers * words, slots * words, 3, most_columns=most_columns)
 
 
 @dataclass(frozen=True)
@@ -83,11 +75,11 @@ class PowerSeries(Solver):
     def state_size(self) -> int:
         return 2 * self.degree + 4 + self.estimates * (4 * (self.degree // 2) + 9)
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         size, count = usage.dtype.itemsize, self.state_size + self.rescaled
         name = f"PowerSeries<{usage.real}, {self.degree}, {flag_name(self.one_corner)}>"
         name = f"Estimated<{name}>" if self.estimates else name
-        return CudaRule(
+        return RuleType(
             f"Rescaled<{name}>" if self.rescaled else name,
             count * size,
             2 * (self.degree + self.rescaled) * size,
@@ -97,10 +89,8 @@ class PowerSeries(Solver):
             is_heavy=True,
             scales_seed=self.rescaled,
             most_columns=1 if self.one_corner else 4,
+            vector_registers=1,
         )
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        return self._heavy_on_cpu(1, number_bytes)
 
 
 @dataclass(frozen=True)
@@ -117,10 +107,15 @@ class Truncated(Solver):
     def levels(self) -> int:
         return self.depth + 1
 
-    def on_cuda(self, usage: Usage) -> CudaRule:
+    def as_type(self, usage: Usage) -> RuleType:
         name, count = f"Truncated<{usage.real}, {self.depth}, {self.order}>", self.state_size
         slots = count + 2 * sum(min(level, self.order) ** 2 for level in range(1, self.depth + 1))
-        return CudaRule(name, count * usage.dtype.itemsize, 0, count * usage.words, slots * usage.words, is_heavy=True)
-
-    def on_cpu(self, number_bytes: int, has_backward: bool) -> CpuRule:
-        return self._heavy_on_cpu(1, number_bytes)
+        return RuleType(
+            name,
+            count * usage.dtype.itemsize,
+            0,
+            count * usage.words,
+            slots * usage.words,
+            is_heavy=True,
+            vector_registers=1,
+        )

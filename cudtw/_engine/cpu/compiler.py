@@ -1,0 +1,86 @@
+"""Compiles C++ into a library that needs nothing from outside itself, with the Clang that the package ziglang holds."""
+
+import functools
+import os
+import platform
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+# Without -nostdlib and -O2, zig would first build its own runtime, which takes seconds.
+# The mask of a comparison of bytes is made of chars, which Arm would leave unsigned.
+_FLAGS = (
+    "-std=c++26", "-O2", "-g0", "-shared", "-fPIC", "-fvisibility=hidden", "-nostdinc", "-nostdlib", "-fno-builtin",
+    "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-stack-protector", "-fno-math-errno", "-fno-strict-aliasing",
+    "-ffp-contract=on", "-flax-vector-conversions=none", "-fmax-type-align=16", "-fno-slp-vectorize",
+    "-fno-vectorize", "-fno-unroll-loops", "-Wno-psabi", "-Wno-pass-failed",
+)  # fmt: skip
+_SYSTEMS = {"darwin": "macos", "win32": "windows-gnu"}
+_ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
+
+
+class Target(NamedTuple):
+    """All of a machine that its code depends on, in zig's words."""
+
+    architecture: str
+    system: str
+    processor: str = "baseline"
+    register_bytes: int = 16
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        own = [f"--target={self.architecture}-{self.system}", f"-mcpu={self.processor}"]
+        own += [f"-mprefer-vector-width={8 * self.register_bytes}"] * (self.architecture == "x86_64")
+        own += ["-Wl,-z,defs"] * (self.system != "windows-gnu")  # a stray call fails here, and not in a user's process
+        return *_FLAGS, *own
+
+    @property
+    def suffix(self) -> str:
+        return ".dll" if self.system == "windows-gnu" else ".so"
+
+
+def x86_targets(system: str) -> tuple[Target, Target, Target]:
+    """For AVX-512, AVX2 and any other."""
+    return (
+        Target("x86_64", system, "x86_64_v4", 64),
+        Target("x86_64", system, "x86_64_v2+avx2+fma", 32),
+        Target("x86_64", system, "x86_64_v2"),
+    )
+
+
+@functools.cache
+def this_machine() -> Target:
+    # Windows names the processor even to a Python that it emulates.
+    name = sysconfig.get_platform().removeprefix("win-") if sys.platform == "win32" else platform.machine()
+    architecture, system = _ARCHITECTURES.get(name, name), _SYSTEMS.get(sys.platform, "linux-none")
+    if architecture != "x86_64":
+        return Target(architecture, system)
+    extensions = np.show_config("dicts")["SIMD Extensions"]
+    usable = {*extensions.get("baseline", ()), *extensions.get("found", ())}
+    widest, wide, plain = x86_targets(system)
+    if usable & {"X86_V4", "AVX512_SKX"}:  # NumPy has the first name from 2.4 on
+        return widest
+    return wide if "X86_V3" in usable or {"AVX2", "FMA3"} <= usable else plain
+
+
+def compile_library(source: str, parts: int, target: Target, folder: Path) -> Path:
+    """In an empty folder. The source is compiled once for each number of a PART, and zig does those in parallel."""
+    import ziglang
+
+    names, library, log = [f"part{part}.cpp" for part in range(parts)], folder / f"code{target.suffix}", folder / "log"
+    for part, name in enumerate(names):
+        (folder / name).write_text(f"#define PART {part}\n{source}", encoding="utf-8")
+    command = [str(Path(ziglang.__file__).with_name("zig")), "cc", *target.flags, *names, "-o", library.name]
+    caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(folder))  # or it writes to the home
+    with log.open("wb") as output:  # not a pipe, which a fork in another thread could hold open
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=folder, env=os.environ | caches
+        )
+    if done.returncode != 0:
+        said = log.read_text(encoding="utf-8", errors="replace")
+        raise ChildProcessError(f"the compiler ended with status {done.returncode}\n{said[:4000]}".strip())
+    return library

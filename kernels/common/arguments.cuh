@@ -1,0 +1,41 @@
+// The parts of a sweep's arguments that both devices take. cudtw/_engine/arguments.py mirrors them.
+#pragma once
+#include "cell_lists.cuh"
+
+enum Layout : Index { PAIRED, ALL_PAIRS, TRIANGLE };
+
+// Row x of a triangle has the x + 1 pairs from x (x + 1) / 2 on.
+__device__ inline Index row_in_triangle(Index number) {
+    const Index row = Index((sqrt(8.0 * number + 1) - 1) / 2);
+    return row - (row * (row + 1) / 2 > number);
+}
+
+struct Parameters {
+    double gamma, penalty;
+    Index x_slack, y_slack;  // the points that a path may skip at its start
+};
+
+// The columns that a path takes in one row.
+struct alignas(8) Span {
+    int first, stop;
+};
+
+// The cell that a walk back along a path has reached, and where that row's span stops.
+struct Cursor {
+    int row, column, stop;
+};
+
+// For rules/network.cuh. The pointers are the fields of cudtw._core.graph.Tables, and null where those are None.
+struct NetworkArguments {
+    double given[32];          // the parameters after gamma
+    const double* parameters;  // if not null, these stand in for the given ones
+    CellList starts, ends;
+    Index rows, columns, slots;  // of the tables
+    const void* weights;
+    const bool* open_columns;
+    const double* tangents;
+    const void *cost_tangents, *weight_tangents, *offsets;
+    double* end_totals;
+    const double* end_seeds;
+    void* reports;
+};

@@ -1,0 +1,192 @@
+// A SIMD batch's points, laid out for the lanes, compared by a term; and the gradient of that.
+#pragma once
+#include "../../terms/terms.cuh"
+#include "../simd_batch.h"
+
+// Numbers for each row of each pair, which a team shares. The rows run backwards, so that one load gives each lane
+// its own. A sum along a row is handed from lane to lane in here, so the cut into lanes and strips changes no bit.
+template <class Real> struct ByRow {
+    const int pairs, margin;
+    const Index top, stride, planes;
+    Real* const numbers;
+
+    // There is a row for each point of x, and for those beyond both its ends that the lanes of a group reach.
+    // An odd stride spreads the planes over the cache.
+    ByRow(const Job& job, Memory& memory, Index planes)
+        : pairs(job.pairs_at_once()), margin(job.group + 1), top(job.x.longest + 2 * margin),
+          stride((((top + margin + 1) * pairs - 1) / LANES + 1 | 1) * LANES), planes(planes),
+          numbers(memory.shared.take<Real>(planes * stride)) {}
+    INLINE Real* at(int row, Index plane = 0) const { return numbers + plane * stride + (top - row) * pairs; }
+    void clear() const { ::clear(numbers, planes * stride); }
+};
+
+template <class Real, class Term, bool DIFFERENTIATES> class Points {
+public:
+    // A lane holds at most `count` points of y.
+    Points(const Job& job, Memory& memory, Index count)
+        : job(job),
+          channels(job.channels),
+          stride(count | 1),
+          wants_gradient(DIFFERENTIATES && (job.x.gradient || job.y.gradient)),
+          x(job, memory, channels),
+          in_x(job, memory, wants_gradient * channels),
+          y(memory.own.take<Each<Real>>(channels * stride + MOST_TOGETHER)),
+          in_y(memory.own.take<Each<Real>>(wants_gradient * channels * stride)) {}
+
+    void open_batch(const SimdBatch& simd) const {
+        // One vector holds a group's rows.
+        const int group = job.group, count = (__builtin_reduce_max(simd.x_length) + 2 * group) / group + 1;
+        const Sequence rows = {-1 - simd.position, group, count};
+        copy(job.x, simd.x_start, simd.x_length, rows, 1, x.at(-1), -LANES, x.stride);
+        in_x.clear();
+    }
+
+    // What is taken from y is multiplied by `gain`.
+    void open_strip(const SimdBatch& simd, Each<int> first, int count, Real given_gain = 1) {
+        first_point = first, points = count, gain = given_gain;
+        copy(job.y, simd.y_start, simd.y_length, {first, 1, count}, gain, lanes_of(*y), LANES, stride * LANES);
+        for (Index c = 0; c < channels; ++c) clear(y + c * stride + count, stride - count);
+        clear(y + channels * stride, MOST_TOGETHER);  // `compare` reads on, and leftovers could be subnormal
+        clear(in_y, wants_gradient * channels * stride);
+    }
+
+    bool is_univariate() const { return channels == 1; }
+    // For those: a function of k, which is cheap enough to go into the rule's own loop.
+    template <class Sum> INLINE auto first_terms(int row) const {
+        const Each<Sum> own = as<Sum>(load<Each<Real>>(x.at(row)));
+        return [own, y = y](Index k) INLINE { return Term::first(own, as<Sum>(y[k])); };
+    }
+
+    // Calls `take(k, sum)`.
+    template <class Sum, class Take> INLINE void compare(int row, int begin, int end, Take take) const {
+        if (is_univariate()) {
+            const auto terms = first_terms<Sum>(row);
+            for (int k = begin; k < end; ++k) take(k, terms(k));
+            return;
+        }
+        // Several sums at once share the loads of x, and fill each other's waits.
+        constexpr int TOGETHER = (MOST_TOGETHER * REGISTER_BYTES - 1) / sizeof(Each<Sum>) + 1;
+        for (Index k = begin; k < end; k += TOGETHER) sum_terms<Sum, TOGETHER>(x.at(row), k, end, take);
+    }
+
+    // From the derivatives in those sums.
+    INLINE void add(int row, int begin, int end, const Each<Real>* weights) const {
+        if (!wants_gradient) return;
+        constexpr int TOGETHER = REGISTER_BYTES * 4 / sizeof(Each<Real>);
+        Index c = 0;
+        for (; TOGETHER > 1 && c + TOGETHER <= channels; c += TOGETHER)
+            add_slopes<TOGETHER>(row, c, begin, end, weights);
+        for (; c < channels; ++c) add_slopes<1>(row, c, begin, end, weights);
+    }
+
+    // The flagged lanes own their points from the `first` on.
+    void close_strip(const SimdBatch& simd, Flag owners = true, int first = 0) const {
+        for_lanes(owners && simd.is_kept() && Flag(job.y.gradient != nullptr), [&](int lane) {
+            const int point = lanes_of(first_point)[lane];
+            Real* const gradient = gradient_of(job.y, simd, lane) + Index(point) * channels;
+            const int stop = min(points, lanes_of(simd.y_length)[lane] - Term::REACH - point);
+            for (Index k = first; k < stop; ++k) {
+                for (Index c = 0; c < channels; ++c)
+                    gradient[k * channels + c] = Term::FACTOR * gain * lanes_of(in_y[c * stride + k])[lane];
+            }
+        });
+    }
+
+    void close_batch(const SimdBatch& simd) const {
+        for_lanes(simd.position == 0 && simd.is_kept() && Flag(job.x.gradient != nullptr), [&](int pair) {
+            Real* gradient = gradient_of(job.x, simd, pair);
+            for (int row = 0; row < lanes_of(simd.x_length)[pair] - Term::REACH; ++row) {
+                for (Index c = 0; c < channels; ++c) *gradient++ = Term::FACTOR * in_x.at(row, c)[pair];
+            }
+        });
+    }
+
+private:
+    struct Sequence {
+        Each<int> first;
+        int step, count;
+    };
+    static constexpr int MOST_TOGETHER = 8;
+    const Job& job;
+    const Index channels, stride;  // between the channels of y
+    const bool wants_gradient;
+    const ByRow<Real> x, in_x;
+    Each<Real>*const y, *const in_y;
+    Each<int> first_point;
+    int points;
+    Real gain;
+
+    // Points outside a series repeat its nearest one, so that padding is never read.
+    void copy(const Side& side, const Each<Index>& start, const Each<int>& length, Sequence wanted, Real factor,
+              Real* to, Index to_next_point, Index to_next_channel) const {
+        // A few points of one lane at a time: the series of all lanes may fall into one set of the cache.
+        constexpr int CHUNK = 16;
+        Each<Index> places[1 + Term::REACH][CHUNK];
+        for (int done = 0; done < wanted.count; done += CHUNK) {
+            const int count = min(wanted.count - done, CHUNK);
+            for (int k = 0; k < count; ++k) {
+                for (int reach = 0; reach <= Term::REACH; ++reach) {
+                    const Each<int> point = wanted.first + (done + k) * wanted.step + reach;
+                    places[reach][k] = (start + as<Index>(max(min(point, length - 1), 0))) * channels;
+                }
+            }
+            for (Index c = 0; c < channels; ++c) {
+                const Real* const from = static_cast<const Real*>(side.points) + c;
+                Real* const chunk = to + done * to_next_point + c * to_next_channel;
+                for (int k = 0; anywhere(length <= 0) && k < count; ++k)
+                    store(chunk + k * to_next_point, Each<Real>(0));
+                for_lanes(length > 0, [=, &places](int lane) INLINE {
+#pragma unroll 4
+                    for (Index k = 0; k < count; ++k) {
+                        const Real own = from[lanes_of(places[0][k])[lane]],
+                                   next = from[lanes_of(places[Term::REACH][k])[lane]];
+                        chunk[k * to_next_point + lane] = factor * Term::of(own, next);
+                    }
+                });
+            }
+        }
+    }
+
+    template <class Sum, int COUNT, class Take>
+    INLINE void sum_terms(const Real* row, Index first, Index end, Take take) const {
+        const Each<Real>* others = y + first;
+        Each<Sum> sums[COUNT], own = as<Sum>(load<Each<Real>>(row));
+#pragma unroll
+        for (int k = 0; k < COUNT; ++k) sums[k] = Term::first(own, as<Sum>(others[k]));
+        for (Index c = 1; c < channels; ++c) {
+            own = as<Sum>(load<Each<Real>>(row += x.stride)), others += stride;
+#pragma unroll
+            for (int k = 0; k < COUNT; ++k) sums[k] = Term::add(sums[k], own, as<Sum>(others[k]));
+        }
+#pragma unroll
+        for (int k = 0; k < COUNT; ++k) {
+            if (first + k < end) take(first + k, sums[k]);
+        }
+    }
+
+    template <int COUNT>
+    INLINE void add_slopes(int row, Index first, Index begin, Index end, const Each<Real>* weights) const {
+        const Index stride = this->stride;
+        const Each<Real>* const others = y + first * stride;
+        Each<Real>* const of_columns = in_y + first * stride;
+        Each<Real> own[COUNT], of_row[COUNT];
+#pragma unroll
+        for (int c = 0; c < COUNT; ++c)
+            own[c] = load<Each<Real>>(x.at(row, first + c)), of_row[c] = load<Each<Real>>(in_x.at(row, first + c));
+        for (Index k = end - 1; k >= begin; --k) {
+            const Each<Real> weight = weights[k];
+#pragma unroll
+            for (int c = 0; c < COUNT; ++c) {
+                const Slopes<Each<Real>> slopes = Term::slopes(own[c], others[c * stride + k]);
+                of_row[c] = fma(weight, slopes.in_x, of_row[c]);
+                of_columns[c * stride + k] = fma(weight, slopes.in_y, of_columns[c * stride + k]);
+            }
+        }
+#pragma unroll
+        for (int c = 0; c < COUNT; ++c) store(in_x.at(row, first + c), of_row[c]);
+    }
+
+    Real* gradient_of(const Side& side, const SimdBatch& simd, int lane) const {
+        return static_cast<Real*>(side.gradient) + side.gradient_starts[lanes_of(simd.place)[lane]] * channels;
+    }
+};

@@ -1,0 +1,48 @@
+// A best path: the tape of two bits a cell that the forward pass leaves, and the walk back along it.
+#pragma once
+#include "../rules/hard_min.cuh"
+#include "recorders.h"
+
+struct StepTape : NoTape {
+    struct Cell {
+        LaneBits up, left;
+    };
+    static constexpr bool RECORDS = true;
+    Cell* const cells;
+
+    INLINE static Cell packed(Each<Step> steps) { return {lane_bits(steps == STEP_UP), lane_bits(steps == STEP_LEFT)}; }
+
+    // It never leaves the strip's rows, even where no path exists and the steps mean nothing.
+    void walk(const Strip& strip) const {
+        const SimdBatch& simd = strip.simd;
+        const int columns = simd.columns, width = simd.job.group * columns;
+        for_lanes(simd.is_kept() && simd.position == 0, [&](int pair) {
+            const Index place = lanes_of(simd.place)[pair];
+            Span* const spans = simd.job.spans + simd.job.span_starts[place];
+            Cursor at = simd.job.cursors[place];
+            while (strip.rows.contain(at.row) && unsigned(at.column - strip.first_column) < unsigned(width)) {
+                const int position = (at.column - strip.first_column) / columns, lane = position * simd.pairs + pair;
+                const Index step = at.row - strip.rows.first + position;
+                const Cell cell = cells[step * columns + (at.column - strip.first_column) % columns];
+                if (cell.left >> lane & 1) {
+                    --at.column;
+                    continue;
+                }
+                spans[at.row] = {at.column, at.stop};
+                at.column -= !(cell.up >> lane & 1);
+                at = {at.row - 1, at.column, at.column + 1};
+            }
+            simd.job.cursors[place] = at;
+        });
+    }
+};
+
+// Without the rows that every walk has left behind. Another thread may be walking, but cursors only ever go back.
+inline Rows down_to_walks(const Strip& strip) {
+    int last = -1;
+    for_lanes(strip.simd.is_kept() && strip.simd.position == 0, [&](int pair) {
+        const volatile Cursor& at = strip.simd.job.cursors[lanes_of(strip.simd.place)[pair]];
+        if (at.column >= strip.first_column) last = max(last, int(at.row));
+    });
+    return Rows::between(strip.rows.first, min(last, strip.rows.last()));
+}

@@ -1,0 +1,78 @@
+// What the forward pass reports and keeps. A recorder hears of each cell's record, and of each run's states.
+#pragma once
+#include "simd_batch.h"
+
+// One part of the flagged lanes' results.
+template <class Real> void report(const SimdBatch& simd, Flag lanes, Each<int> part, Each<double> values) {
+    const Job& job = simd.job;
+    values = where(simd.is_kept(), values, not_a_number<double>());
+    for (int mirrors = 0; mirrors <= job.mirrors; ++mirrors) {
+        const Each<Index> at =
+            (mirrors ? simd.y * job.row_places + simd.x : simd.place) * job.value_count + as<Index>(part);
+        if (job.values_are_double) scatter(lanes, static_cast<double*>(job.values), at, values);
+        else scatter(lanes, static_cast<Real*>(job.values), at, as<Real>(values));
+    }
+}
+
+// A state's value, or its levels, as the parts before `stop`.
+template <class Real, class Rule>
+void report(const SimdBatch& simd, Flag lanes, Each<int> stop, const Rule& rule, const typename Rule::State& state) {
+    if constexpr (Rule::LEVELS > 0) {
+        if (simd.job.reports_levels) {
+            for (int l = 0; l < Rule::LEVELS; ++l)
+                report<Real>(simd, lanes, stop - Rule::LEVELS + l, rule.level(state, l));
+            return;
+        }
+    }
+    report<Real>(simd, lanes, stop - 1, rule.value(state));
+}
+
+struct NoTape {
+    static constexpr bool RECORDS = false;
+    template <class... Ignored> void see(const Ignored&...) const {}
+};
+
+// One strip's records, by step.
+template <class Record> struct Tape : NoTape {
+    using Cell = Record;
+    static constexpr bool RECORDS = true;
+    Record* const cells;
+
+    INLINE static Cell packed(const Record& record) { return record; }
+};
+
+// The value after equally many segments of both paths, which must have one length.
+template <class Real> struct Prefixes : NoTape {
+    template <class Rule>
+    void see(const Rule& rule, const Strip& strip, Run run, const typename Rule::State* row) const {
+        const Job& job = strip.simd.job;
+        if ((run.row + 1) % (1 << job.row_order) != 0) return;
+        const Each<int> i = strip.row_at(run.step), segments = (i + 1) >> int(job.row_order);
+        const Each<int> wanted = (segments << int(job.column_order)) - 1 - strip.column;
+        for_columns(i < strip.simd.n && wanted >= 0 && wanted < run.end, wanted, [&](int k, Flag lanes) {
+            report<Real>(strip.simd, lanes, (segments + 1) * (Rule::ESTIMATES ? Rule::LEVELS : 1), rule, row[k]);
+        });
+    }
+};
+
+// The totals of the cells where a path may end, in the order of cudtw._core.rule.Output.ENDS. The values are doubles.
+struct Ends : NoTape {
+    template <class Rule>
+    INLINE void see(const Rule& rule, const Strip& strip, Run run, const typename Rule::State* row) const {
+        const SimdBatch& simd = strip.simd;
+        const int x_reach = simd.job.x_reach, y_reach = simd.job.y_reach;
+        const Each<int> above = simd.n - 1 - strip.row_at(run.step), last = strip.last_k();
+        if (!anywhere(above >= 0 && above <= x_reach)) return;
+        const Each<Index> corner = simd.place * simd.job.value_count + y_reach;
+        const auto report = [&](int k, Flag lanes) INLINE {
+            double* const values = static_cast<double*>(simd.job.values);
+            const Each<Index> at = corner + as<Index>(above - last + k);
+            scatter(lanes, values, at, rule.value(row[k]));
+            if constexpr (Rule::KNOWS_START)
+                scatter(lanes, values + x_reach + y_reach + 1, at, as<double>(row[k].start));
+        };
+        for_columns(above > 0 && above <= x_reach && last >= run.begin && last < run.end, last, report);
+        if (!anywhere(above == 0)) return;
+        for (int k = run.begin; k < run.end; ++k) report(k, above == 0 && k <= last && last - k <= y_reach);
+    }
+};
