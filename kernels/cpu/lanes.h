@@ -70,6 +70,7 @@ template <class T, class Visit> INLINE inline void for_fields(T& state, const T&
     if constexpr (IS_VECTOR<T>) {
         visit(state, other);
     } else if constexpr (__is_array(T)) {
+#pragma unroll 20
         for (int at = 0; at < __array_extent(T, 0); ++at) for_fields(state[at], other[at], visit);
     } else {
         auto& [... fields] = state;

@@ -1,6 +1,6 @@
 // How the edge of a lane's columns reaches its neighbour: within a vector by a shift, and between strips by a seam.
 // A seam's row holds each field of a T for the lanes of one position. Rows are written in rising order, with whole
-// vectors whose excess the next field or row overwrites.
+// vectors whose excess the next field or row overwrites. Loads have such an excess too, which is padded for.
 #pragma once
 #include "simd_batch.h"
 
@@ -13,7 +13,12 @@ public:
         : pairs(job.pairs_at_once()), lag(job.lag()), row_bytes(sizeof(T) / job.group),
           seam_bytes(job.height * row_bytes + sizeof(T)),
           count(min(job.strips - 1, keeps_all ? job.strips : job.members + 1)),
-          seams(memory.shared.take<char>(count * seam_bytes)), waiting(memory.own.take<T>(lag + 1)) {}
+          seams(memory.shared.take<char>(count * seam_bytes + sizeof(T)) + sizeof(T)),
+          waiting(memory.own.take<T>(lag + 2) + 1) {
+        Each<int> lane;
+        for (int number = 0; number < LANES; ++number) lanes_of(lane)[number] = number;
+        is_outermost = DIRECTION == FORWARD ? lane < pairs : lane >= LANES - pairs;
+    }
 
     // The seam between a strip and the next.
     char* after(int strip) const { return seams + strip % max(count, 1) * seam_bytes; }
@@ -26,19 +31,15 @@ public:
     // What each lane's neighbour gave for the same row. The outermost take a seam's row, or else `outside`.
     INLINE T take(int step, const char* seam_row, const T& outside) const {
         T taken;
-        const char* from = seam_row;
-        T edge;
-        if (!seam_row) edge = outside;
+        const Index shift = DIRECTION * pairs, early = DIRECTION == FORWARD ? 0 : LANES - pairs;
+        const Flag outermost = is_outermost;
         for_fields(taken, waiting[step & (lag - 1)], [&]<class Field>(Field& field, const Field& given) INLINE {
-            const Index offset = reinterpret_cast<char*>(&field) - reinterpret_cast<char*>(&taken);
-            const Field outer = load<Field>(seam_row ? from : reinterpret_cast<const char*>(&edge) + offset);
-            Scalar<Field> both[2 * LANES];
-            store(both, DIRECTION == FORWARD ? outer : given);
-            store(both + (DIRECTION == FORWARD ? pairs : LANES), DIRECTION == FORWARD ? given : outer);
-            field = load<Field>(both + (DIRECTION == FORWARD ? 0 : pairs));
-            from += pairs * sizeof(Scalar<Field>);
+            field = load<Field>(lanes_of(given) - shift);
+            if (!seam_row) return;
+            field = where(outermost, load<Field>(seam_row - early * sizeof(Scalar<Field>)), field);
+            seam_row += pairs * sizeof(Scalar<Field>);
         });
-        return taken;
+        return seam_row ? taken : where(outermost, outside, taken);
     }
 
     INLINE void give(int step, const T& edge, char* seam_row) const {
@@ -55,4 +56,5 @@ private:
     const Index row_bytes, seam_bytes, count;
     char* const seams;
     T* const waiting;  // for `lag` steps
+    Flag is_outermost;
 };

@@ -1,4 +1,4 @@
-// The threads that share the strips of a SIMD batch. Each takes every so-manieth, a few rows behind its neighbour.
+// The threads that share the strips of a SIMD batch. They take those in turn, each a few rows behind the last.
 // A member has one counter, which only grows: its present visit, to a strip or a meeting, and its progress in that.
 #pragma once
 #include "job.h"

@@ -33,7 +33,7 @@ OTHER_SYSTEMS = [
     x86_targets("windows-gnu")[2],
 ]
 IS_X86 = this_machine().architecture == "x86_64"
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's permissions and signals")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
 
 
 def answer(target=None):
@@ -113,6 +113,7 @@ def test_unlike_machines_share_no_code(named, compiles):
     assert len(compiles) == len(libraries(named)) == 2
 
 
+@posix
 @pytest.mark.skipif(this_machine().register_bytes < 32, reason="needs AVX2")
 def test_the_instructions_are_those_that_numpy_finds():
     found = np.show_config("dicts")["SIMD Extensions"]["found"]

@@ -56,7 +56,7 @@ class Blocks:
         self._y = self._x if y is x else Source(y, dtype, options.y_lengths, self.checks, self._budget)
         self.shape = self._x.size, self._y.size
         x_total, y_total = self._x.total, self._y.total
-        work = x_total * y_total * x.shape[2] * measure.work
+        work, pairs = x_total * y_total * x.shape[2] * measure.work, math.prod(self.shape)
         self.engine = choose_engine(options.device, options.n_jobs, home=self.caller.gpu, work=work, checks=self.checks)
         self._is_tiny = partial(hold_tiny_series, self.engine, self._x, self._y) if may_be_tiny else bool
         cell_work = x.shape[2] * measure.work * (1 if dtype == np.float32 else self.engine.double_work)

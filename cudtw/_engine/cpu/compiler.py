@@ -6,10 +6,14 @@ import platform
 import subprocess
 import sys
 import sysconfig
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
+# NumPy's public report lists only what its own build uses, which on Windows leaves out AVX-512.
+from numpy._core._multiarray_umath import __cpu_features__ as _FEATURES  # type: ignore[import-not-found]
+
+from ..._core.threads import hold_during_forks
 
 # Without -nostdlib and -O2, zig would first build its own runtime, which takes seconds.
 # The mask of a comparison of bytes is made of chars, which Arm would leave unsigned.
@@ -21,6 +25,9 @@ _FLAGS = (
 )  # fmt: skip
 _SYSTEMS = {"darwin": "macos", "win32": "windows-gnu"}
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
+
+# A fork in another thread would hold a pipe open that Popen waits on. For that reason the log is a file, too.
+hold_during_forks(_starting := threading.Lock())
 
 
 class Target(NamedTuple):
@@ -59,12 +66,10 @@ def this_machine() -> Target:
     architecture, system = _ARCHITECTURES.get(name, name), _SYSTEMS.get(sys.platform, "linux-none")
     if architecture != "x86_64":
         return Target(architecture, system)
-    extensions = np.show_config("dicts")["SIMD Extensions"]
-    usable = {*extensions.get("baseline", ()), *extensions.get("found", ())}
     widest, wide, plain = x86_targets(system)
-    if usable & {"X86_V4", "AVX512_SKX"}:  # NumPy has the first name from 2.4 on
-        return widest
-    return wide if "X86_V3" in usable or {"AVX2", "FMA3"} <= usable else plain
+    if not _FEATURES.get("X86_V3", _FEATURES["AVX2"] and _FEATURES["FMA3"]):  # NumPy has that name from 2.4 on
+        return plain
+    return widest if _FEATURES["AVX512_SKX"] else wide
 
 
 def compile_library(source: str, parts: int, target: Target, folder: Path) -> Path:
@@ -76,11 +81,16 @@ def compile_library(source: str, parts: int, target: Target, folder: Path) -> Pa
         (folder / name).write_text(f"#define PART {part}\n{source}", encoding="utf-8")
     command = [str(Path(ziglang.__file__).with_name("zig")), "cc", *target.flags, *names, "-o", library.name]
     caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(folder))  # or it writes to the home
-    with log.open("wb") as output:  # not a pipe, which a fork in another thread could hold open
-        done = subprocess.run(
+    with log.open("wb") as output, _starting:
+        compiler = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=folder, env=os.environ | caches
         )
-    if done.returncode != 0:
+    with compiler:
+        try:
+            status = compiler.wait()
+        finally:
+            compiler.kill()
+    if status != 0:
         said = log.read_text(encoding="utf-8", errors="replace")
-        raise ChildProcessError(f"the compiler ended with status {done.returncode}\n{said[:4000]}".strip())
+        raise ChildProcessError(f"the compiler ended with status {status}\n{said[:4000]}".strip())
     return library

@@ -162,7 +162,7 @@ class _Planner:
         cells = steps * columns
         if job.sweep.band.limits_cells:
             cells = cells * 1.3 if group > 1 else min(job.strip_height(1), height) * columns
-        step = _STEP + 3 * moving + (group > 1) * _SHIFT
+        step = _STEP + 4 * moving + (group > 1) * _SHIFT
         laying = _POINT * job.cell_channels * min(self.lanes, job.pair_count * group)
         strip = _STRIP + steps * step + cells * self.cell_cycles * (1.3 if columns > self.cached_columns else 1)
         strip += columns * (group * moving + laying / self.piece)
@@ -170,7 +170,7 @@ class _Planner:
 
         tape = (1 if recomputes else -(-strips // members)) * steps * columns * self.record_bytes
         seams = min(strips - 1, strips if recomputes else members + 1) * height * self.state_bytes / group
-        points = job.x.longest * job.cell_channels * self.kernel.number_bytes * self.lanes / group
+        points = (job.x.longest + 2 * group) * job.cell_channels * self.kernel.number_bytes * self.lanes / group
         if tape + seams + points > _CACHED_BYTES:
             strip += (cells * self.record_bytes + (2 * height * self.state_bytes + points) / group) * _UNCACHED_BYTE
         # In a team, a strip starts when the one before has passed its first row.

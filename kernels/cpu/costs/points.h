@@ -6,18 +6,18 @@
 // Numbers for each row of each pair, which a team shares. The rows run backwards, so that one load gives each lane
 // its own. A sum along a row is handed from lane to lane in here, so the cut into lanes and strips changes no bit.
 template <class Real> struct ByRow {
-    const int pairs, margin;
+    const int pairs;
     const Index top, stride, planes;
     Real* const numbers;
 
     // There is a row for each point of x, and for those beyond both its ends that the lanes of a group reach.
     // An odd stride spreads the planes over the cache.
     ByRow(const Job& job, Memory& memory, Index planes)
-        : pairs(job.pairs_at_once()), margin(job.group + 1), top(job.x.longest + 2 * margin),
-          stride((((top + margin + 1) * pairs - 1) / LANES + 1 | 1) * LANES), planes(planes),
-          numbers(memory.shared.take<Real>(planes * stride)) {}
+        : pairs(job.pairs_at_once()), top(last_row(job, job.x.longest)), stride(((top + 1 + job.group) | 1) * pairs),
+          planes(planes), numbers(memory.shared.take<Real>(planes * stride)) {}
+    static Index last_row(const Job& job, Index length) { return length - 1 + job.free_tail + job.group - 1; }
     INLINE Real* at(int row, Index plane = 0) const { return numbers + plane * stride + (top - row) * pairs; }
-    void clear() const { ::clear(numbers, planes * stride); }
+    void clear() const { __builtin_memset(numbers, 0, planes * stride * sizeof(Real)); }
 };
 
 template <class Real, class Term, bool DIFFERENTIATES> class Points {
@@ -26,7 +26,7 @@ public:
     Points(const Job& job, Memory& memory, Index count)
         : job(job),
           channels(job.channels),
-          stride(count | 1),
+          stride(count | (count >= MOST_TOGETHER)),
           wants_gradient(DIFFERENTIATES && (job.x.gradient || job.y.gradient)),
           x(job, memory, channels),
           in_x(job, memory, wants_gradient * channels),
@@ -34,11 +34,13 @@ public:
           in_y(memory.own.take<Each<Real>>(wants_gradient * channels * stride)) {}
 
     void open_batch(const SimdBatch& simd) const {
-        // One vector holds a group's rows.
-        const int group = job.group, count = (__builtin_reduce_max(simd.x_length) + 2 * group) / group + 1;
-        const Sequence rows = {-1 - simd.position, group, count};
-        copy(job.x, simd.x_start, simd.x_length, rows, 1, x.at(-1), -LANES, x.stride);
         in_x.clear();
+        if (simd.most_rows == 0) return;
+        // One vector holds a group's rows. The last may overlap the one before.
+        const int group = job.group, last = x.last_row(job, __builtin_reduce_max(simd.x_length));
+        copy(job.x, simd.x_start, simd.x_length, {-1 - simd.position, group, last / group + 1}, 1, x.at(-1), -LANES,
+             x.stride);
+        copy(job.x, simd.x_start, simd.x_length, {last - simd.position, group, 1}, 1, x.at(last), 0, x.stride);
     }
 
     // What is taken from y is multiplied by `gain`.
