@@ -26,6 +26,12 @@ def ratio_row(name: str, ours: Figure, peers: dict[str, Figure], target: float, 
     return Row(name, ours, f"{target}x", peers[best].seconds >= target * ours.seconds, (best, peers[best]), note)
 
 
+def in_turns(jobs: list[Callable[[], Any]], rounds: int, warm_ups: int = 0) -> list[tuple[float, Any]]:
+    """As `timed`, after a first round, and so that a slow spell of the machine falls on all of them."""
+    turns = [[timed(job, warm_ups, 1) for job in jobs] for _ in range(1 + rounds)][1:]
+    return [(float(np.median([seconds for seconds, _ in own])), own[-1][1]) for own in zip(*turns, strict=True)]
+
+
 def matrix_peers(measure: str) -> dict[str, Any]:
     """Functions of two (n, T) float64 arrays."""
     peers = {}
@@ -70,13 +76,14 @@ def against_peers(name: str, measure: str, count: int, length: int, targets: dic
 def cpu_one_pair() -> Iterator[Row]:
     for measure, length in itertools.product(("dtw", "soft_dtw"), (1000, 10_000)):
         x, y = walks(2, length, dtype=np.float64)[:, :, 0]
-        (seconds, value), peers = timed(partial(getattr(cudtw, measure), x, y, **ONE_CORE), 3, 21), {}
-        require_close(value, getattr(reference, measure)(x, y), 1e-9)
-        for peer, function in pair_peers(measure).items():
-            peer_seconds, theirs = timed(partial(function, x, y), 1, 21 if length < 5000 else 3)
-            require_close(abs(theirs), abs(value))
-            peers[peer] = Figure(peer_seconds)
-        yield ratio_row(f"cpu_one_pair, {measure}, {length:,}", Figure(seconds), peers, 10)
+        functions = {"cudtw": partial(getattr(cudtw, measure), **ONE_CORE), **pair_peers(measure)}
+        rounds = (101, 1) if length < 5000 else (3, 0)
+        timings = in_turns([partial(function, x, y) for function in functions.values()], *rounds)
+        expected = getattr(reference, measure)(x, y)
+        require_close(timings[0][1], expected, 1e-9)
+        require_close([abs(value) for _, value in timings], abs(expected))  # aeon's soft-DTW drops the sign
+        figures = {name: Figure(seconds) for name, (seconds, _) in zip(functions, timings, strict=True)}
+        yield ratio_row(f"cpu_one_pair, {measure}, {length:,}", figures.pop("cudtw"), figures, 10)
 
 
 def cpu_sig_gram() -> Iterator[Row]:
@@ -119,7 +126,7 @@ def cpu_threads() -> Iterator[Row]:
         "one gradient": lambda **on: cudtw.soft_dtw_value_and_grad(x[:10_000], y[:10_000], **on).grad_x,
     }
     for name, job in jobs.items():
-        (one, first), (two, second) = (timed(partial(job, device="cpu", n_jobs=n), 2, 7) for n in (1, 2))
+        (one, first), (two, second) = in_turns([partial(job, device="cpu", n_jobs=n) for n in (1, 2)], 15)
         require_close(second, first, 0)
         yield ratio_row(f"cpu_threads, {name}", Figure(two), {"one thread": Figure(one)}, 1.7)
 

@@ -29,9 +29,12 @@ template <class A, class B, class C> INLINE inline auto fma(A a, B b, C c) { ret
 template <class A, class B> INLINE inline auto rounded_product(A a, B b) { return a * b; }
 template <class T> INLINE inline T reciprocal(T value) { return 1 / value; }
 
-template <class T, class... Higher> INLINE inline T polynomial(T x, double lowest, Higher... higher) {
-    if constexpr (sizeof...(Higher) == 0) return Scalar<T>(lowest);
-    else return fma(polynomial(x, higher...), x, Scalar<T>(lowest));
+// Horner's scheme in x^2, over pairs of coefficients. That halves the chain of operations that wait for each other.
+template <class T> INLINE inline T polynomial(T, double constant) { return Scalar<T>(constant); }
+template <class T, class... Higher> INLINE inline T polynomial(T x, double constant, double linear, Higher... higher) {
+    const T lowest = fma(x, Scalar<T>(linear), Scalar<T>(constant));
+    if constexpr (sizeof...(Higher) == 0) return lowest;
+    else return fma(polynomial(x, higher...), x * x, lowest);
 }
 
 // 2^(a * b) for a whole product <= 0. It is 0 below the normal range, and for NaN.

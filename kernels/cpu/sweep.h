@@ -95,8 +95,8 @@ template <class Rule, class Costs> struct Forward {
             State left = seams.take(step, edge, before < 0 ? rule.border(run.row, -1) : rule.unreachable());
             if (run.begin > 0) left = rule.unreachable();
 
-            bool is_direct = false;
-            if constexpr (Rule::IS_BRIEF && Costs::IS_DIRECT) {
+            bool is_direct = false;  // a rule that knows its cells is too long to gain by a second loop
+            if constexpr (!Rule::KNOWS_CELLS && Costs::IS_DIRECT) {
                 is_direct = sweep.costs.is_direct(sweep.job) && sweep.mask.is_open(run);
                 if (is_direct) advance(rule, local, strip, run, left, sweep.costs.direct(run), tape);
             }

@@ -1,1 +1,1 @@
-"""The CPU engine. Only `engine`, `plan`, `blocks` and `path_sizes` can be imported without Numba."""
+"""The CPU engine."""

@@ -54,7 +54,7 @@ def x86_targets(system: str) -> tuple[Target, Target, Target]:
     """For AVX-512, AVX2 and any other."""
     return (
         Target("x86_64", system, "x86_64_v4", 64),
-        Target("x86_64", system, "x86_64_v2+avx2+fma", 32),
+        Target("x86_64", system, "x86_64_v3", 32),
         Target("x86_64", system, "x86_64_v2"),
     )
 

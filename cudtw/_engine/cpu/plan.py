@@ -26,7 +26,7 @@ _ANY_RULE = Rule()
 # Cycles, roughly.
 _STEP, _SHIFT, _STRIP, _THREAD = 40, 30, 500, 3e5
 _POINT = 3  # to lay one number out in a lane
-_UNCACHED_BYTE, _FRESH_BYTE = 0.06, 0.2
+_UNCACHED_BYTE, _FRESH_BYTE = 0.06, 1
 
 
 class Shape(NamedTuple):
@@ -132,8 +132,8 @@ class _Planner:
                 yield from (self.shape(group, columns) for columns in (2, 6, 16) if columns < shape.columns)
             if threads > 1 and shape.strips % threads:
                 yield self.shape(group, -(-self.columns // (group * threads * -(-shape.strips // threads))))
-            if self.returns and shape.strips * group > 64:
-                yield self.shape(group, math.isqrt(self.columns) // group)
+            if self.returns and shape.height * shape.columns * self.record_bytes > _CACHED_BYTES:
+                yield from (self.shape(group, shape.columns // parts) for parts in (2, 4))
 
     def all_shapes(self) -> set[Shape]:
         widths = [2**power for power in range(max(self.cached_columns, 4 * math.isqrt(self.columns)).bit_length())]
@@ -172,7 +172,8 @@ class _Planner:
         seams = min(strips - 1, strips if recomputes else members + 1) * height * self.state_bytes / group
         points = (job.x.longest + 2 * group) * job.cell_channels * self.kernel.number_bytes * self.lanes / group
         if tape + seams + points > _CACHED_BYTES:
-            strip += (cells * self.record_bytes + (2 * height * self.state_bytes + points) / group) * _UNCACHED_BYTE
+            taped = cells * self.record_bytes * (2 if tape > _MOST_TAPE_BYTES else 1)  # beyond the last cache too
+            strip += (taped + (2 * height * self.state_bytes + points) / group) * _UNCACHED_BYTE
         # In a team, a strip starts when the one before has passed its first row.
         behind = min((ramp + _PUBLISHED_STEPS + (self.rows - height) / max(strips - 1, 1)) / steps, 1)
         turns = max(-(-strips // members) + (members - 1) * behind, 1 + (strips - 1) * behind)
