@@ -35,10 +35,14 @@ POISON = 0xFF  # NaN as a float of either width
 FLAGS = ["-std=c++17", "-Og", "-march=native", "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-fPIC"]
 
 
+def require_compiler():
+    if sys.platform != "linux" or platform.machine() != "x86_64":
+        pytest.skip("needs the g++ of Linux on x86-64")
+
+
 def build(target, *arguments, source=""):
     """Other processes may be building the same."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        pytest.skip("needs the g++ of Linux on x86-64")
+    require_compiler()
     if not target.exists():
         partial = target.with_suffix(f".{os.getpid()}")
         subprocess.run(["g++", *FLAGS, *arguments, "-o", partial], input=source.encode(), check=True)
@@ -93,6 +97,7 @@ class EmulatedGpu(Device):
     properties = H100._replace(multiprocessors=1, memory_bytes=13)
 
     def __init__(self):
+        require_compiler()
         self.gpu, self.launches = self, []
         self.peak_workspace = self.waits = 0
         self._workspaces = []
