@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .arrays import Array
 
 MOST_STEPS = 16
-MOST_PARAMETERS = 2 * MOST_STEPS + 1  # as in kernels/cuda/job.cuh, with gamma
+MOST_PARAMETERS = 2 * MOST_STEPS + 1  # as in kernels/common/arguments.cuh, with gamma
 
 
 class Minimum(enum.Enum):

@@ -18,7 +18,7 @@ _MOST_NARROW_CHANNELS = 8  # beyond these the costs take the time, and longer ve
 
 
 class Kernel(NamedTuple):
-    """All that a compiled sweep is specialised on. Lengths, channels, bands and the plan are given when it runs."""
+    """All that a compiled sweep is specialised on. Lengths, bands and the plan are given when it runs."""
 
     rule: RuleType
     cost: CostKind

@@ -51,13 +51,14 @@ def least_workspace(job: Job) -> int:
 
 def sweep(kernel: Kernel, job: Job, n_jobs: int, budget: int, values: Array, outputs: dict[str, Any]) -> None:
     """The outputs are numbers and arrays, under the names of their fields in the arguments."""
+    common = {**_inputs(job), "values": values, **outputs}  # this keeps any copies alive
     for block in blocks(job):
         outline = planning.outline(block.job)
         plan = planning.fastest(kernel, outline, 1, budget)
         if plan.cycles > _CYCLES_WORTH_THREADS and n_jobs != 1:
             plan = min(plan, planning.fastest(kernel, outline, thread_count(n_jobs), budget))
         arguments = _arguments(job, block, plan, values)
-        named = {**_inputs(job, block), "values": values, **outputs}  # this keeps any copies alive
+        named = {**common, "x.series": block.x_series, "y.series": block.y_series, "selected": block.selected}
         for path, value in named.items():
             if value is not None:
                 set_field(arguments, path, value if isinstance(value, int) else _address(value))
@@ -70,8 +71,8 @@ def _address(array: np.ndarray) -> int:
     return array.ctypes.data
 
 
-def _inputs(job: Job, block: Block) -> dict[str, Any]:
-    named = {"x.series": block.x_series, "y.series": block.y_series, "selected": block.selected}
+def _inputs(job: Job) -> dict[str, Any]:
+    named = {}
     for side, batch in (("x", job.x), ("y", job.y)):
         named[f"{side}.points"] = batch.points if batch.points.flags.aligned else batch.points.copy()
         named[f"{side}.starts"] = np.ascontiguousarray(batch.starts, np.int64)

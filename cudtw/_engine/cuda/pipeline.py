@@ -15,7 +15,7 @@ from .outline import LONGEST_CHUNK, TICKET_BYTES, Outline, together
 from .runtime import WARP
 
 _TILE = 32
-_SECTOR_BYTES = 32  # as in kernels/common/arithmetic.cuh
+_SECTOR_BYTES = 32  # as in kernels/cuda/pieces.cuh
 _MOST_COLUMNS = 16
 _LAG_STEPS = 52  # of a strip behind its neighbour: the lanes, two chunks and a trip through memory
 _RELAY_BYTE_SLOTS = 1.7
