@@ -1,10 +1,13 @@
 """Mirrors of the structs in kernels/common/, which say what each field means."""
 
 import functools
+import math
 from ctypes import Structure, c_double, c_int64, c_void_p
 from typing import Any
 
 from .._core.graph import MOST_STEPS, Tables
+from .._core.job import Job
+from .._core.rule import Output
 
 _TABLE_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
 
@@ -38,6 +41,41 @@ class NetworkArguments(Structure):
         ("end_seeds", c_void_p),
         ("reports", c_void_p),
     )
+
+
+# Each device's arguments start with these.
+REQUEST: tuple[tuple[str, Any], ...] = (
+    *((name, c_int64) for name in ("channels", "layout", "pair_count")),
+    *((name, c_double) for name in ("given_gamma", "given_penalty")),
+    *((name, c_int64) for name in ("x_slack", "y_slack")),
+    *((name, c_double) for name in ("given_cost_scale", "cost_gain")),
+    *((name, c_int64) for name in ("row_order", "column_order", "free_tail", "radius")),
+    ("slope", c_double),
+    ("margin", c_int64),
+    ("values", c_void_p),
+    *((name, c_int64) for name in ("value_count", "reports_levels", "values_are_double")),
+    *((name, c_void_p) for name in ("weights", "parameter_sums")),
+    ("parameter_count", c_int64),
+    ("alignment", c_void_p),
+    *((name, c_int64) for name in ("alignment_rows", "alignment_columns", "x_reach", "y_reach")),
+    *((name, c_void_p) for name in ("cursors", "spans", "span_starts")),
+    ("network", NetworkArguments),
+)
+
+
+def fill_request(arguments: Structure, job: Job) -> None:
+    """With the numbers that the job gives. Its parameters must be on the host."""
+    rule, cost, band, _, output, slack = job.sweep
+    arguments.channels, arguments.layout, arguments.pair_count = job.x.channels, job.layout, job.pair_count
+    arguments.given_gamma, arguments.given_penalty = float(rule.gamma), float(rule.penalty)
+    arguments.x_slack, arguments.y_slack = slack.x_start, slack.y_start
+    arguments.given_cost_scale, arguments.cost_gain = float(cost.scale), cost.gain
+    arguments.row_order, arguments.column_order, arguments.free_tail = cost.row_order, cost.column_order, cost.free_tail
+    arguments.radius, arguments.slope, arguments.margin = band
+    arguments.value_count, arguments.reports_levels = math.prod(job.parts), output is Output.LEVELS or rule.estimates
+    arguments.parameter_count = rule.parameter_count
+    arguments.x_reach, arguments.y_reach = job.reach
+    arguments.network.given[: len(rule.parameters)] = rule.parameters
 
 
 def table_fields(tables: Tables) -> dict[str, Any]:

@@ -39,3 +39,30 @@ struct NetworkArguments {
     const double* end_seeds;
     void* reports;
 };
+
+// The grids that a sweep is asked to cross, and where its results go. Each device adds its series and its plan.
+struct Request {
+    Index channels;
+    Layout layout;
+    Index pair_count;  // for a GPU's pipeline, where the launch's pairs end
+    Parameters given;
+    double given_cost_scale, cost_gain;
+    Index row_order, column_order;  // of dyadic refinement
+    Index free_tail;
+    Index radius;  // negative for no Sakoe-Chiba band
+    double slope;  // 0 for no Itakura band
+    Index margin;  // rows that are swept on both sides of the band
+
+    void* values;  // (pairs, value_count); a pair's own value is its last
+    Index value_count, reports_levels, values_are_double;
+    const void* weights;     // of each pair's derivatives, or null for 1
+    double* parameter_sums;  // (pairs, parameter_count), zeroed, or null. A GPU has (pairs, strips, parameter_count)
+    Index parameter_count;
+    void* alignment;  // (pairs, alignment_rows, alignment_columns), zeroed, or null
+    Index alignment_rows, alignment_columns;
+    Index x_reach, y_reach;  // how far from the last cell the reported ends lie, at most
+    Cursor* cursors;         // for each pair
+    Span* spans;             // zeroed
+    const Index* span_starts;
+    NetworkArguments network;
+};

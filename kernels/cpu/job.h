@@ -16,21 +16,11 @@ struct Side {
     const Index* gradient_starts;  // for each pair
 };
 
-struct Job {
+struct Job : Request {
     Side x, y;
-    Index channels;
-    Layout layout;
-    Index pair_count;
-    const Index* selected;  // the numbers of those pairs, or null for all
+    const Index* selected;  // the numbers of the pairs, or null for all
     Index row_places;       // of all pairs' results
     Index mirrors;          // whether a result also goes to the other triangle
-    Parameters parameters;
-    double cost_scale, cost_gain;
-    Index row_order, column_order;  // of dyadic refinement
-    Index free_tail;
-    Index radius;  // negative for no Sakoe-Chiba band
-    double slope;  // 0 for no Itakura band
-    Index margin;  // rows that are swept on both sides of the band
 
     Index group;            // the lanes that share a pair
     Index columns;          // the most that a lane takes
@@ -40,19 +30,6 @@ struct Job {
     Index* tickets;         // a zeroed counter
     const volatile Index* halt;  // another thread may set this, and the work is then abandoned
     void (*rest)();         // gives the core away for a moment
-
-    void* values;  // (pairs, value_count); a pair's own value is its last
-    Index value_count, reports_levels, values_are_double;
-    const void* weights;     // of each pair's derivatives, or null for 1
-    double* parameter_sums;  // (pairs, parameter_count), zeroed, or null
-    Index parameter_count;
-    void* alignment;  // (pairs, alignment_rows, alignment_columns), zeroed, or null
-    Index alignment_rows, alignment_columns;
-    Index x_reach, y_reach;  // how far from the last cell the reported ends lie, at most
-    Cursor* cursors;         // for each pair
-    Span* spans;             // zeroed
-    const Index* span_starts;
-    NetworkArguments network;
 
     bool has_band() const { return radius >= 0 || slope > 0; }
     int pairs_at_once() const { return LANES / group; }

@@ -143,7 +143,6 @@ private:
             if constexpr (WANTED == GRADIENTS) {
                 cross_back(strip, seeds);
             } else {
-                team.forget();
                 if (number + 1 < simd.strips) team.follow(number + 1, Team::DONE);
                 if (!team.is_halted()) tape_at(tape_of(strip)).walk(strip);
             }

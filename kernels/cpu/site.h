@@ -25,7 +25,7 @@ struct Site {
     const Each<int> n = simd.n, m = simd.m;
 
     const NetworkArguments& tables() const { return simd.job.network; }
-    double gamma() const { return simd.job.parameters.gamma; }
+    double gamma() const { return simd.job.given.gamma; }
     int free_tail() const { return simd.job.free_tail; }
     INLINE Each<Index> place() const { return simd.place; }
     INLINE Each<int> x_length() const { return simd.x_length; }

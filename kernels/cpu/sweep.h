@@ -28,10 +28,10 @@ template <class Rule, class Costs> struct Sweep {
     typename Costs::Cost* const row_costs;
 
     Sweep(const Job& job, Memory& memory, int member)
-        : job(job), team(job, memory, member), rule(job.parameters), costs(job, memory), mask(job, memory),
+        : job(job), team(job, memory, member), rule(job.given), costs(job, memory), mask(job, memory),
           row_costs(memory.own.take<typename Costs::Cost>(job.columns)) {}
 
-    void open(const Strip& strip) { costs.open_strip(strip), mask.open(strip), team.forget(); }
+    void open(const Strip& strip) { costs.open_strip(strip), mask.open(strip); }
 
     // The rows of a refined segment share their costs.
     template <Direction DIRECTION> INLINE void fill(const Strip& strip, Run run) {

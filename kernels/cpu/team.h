@@ -17,7 +17,7 @@ public:
     bool is_halted() const { return *job.halt; }
 
     // All members count every visit, whoever makes it.
-    void next_visit() { visit += 1ull << 32; }
+    void next_visit() { visit += 1ull << 32, seen = 0; }
     void publish(unsigned progress) const {
         __atomic_store_n(&counters[member].at, visit | progress, __ATOMIC_RELEASE);
     }
@@ -27,7 +27,6 @@ public:
         const unsigned long long wanted = (visit - (1ull << 32)) | progress;
         if (members > 1 && seen < wanted) seen = wait(strip % members, wanted);
     }
-    void forget() { seen = 0; }
 
     void meet() {
         next_visit();

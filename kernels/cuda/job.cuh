@@ -35,21 +35,10 @@ struct StoreArguments {
     Index first_strip, panel_strips;
 };
 
-struct SweepArguments {
+struct SweepArguments : Request {
     BatchArguments x, y;
-    Index channels;
-    Layout layout;
-    Index pair_count;        // for a pipeline, where the launch's pairs end
-    Index* listed;           // if not null, only some pairs count: how many, and then their numbers
-    Parameters given;
-    const double *gamma, *penalty;  // if not null, these stand in for the given ones
-    double given_cost_scale, cost_gain;
-    const double* cost_scale;       // likewise
-    Index row_order, column_order;  // of dyadic refinement
-    Index free_tail;
-    Index radius;            // negative for no Sakoe-Chiba band
-    double slope;            // 0 for no Itakura band
-    Index margin;            // rows that are swept on both sides of the band
+    Index* listed;  // if not null, only some pairs count: how many, and then their numbers
+    const double *gamma, *penalty, *cost_scale;  // if not null, these stand in for the given ones
 
     Index lanes, width;      // of a strip
     Index most_rows;         // of a grid
@@ -63,20 +52,6 @@ struct SweepArguments {
     unsigned long long* tickets;  // a zeroed counter; in turn, null if there is a warp for every pair
     void *seams, *back_seams, *tape, *kept_seams, *checkpoints, *stored_costs;
     double* slopes;               // of each pair's value in its last cell, on their way to a pipeline's backward pass
-
-    void* values;            // (pairs, value_count); a pair's own value is its last
-    Index value_count, reports_levels;
-    Index values_are_double;
-    const void* weights;     // of each pair's derivatives, or null for 1
-    double* parameter_sums;  // (pairs, strips, parameter_count), zeroed, or null
-    Index parameter_count;
-    void* alignment;         // (pairs, alignment_rows, alignment_columns), zeroed, or null
-    Index alignment_rows, alignment_columns;
-    Index x_reach, y_reach;  // how far from the last cell the reported ends lie, at most
-    Cursor* cursors;         // for each pair
-    Span* spans;             // zeroed
-    const Index* span_starts;
-    NetworkArguments network;
 
     __device__ Index pairs_end() const { return listed && *listed < pair_count ? *listed : pair_count; }
     __device__ Parameters parameters() const {

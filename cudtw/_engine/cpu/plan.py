@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..._core.job import Job, Sweep
 from ..._core.rule import Rule
+from ..arguments import fill_request
 from .arguments import JobArguments
 from .kernel import Kernel, compiled
 
@@ -76,15 +77,12 @@ def least_workspace(kernel: Kernel, job: Job) -> int:
 
 
 def shaped_arguments(job: Job, shape: Shape) -> JobArguments:
-    """With all that the size of the workspace depends on."""
-    cost, band = job.sweep.cost, job.sweep.band
     arguments = JobArguments()
+    fill_request(arguments, job)
     arguments.group, arguments.columns, arguments.height, arguments.strips, arguments.recomputes, arguments.members = (
         shape
     )
-    arguments.row_order, arguments.column_order, arguments.free_tail = cost[3:]
-    arguments.radius, arguments.slope, arguments.margin = band
-    arguments.channels, arguments.x.longest = job.x.channels, job.x.longest
+    arguments.x.longest = job.x.longest
     return arguments
 
 

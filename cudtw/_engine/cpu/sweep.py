@@ -82,19 +82,13 @@ def _inputs(job: Job) -> dict[str, Any]:
 
 
 def _arguments(job: Job, block: Block, plan: planning.Plan, values: Array) -> JobArguments:
-    (rule, cost, _, _, output, slack), own = job.sweep, block.job
+    own = block.job
     arguments = planning.shaped_arguments(own, plan.shape)
-    arguments.layout, arguments.pair_count, arguments.row_places = own.layout, own.pair_count, job.y.size
-    arguments.mirrors = job.layout is Layout.TRIANGLE
     arguments.x.count, arguments.y.count = own.x.size, own.y.size
-    arguments.gamma, arguments.penalty = float(rule.gamma), float(rule.penalty)
-    arguments.x_slack, arguments.y_slack = slack.x_start, slack.y_start
-    arguments.cost_scale, arguments.cost_gain = float(cost.scale), cost.gain
+    # The results are laid out for the whole job.
+    arguments.row_places, arguments.mirrors = job.y.size, job.layout is Layout.TRIANGLE
     arguments.value_count, arguments.values_are_double = math.prod(job.parts), values.itemsize == 8
-    arguments.reports_levels = output is Output.LEVELS or rule.estimates
     arguments.x_reach, arguments.y_reach = job.reach
-    arguments.parameter_count = rule.parameter_count
-    arguments.network.given[: len(rule.parameters)] = rule.parameters
     return arguments
 
 

@@ -2,7 +2,7 @@
 
 from ctypes import Structure, c_double, c_int64, c_void_p
 
-from ..arguments import NetworkArguments
+from ..arguments import REQUEST
 
 MOST_AXES, MOST_OPERANDS = 4, 12  # as in kernels/cuda/elements.cu
 
@@ -30,62 +30,15 @@ class StoreArguments(Structure):
 
 class SweepArguments(Structure):
     _fields_ = (
+        *REQUEST,
         ("x", BatchArguments),
         ("y", BatchArguments),
-        ("channels", c_int64),
-        ("layout", c_int64),
-        ("pair_count", c_int64),
-        ("listed", c_void_p),
-        ("given_gamma", c_double),
-        ("given_penalty", c_double),
-        ("x_slack", c_int64),
-        ("y_slack", c_int64),
-        ("gamma", c_void_p),
-        ("penalty", c_void_p),
-        ("given_cost_scale", c_double),
-        ("cost_gain", c_double),
-        ("cost_scale", c_void_p),
-        ("row_order", c_int64),
-        ("column_order", c_int64),
-        ("free_tail", c_int64),
-        ("radius", c_int64),
-        ("slope", c_double),
-        ("margin", c_int64),
-        ("lanes", c_int64),
-        ("width", c_int64),
-        ("most_rows", c_int64),
-        ("height", c_int64),
-        ("strips", c_int64),
-        ("tape_steps", c_int64),
-        ("strip_checkpoints", c_int64),
-        ("first_pair", c_int64),
-        ("first_strip", c_int64),
-        ("panel_strips", c_int64),
+        *((name, c_void_p) for name in ("listed", "gamma", "penalty", "cost_scale")),
+        *((name, c_int64) for name in ("lanes", "width", "most_rows", "height", "strips", "tape_steps")),
+        *((name, c_int64) for name in ("strip_checkpoints", "first_pair", "first_strip", "panel_strips")),
         ("store", StoreArguments),
-        ("tickets", c_void_p),
-        ("seams", c_void_p),
-        ("back_seams", c_void_p),
-        ("tape", c_void_p),
-        ("kept_seams", c_void_p),
-        ("checkpoints", c_void_p),
-        ("stored_costs", c_void_p),
-        ("slopes", c_void_p),
-        ("values", c_void_p),
-        ("value_count", c_int64),
-        ("reports_levels", c_int64),
-        ("values_are_double", c_int64),
-        ("weights", c_void_p),
-        ("parameter_sums", c_void_p),
-        ("parameter_count", c_int64),
-        ("alignment", c_void_p),
-        ("alignment_rows", c_int64),
-        ("alignment_columns", c_int64),
-        ("x_reach", c_int64),
-        ("y_reach", c_int64),
-        ("cursors", c_void_p),
-        ("spans", c_void_p),
-        ("span_starts", c_void_p),
-        ("network", NetworkArguments),
+        *((name, c_void_p) for name in ("tickets", "seams", "back_seams", "tape", "kept_seams", "checkpoints")),
+        *((name, c_void_p) for name in ("stored_costs", "slopes")),
     )
 
 

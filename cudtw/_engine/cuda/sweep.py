@@ -1,14 +1,13 @@
 """Records the launches of one job. Their arguments have names here, such as "x.points", and addresses only later."""
 
 import enum
-import math
 from dataclasses import replace
 from typing import Any
 
 from ..._core.arrays import FLOAT64
 from ..._core.job import Job, Sweep
-from ..._core.rule import NO_TABLES, Output, real_name
-from ..arguments import set_field, table_fields
+from ..._core.rule import NO_TABLES, real_name
+from ..arguments import fill_request, set_field, table_fields
 from . import in_turn, pipeline
 from .arguments import BlankArguments, ListArguments, OverflowArguments, SweepArguments
 from .launches import Recording, placeholder
@@ -93,29 +92,7 @@ def record_sweep(
 
 
 def _arguments(job: Job) -> SweepArguments:
-    rule, cost, band, _, output, slack = job.sweep
-    arguments = SweepArguments(
-        channels=job.x.channels,
-        layout=job.layout,
-        pair_count=job.pair_count,
-        given_gamma=rule.gamma,
-        given_penalty=rule.penalty,
-        x_slack=slack.x_start,
-        y_slack=slack.y_start,
-        x_reach=job.reach[0],
-        y_reach=job.reach[1],
-        given_cost_scale=cost.scale,
-        cost_gain=cost.gain,
-        row_order=cost.row_order,
-        column_order=cost.column_order,
-        free_tail=cost.free_tail,
-        radius=band.radius,
-        slope=band.slope,
-        margin=band.margin,
-        value_count=math.prod(job.parts),
-        reports_levels=output is Output.LEVELS or rule.estimates,
-        parameter_count=rule.parameter_count,
-    )
+    arguments = SweepArguments()
+    fill_request(arguments, job)
     arguments.x.series_count, arguments.y.series_count = job.x.size, job.y.size
-    arguments.network.given[: len(rule.parameters)] = rule.parameters
     return arguments

@@ -143,7 +143,7 @@ template <class Real, bool DIFFERENTIATES> struct RbfKernel : Points<Real, Squar
     int count;
     Each<double> in_scale;
 
-    RbfKernel(const Job& job, Memory& memory, Index most) : Distances(job, memory, most), scale(job.cost_scale) {}
+    RbfKernel(const Job& job, Memory& memory, Index most) : Distances(job, memory, most), scale(job.given_cost_scale) {}
     void open_strip(const SimdBatch& simd, Each<int> first, int points) {
         Distances::open_strip(simd, first, count = points);
         in_scale = 0;
