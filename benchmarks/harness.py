@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import parallel_config
 
 MIB = 2**20
 
@@ -75,6 +76,12 @@ def check_entries(matrix: np.ndarray, function: Any, X: Any, Y: Any, **options: 
     require_close(np.isfinite(matrix).all(), 1)
     chosen = [(0, 0), (-1, -1), *np.random.default_rng(0).integers(0, matrix.shape, (6, 2))]
     require_close([matrix[i, j] for i, j in chosen], np.array([function(X[i], Y[j], **options) for i, j in chosen]))
+
+
+def on_all_cores(reference: Any, *args: Any, **options: Any) -> Any:
+    """A reference's result for many pairs, which would take minutes on one core."""
+    with parallel_config(n_jobs=-1):
+        return reference(*args, **options)
 
 
 def peer_module(name: str) -> Any:

@@ -11,7 +11,7 @@ from tests import reference
 from tests.reference import signature as signature_reference
 from tests.support import relative_error
 
-from .harness import Figure, Row, brownian, require_close
+from .harness import Figure, Row, brownian, on_all_cores, require_close
 from .loss_cases import measured, on_one_thread, tensors
 
 _PLAIN_MS = 0.21  # that the targets assume
@@ -74,7 +74,7 @@ def options() -> Iterator[Row]:
     x, y = torch.tensor(X, device="cuda", requires_grad=True), torch.tensor(Y, device="cuda")
     within = signature_reference.gram_vjp(X[-1:], X[:-1], np.full((1, 63), 2 / (64 * 63)))[0][0]
     across = signature_reference.gram_vjp(X[-1:], Y, np.full((1, 64), -2 / 64**2))[0][0]
-    expected = signature_reference.mmd2(X, Y), within + across
+    expected = on_all_cores(signature_reference.mmd2, X, Y), within + across
     yield row("mmd_small", partial(ct.signature_mmd2, dyadic_order=0), x, y, 1.2, expected)
 
 

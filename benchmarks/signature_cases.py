@@ -13,7 +13,18 @@ from tests.support import relative_error
 
 from . import limits
 from .gpu_cases import on_gpu
-from .harness import MIB, Figure, Row, brownian, check_entries, peer_module, require_close, timed, worst_error
+from .harness import (
+    MIB,
+    Figure,
+    Row,
+    brownian,
+    check_entries,
+    on_all_cores,
+    peer_module,
+    require_close,
+    timed,
+    worst_error,
+)
 
 FIXED = {"dyadic_order": 0}
 
@@ -75,8 +86,8 @@ def gradient(
     leaves = x.requires_grad_(), y.requires_grad_()
 
     def reference(order: int) -> np.ndarray:
-        in_x = signature_reference.gram_vjp(X[-1:], Y, weights[-1:], dyadic_order=order)[0][0]
-        return np.stack([in_x, signature_reference.gram_vjp(X, Y[-1:], weights[:, -1:], dyadic_order=order)[1][0]])
+        vjp = partial(on_all_cores, signature_reference.gram_vjp, dyadic_order=order)
+        return np.stack([vjp(X[-1:], Y, weights[-1:])[0][0], vjp(X, Y[-1:], weights[:, -1:])[1][0]])
 
     # The stencil's error is of second order, so two grids tell the exact gradient.
     expected = reference(0) if options else (4 * reference(3) - reference(2)) / 3
@@ -135,7 +146,7 @@ def sig_options() -> Iterator[Row]:
 
     X, Y = X[:64, :32], Y[:64, :32]
     seconds, matrix, mib = on_gpu(partial(cudtw.higher_order_signature_gram, **FIXED), X, Y, repeats=21)
-    require_close(matrix, signature_reference.higher_order_gram(X, Y))
+    require_close(matrix, on_all_cores(signature_reference.higher_order_gram, X, Y))
     yield Row("sig_options, higher order", Figure(seconds), "", None, note=f"{mib:,.0f} MiB")
 
 

@@ -1,6 +1,7 @@
 """The formulas in plain float64, on whole grids. Shares no code with the product."""
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.linalg import norm
 
 
@@ -182,5 +183,11 @@ def log_gak(x, y, sigma=1.0, normalize=True, **band):
     return -_value(exponents + np.log(2 - np.exp(-exponents)), 1.0, **band)
 
 
+def each_pair(function, X, Y, *args, **options):
+    """A list, row after row. It takes several cores inside `joblib.parallel_config`."""
+    return Parallel()(delayed(function)(x, y, *args, **options) for x in X for y in Y)
+
+
 def all_pairs(function, X, Y, *args, **options):
-    return np.array([[function(x, y, *args, **options) for y in Y] for x in X])
+    results = np.array(each_pair(function, X, Y, *args, **options))
+    return results.reshape(len(X), len(Y), *results.shape[1:])

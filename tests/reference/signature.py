@@ -4,7 +4,7 @@ from math import factorial
 
 import numpy as np
 
-from . import all_pairs, bordered, diagonals, squared_distances, table
+from . import all_pairs, bordered, diagonals, each_pair, squared_distances, table
 
 TRANSFORMS = ("lead_lag", "add_time", "end_time", "basepoint")
 # The coefficients of z and z^2 in A, and then in B.
@@ -172,8 +172,8 @@ def gram_vjp(X, Y, cotangent, **options):
         first, second, in_scale = gram_vjp(X, X, (cotangent + cotangent.T) / 2, **options)
         return [a + b for a, b in zip(first, second, strict=True)], None, in_scale
     grad_X, grad_Y, in_scale = [0] * len(X), [0] * len(Y), 0
-    for (i, j), weight in np.ndenumerate(cotangent):
-        _, in_x, in_y, own = derivatives(X[i], Y[j], **options)
+    results = each_pair(derivatives, X, Y, **options)
+    for ((i, j), weight), (_, in_x, in_y, own) in zip(np.ndenumerate(cotangent), results, strict=True):
         grad_X[i], grad_Y[j], in_scale = grad_X[i] + weight * in_x, grad_Y[j] + weight * in_y, in_scale + weight * own
     return grad_X, grad_Y, in_scale
 
