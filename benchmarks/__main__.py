@@ -17,6 +17,7 @@ from . import (
     accuracy_cases,
     alignment_cases,
     cpu_cases,
+    elastic_cases,
     gpu_cases,
     loss_cases,
     option_cases,
@@ -30,6 +31,7 @@ from .startup_cases import startup
 
 GROUPS = {
     "gpu": gpu_cases.CASES | {"startup": partial(startup, "startup", "cuda")},
+    "elastic": elastic_cases.GPU_CASES,
     "signature": signature_cases.CASES,
     "loss": loss_cases.CASES | option_cases.CASES,
     "alignment": alignment_cases.CASES,
@@ -38,6 +40,7 @@ GROUPS = {
     "device_choice": {"device_choice": device_choice},
     "accuracy": accuracy_cases.CASES,
     "cpu": cpu_cases.CASES,
+    "cpu_elastic": elastic_cases.CPU_CASES,
     "cpu_startup": {"cpu_startup": partial(startup, "cpu_startup", "cpu")},
     "cpu_toolbox": toolbox_cases.CPU_CASES,
 }

@@ -13,10 +13,11 @@ from ._api.align import (
 )
 from ._api.barycenters import dtw_barycenter, soft_dtw_barycenter
 from ._api.config import show_config
+from ._api.cost import Cost
 from ._api.dtw import cdist_dtw, dtw
 from ._api.gak import cdist_gak, gak
 from ._api.higher_order import higher_order_signature_gram, higher_order_signature_mmd2
-from ._api.metrics import alignment_path, cdist, distance
+from ._api.metrics import accumulated_cost, alignment_path, cdist, distance
 from ._api.paths import dtw_path, dtw_warp
 from ._api.search import subsequence_dtw, subsequence_search
 from ._api.sequences import (
@@ -65,9 +66,12 @@ if TYPE_CHECKING:
     from .estimators import (
         DTWDistances,
         DTWKMeans,
+        DTWKMedoids,
+        DTWNeighbors,
         DTWNeighborsClassifier,
         DTWNeighborsRegressor,
         GAKGram,
+        KernelKMeans,
         SeriesImputer,
         SeriesResampler,
         SeriesScaler,
@@ -82,12 +86,16 @@ __all__ = [
     "AlignmentAndValue",
     "AllPairsGrad",
     "CoarseGridWarning",
+    "Cost",
     "DTWDistances",
     "DTWKMeans",
+    "DTWKMedoids",
+    "DTWNeighbors",
     "DTWNeighborsClassifier",
     "DTWNeighborsRegressor",
     "GAKGram",
     "KernelAllPairsGrad",
+    "KernelKMeans",
     "KernelValueAndGrad",
     "MatrixValueAndGrad",
     "PathAndDistance",
@@ -104,6 +112,7 @@ __all__ = [
     "SubsequenceMatches",
     "TwoSampleResult",
     "ValueAndGrad",
+    "accumulated_cost",
     "affine_alignment",
     "affine_alignment_path",
     "affine_alignment_value_and_grad",

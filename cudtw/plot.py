@@ -1,21 +1,22 @@
 """Pictures of alignments, clusters and matches. Each takes and returns Matplotlib axes. Needs the extra ``plot``."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 
-from ._api.paths import dtw_path
+from ._api.cost import Cost
+from ._api.dtw import cdist_dtw
+from ._api.metrics import accumulated_cost, alignment_path
 from ._core.arrays import Array, Series, to_host
-from ._core.checks import one_of, whole_number
+from ._core.checks import whole_number
 from ._input.arrays import read_array
 from ._input.batches import as_batch
 from ._input.given import Given
 from ._input.per_series import read_cluster_labels
 from ._input.series import matched_to, read_collection, read_single, require_same_channels, require_time_before_channels
-from ._measures.costs import HALF_SQUARED_EUCLIDEAN, NAMED_COSTS, NEGATIVE_DOT
 
 try:
     import matplotlib.pyplot as plt
@@ -38,6 +39,8 @@ def plot_warping(
     y: Series,
     path: ArrayLike | None = None,
     *,
+    metric: str = "dtw",
+    metric_params: Mapping[str, Any] | None = None,
     channel: int = 0,
     max_links: int = 100,
     ax: Axes | None = None,
@@ -48,9 +51,12 @@ def plot_warping(
     ----------
     x, y : array-like of shape (T,) or (T, d)
     path : int array of shape (L, 2), or a result that has one, optional
-        By default that of ``dtw_path(x, y)``.
+        By default that of ``alignment_path(x, y, metric)``.
+    metric : str, default="dtw"
+    metric_params : dict, optional
+        As for `alignment_path`.
     channel : int, default=0
-        The one to draw.
+        The one to draw, with its own path if each has one.
     max_links : int, default=100
         The most lines, spread evenly along the path.
     ax : Axes, optional
@@ -66,7 +72,8 @@ def plot_warping(
     >>> ax = plot_warping([0, 4, 0, 0], [0, 0, 0, 5, 0])
     """
     x, y = _pair(x, y)
-    cells, links = _cells(path, x, y), whole_number(max_links, "max_links", least=0)
+    cells = _cells(path, x, y, channel, {"metric": metric, "metric_params": metric_params})
+    links = whole_number(max_links, "max_links", least=0)
     upper, lower = _channel(x, channel), _channel(y, channel)
     lower = lower + upper.min() - lower.max() - (max(np.ptp(upper), np.ptp(lower)) or 1) / 4
     i, j = cells[_spread(len(cells), links)].T
@@ -87,7 +94,11 @@ def plot_cost_matrix(
     path: ArrayLike | None = None,
     *,
     alignment: ArrayLike | None = None,
-    cost: str = "sqeuclidean",
+    accumulated: bool | ArrayLike = False,
+    metric: str = "dtw",
+    metric_params: Mapping[str, Any] | None = None,
+    cost: str | Cost = "sqeuclidean",
+    channel: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
     """The cost of each pair of points, darker where it is greater, with a path or a soft alignment over it.
@@ -97,11 +108,19 @@ def plot_cost_matrix(
     x, y : array-like of shape (T,) or (T, d)
         Rows and columns. Long series are shown at 1,024 evenly spaced points.
     path : int array of shape (L, 2), or a result that has one, optional
-        By default that of ``dtw_path(x, y, cost=cost)``, unless there is an alignment.
+        By default that of ``alignment_path(x, y, metric, cost=cost)``, unless there is an alignment.
     alignment : array-like of shape (len(x), len(y)), optional
         As from `soft_dtw_alignment`.
-    cost : str, default="sqeuclidean"
+    accumulated : bool or array-like of shape (len(x), len(y)), default=False
+        Draw the totals of `accumulated_cost` in place of the costs: the metric's own for True, or those given, as for
+        a band. Cells that no path reaches are tinted.
+    metric : str, default="dtw"
+    metric_params : dict, optional
+        As for `alignment_path`.
+    cost : str or Cost, default="sqeuclidean"
         As for `dtw`.
+    channel : int, default=0
+        The one whose path and totals are drawn, if each has its own.
     ax : Axes, optional
         By default those of a new figure.
 
@@ -119,13 +138,21 @@ def plot_cost_matrix(
     x, y = _pair(x, y)
     require_same_channels("x", x.shape[1], "y", y.shape[1])
     rows, columns = _spread(len(x), _MOST_PIXELS), _spread(len(y), _MOST_PIXELS)
-    costs = _cost_matrix(x[rows], y[columns], cost)
-    cells = None if path is None and alignment is not None else _cells(path, x, y, cost)
+    measure: dict[str, Any] = {"metric": metric, "metric_params": metric_params, "cost": cost}
+    totals: Any = accumulated
+    if isinstance(accumulated, bool | np.bool_):
+        totals = accumulated_cost(x, y, **measure) if accumulated else None
+    if totals is None:
+        costs, label = _cost_matrix(x[rows], y[columns], cost), "cost"
+    else:
+        costs, label = _accumulated(totals, len(x), len(y), channel)[np.ix_(rows, columns)], "accumulated cost"
+    cells = None if path is None and alignment is not None else _cells(path, x, y, channel, measure)
     shares = None if alignment is None else _pooled(alignment, len(x), len(y), rows, columns)
 
     ax, extent = _axes(ax, (5.5, 4.5)), (-0.5, len(y) - 0.5, -0.5, len(x) - 0.5)
     frame: dict[str, Any] = {"origin": "lower", "extent": extent, "aspect": "auto"}
-    ax.figure.colorbar(ax.imshow(costs, cmap="Greys", norm=PowerNorm(0.5), **frame), ax=ax, label="cost")
+    greys = plt.get_cmap("Greys").with_extremes(bad=to_rgba("C0", 0.15))
+    ax.figure.colorbar(ax.imshow(costs, cmap=greys, norm=PowerNorm(0.5), **frame), ax=ax, label=label)
     if shares is not None:
         fading = LinearSegmentedColormap.from_list("alignment", [to_rgba("C3", 0), to_rgba("C3")])
         ax.imshow(shares, cmap=fading, norm=PowerNorm(0.5, 0, shares.max() or 1), **frame)
@@ -286,9 +313,10 @@ def _outline(values: np.ndarray, start: int = 0) -> tuple[np.ndarray, np.ndarray
     return start + firsts.repeat(2), extremes.ravel()
 
 
-def _cells(path: ArrayLike | None, x: np.ndarray, y: np.ndarray, cost: str = "sqeuclidean") -> np.ndarray:
-    found = dtw_path(x, y, cost=cost) if path is None else path
-    cells = to_host(read_array(getattr(found, "path", found), "path"))
+def _cells(path: ArrayLike | None, x: np.ndarray, y: np.ndarray, channel: int, measure: dict[str, Any]) -> np.ndarray:
+    found: Any = alignment_path(x, y, **measure).path if path is None else getattr(path, "path", path)
+    is_one_for_each = isinstance(found, list) and len(found) == x.shape[1] and getattr(found[0], "ndim", 0) == 2
+    cells = to_host(read_array(_of_channel(found, is_one_for_each, channel), "path"))
     if cells.ndim != 2 or cells.shape[1] != 2 or not np.array_equal(cells, np.floor(cells)):
         raise ValueError(f"path must be whole numbers of shape (L, 2), but is {cells.dtype} of shape {cells.shape}.")
     if not ((cells >= 0) & (cells < (len(x), len(y)))).all():
@@ -304,12 +332,19 @@ def _pooled(alignment: Array, n: int, m: int, rows: np.ndarray, columns: np.ndar
     return np.maximum.reduceat(np.maximum.reduceat(shares[:n, :m], rows, axis=0), columns, axis=1)
 
 
-def _cost_matrix(x: np.ndarray, y: np.ndarray, cost: str) -> np.ndarray:
-    kind, features = NAMED_COSTS[one_of(cost, "cost", *NAMED_COSTS)]
-    if features is not None:
-        with np.errstate(divide="ignore"):
-            x, y = features.of(0, x), features.of(1, y)
-    if kind is NEGATIVE_DOT:
-        return -x @ y.T
-    metric = {"euclidean": "euclidean", "l1": "cityblock"}.get(cost, "sqeuclidean")
-    return cdist(x, y, metric) / (1 + (kind is HALF_SQUARED_EUCLIDEAN))
+def _cost_matrix(x: np.ndarray, y: np.ndarray, cost: str | Cost) -> np.ndarray:
+    """Each is the DTW of two series of one point."""
+    options: dict[str, Any] = {"x_lengths": np.ones(len(x), int), "check_finite": False}  # a cost may be +inf
+    return cdist_dtw(x[:, None], y[:, None], cost=cost, squared=True, **options)
+
+
+def _of_channel(parts: Any, is_one_for_each: bool, channel: int) -> Any:
+    return parts[whole_number(channel, "channel", least=-len(parts), most=len(parts) - 1)] if is_one_for_each else parts
+
+
+def _accumulated(given: ArrayLike, n: int, m: int, channel: int) -> np.ndarray:
+    totals = to_host(read_array(given, "accumulated"))
+    totals = _of_channel(totals, totals.ndim == 3, channel)
+    if totals.ndim != 2 or len(totals) < n or totals.shape[1] < m or np.isfinite(totals[n:]).any():
+        raise ValueError(f"accumulated must have shape {(n, m)}, that of the grid, but has {totals.shape}.")
+    return totals[:n, :m]

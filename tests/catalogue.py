@@ -32,6 +32,8 @@ class Entry(NamedTuple):
 
 
 def output_of(model, X):
+    if isinstance(model, cudtw.DTWNeighbors):
+        return model.kneighbors(X)[0]
     method = next(
         name for name in ("decision_function", "transform", "predict_proba", "predict") if hasattr(model, name)
     )
@@ -43,7 +45,8 @@ def entries(kind, names, **own):
 
 
 SERIES = [
-    *entries("paired", "distance alignment_path dtw dtw_path dtw_warp subsequence_dtw subsequence_search gak"),
+    *entries("paired", "distance alignment_path accumulated_cost"),
+    *entries("paired", "dtw dtw_path dtw_warp subsequence_dtw subsequence_search gak"),
     *entries("paired", "soft_dtw soft_dtw_value_and_grad soft_dtw_alignment sharp_dtw sharp_dtw_value_and_grad"),
     *entries("paired", "align_series align_series_value_and_grad align_series_alignment"),
     *entries("paired", "signature_kernel signature_kernel_value_and_grad"),
@@ -57,6 +60,8 @@ SERIES = [
     *entries("collection", "silhouette_score", labels=LABELS),
     *entries("estimator", "DTWKMeans SoftDTWKMeans", n_clusters=2, max_iter=1, max_iter_barycenter=2, random_state=0),
     *entries("estimator", "DTWNeighborsClassifier DTWNeighborsRegressor", n_neighbors=2, weights="distance"),
+    *entries("estimator", "DTWKMedoids KernelKMeans", n_clusters=2, n_init=1, random_state=0),
+    *entries("estimator", "DTWNeighbors", n_neighbors=2),
     *entries("estimator", "DTWDistances GAKGram SignatureGram"),
     *entries("estimator", "SignatureKernelSVC", tol=1e-12),
     *entries("estimator", "SeriesImputer SeriesResampler SeriesScaler"),

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.arrays import FLOAT64, Array, Series
 from .._core.batch import Batch
-from .._core.checks import one_of, real_number, whole_number
+from .._core.checks import real_number, whole_number
 from .._core.job import Layout
 from .._engine.call import Call
 from .._input.calls import Options, read_pairs, validated
@@ -20,14 +20,19 @@ from .path_averages import path_averages
 
 _LEAST_RESOLUTION = 1e-6
 _SAMPLE_SIZE = 8
+_MEDOIDS = "Use DTWKMedoids, which takes any metric and cost."
 
 
 def require_average(measure: Measure, dtype: np.dtype) -> None:
     measure.sweep(dtype)
-    measure.require_gradient("average, and so no barycenter or k-means")
-    one_of(getattr(measure, "cost", None), "cost", "sqeuclidean")
-    if getattr(measure, "divide_by", None) is not None:
-        raise ValueError("divide_by has no average. Leave it out.")
+    for name in ("divide_by", "steps"):
+        if getattr(measure, name, None) is not None:
+            raise ValueError(f"{name} has no average. Leave it out, or use DTWKMedoids.")
+    if not measure.has_average:
+        raise ValueError(f"metric={measure.name!r} has no average, and so no barycenter or k-means. {_MEDOIDS}")
+    if (cost := getattr(measure, "cost", None)) != "sqeuclidean":
+        named = repr(cost) if isinstance(cost, str) else "a Cost"
+        raise ValueError(f"cost must be 'sqeuclidean' for an average, not {named}. {_MEDOIDS}")
 
 
 def averages(

@@ -10,6 +10,7 @@ from .._core.batch import Batch
 from .._core.job import Layout, Sweep
 from .._engine.call import Call
 from .divergence import divergences
+from .divisors import divisors
 from .gradients import (
     Gradients,
     Wanted,
@@ -148,12 +149,8 @@ def _divergence(call: Call, sweep: Sweep, result: Gradients, *self_terms: Gradie
 
 def _divisors(call: Call, divide_by: str) -> Array:
     """In a shape that broadcasts to the values'."""
-    xp = call.engine.xp
-    n, m = (xp.maximum(batch.lengths, 1).astype(np.float64) for batch in (call.x, call.y))
-    if divide_by == "ctc":
-        return xp.where(m > 1, (m - 1) / 2, 1)
-    n = n if call.layout is Layout.PAIRED else n[:, None]
-    return n if divide_by == "n" else m if divide_by == "m" else n * m
+    n = call.x.lengths
+    return divisors(divide_by, n if call.layout is Layout.PAIRED else n[:, None], call.y.lengths)
 
 
 def _weights(call: Call, loss: Loss) -> Array | None:

@@ -12,7 +12,7 @@ import numpy as np
 from .._core.arrays import FLOAT64, Array
 from .._core.band import Band
 from .._core.checks import PLAIN_TYPES, plain
-from .._core.job import Sweep
+from .._core.job import Job, Sweep
 from .._engine.call import Call
 from .._input.batches import COSTS, MatrixKind
 from .gradients import Gradients, Wanted
@@ -52,6 +52,8 @@ class Measure:
     is_smooth: ClassVar[bool] = False  # then its averages follow its gradient, and not its best paths
     no_path: ClassVar[float | None] = None  # the value of a pair that has none, if that is no error
     matrices: ClassVar[MatrixKind] = COSTS  # what x is, if there is no y
+    margin: ClassVar[int] = 0  # the points at each end of a series that have no cells
+    means_can_hurt: ClassVar[bool] = False  # whether means along its paths can also make a barycenter worse
 
     independent_channels = False
 
@@ -98,12 +100,20 @@ class Measure:
             sweep if smoothing is penalty is None else sweep._replace(rule=sweep.rule.learning(smoothing, penalty))
         )
 
+    def compared(self, call: Call) -> Call:
+        """With the series that its grids are made of, if it has best paths."""
+        return call
+
     def totals(self, call: Call) -> Array:
         """What an average minimises."""
         return loss_values(call, self.loss(call), call.is_training)
 
     def finish(self, totals: Array) -> Array:
         """It must keep their order."""
+        return totals
+
+    def tabulated(self, totals: Array, job: Job) -> Array:
+        """From the totals that its rule keeps, as (pairs, rows, columns), to those of its recurrence."""
         return totals
 
     def values(self, call: Call) -> Array:
@@ -154,8 +164,24 @@ class Measure:
         return True
 
     @property
+    def has_average(self) -> bool:
+        return self.has_gradient
+
+    @property
+    def cell_weights(self) -> Callable[[Array, Array], Array] | None:
+        """Gives the factors of the costs of some cells, from those and their grids' longer sides, unless all are 1."""
+        return None
+
+    @property
+    def splits_channels(self) -> bool:
+        """Whether each channel has a path of its own."""
+        return self.independent_channels
+
+    @property
     def has_negative_costs(self) -> bool:
-        sweep = self.sweep(FLOAT64)
+        """Whether it may have."""
+        if (formula := (sweep := self.sweep(FLOAT64)).cost.kind.formula) is not None:
+            return formula.may_be_negative(sweep.cost.parameters)
         return sweep.cost.kind.is_signed and sweep.features is None
 
     def require_gradient(self, subject: str) -> None:
@@ -164,7 +190,9 @@ class Measure:
 
     def require_distances(self, subject: str) -> None:
         if self.has_negative_costs:
-            raise ValueError(f'{subject} needs distances that are not negative, which cost="neg_dot" does not give.')
+            is_named = self.sweep(FLOAT64).cost.kind.formula is None
+            cause = 'cost="neg_dot" does not give' if is_named else "this cost may not give. Put it in fmax(0, ...)"
+            raise ValueError(f"{subject} needs distances that are not negative, which {cause}.")
 
 
 @functools.lru_cache(maxsize=256, typed=True)

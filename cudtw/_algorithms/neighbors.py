@@ -1,8 +1,8 @@
-"""Each series' nearest neighbours, as a running top k over the blocks."""
+"""Each series' nearest neighbours, as a running top k over the blocks, or all those within a radius."""
 
 import numpy as np
 
-from .._core.arrays import Array, namespace
+from .._core.arrays import Array, namespace, running_starts, to_host
 from .pairwise.blocks import Block, Blocks
 
 _MOST_PASSES = 8  # beyond these, a sort is faster
@@ -45,3 +45,22 @@ def nearest(blocks: Blocks, k: int, progress: bool) -> tuple[Array, Array]:
 
     blocks.run(take, progress, "neighbours")
     return distances, indices
+
+
+def within(blocks: Blocks, radius: float, progress: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """On the host: the distances up to the radius, their columns, and where each row's begin. Each row is sorted."""
+    xp, is_square, found = blocks.engine.xp, blocks.caller.x is blocks.caller.y, []
+
+    def take(block: Block) -> None:
+        is_near = block.values.astype(np.float64, copy=False) <= radius
+        if is_square and block.rows == block.columns:
+            xp.fill_diagonal(is_near, False)
+        places = xp.nonzero(is_near)
+        rows, columns = to_host(places[0]) + block.rows.start, to_host(places[1]) + block.columns.start
+        distances = to_host(block.values[places]).astype(blocks.caller.dtype, copy=False)
+        found.extend([(columns, distances, rows), (rows, distances, columns)][: 1 + block.has_mirror])
+
+    blocks.run(take, progress, "neighbours")
+    columns, distances, rows = keys = [np.concatenate(each) for each in zip(*found, strict=True)]
+    order = np.lexsort(keys)
+    return distances[order], columns[order], running_starts(np.bincount(rows, minlength=blocks.shape[0]))

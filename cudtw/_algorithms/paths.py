@@ -13,7 +13,7 @@ from .._core.rule import Output
 from .._engine.call import Call, require_budget
 from .._engine.protocol import Engine, Walks
 from .measure import Measure
-from .totals import ends_of_pairs, paired_job
+from .totals import divided_totals, ends_of_pairs, paired_job
 
 
 class Paths(NamedTuple):
@@ -23,14 +23,18 @@ class Paths(NamedTuple):
 
     def cells(self, move: Callable[[Array], Array]) -> list[Array]:
         """Each pair's, as (L, 2)."""
+        table, limits = self.all_cells()
+        table = move(table)
+        return [table[first:stop] for first, stop in itertools.pairwise(limits.tolist())]
+
+    def all_cells(self) -> tuple[Array, np.ndarray]:
+        """Those of all the paths in one table, and where each pair's begin, with where the last one's end."""
         xp, (pair, row) = namespace(self.spans), number_points(self.spans, self.rows)
-        counts = self._counts(pair)
-        ends = xp.concatenate([xp.zeros(1, np.int64), xp.cumsum(counts)])
-        limits = to_host(ends[xp.asarray(running_starts(self.rows))]).tolist()
-        cell = xp.arange(limits[-1])
+        ends = xp.concatenate([xp.zeros(1, np.int64), xp.cumsum(self._counts(pair))])
+        limits = to_host(ends[xp.asarray(running_starts(self.rows))])
+        cell = xp.arange(int(limits[-1]))
         span = xp.searchsorted(ends, cell, side="right") - 1
-        table = move(xp.stack([row[span], self.spans[span, 0] + (cell - ends[span])], axis=1))
-        return [table[first:stop] for first, stop in itertools.pairwise(limits)]
+        return xp.stack([row[span], self.spans[span, 0] + (cell - ends[span])], axis=1), limits
 
     def matches_of_rows(self, y: Batch) -> tuple[Array, Array]:
         """For each row: the first of the points of y that it is matched with, in their table, and their count."""
@@ -69,13 +73,13 @@ def best_paths(engine: Engine, job: Job, budget: int) -> Paths:
     cursors = xp.stack([row, column, column + 1], axis=1).astype(np.int32)
     spans = xp.zeros((int(job.x.bounds.sum()), 2), np.int32)
     values = engine.paths(tracing(job), Walks(cursors, spans, local_starts(spans, job.x.bounds)), budget)
-    return Paths(values if totals is None else totals, spans, job.x.bounds)
+    return Paths(divided_totals(job, values) if totals is None else totals, spans, job.x.bounds)
 
 
 def checked_paths(call: Call, measure: Measure) -> tuple[Job, Paths, Array]:
     """The `paired_job` of a measure that has paths, those, and the total of each of the call's own pairs."""
-    job = paired_job(call, measure.sweep(call.dtype), measure.independent_channels)
-    paths, parts = best_paths(call.engine, job, call.budget), call.x.channels if measure.independent_channels else 1
+    job = paired_job(call := measure.compared(call), measure.sweep(call.dtype), measure.splits_channels)
+    paths, parts = best_paths(call.engine, job, call.budget), call.x.channels if measure.splits_channels else 1
     totals, whole = paths.totals.astype(call.dtype).reshape(-1, parts).sum(axis=1), call.paired_up()
     call.require_finite(Job(job.sweep, whole.x, whole.y), totals)
     return job, paths, totals

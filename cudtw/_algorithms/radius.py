@@ -79,7 +79,9 @@ class _Rows:
             x, y = call.x.take(self.series[to_host(row)]), call.x.take(to_host(column))
             job, paths, totals = checked_paths(call._replace(x=x, y=y, layout=Layout.PAIRED), measure)
             needs = _needed_radii(paths.spans, paths.rows, job.y.lengths - job.x.lengths)
-            self._totals[row, column], self._needs[row, column] = totals, needs.reshape(len(row), -1).max(axis=1)
+            # The gaps between a path's cells can be put in an order that any radius but 0 has room for.
+            needs = needs.reshape(len(row), -1).max(axis=1).clip(min(job.sweep.rule.has_gaps, radius), None)
+            self._totals[row, column], self._needs[row, column] = totals, needs
 
 
 def _needed_radii(spans: Array, rows: np.ndarray, gaps: Array) -> Array:

@@ -7,14 +7,19 @@ import numpy as np
 from .._core.arrays import Array, Series, to_host
 from .._input.calls import Options, read_pairs
 from .._input.per_series import read_cluster_labels
+from .._input.precomputed import read_precomputed, require_distances, rows_of
 from .measure import Measure
 from .pairwise.blocks import Block, Blocks
 
 
-def silhouette(measure: Measure, X: Series, labels: Any, options: Options, progress: bool) -> float:
+def silhouette(measure: Measure | None, X: Series, labels: Any, options: Options, progress: bool) -> float:
+    """Without a measure, X holds the distances."""
     given, _ = read_pairs(X, None, options)
     clusters, sizes = _clusters(read_cluster_labels(labels, given))
-    sums = _sums_by_cluster(Blocks(given, given, options, measure), clusters, progress)
+    if measure is None:
+        sums = _given_sums(read_precomputed(given, given.shape[0]), clusters)
+    else:
+        sums = _sums_by_cluster(Blocks(given, given, options, measure), clusters, progress)
     series, others = np.arange(len(clusters)), sizes[clusters] - 1
     within = sums[clusters, series] / np.maximum(others, 1)
     sums[clusters, series] = np.inf
@@ -34,6 +39,15 @@ def _clusters(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             f"labels has {len(sizes)} clusters, but a silhouette of {count} series needs 2 to {count - 1}."
         )
     return clusters, sizes
+
+
+def _given_sums(distances: Array, clusters: np.ndarray) -> np.ndarray:
+    order, sums = np.argsort(clusters, kind="stable"), np.zeros((clusters.max() + 1, len(clusters)))
+    for rows, block in rows_of(distances):
+        require_distances(rows, block)
+        np.fill_diagonal(block[:, rows], 0)
+        sums[:, rows] = np.add.reduceat(block[:, order], np.searchsorted(clusters[order], range(len(sums))), axis=1).T
+    return sums
 
 
 def _sums_by_cluster(blocks: Blocks, clusters: np.ndarray, progress: bool) -> np.ndarray:

@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from .._core.arrays import FLOAT64, Array, fill_by_blocks
+from .._core.arrays import FLOAT64, Array, fill_by_blocks, namespace
 from .._core.batch import Batch
 from .._core.job import Job, Layout, Sweep
 from .._core.rule import Output
 from .._engine.call import Call
 from .._engine.protocol import Engine
+from .divisors import divisors
 
 _ENDS_FOR_AN_ENTRY = 4  # of a block: so many totals are held at a time
 _BYTES_FOR_AN_END = 32  # with its temporaries
@@ -61,7 +62,19 @@ def ends_of_pairs(engine: Engine, job: Job, budget: int) -> Iterator[tuple[slice
     for first in range(0, job.pair_count, step := pairs_at_once(engine, job, budget)):
         pairs = slice(first, first + step)
         part = job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
-        yield pairs, part, engine.values(part, FLOAT64, budget)
+        yield pairs, part, divided_totals(part, engine.values(part, FLOAT64, budget))
+
+
+def divided_totals(job: Job, totals: Array) -> Array:
+    """In place, as its sweep says. Each of its ends counts the points up to its own cell."""
+    if job.sweep.divide_by is None:
+        return totals
+    n, m = job.x.lengths if job.layout is Layout.PAIRED else job.x.lengths[:, None], job.y.lengths
+    if job.sweep.output is Output.ENDS:
+        xp, offsets = namespace(totals), np.append(np.arange(-job.reach[1], job.reach[0] + 1), 0)
+        n, m = n[..., None] - xp.asarray(np.maximum(offsets, 0)), m[..., None] + xp.asarray(np.minimum(offsets, 0))
+    totals /= divisors(job.sweep.divide_by, n, m)
+    return totals
 
 
 def _reporting_ends(job: Job) -> Job:
@@ -70,7 +83,7 @@ def _reporting_ends(job: Job) -> Job:
 
 def _least_totals(engine: Engine, job: Job, budget: int) -> Array:
     if not any(job.reach):
-        return engine.values(job, job.x.dtype, budget)
+        return divided_totals(job, engine.values(job, job.x.dtype, budget))
     totals, job = engine.xp.empty(job.shape, job.x.dtype), _reporting_ends(job)
     if job.layout is not Layout.PAIRED:
         block = partial(_least_in_block, engine, job, budget)
@@ -82,5 +95,6 @@ def _least_totals(engine: Engine, job: Job, budget: int) -> Array:
 
 def _least_in_block(engine: Engine, job: Job, budget: int, rows: slice, columns: slice) -> Array:
     layout = job.layout if rows == columns else Layout.ALL_PAIRS
-    least = engine.values(Job(job.sweep, job.x.take(rows), job.y.take(columns), layout), FLOAT64, budget).min(axis=-1)
+    part = Job(job.sweep, job.x.take(rows), job.y.take(columns), layout)
+    least = divided_totals(part, engine.values(part, FLOAT64, budget)).min(axis=-1)
     return engine.xp.minimum(least, least.T) if layout is Layout.TRIANGLE else least

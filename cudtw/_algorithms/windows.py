@@ -14,6 +14,7 @@ from .._core.batch import Batch, number_points
 from .._core.job import Job, Slack
 from .._core.limits import MAX_LENGTH
 from .._core.rule import Output
+from .._engine.call import NAN_COST
 from .._engine.protocol import Engine
 from .totals import pairs_at_once
 
@@ -117,6 +118,8 @@ class Recordings:
                 pairs = slice(first, first + step)
                 part, own = windows.take(alike[pairs]), job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
                 reported, count, xp = self._engine.values(own, FLOAT64, self._budget), own.reach[1] + 1, self._engine.xp
+                if own.sweep.cost.kind.formula is not None and xp.isnan(reported[:, -1]).any():
+                    raise ValueError(f"The search has no result: {NAN_COST}")
                 totals, starts = reported[:, :count], reported[:, count:-1]
                 if len(short := np.flatnonzero(sizes[alike[pairs]] < count)) > 0:
                     rows, lacking = xp.asarray(short), xp.asarray(count - sizes[alike[pairs]][short, None])

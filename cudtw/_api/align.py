@@ -11,6 +11,7 @@ from .._input.replays import recordable
 from .._measures.alignment.boundaries import Cells
 from .._measures.alignment.calls import with_steps
 from .._measures.alignment.steps import DEFAULT_STEPS
+from .cost import Cost
 from .docs import documented
 
 
@@ -194,7 +195,7 @@ def align_series(
     y: Series,
     gamma: float = 1.0,
     *,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     minimum: str = "softmin",
     steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
     step_weights: ArrayLike | None = None,
@@ -248,7 +249,7 @@ def align_series_value_and_grad(
     gamma: float = 1.0,
     *,
     wrt: Sequence[str] = (),
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     minimum: str = "softmin",
     steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
     step_weights: ArrayLike | None = None,
@@ -305,7 +306,7 @@ def align_series_alignment(
     y: Series,
     gamma: float = 1.0,
     *,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     minimum: str = "softmin",
     steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
     step_weights: ArrayLike | None = None,

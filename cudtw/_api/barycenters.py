@@ -1,12 +1,15 @@
 """Averages of series."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._algorithms.barycenters import barycenter
 from .._core.arrays import Array, Series
 from .._input.calls import Options
-from .._measures.dtw import DTW
 from .._measures.families import SlackOption
+from .._measures.registry import as_distance
 from .._measures.soft_dtw import SoftDTW
 from .docs import documented
 
@@ -20,6 +23,8 @@ def dtw_barycenter(
     barycenter_length: int | None = None,
     max_iter: int = 30,
     tol: float = 1e-5,
+    metric: str = "dtw",
+    metric_params: Mapping[str, Any] | None = None,
     cost: str = "sqeuclidean",
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
@@ -45,6 +50,7 @@ def dtw_barycenter(
         The most steps.
     tol : float, default=1e-5
         Stop once a step has lowered the objective by no more than this share of its size.
+    $averaging_metric
     $averaging_cost
     $band
     $slack
@@ -60,7 +66,9 @@ def dtw_barycenter(
     >>> dtw_barycenter([[0, 4, 0, 0, 0], [0, 0, 0, 6, 0]], init=[0, 0, 3, 0, 0]).ravel()
     array([0., 0., 5., 0., 0.])
     """
-    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels)
+    measure = as_distance(
+        metric, metric_params, sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels
+    )
     options = Options(x_lengths, None, dtype, device, n_jobs, check_finite, memory_budget)
     return barycenter(measure, X, weights, init, barycenter_length, max_iter, tol, options)
 

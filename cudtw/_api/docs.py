@@ -25,16 +25,35 @@ _SHARED = {
             computed, unless the options, such as an Itakura band or the cost "bce", make the measure asymmetric.""",
     "metric": f"""
         metric : {_METRICS}, default="dtw"
-            The measure, with the defaults of the function of that name.
+            The measure. The manual's page on choosing one has their formulas.
         metric_params : dict, optional
-            That function's other options, such as ``{{"gamma": 0.1}}``. The bands, ``cost``, ``slack`` and
-            ``independent_channels`` stay keywords, and a measure that has no use for one refuses it.""",
+            Its own parameters. These are their defaults: ``c=1`` for "msm"; ``nu=0.001`` and ``lmbda=1`` for "twe";
+            ``g=0`` for "erp"; ``epsilon=0.25`` for "edr" and ``epsilon=1`` for "lcss"; ``warp_penalty=1`` for
+            "adtw"; and ``g=0.05`` for "wdtw". "dtw", "soft_dtw" and "sharp_dtw" take the other options of the
+            function of that name. The bands, ``cost``, ``slack`` and ``independent_channels`` stay keywords, and a
+            measure that has no use for one refuses it.""",
+    "averaging_metric": """
+        metric : {"dtw", "adtw", "wdtw", "msm", "soft_dtw", "sharp_dtw"}, default="dtw"
+            The measure, as in `distance`. Under "msm" the sum is of distances and not of their squares, and a step
+            is kept only if it lowers that. The last two are their divergences, and follow their gradients.
+            The other metrics have no average: use `DTWKMedoids`.
+        metric_params : dict, optional
+            Its own parameters, such as ``{"c": 0.5}``.""",
+    "pattern": """
+        steps : str, or sequence of (rows, columns), optional
+            How a path may go on. The names are those of dtw-python: "symmetric1", "symmetric2", "asymmetric", and
+            "symmetric" or "asymmetric" followed by "P05", "P1" or "P2". With ``cost="euclidean"`` they give its
+            values. A list has up to 8 steps of up to 4 cells along each axis, each of which pays the cost of the
+            cell that it lands on. By default ``(1, 1)``, ``(1, 0)`` and ``(0, 1)``. It is an error if no path is left.
+        divide_by : {"n", "m", "n+m", "nm"}, optional
+            Divide the total, before any root, by the first length, the second, their sum or their product. With
+            ``slack`` the lengths count up to the path's end, which is the one with the least quotient.""",
     "distance_metric": f"""
         metric : {_METRICS}, default="dtw"
             The measure, as in `distance`. Here soft-DTW and sharp DTW are their divergences, which are 0 for equal
             series.
         metric_params : dict, optional
-            Its other options, such as ``{{"gamma": 0.1}}``.""",
+            Its own parameters, such as ``{{"c": 0.5}}`` for "msm".""",
     "gamma": """
         gamma : float, default=1.0
             The smoothing, in the units of the cost. 0 is the hard minimum.""",
@@ -43,7 +62,7 @@ _SHARED = {
             Use ``S(x, y) - (S(x, x) + S(y, y)) / 2``, which is 0 for equal series, in place of soft-DTW ``S``,
             which can be negative.""",
     "cost": """
-        cost : str, default="sqeuclidean"
+        cost : str or Cost, default="sqeuclidean"
             The cost of matching points ``a`` of ``x`` and ``b`` of ``y``:
 
             - "sqeuclidean", "half_sqeuclidean", "euclidean": ``|a - b|^2``, half of that, and ``|a - b|``.
@@ -51,7 +70,9 @@ _SHARED = {
             - "cosine": 1 less the cosine of their angle. A zero vector costs 1, and gets no gradient.
             - "neg_dot": ``-sum(a * b)``.
             - "bce": ``-sum(b log a + (1 - b) log(1 - a))``, for values from 0 to 1, with ``x`` as the prediction.
-              As in torch, a logarithm is at least -100.""",
+              As in torch, a logarithm is at least -100.
+            - "haversine": the angle between two places on a sphere, each a latitude and a longitude in radians.
+            - A `Cost`: an expression of your own.""",
     "averaging_cost": """
         cost : {"sqeuclidean"}
             The cost of matching two points.""",

@@ -9,6 +9,8 @@ from .._input.calls import Options
 from .._input.replays import recordable
 from .._measures.dtw import DTW
 from .._measures.families import SlackOption
+from .._measures.patterns import StepsOption
+from .cost import Cost
 from .docs import documented
 
 
@@ -22,8 +24,10 @@ def dtw(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     squared: bool = False,
+    steps: StepsOption | None = None,
+    divide_by: str | None = None,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
     dtype: DTypeLike | None = None,
@@ -40,6 +44,7 @@ def dtw(
     $pair
     $warping
     $squared
+    $pattern
     $options
 
     Returns
@@ -52,7 +57,9 @@ def dtw(
     >>> float(dtw([0, 0, 3], [0, 5]))
     2.0
     """
-    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared)
+    measure = DTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared, steps, divide_by
+    )
     return paired_values(measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite))
 
 
@@ -66,8 +73,10 @@ def cdist_dtw(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     squared: bool = False,
+    steps: StepsOption | None = None,
+    divide_by: str | None = None,
     out: Array | None = None,
     progress: bool = False,
     x_lengths: ArrayLike | None = None,
@@ -85,6 +94,7 @@ def cdist_dtw(
     $second_collection
     $warping
     $squared
+    $pattern
     $out
     $progress
     $options
@@ -100,7 +110,9 @@ def cdist_dtw(
     array([[0., 2.],
            [2., 0.]])
     """
-    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared)
+    measure = DTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared, steps, divide_by
+    )
     return all_pairs_matrix(
         measure, X, Y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite), out, progress
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._algorithms.paired import paired_values, path_and_distance
+from .._algorithms.paired import accumulated, paired_values, path_and_distance
 from .._algorithms.pairwise.matrix import all_pairs_matrix
 from .._core.arrays import Array, Series
 from .._core.results import PathAndDistance
@@ -13,6 +13,7 @@ from .._input.calls import Options
 from .._input.replays import recordable
 from .._measures.families import SlackOption
 from .._measures.registry import as_metric
+from .cost import Cost
 from .docs import documented
 
 
@@ -28,7 +29,7 @@ def distance(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     memory_budget: int | None = None,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
@@ -76,7 +77,7 @@ def cdist(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     out: Array | None = None,
     progress: bool = False,
     memory_budget: int | None = None,
@@ -127,7 +128,7 @@ def alignment_path(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     memory_budget: int | None = None,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
@@ -151,7 +152,8 @@ def alignment_path(
     Returns
     -------
     path : int array of shape (L, 2), or a list of them if either argument is a batch
-        As from `dtw_path`.
+        As from `dtw_path`. "erp", "edr" and "lcss" leave points out, and list only those that they pair.
+        "ddtw" leaves out both ends of each series. "msm" on several channels has a path for each.
     distance : scalar, or array of shape (B,)
 
     Examples
@@ -166,3 +168,51 @@ def alignment_path(
     measure = as_metric(metric, metric_params, sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels)
     options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     return path_and_distance(measure, x, y, options)
+
+
+@documented
+def accumulated_cost(
+    x: Series,
+    y: Series,
+    metric: str = "dtw",
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    sakoe_chiba_radius: int | None = None,
+    itakura_max_slope: float | None = None,
+    slack: SlackOption = 0,
+    independent_channels: bool = False,
+    cost: str | Cost = "sqeuclidean",
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> Array:
+    """The table that `distance` fills: for each cell, the least total of a path that ends there.
+
+    The totals are those before any root or division. "lcss" counts its matches, and "soft_dtw" has soft minimums.
+
+    Parameters
+    ----------
+    $pair
+    $metric
+    $warping
+    $options
+
+    Returns
+    -------
+    totals : array of shape (len(x), len(y)), or (B, ...) if either argument is a batch
+        It is +inf outside a band, on padding, and wherever else no path ends. With ``independent_channels``, and for
+        "msm" on several channels, each pair has a table for each channel.
+
+    Examples
+    --------
+    >>> from cudtw import accumulated_cost
+    >>> accumulated_cost([0, 1, 3], [0, 2, 5], sakoe_chiba_radius=1)
+    array([[ 0.,  4., inf],
+           [ 1.,  1., 17.],
+           [inf,  2.,  5.]])
+    """
+    measure = as_metric(metric, metric_params, sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels)
+    return accumulated(measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite))

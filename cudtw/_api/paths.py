@@ -8,6 +8,8 @@ from .._core.results import PathAndDistance
 from .._input.calls import Options
 from .._measures.dtw import DTW
 from .._measures.families import SlackOption
+from .._measures.patterns import StepsOption
+from .cost import Cost
 from .docs import documented
 
 
@@ -20,8 +22,10 @@ def dtw_path(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     squared: bool = False,
+    steps: StepsOption | None = None,
+    divide_by: str | None = None,
     memory_budget: int | None = None,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,
@@ -33,13 +37,15 @@ def dtw_path(
     """`dtw`, and the pairs of points that it matches.
 
     The path is traced back from its end, with a tie going to ``(i - 1, j - 1)``, then ``(i - 1, j)``, then
-    ``(i, j - 1)``. Of equally good ends it takes the one that leaves out the fewest points.
+    ``(i, j - 1)``, or with ``steps`` to the first of those. Of equally good ends it takes the one that leaves out the
+    fewest points. Its memory follows the band, with ``steps`` too.
 
     Parameters
     ----------
     $pair
     $warping
     $squared
+    $pattern
     $memory_budget
     $options
 
@@ -57,7 +63,9 @@ def dtw_path(
     >>> path.tolist(), float(distance)
     ([[0, 0], [1, 0], [2, 1]], 2.0)
     """
-    measure = DTW.of(sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared)
+    measure = DTW.of(
+        sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels, squared, steps, divide_by
+    )
     return path_and_distance(
         measure, x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     )
@@ -72,7 +80,7 @@ def dtw_warp(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     memory_budget: int | None = None,
     x_lengths: ArrayLike | None = None,
     y_lengths: ArrayLike | None = None,

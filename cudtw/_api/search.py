@@ -13,6 +13,7 @@ from .._core.checks import real_number, whole_number
 from .._core.results import SubsequenceMatch, SubsequenceMatches
 from .._input.calls import Options, paired
 from .._measures.dtw import DTW
+from .cost import Cost
 from .docs import documented
 
 
@@ -21,7 +22,7 @@ def subsequence_dtw(
     query: Series,
     reference: Series,
     *,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     squared: bool = False,
     memory_budget: int | None = None,
     x_lengths: ArrayLike | None = None,
@@ -78,7 +79,7 @@ def subsequence_search(
     k: int | None = None,
     *,
     max_distance: float | None = None,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     squared: bool = False,
     progress: bool = False,
     memory_budget: int | None = None,

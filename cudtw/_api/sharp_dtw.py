@@ -8,6 +8,7 @@ from .._core.results import ValueAndGrad
 from .._input.calls import Options
 from .._input.replays import recordable
 from .._measures.soft_dtw import SharpDTW
+from .cost import Cost
 from .docs import documented
 
 
@@ -19,7 +20,7 @@ def sharp_dtw(
     gamma: float = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
@@ -71,7 +72,7 @@ def sharp_dtw_value_and_grad(
     gamma: float = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,

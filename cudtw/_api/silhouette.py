@@ -9,8 +9,9 @@ from .._algorithms.silhouette import silhouette
 from .._core.arrays import Series
 from .._core.checks import flag
 from .._input.calls import Options
-from .._measures.families import SlackOption, non_negative
+from .._measures.families import SlackOption, Warping, non_negative
 from .._measures.registry import as_distance
+from .cost import Cost
 from .docs import documented
 
 
@@ -26,7 +27,7 @@ def silhouette_score(
     itakura_max_slope: float | None = None,
     slack: SlackOption = 0,
     independent_channels: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     squared: bool = False,
     progress: bool = False,
     x_lengths: ArrayLike | None = None,
@@ -38,6 +39,7 @@ def silhouette_score(
 
     ``a`` is a series' mean distance to the others of its cluster, and ``b`` that to the nearest other cluster.
     A series alone in its cluster counts as 0. Only one sum is kept for each series and cluster, never the matrix.
+    With ``metric="precomputed"``, ``X`` is that matrix, as from `cdist`, and may be a memory map.
 
     Parameters
     ----------
@@ -67,6 +69,10 @@ def silhouette_score(
     others: dict[str, Any] = {"gamma": gamma} if non_negative(gamma, "gamma") != 1 and metric != "dtw" else {}
     others |= {"squared": True} if flag(squared, "squared") else {}
     keywords = sakoe_chiba_radius, itakura_max_slope, cost, slack, independent_channels
+    if isinstance(metric, str) and metric == "precomputed":
+        if metric_params or others or x_lengths is not None or Warping(*keywords) != Warping():
+            raise ValueError('metric="precomputed" takes no metric_params, band, cost, lengths or other such option.')
+        return silhouette(None, X, labels, Options(), progress)
     if not (measure := as_distance(metric, metric_params, *keywords, **others)).is_smooth:
         measure.require_distances("A silhouette")
     return silhouette(measure, X, labels, Options(x_lengths, None, dtype, device, n_jobs), progress)

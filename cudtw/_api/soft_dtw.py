@@ -12,6 +12,7 @@ from .._input.calls import Options, all_pairs, paired
 from .._input.per_series import read_beside
 from .._input.replays import recordable
 from .._measures.soft_dtw import SoftDTW
+from .cost import Cost
 from .docs import documented
 
 
@@ -23,7 +24,7 @@ def soft_dtw(
     gamma: float = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     warp_penalty: float = 0.0,
     free_tail: bool = False,
     divide_by: str | None = None,
@@ -75,7 +76,7 @@ def cdist_soft_dtw(
     gamma: float = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     warp_penalty: float = 0.0,
     free_tail: bool = False,
     divide_by: str | None = None,
@@ -129,7 +130,7 @@ def soft_dtw_value_and_grad(
     gamma: float = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     warp_penalty: float = 0.0,
     free_tail: bool = False,
     divide_by: str | None = None,
@@ -181,7 +182,7 @@ def soft_dtw_alignment(
     gamma: float = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     warp_penalty: float = 0.0,
     free_tail: bool = False,
     divide_by: str | None = None,
@@ -238,7 +239,7 @@ def cdist_soft_dtw_vjp(
     gamma: float = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     warp_penalty: float = 0.0,
     free_tail: bool = False,
     divide_by: str | None = None,

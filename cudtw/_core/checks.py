@@ -94,6 +94,8 @@ def plain(value: Any) -> Any:
         return tuple([each if type(each) in PLAIN_TYPES else plain(each) for each in value])
     if isinstance(value, np.ndarray):  # to the compiler, so is a NumPy number
         return value.item() if value.ndim == 0 else plain(value.tolist())
+    if hasattr(value, "_as_plain"):
+        return value._as_plain()
     if getattr(value, "requires_grad", False) and value.ndim == 0:  # as a number, it would silently not be learnt
         return value
     return plain(value.tolist()) if hasattr(value, "tolist") else value

@@ -1,9 +1,11 @@
 """What an engine is told about the cost of a cell."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from .arrays import Array
 from .rule import Parameter
+
+MOST_COST_PARAMETERS = 32  # as in kernels/common/arguments.cuh
 
 
 class CostKind(NamedTuple):
@@ -13,6 +15,9 @@ class CostKind(NamedTuple):
     is_static: bool = False  # whether those cells are differences of a static kernel on the points
     is_signed: bool = False
     multiplies: bool = True  # so that tiny series underflow
+    univariate: "CostKind | None" = None  # a cheaper one that gives the same on one channel
+    formula: Any = None  # the expression, if it is one. That takes whole points, and can give NaN
+    slots: int = 0  # that such an expression takes to issue, roughly
 
     @property
     def is_matrix(self) -> bool:
@@ -24,13 +29,14 @@ class CostKind(NamedTuple):
         return not (self.is_matrix or self.on_segments)
 
 
-class Cost(NamedTuple):
+class CostSource(NamedTuple):
     kind: CostKind
     gain: float = 1.0  # multiplies each increment
     scale: Parameter = 1.0
     row_order: int = 0  # of dyadic refinement
     column_order: int = 0
     free_tail: bool = False  # whether the grid has one more row and column, which cost nothing
+    parameters: tuple[float, ...] = ()  # of a formula
 
     def extent(self, length: int, order: int) -> int:
         """The rows or columns that a series of this length gives the grid, or 1 for none."""

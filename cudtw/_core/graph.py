@@ -140,3 +140,5 @@ class Tables(NamedTuple):
     end_totals: Array | None = None  # float64, (pairs, ends, value and any tangent); written
     end_seeds: Array | None = None  # likewise; read
     reports: Array | None = None  # shaped like the weights, or with one number for each cell; written
+    x_notes: Array | None = None  # (points, notes): what an edit distance knows of each row of that side's table
+    y_notes: Array | None = None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .arrays import Array, namespace
 from .band import Band
 from .batch import Batch
-from .cost import Cost, Features
+from .cost import CostSource, Features
 from .rule import Output, Rule, Usage
 
 DEFAULT_MEMORY_BUDGET = 2 * 2**30
@@ -26,16 +26,17 @@ class Sweep(NamedTuple):
     """What fills a grid. Unless a parameter is an array, it is hashable."""
 
     rule: Rule
-    cost: Cost
+    cost: CostSource
     band: Band = Band()
     features: Features | None = None  # a job's batches hold them already
     output: Output = Output.VALUE
     slack: Slack = Slack()  # the value stays that of the last cell
+    divide_by: str | None = None  # of the least total, by the lengths up to its path's end. Engines leave that out
 
     @property
     def is_symmetric(self) -> bool:
         is_square = self.band.is_symmetric and self.cost.row_order == self.cost.column_order
-        is_square &= self.slack[:2] == self.slack[2:]
+        is_square &= self.slack[:2] == self.slack[2:] and self.divide_by not in ("n", "m") and self.rule.is_symmetric
         return is_square and (self.features is None or self.features.is_symmetric)
 
 
@@ -90,6 +91,8 @@ class Job(NamedTuple):
             return self.x.longest, *with_error
         if self.sweep.output in (Output.ENDS, Output.MATCHES):
             return ((sum(self.reach) + 1) * (1 + (self.sweep.output is Output.MATCHES)) + 1,)
+        if self.sweep.output is Output.TABLE:
+            return (self.x.longest * self.y.longest + 1,)
         return (rule.levels,) if self.sweep.output is Output.LEVELS else with_error
 
     @property

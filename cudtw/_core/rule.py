@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from .arrays import Array
+from .batch import Batch
 from .graph import Tables
 
 Parameter: TypeAlias = float | Array  # or one float64 on the engine, which is never read back
@@ -25,6 +26,7 @@ class Output(enum.IntEnum):
     # pair's mirror image at +inf.
     ENDS = enum.auto()
     MATCHES = enum.auto()  # likewise, with the column where each end's path starts before the value; -1 below row 0
+    TABLE = enum.auto()  # each cell's total, row by row in the job's largest grid, or +inf. Then the value
 
 
 class Usage(NamedTuple):
@@ -64,6 +66,7 @@ class RuleType(NamedTuple):
     counts_in_double: bool = False  # whatever the job's type
     records_columns: bool = False  # in one more step of the tape
     knows_cells: bool = False
+    step_bits: int = 2  # that a cell leaves on the tape of a path
     # Of a CPU's vector. Each cell waits for its left neighbour, and a short rule needs more of them to fill that wait.
     vector_registers: int = 2
 
@@ -77,13 +80,21 @@ class Rule:
     tables: Tables = NO_TABLES
     estimates: bool = False  # whether a pair reports its error beside its value
 
+    takes_slack: bool = False  # whether its border lets a path start further on
+    has_gaps: bool = False  # whether its path lists only the cells in which it pairs two points
+    is_symmetric: bool = True
+
     has_path: ClassVar[bool] = False
-    takes_slack: ClassVar[bool] = False  # whether its border lets a path start further on
+    may_lack_path: ClassVar[bool] = False  # even without a band
     sums_costs: ClassVar[bool] = False  # along its best path, as a gradient or an average along that path assumes
     has_wide_totals: ClassVar[bool] = False  # whether it counts in float64 in either type
 
     def as_type(self, usage: Usage) -> RuleType:
         raise NotImplementedError(f"The rule {type(self).__name__} names no type in kernels/rules/.")
+
+    def for_series(self, x: Batch, y: Batch) -> "Rule":
+        """The same, with any tables that it needs of these batches' points."""
+        return self
 
     def takes_double_costs(self, is_exact: bool) -> bool:
         """kernels/cuda/costs/pointwise.cuh says why."""

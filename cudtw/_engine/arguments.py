@@ -5,6 +5,7 @@ import math
 from ctypes import Structure, c_double, c_int64, c_void_p
 from typing import Any
 
+from .._core.cost import MOST_COST_PARAMETERS
 from .._core.graph import MOST_STEPS, Tables
 from .._core.job import Job
 from .._core.rule import Output
@@ -22,7 +23,7 @@ class CellList(Structure):
     )
 
 
-class NetworkArguments(Structure):
+class RuleArguments(Structure):
     _fields_ = (
         ("given", c_double * (2 * MOST_STEPS)),
         ("parameters", c_void_p),
@@ -40,6 +41,8 @@ class NetworkArguments(Structure):
         ("end_totals", c_void_p),
         ("end_seeds", c_void_p),
         ("reports", c_void_p),
+        ("x_notes", c_void_p),
+        ("y_notes", c_void_p),
     )
 
 
@@ -49,6 +52,7 @@ REQUEST: tuple[tuple[str, Any], ...] = (
     *((name, c_double) for name in ("given_gamma", "given_penalty")),
     *((name, c_int64) for name in ("x_slack", "y_slack")),
     *((name, c_double) for name in ("given_cost_scale", "cost_gain")),
+    ("cost_parameters", c_double * MOST_COST_PARAMETERS),
     *((name, c_int64) for name in ("row_order", "column_order", "free_tail", "radius")),
     ("slope", c_double),
     ("margin", c_int64),
@@ -57,15 +61,15 @@ REQUEST: tuple[tuple[str, Any], ...] = (
     *((name, c_void_p) for name in ("weights", "parameter_sums")),
     ("parameter_count", c_int64),
     ("alignment", c_void_p),
-    *((name, c_int64) for name in ("alignment_rows", "alignment_columns", "x_reach", "y_reach")),
-    *((name, c_void_p) for name in ("cursors", "spans", "span_starts")),
-    ("network", NetworkArguments),
+    *((name, c_int64) for name in ("alignment_rows", "alignment_columns", "x_reach", "y_reach", "table_columns")),
+    *((name, c_void_p) for name in ("failures", "cursors", "spans", "span_starts")),
+    ("rule", RuleArguments),
 )
 
 
 def fill_request(arguments: Structure, job: Job) -> None:
     """With the numbers that the job gives. Its parameters must be on the host."""
-    rule, cost, band, _, output, slack = job.sweep
+    rule, cost, band, _, output, slack, _ = job.sweep
     arguments.channels, arguments.layout, arguments.pair_count = job.x.channels, job.layout, job.pair_count
     arguments.given_gamma, arguments.given_penalty = float(rule.gamma), float(rule.penalty)
     arguments.x_slack, arguments.y_slack = slack.x_start, slack.y_start
@@ -74,18 +78,19 @@ def fill_request(arguments: Structure, job: Job) -> None:
     arguments.radius, arguments.slope, arguments.margin = band
     arguments.value_count, arguments.reports_levels = math.prod(job.parts), output is Output.LEVELS or rule.estimates
     arguments.parameter_count = rule.parameter_count
-    arguments.x_reach, arguments.y_reach = job.reach
-    arguments.network.given[: len(rule.parameters)] = rule.parameters
+    (arguments.x_reach, arguments.y_reach), arguments.table_columns = job.reach, job.y.longest
+    arguments.cost_parameters[: len(cost.parameters)] = cost.parameters
+    arguments.rule.given[: len(rule.parameters)] = rule.parameters
 
 
 def table_fields(tables: Tables) -> dict[str, Any]:
-    """The numbers and arrays for `NetworkArguments`, under names for `set_field`."""
-    named: dict[str, Any] = dict(zip(("network.rows", "network.columns", "network.slots"), tables.shape, strict=True))
-    named |= {f"network.{name}": getattr(tables, name) for name in _TABLE_ARRAYS}
+    """The numbers and arrays for `RuleArguments`, under names for `set_field`."""
+    named: dict[str, Any] = dict(zip(("rule.rows", "rule.columns", "rule.slots"), tables.shape, strict=True))
+    named |= {f"rule.{name}": getattr(tables, name) for name in _TABLE_ARRAYS}
     for name, cells in (("starts", tables.starts), ("ends", tables.ends)):
         if cells is not None:
             listed = cells._asdict() | {"rows": len(cells.row_starts) // 2, "count": len(cells.columns)}
-            named |= {f"network.{name}.{part}": value for part, value in listed.items()}
+            named |= {f"rule.{name}.{part}": value for part, value in listed.items()}
     return named
 
 

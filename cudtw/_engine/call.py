@@ -16,6 +16,10 @@ from .._core.job import DEFAULT_MEMORY_BUDGET, Job, Layout, Selection, Spread, S
 from .._core.rule import Output
 from .protocol import Engine, Extents
 
+NAN_COST = (
+    "cost gives NaN for some of the points, as 0 / 0 does, or sqrt, log or asin outside its domain. "
+    "Guard that part of the expression with fmin, fmax or ?:."
+)
 _BLOCK_ENTRIES = 2**22
 _FEW_VALUES = 2**13  # are checked sooner on the host
 _SMALL_RESULT = 1e-8  # tiny series give no more, even by a cost that is not squared
@@ -97,6 +101,10 @@ class Call(NamedTuple):
         if (features := sweep.features) is not None:
             call = self._replace(x=self._featured(self.x, 0, features), y=self._featured(self.y, 1, features))
         x, y = call.paired_up()[1:3]
+        if (cheaper := sweep.cost.kind.univariate) is not None and x.channels == 1:
+            sweep = sweep._replace(cost=sweep.cost._replace(kind=cheaper))
+        if (rule := sweep.rule.for_series(x, y)) is not sweep.rule:
+            sweep = sweep._replace(rule=rule)
         if layout is Layout.TRIANGLE and not sweep.is_symmetric:
             layout = Layout.ALL_PAIRS
         job = Job(sweep, x, y, layout, self.selection, self.spread)
@@ -110,9 +118,8 @@ class Call(NamedTuple):
         extents = Extents(batch.room, batch.listed_lengths, starts=batch.listed_starts)
         _, lengths = self.engine.validate_series(points, extents)
         if self.checks and (found := unless_usual(lengths, lambda each: each.min(initial=1) > 0)) is not None:
-            name = "xy"[side] if self.layout is Layout.PAIRED else "XY"[side]
-            number = self.origin[side] + (found <= 0).argmax()
-            raise ValueError(f"This cost needs {features.domain}, but series {number} of {name} has others.")
+            series = self.series_name(side, (found <= 0).argmax())
+            raise ValueError(f"This cost needs {features.domain}, but {series} has others.")
         return batch._replace(points=points).with_lengths(lengths)
 
     def values(self, sweep: Sweep, dtype: np.dtype | None = None) -> Array:
@@ -153,9 +160,20 @@ class Call(NamedTuple):
             if finite.all():
                 return
         pair = np.unravel_index(int(finite.argmin()), finite.shape)
-        job.sweep.band.require_path(int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]]), job.sweep.cost.free_tail)
-        remedy = self._remedy(f"Scale the {'costs' if job.sweep.cost.kind.is_matrix else 'series'} down")
-        raise OverflowError(f"The result at {self.place_of(pair)} overflows {self.dtype}. {remedy}")
+        (n, m), cost = (int(job.x.bounds[pair[0]]), int(job.y.bounds[pair[-1]])), job.sweep.cost
+        job.sweep.band.require_path(n, m, cost.free_tail)
+        subject, overflows = f"The result at {self.place_of(pair)}", f"overflows {self.dtype}"
+        if cost.kind.formula is not None and np.isnan(values[pair]):
+            raise ValueError(f"{subject} is NaN: {NAN_COST}")
+        if job.sweep.rule.may_lack_path:
+            raise ValueError(
+                f"{subject} is infinite: these steps leave no path between series of lengths {n} and {m}, unless its "
+                f"total {overflows}. Use other steps, a wider band or slack, or resample the series."
+            )
+        if cost.kind.formula is not None:
+            raise OverflowError(f"{subject} is infinite: every path has a cost that is, or its total {overflows}.")
+        remedy = self._remedy(f"Scale the {'costs' if cost.kind.is_matrix else 'series'} down")
+        raise OverflowError(f"{subject} {overflows}. {remedy}")
 
     def require_no_underflow(self, sweep: Sweep) -> None:
         if sweep.cost.kind.is_pointwise and sweep.cost.kind.multiplies and sweep.features is None and self.is_tiny():
@@ -166,6 +184,9 @@ class Call(NamedTuple):
 
     def _remedy(self, scaling: str) -> str:
         return scaling + (', or pass dtype="float64".' if self.dtype == np.float32 else ".")
+
+    def series_name(self, side: int, number: Any) -> str:
+        return f"series {self.origin[side] + number} of {('xy' if self.layout is Layout.PAIRED else 'XY')[side]}"
 
     def place_of(self, pair: tuple[Any, ...]) -> list[int]:
         """In the whole result."""

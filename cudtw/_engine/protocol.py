@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.arrays import Array
+from .._core.arrays import Array, namespace
 from .._core.batch import Batch
 from .._core.job import Job
 from .._core.labels import LabelGrid, LabelledFrames
@@ -57,9 +57,20 @@ def blank_values(xp: ModuleType, job: Job, dtype: np.dtype) -> Array:
     if job.sweep.output is Output.PREFIXES:
         values.fill(0 if job.sweep.rule.estimates else np.nan)
         values.reshape(*job.shape, math.prod(job.parts))[..., 0] = 1
-    elif job.sweep.output in (Output.ENDS, Output.MATCHES):
+    elif job.sweep.output in (Output.ENDS, Output.MATCHES, Output.TABLE):
         values.fill(np.inf)
     return values
+
+
+def blank_failures(xp: ModuleType, job: Job) -> Array | None:
+    """In which a sweep marks the pairs that have a cost of NaN, if there can be any."""
+    return None if job.sweep.cost.kind.formula is None else xp.zeros(job.shape, bool)
+
+
+def mark_failures(values: Array, failures: Array | None) -> None:
+    if failures is not None:
+        by_part = failures[(..., *[None] * (values.ndim - failures.ndim))]
+        namespace(values).copyto(values, values.dtype.type(np.nan), where=by_part)
 
 
 class Extents(NamedTuple):

@@ -1,21 +1,28 @@
-"""The costs that users can name, as the engines' cost sources after a map of the points."""
+"""The costs that users can name or write, as the engines' cost sources after a map of the points."""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array, namespace
-from .._core.cost import CostKind, Features
+from .._core.cost import MOST_COST_PARAMETERS, CostKind, CostSource, Features
+from .formula.expression import Expression, expression_of
+from .formula.parsing import FUNCTIONS, POINTS
 
 SQUARED_EUCLIDEAN = CostKind("SquaredEuclidean", "SquaredEuclidean")
 HALF_SQUARED_EUCLIDEAN = CostKind("HalfSquaredEuclidean", "HalfSquaredEuclidean")
-EUCLIDEAN = CostKind("Euclidean", "Euclidean")
 MANHATTAN = CostKind("Manhattan", "Manhattan", multiplies=False)
+EUCLIDEAN = CostKind("Euclidean", "Euclidean", univariate=MANHATTAN)
 NEGATIVE_DOT = CostKind("NegativeDot", "NegativeDot", is_signed=True)
 GIVEN_MATRIX = CostKind("GivenMatrix", None)
 
+FORMULA = "Cost"  # starts the tuple that stands for one, with its expression and its named parameters
+
 _LEAST_LOG = -100.0
+_HAVERSINE = """2 * asin(sqrt(fmin(fmax(
+    pow(sin((a[0] - b[0]) * 0.5), 2) + cos(a[0]) * cos(b[0]) * pow(sin((a[1] - b[1]) * 0.5), 2), 0), 1)))"""
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,53 @@ def _through_logarithms(side: int, points: Array, of_first: Array, of_second: Ar
     return xp.where(points > least, of_first / points, 0), xp.where(points < 1, of_second / (1 - points), 0)
 
 
+@dataclass(frozen=True)
+class _UsedChannels:
+    """Those that a formula names."""
+
+    channels: tuple[int, ...]
+
+    is_symmetric, domain = False, "finite values"
+
+    def of(self, side: int, points: Array) -> Array:
+        if (last := self.channels[-1]) >= (count := points.shape[1]):
+            raise ValueError(f"cost has the index {last}, but its points have {count} channel{'s' * (count > 1)}.")
+        return self.push_forward(side, points, points)
+
+    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
+        if len(self.channels) == points.shape[1]:
+            return gradient
+        whole = namespace(points).zeros(points.shape, gradient.dtype)
+        for place, channel in enumerate(self.channels):
+            whole[:, channel] = gradient[:, place]
+        return whole
+
+    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
+        if len(self.channels) == points.shape[1]:
+            return tangent
+        return namespace(points).concatenate([tangent[:, channel, None] for channel in self.channels], axis=1)
+
+    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+        return namespace(points).zeros_like(tangent)
+
+
+@dataclass(frozen=True)
+class _OnSphere(_UsedChannels):
+    """Latitudes beyond the poles are most likely in degrees, or are longitudes."""
+
+    is_symmetric, domain = True, "latitudes from -pi/2 to pi/2, in radians, in the first channel"
+
+    def of(self, side: int, points: Array) -> Array:
+        if points.shape[1] != 2:
+            raise ValueError(f'cost="haversine" needs 2 channels, latitude and longitude, not {points.shape[1]}.')
+        return namespace(points).where(abs(points[:, :1]) <= float(np.float32(math.pi / 2)), points, np.nan)
+
+
+def _formula_kind(expression: Expression, parameter_count: int = 0) -> CostKind:
+    name, is_signed = expression.type_name, expression.may_be_negative([math.nan] * parameter_count)
+    return CostKind(name, name, is_signed=is_signed, multiplies=False, formula=expression, slots=expression.slots)
+
+
 NAMED_COSTS: dict[str, tuple[CostKind, Features | None]] = {
     "sqeuclidean": (SQUARED_EUCLIDEAN, None),
     "half_sqeuclidean": (HALF_SQUARED_EUCLIDEAN, None),
@@ -104,4 +158,27 @@ NAMED_COSTS: dict[str, tuple[CostKind, Features | None]] = {
     "cosine": (HALF_SQUARED_EUCLIDEAN, _Directions()),
     "neg_dot": (NEGATIVE_DOT, None),
     "bce": (NEGATIVE_DOT, _LogOdds()),
+    "haversine": (_formula_kind(Expression(_HAVERSINE, ())), _OnSphere((0, 1))),
 }
+
+
+def as_cost(cost: Any, name: str) -> Any:
+    """A name, or a formula in its plain form."""
+    if isinstance(cost, tuple) and len(cost) == 3 and cost[0] == FORMULA:
+        cost_source(cost)
+    elif not isinstance(cost, str) or cost not in NAMED_COSTS:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, NAMED_COSTS))}, or a cudtw.Cost, not {cost!r}.")
+    return cost
+
+
+def cost_source(cost: Any) -> tuple[CostSource, Features | None]:
+    if isinstance(cost, str):
+        return CostSource(NAMED_COSTS[cost][0]), NAMED_COSTS[cost][1]
+    _, text, named = cost
+    names, values = tuple(name for name, _ in named), tuple(value for _, value in named)
+    if len(names) > MOST_COST_PARAMETERS:
+        raise ValueError(f"The cost has {len(names)} parameters, and the limit is {MOST_COST_PARAMETERS}.")
+    for name in set(names) & {*POINTS, *FUNCTIONS}:
+        raise ValueError(f"{name} has a meaning of its own in a cost's expression. Give the parameter another name.")
+    expression = expression_of(text, names)
+    return CostSource(_formula_kind(expression, len(names)), parameters=values), _UsedChannels((*expression.channels,))

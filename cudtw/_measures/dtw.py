@@ -1,29 +1,35 @@
 """Dynamic time warping."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._algorithms.measure import option
-from .._core.arrays import Array
-from .._core.checks import flag
+from .._core.checks import choice, optional
+from .._core.job import Sweep
 from .._core.rule import Rule
-from .families import Warping
+from .families import Rooted
+from .patterns import StepPattern, as_pattern
 from .rules import HardMin
 
 
 @dataclass(frozen=True)
-class DTW(Warping):
+class DTW(Rooted):
     name = "dtw"
 
-    squared: bool = option(False, flag)
+    steps: Any = option(None, optional(as_pattern))
+    divide_by: str | None = option(None, optional(choice("n", "m", "n+m", "nm")))
 
     def rule(self, dtype: np.dtype) -> Rule:
-        return HardMin()
+        return HardMin() if self.steps is None else StepPattern.of(self.steps)
 
-    def finish(self, totals: Array) -> Array:
-        return np.sqrt(totals) if self.is_rooted else totals
+    def describe(self, dtype: np.dtype) -> Sweep:
+        sweep = super().describe(dtype)
+        if isinstance(rule := sweep.rule, StepPattern) and sweep.band.limits_cells:
+            sweep = sweep._replace(band=sweep.band._replace(margin=rule.most_skipped))
+        return sweep._replace(divide_by=self.divide_by)
 
     @property
-    def is_rooted(self) -> bool:
-        return self.cost == "sqeuclidean" and not self.squared
+    def has_gradient(self) -> bool:
+        return self.steps is self.divide_by is None

@@ -12,15 +12,15 @@ from .._algorithms.totals import least_totals
 from .._core.arrays import FLOAT64, Array
 from .._core.band import Band
 from .._core.checks import choice, flag, is_sequence, optional, real_number, whole_number
-from .._core.cost import Cost
 from .._core.job import Slack, Sweep
 from .._core.limits import MAX_LENGTH
 from .._core.rule import Rule, gamma_range
 from .._engine.call import Call
-from .costs import NAMED_COSTS
+from .costs import as_cost, cost_source
 
 SlackOption = int | tuple[int, int, int, int]
 non_negative = partial(real_number, least=0)
+_SLOTS_OF_A_CELL = 8  # of DTW, for each channel, as far as sizing a block goes
 
 
 def _as_slack(slack: Any, name: str) -> tuple[int, ...]:
@@ -50,14 +50,18 @@ class Banded(Measure):
 class OnPoints(Banded):
     """A rule, on a cost between the points of two series."""
 
-    cost: str = option("sqeuclidean", choice(*NAMED_COSTS))
+    cost: Any = option("sqeuclidean", as_cost)
 
     def rule(self, dtype: np.dtype) -> Rule:
         raise NotImplementedError
 
     def describe(self, dtype: np.dtype) -> Sweep:
-        kind, features = NAMED_COSTS[self.cost]
-        return Sweep(self.rule(dtype), Cost(kind), self.band, features)
+        cost, features = cost_source(self.cost)
+        return Sweep(self.rule(dtype), cost, self.band, features)
+
+    @cached_property
+    def work(self) -> int:
+        return 1 + self.sweep(FLOAT64).cost.kind.slots // _SLOTS_OF_A_CELL
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ class Warping(OnPoints):
         return super().describe(dtype)._replace(slack=Slack(*self.slack))
 
     def totals(self, call: Call) -> Array:
-        return least_totals(call, self.sweep(call.dtype), self.independent_channels)
+        return least_totals(self.compared(call), self.sweep(call.dtype), self.splits_channels)
 
     def for_paths(self) -> Measure:
         return self if self.sweep(FLOAT64).rule.has_path else super().for_paths()
@@ -86,6 +90,20 @@ class Warping(OnPoints):
     @property
     def has_gradient(self) -> bool:
         return self.sweep(FLOAT64).rule.sums_costs
+
+
+@dataclass(frozen=True)
+class Rooted(Warping):
+    """One that is the root of its total under the default cost."""
+
+    squared: bool = option(False, flag)
+
+    def finish(self, totals: Array) -> Array:
+        return np.sqrt(totals) if self.is_rooted else totals
+
+    @property
+    def is_rooted(self) -> bool:
+        return self.cost == "sqeuclidean" and not self.squared
 
 
 @dataclass(frozen=True)
@@ -115,3 +133,8 @@ def smoothing(gamma: Any, name: str, dtype: np.dtype) -> float:
     """0, or within the range of this type."""
     least, most = gamma_range(dtype)
     return (gamma := real_number(gamma, name, least=0, most=most)) and max(gamma, least)
+
+
+def usable_penalty(given: Any, dtype: np.dtype) -> float:
+    most = gamma_range(dtype)[1]
+    return real_number(given, "warp_penalty", least=-most, most=most)

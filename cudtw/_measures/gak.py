@@ -9,7 +9,7 @@ from .._algorithms.divergence import divergences, less_self_values
 from .._algorithms.measure import Kind, option
 from .._core.arrays import FLOAT64, Array, unless_usual
 from .._core.checks import flag, positive_number
-from .._core.cost import Cost
+from .._core.cost import CostSource
 from .._core.job import Sweep
 from .._core.rule import gamma_range
 from .._engine.call import Call
@@ -29,7 +29,7 @@ class GAK(Banded):
     def describe(self, dtype: np.dtype) -> Sweep:
         least, most = (math.sqrt(gamma / 2) for gamma in gamma_range(dtype))
         gamma = 2 * positive_number(self.sigma, "sigma", least=least, most=most) ** 2
-        return Sweep(GlobalAlignment(gamma), Cost(SQUARED_EUCLIDEAN), self.band)
+        return Sweep(GlobalAlignment(gamma), CostSource(SQUARED_EUCLIDEAN), self.band)
 
     def values(self, call: Call) -> Array:
         sweep = self.sweep(call.dtype)

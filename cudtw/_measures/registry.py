@@ -10,6 +10,15 @@ from .alignment.ctc import CTC
 from .alignment.sequences import Affine, NeedlemanWunsch, SmithWaterman
 from .alignment.steps import Steps
 from .dtw import DTW
+from .elastic.adtw import ADTW
+from .elastic.ddtw import DDTW
+from .elastic.edr import EDR
+from .elastic.erp import ERP
+from .elastic.frechet import Frechet
+from .elastic.lcss import LCSS
+from .elastic.msm import MSM
+from .elastic.twe import TWE
+from .elastic.wdtw import WDTW
 from .families import Warping
 from .gak import GAK
 from .signature.measure import GivenSignature, Signature, SignatureStatistic
@@ -19,6 +28,15 @@ MEASURES: dict[str, type[Measure]] = {
     each.name: each
     for each in (
         DTW,
+        MSM,
+        TWE,
+        ERP,
+        EDR,
+        LCSS,
+        ADTW,
+        WDTW,
+        DDTW,
+        Frechet,
         SoftDTW,
         SharpDTW,
         GAK,

@@ -16,12 +16,11 @@ class HardMin(Rule):
     has_path = takes_slack = sums_costs = True
 
     def as_type(self, usage: Usage) -> RuleType:
-        words, size = usage.words, usage.dtype.itemsize
-        types = f"{usage.real}, {flag_name(self.is_penalised or usage.has_signed_costs)}"
+        words, size, is_signed = usage.words, usage.dtype.itemsize, self.is_penalised or usage.has_signed_costs
         if usage.output is Output.MATCHES:
+            types = f"{usage.real}, {flag_name(is_signed)}"
             return _charging(self, RuleType(f"Located<{types}>", 2 * size, 0, words + 1, 2 * words**2 + 4))
-        name = "OpenStarts" if usage.has_slack else "HardMin"
-        return _charging(self, RuleType(f"{name}<{types}>", size, 1, words, 2 * words**2, vector_registers=4))
+        return _charging(self, RuleType(hard_type(usage, is_signed), size, 1, words, 2 * words**2, vector_registers=4))
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,10 @@ class GlobalAlignment(Rule):
     def as_type(self, usage: Usage) -> RuleType:
         name = f"PathSum<{usage.real}, {usage.real}, true>"
         return RuleType(name, 2 * usage.dtype.itemsize, 0, 4 * usage.words, 35 * usage.words**2)
+
+
+def hard_type(usage: Usage, is_signed: bool) -> str:
+    return f"{'OpenStarts' if usage.has_slack else 'HardMin'}<{usage.real}, {flag_name(is_signed)}>"
 
 
 def _charging(rule: Rule, plain: RuleType) -> RuleType:

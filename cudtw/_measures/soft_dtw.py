@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from .._core.arrays import Array, by_pair
 from .._core.checks import flag, real_number
 from .._core.graph import Edge, Graph, Minimum, Source, Tangent, Weight
 from .._core.job import Sweep
-from .._core.rule import Rule, gamma_range
+from .._core.rule import Rule
 from .._engine.call import Call
 from .alignment.curvature import curvature_of
 from .alignment.network import Network
 from .alignment.nodes import path_nodes
 from .alignment.solving import Problem
-from .families import Smooth, non_negative, smoothing
+from .families import Smooth, non_negative, smoothing, usable_penalty
 from .rules import HardMin, SoftMin
 
 
@@ -31,7 +31,7 @@ class SoftDTW(Smooth):
     free_tail: bool = option(False, flag)
 
     def rule(self, dtype: np.dtype) -> Rule:
-        gamma, penalty = smoothing(self.gamma, "gamma", dtype), _penalty(self.warp_penalty, dtype)
+        gamma, penalty = smoothing(self.gamma, "gamma", dtype), usable_penalty(self.warp_penalty, dtype)
         return SoftMin(gamma, penalty) if gamma else HardMin(penalty)
 
     def describe(self, dtype: np.dtype) -> Sweep:
@@ -40,7 +40,7 @@ class SoftDTW(Smooth):
 
     def loss(self, call: Call) -> Loss:
         if call.engine.gpu is None and call.learnt.penalty is not None:
-            _penalty(call.learnt.penalty, call.dtype)
+            usable_penalty(call.learnt.penalty, call.dtype)
         return super().loss(call)
 
     def curvature(self, call: Call, tangents: Gradients, wanted: Wanted) -> Gradients:
@@ -97,11 +97,6 @@ class SharpDTW(Smooth):
 @dataclass(frozen=True)
 class TemporalDistortion(SharpDTW):
     name, kind, tangent = "temporal_distortion", Kind.ALIGNMENT, Tangent.SKEW
-
-
-def _penalty(given: Any, dtype: np.dtype) -> float:
-    most = gamma_range(dtype)[1]
-    return real_number(given, "warp_penalty", least=-most, most=most)
 
 
 def _as_graph(rule: Rule, tangent: Tangent = Tangent.NONE) -> Network:

@@ -8,7 +8,10 @@ from ._recipes import Recipe, recorded_options
 
 _BAND = {"sakoe_chiba_radius": None, "itakura_max_slope": None}
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "cdist_dtw": {"slack": 0, "independent_channels": False, "cost": "sqeuclidean", "squared": False, **_BAND},
+    "cdist_dtw": {
+        "slack": 0, "independent_channels": False, "cost": "sqeuclidean", "squared": False, "steps": None,
+        "divide_by": None, **_BAND,
+    },
     "cdist_soft_dtw": {
         "gamma": 1.0, "divergence": False, "cost": "sqeuclidean", "warp_penalty": 0.0, "free_tail": False,
         "divide_by": None, **_BAND,

@@ -1,18 +1,24 @@
 """scikit-learn estimators."""
 
 from .._core.public import publish
+from ._kernel_kmeans import KernelKMeans
 from ._kmeans import DTWKMeans, SoftDTWKMeans
+from ._kmedoids import DTWKMedoids
 from ._matrices import DTWDistances, GAKGram
 from ._neighbors import DTWNeighborsClassifier, DTWNeighborsRegressor
 from ._preparing import SeriesImputer, SeriesResampler, SeriesScaler
+from ._searching import DTWNeighbors
 from ._signature import SignatureGram, SignatureKernelSVC
 
 __all__ = [
     "DTWDistances",
     "DTWKMeans",
+    "DTWKMedoids",
+    "DTWNeighbors",
     "DTWNeighborsClassifier",
     "DTWNeighborsRegressor",
     "GAKGram",
+    "KernelKMeans",
     "SeriesImputer",
     "SeriesResampler",
     "SeriesScaler",

@@ -111,19 +111,24 @@ class KeepingEstimator(SeriesEstimator):
 
     def _keep_in_chunks(self, given: Given) -> None:
         """Likewise, and a chunk at a time, so that it takes little more memory than the copy."""
-        dtype, home = common_dtype(self.dtype, given), home_engine(given.gpu)
-        source = Source(given, dtype, None, checks=True)
-        points, starts = np.empty((source.total, given.shape[2]), dtype), running_starts(source.bounds)
-        with home.activated():
-            for chunk in source.chunks(_BLOCK_VALUES / given.shape[2], np.inf):
-                points[starts[chunk.start] : starts[chunk.stop]] = to_host(source.load(chunk, home).compacted().points)
-        self._kept_points, self._kept_lengths = points, source.bounds.astype(np.int64)
+        self._kept_points, self._kept_lengths = packed_on_host(given, self.dtype)
 
     def _kept(self) -> Given:
         points, lengths = self._kept_points, self._kept_lengths
         if lengths.min() == lengths.max():
             return Given("the training data", points.reshape(len(lengths), -1, points.shape[1]))
         return Packed("the training data", points, lengths)
+
+
+def packed_on_host(given: Given, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A copy of the series' points, laid end to end, and their lengths."""
+    dtype, home = common_dtype(dtype, given), home_engine(given.gpu)
+    source = Source(given, dtype, None, checks=True)
+    points, starts = np.empty((source.total, given.shape[2]), dtype), running_starts(source.bounds)
+    with home.activated():
+        for chunk in source.chunks(_BLOCK_VALUES / given.shape[2], np.inf):
+            points[starts[chunk.start] : starts[chunk.stop]] = to_host(source.load(chunk, home).compacted().points)
+    return points, source.bounds.astype(np.int64)
 
 
 def _read(X: Series) -> Given:

@@ -83,14 +83,14 @@ class DTWKMeans(KMeans):
     It minimises ``sum_i weight[i] * min_k dtw(center[k], X[i])**2``. ``X`` is ``(n, T)``, ``(n, T, d)`` or a
     list of series, and trailing all-NaN rows are padding. New series may have other lengths, unless both they and
     the training series are 2-D. A cluster that becomes empty restarts from the series farthest from its centre.
-    Under another ``metric`` it minimises the sum of those divergences, by following their gradient.
+    Under another ``metric`` it minimises the sum that `dtw_barycenter` does.
 
     Parameters
     ----------
     n_clusters : int, default=8
         The number of clusters.
     $kmeans
-    $distance_metric
+    $averaging_metric
     $band
     $slack
     $kmeans_options
@@ -100,7 +100,7 @@ class DTWKMeans(KMeans):
     cluster_centers_ : ndarray of shape (n_clusters, L, d)
     labels_ : ndarray of shape (n,)
     inertia_ : float
-        The weighted sum of each series' squared DTW, or divergence, to its centre.
+        The weighted sum of each series' squared distance to its centre, or under "msm" or a divergence, of that itself.
     n_iter_ : int
         The rounds of the run that was kept.
     $input_fitted

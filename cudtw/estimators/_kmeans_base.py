@@ -1,6 +1,5 @@
 """k-means as an estimator, for either way of averaging."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from .._algorithms.averages import Effort, initial_barycenters, stated_or_median_length
@@ -26,13 +23,13 @@ from .._input.calls import Caller, validated
 from .._input.given import Given
 from .._input.per_series import read_weights
 from .._input.series import matched_to, read_collection
-from ._base import SeriesEstimator
-from ._lloyd import Clustering, assign, lloyd, seed_at_random, seed_plus_plus
+from ._clustering import WithCenters, cluster_count, warn_of_empty_clusters
+from ._lloyd import Clustering, lloyd, seed_at_random, seed_plus_plus
 
 _BARYCENTER_TOL = 1e-6
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SeriesEstimator):
+class KMeans(WithCenters):
     n_clusters: int
     init: str | Series
     n_init: int
@@ -62,54 +59,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
             self._fit(given, sample_weight)
         return self
 
-    def predict(self, X: Series) -> Array:
-        """The nearest centre to each series.
-
-        Parameters
-        ----------
-        X : array-like of shape (n, T) or (n, T, d), or list of series
-
-        Returns
-        -------
-        labels : array of shape (n,)
-        """
-        return self._costs(self._read_new(X), lambda caller, costs: caller.moved(costs.argmin(axis=1)))
-
-    def transform(self, X: Series) -> Array:
-        """Each series against each centre: the ``metric`` for `DTWKMeans`, and `soft_dtw` for `SoftDTWKMeans`.
-
-        Parameters
-        ----------
-        X : array-like of shape (n, T) or (n, T, d), or list of series
-
-        Returns
-        -------
-        values : array of shape (n, n_clusters)
-        """
-        return self._costs(self._read_new(X), lambda caller, costs: caller.array(self._measure().finish(costs)))
-
-    def score(self, X: Series, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of these series, so that greater is better. It is comparable only under one measure.
-
-        Parameters
-        ----------
-        X : array-like of shape (n, T) or (n, T, d), or list of series
-        y : ignored
-        sample_weight : array-like of shape (n,), optional
-
-        Returns
-        -------
-        score : float
-        """
-        costs = self._costs(given := self._read_new(X), lambda _, costs: to_host(costs))
-        return -assign(costs, read_weights(sample_weight, "sample_weight", len(costs), given.keys))[1]
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
-
     def _measure(self) -> Measure:
         raise NotImplementedError
+
+    def _distances(self, costs: Array) -> Array:
+        return self._measure().finish(costs)
 
     def _costs(self, given: Given, finish: Callable[[Caller, Array], Array]) -> Array:
         centers = Given("cluster_centers_", self.cluster_centers_)
@@ -119,12 +73,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
 
     def _fit(self, given: Given, sample_weight: ArrayLike | None) -> None:
         weights = read_weights(sample_weight, "sample_weight", given.shape[0], given.keys)
-        count = whole_number(self.n_clusters, "n_clusters", least=1)
-        if count > np.count_nonzero(weights):
-            raise ValueError(
-                f"n_clusters={count} is more than the number of series (n_samples={np.count_nonzero(weights)}"
-                f"{'' if weights.all() else ', not counting those of weight 0'})."
-            )
+        count = cluster_count(self.n_clusters, weights)
         steps = whole_number(self.max_iter_barycenter, "max_iter_barycenter", least=1)
         # As many sweeps as a few rounds take, counted against all pairs of series.
         repeats = 5 * (count + 3 * steps) / given.shape[0]
@@ -135,11 +84,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Se
             self.cluster_centers_ = to_host(best.centers).astype(caller.dtype, copy=False)
             self._needs_float64 = call.dtype != caller.dtype
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
-
-        found = len(np.unique(self.labels_[weights > 0]))
-        if found < count:
-            message = f"Only {found} of the {count} clusters have series. X may hold too few distinct ones."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn_of_empty_clusters(self.labels_, weights, count)
 
     def _best_run(
         self, given: Given, call: Call, count: int, weights: np.ndarray, steps: int, fineness: float

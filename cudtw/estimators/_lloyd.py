@@ -37,6 +37,13 @@ def seed_at_random(geometry: Geometry, count: int, weights: np.ndarray, random: 
 
 
 def seed_plus_plus(geometry: Geometry, count: int, weights: np.ndarray, random: np.random.RandomState) -> Array:
+    seeds = spread_seeds(lambda series: geometry.separations(geometry.as_centers(series)), count, weights, random)
+    return geometry.as_centers(seeds)
+
+
+def spread_seeds(
+    separations_from: Callable[[np.ndarray], Array], count: int, weights: np.ndarray, random: np.random.RandomState
+) -> np.ndarray:
     """Greedy k-means++: of a few series drawn far from the seeds so far, keep the one that helps most."""
     seeds: list[int] = []
     nearest = np.full(len(weights), np.inf)
@@ -45,16 +52,21 @@ def seed_plus_plus(geometry: Geometry, count: int, weights: np.ndarray, random: 
         unused[seeds] = 0
         odds = unused * nearest if seeds and np.any(unused * nearest > 0) else unused
         candidates = random.choice(len(weights), 2 + int(math.log(count)) if seeds else 1, p=odds / odds.sum())
-        separations = np.maximum(to_host(geometry.separations(geometry.as_centers(candidates))), 0)
+        separations = np.maximum(to_host(separations_from(candidates)), 0)
         with_each = np.minimum(nearest[:, None], separations)
         best = int(np.argmin(weights @ with_each))
         seeds.append(candidates[best])
         nearest = with_each[:, best]
-    return geometry.as_centers(np.array(seeds))
+    return np.array(seeds)
 
 
 def lloyd(
-    geometry: Geometry, centers: Array, weights: np.ndarray, max_iter: int, tol: float, report: Callable[..., None]
+    geometry: Geometry,
+    centers: Array,
+    weights: np.ndarray,
+    max_iter: int,
+    tol: float,
+    report: Callable[..., None] = lambda inertia: None,
 ) -> Clustering:
     """Alternate averaging and assigning. The labels and inertia returned are those of the centres returned."""
     labels, inertia = assign(geometry.costs(centers), weights)

@@ -13,6 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from .._algorithms.measure import Measure
 from .._algorithms.pairwise.blocks import Blocks
 from .._algorithms.pairwise.matrix import filled
+from .._api.cost import Cost
 from .._api.docs import documented
 from .._core.arrays import Array, Series
 from .._core.checks import flag, one_of
@@ -128,7 +129,7 @@ class DTWDistances(_AgainstTraining):
     itakura_max_slope: float | None = None
     slack: SlackOption = 0
     independent_channels: bool = False
-    cost: str = "sqeuclidean"
+    cost: str | Cost = "sqeuclidean"
     squared: bool = False
     progress: bool = False
     dtype: DTypeLike | None = None

@@ -1,4 +1,4 @@
-"""Nearest neighbours under any distance."""
+"""Classification and regression by the nearest neighbours under any distance."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -7,24 +7,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._algorithms.neighbors import nearest
-from .._algorithms.pairwise.blocks import Blocks
 from .._algorithms.radius import losses_by_radius
+from .._api.cost import Cost
 from .._api.docs import documented
-from .._core.arrays import Array, Series, to_host
-from .._core.checks import flag, one_of, whole_number
+from .._core.arrays import Series, to_host
+from .._core.checks import one_of, whole_number
 from .._core.job import Layout
 from .._input.calls import validated
 from .._input.given import Given, common_dtype
 from .._measures.families import SlackOption
-from ._base import KeepingEstimator
+from ._searching import Searching
 from ._targets import Scoring, read_labels, read_targets
 
 
 @dataclass(eq=False, repr=False)
-class _Neighbors(KeepingEstimator):
+class _Neighbors(Searching):
     n_neighbors: int = 1
     _: KW_ONLY
     weights: str | Callable[[np.ndarray], np.ndarray] = "uniform"
@@ -34,7 +32,7 @@ class _Neighbors(KeepingEstimator):
     itakura_max_slope: float | None = None
     slack: SlackOption = 0
     independent_channels: bool = False
-    cost: str = "sqeuclidean"
+    cost: str | Cost = "sqeuclidean"
     progress: bool = False
     memory_budget: int | None = None
     dtype: DTypeLike | None = None
@@ -69,36 +67,6 @@ class _Neighbors(KeepingEstimator):
             self._keep_in_chunks(given)
             self.sakoe_chiba_radius_ = self._best_radius(given, k) if is_auto else radius
         return self
-
-    def kneighbors(
-        self, X: Series | None = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Array | tuple[Array, Array]:
-        """The nearest training series, nearest first. A tie goes to the one that comes first.
-
-        Parameters
-        ----------
-        X : array-like of shape (n, T) or (n, T, d), or list of series, optional
-            By default the training series, none of which is then its own neighbour.
-        n_neighbors : int, optional
-            By default the estimator's.
-        return_distance : bool, default=True
-
-        Returns
-        -------
-        distances : array of shape (n, n_neighbors), only with ``return_distance``
-        indices : int array of shape (n, n_neighbors)
-        """
-        check_is_fitted(self)
-        kept, with_distances = self._kept(), flag(return_distance, "return_distance")
-        k = whole_number(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors", least=1)
-        if k > (most := self.n_samples_fit_ - (X is None)):
-            raise ValueError(f"n_neighbors={k} is more than the {most} training series that can be neighbours.")
-        measure = self._distance(self.sakoe_chiba_radius_)
-        blocks = Blocks(kept if X is None else self._read_new(X), kept, self._options(), measure)
-        distances, indices = nearest(blocks, k, self.progress)
-        with blocks.engine.activated():
-            distances, indices = map(blocks.caller.moved, (distances, indices))
-        return (distances, indices) if with_distances else indices
 
     def _read_targets(self, y: Any, given: Given) -> np.ndarray:
         raise NotImplementedError

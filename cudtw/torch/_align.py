@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from .._api.cost import Cost
 from .._api.docs import documented
 from .._core.results import AlignmentAndValue
 from .._measures.alignment.boundaries import Cells
@@ -119,7 +120,7 @@ def align_series(
     y: Tensor,
     gamma: float | Tensor = 1.0,
     *,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     minimum: str = "softmin",
     steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
     step_weights: ByStep | None = None,
@@ -171,7 +172,7 @@ def align_series_alignment(
     y: Tensor,
     gamma: float | Tensor = 1.0,
     *,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     minimum: str = "softmin",
     steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
     step_weights: ByStep | None = None,

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .._api.cost import Cost
 from .._api.docs import documented
 from .._measures.alignment.boundaries import Cells
 from .._measures.alignment.steps import DEFAULT_STEPS, Steps
@@ -50,7 +51,7 @@ class Align(nn.Module):
         gamma: float | Tensor = 1.0,
         *,
         reduction: str = "mean",
-        cost: str = "sqeuclidean",
+        cost: str | Cost = "sqeuclidean",
         minimum: str = "softmin",
         steps: Sequence[Sequence[int]] = DEFAULT_STEPS,
         step_weights: ByStep | None = None,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .._algorithms.measure import Measure
+from .._api.cost import Cost
 from .._autodiff.inputs import DIFFERENTIABLE, Inputs, wanted_for
 from .._autodiff.operation import Request
 from .._core.arrays import FLOAT64
@@ -57,7 +58,7 @@ def hold(module: nn.Module, options: Mapping[str, Any]) -> None:
     """Keeps each as a parameter, a buffer or a plain value."""
     for name, value in options.items():
         if not _is_learnt(name, value):
-            setattr(module, name, plain(value))
+            setattr(module, name, value if isinstance(value, Cost) else plain(value))
         elif isinstance(value, nn.Parameter):
             module.register_parameter(name, value)
         else:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .._api.cost import Cost
 from .._api.docs import documented
 from .._core.checks import flag
 from .._measures import soft_dtw as measures
@@ -53,7 +54,7 @@ class SoftDTW(nn.Module):
         *,
         reduction: str = "mean",
         divergence: bool = False,
-        cost: str = "sqeuclidean",
+        cost: str | Cost = "sqeuclidean",
         warp_penalty: float | Tensor = 0.0,
         free_tail: bool = False,
         divide_by: str | None = None,

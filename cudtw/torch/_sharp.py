@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .._api.cost import Cost
 from .._api.docs import documented
 from .._core.checks import real_number
 from .._measures.soft_dtw import SharpDTW, SoftDTW, TemporalDistortion
@@ -27,7 +28,7 @@ def sharp_dtw(
     gamma: float | Tensor = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     divide_by: str | None = None,
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
@@ -76,7 +77,7 @@ def dilate_loss(
     alpha: float = 0.5,
     gamma: float | Tensor = 0.01,
     *,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     sakoe_chiba_radius: int | None = None,
     itakura_max_slope: float | None = None,
     memory_budget: int | None = None,

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from .._api.cost import Cost
 from .._api.docs import documented
 from .._measures.soft_dtw import SoftDTW
 from ._losses import all_pairs_loss, paired_loss
@@ -16,7 +17,7 @@ def soft_dtw(
     gamma: float | Tensor = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     warp_penalty: float | Tensor = 0.0,
     free_tail: bool = False,
     divide_by: str | None = None,
@@ -68,7 +69,7 @@ def cdist_soft_dtw(
     gamma: float | Tensor = 1.0,
     *,
     divergence: bool = False,
-    cost: str = "sqeuclidean",
+    cost: str | Cost = "sqeuclidean",
     warp_penalty: float | Tensor = 0.0,
     free_tail: bool = False,
     divide_by: str | None = None,

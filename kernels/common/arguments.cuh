@@ -25,8 +25,8 @@ struct Cursor {
     int row, column, stop;
 };
 
-// For rules/network.cuh. The pointers are the fields of cudtw._core.graph.Tables, and null where those are None.
-struct NetworkArguments {
+// For a rule that knows its cells. The pointers are the fields of cudtw._core.graph.Tables, and null where those are None.
+struct RuleArguments {
     double given[32];          // the parameters after gamma
     const double* parameters;  // if not null, these stand in for the given ones
     CellList starts, ends;
@@ -38,6 +38,7 @@ struct NetworkArguments {
     double* end_totals;
     const double* end_seeds;
     void* reports;
+    const void *x_notes, *y_notes;
 };
 
 // The grids that a sweep is asked to cross, and where its results go. Each device adds its series and its plan.
@@ -47,6 +48,7 @@ struct Request {
     Index pair_count;  // for a GPU's pipeline, where the launch's pairs end
     Parameters given;
     double given_cost_scale, cost_gain;
+    double cost_parameters[32];  // of a formula
     Index row_order, column_order;  // of dyadic refinement
     Index free_tail;
     Index radius;  // negative for no Sakoe-Chiba band
@@ -61,8 +63,10 @@ struct Request {
     void* alignment;  // (pairs, alignment_rows, alignment_columns), zeroed, or null
     Index alignment_rows, alignment_columns;
     Index x_reach, y_reach;  // how far from the last cell the reported ends lie, at most
+    Index table_columns;     // of the table of every cell's total
+    bool* failures;          // for each pair, zeroed, if its costs can be NaN
     Cursor* cursors;         // for each pair
     Span* spans;             // zeroed
     const Index* span_starts;
-    NetworkArguments network;
+    RuleArguments rule;
 };

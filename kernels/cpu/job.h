@@ -4,7 +4,7 @@
 #include "../common/arguments.cuh"
 
 // What the forward pass is for, besides the values.
-enum Task { VALUES, PREFIXES, ENDS, PATHS, GRADIENTS };
+enum Task { VALUES, PREFIXES, ENDS, TABLE, PATHS, GRADIENTS };
 
 struct Side {
     const void* points;    // (points, channels)

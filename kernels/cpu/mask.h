@@ -42,12 +42,11 @@ public:
     INLINE bool is_open(Run run) const {
         return !has_band || (limits[OPEN_BEGIN].reached <= run.begin && limits[OPEN_END].reached >= run.end);
     }
+    INLINE Flag is_open(Run run, int k) const { return first[k] <= run.row && run.row <= last[k]; }
     template <class Real> INLINE void close(Run run, Each<Real>* costs) const {
         if (is_open(run)) return;
         const int open_begin = min(max(limits[OPEN_BEGIN].reached, run.begin), run.end);
-        const auto mask = [&](int k) {
-            costs[k] = where(first[k] <= run.row && run.row <= last[k], costs[k], infinity<Real>());
-        };
+        const auto mask = [&](int k) { costs[k] = where(is_open(run, k), costs[k], infinity<Real>()); };
         for (int k = run.begin; k < open_begin; ++k) mask(k);
         for (int k = max(limits[OPEN_END].reached, open_begin); k < run.end; ++k) mask(k);
     }

@@ -1,16 +1,21 @@
-// A best path: the tape of two bits a cell that the forward pass leaves, and the walk back along it.
+// A best path: the tape of a few bits a cell that the forward pass leaves, and the walk back along it.
 #pragma once
 #include "../rules/hard_min.cuh"
 #include "recorders.h"
 
-struct StepTape : NoTape {
+template <class Rule> struct StepTape : NoTape {
     struct Cell {
-        LaneBits up, left;
+        LaneBits bits[Rule::STEP_BITS];
     };
     static constexpr bool RECORDS = true;
     Cell* const cells;
 
-    INLINE static Cell packed(Each<Step> steps) { return {lane_bits(steps == STEP_UP), lane_bits(steps == STEP_LEFT)}; }
+    INLINE static Cell packed(Each<Step> steps) {
+        Cell cell;
+#pragma unroll
+        for (int bit = 0; bit < Rule::STEP_BITS; ++bit) cell.bits[bit] = lane_bits((steps & Step(1 << bit)) != 0);
+        return cell;
+    }
 
     // It never leaves the strip's rows, even where no path exists and the steps mean nothing.
     void walk(const Strip& strip) const {
@@ -24,13 +29,10 @@ struct StepTape : NoTape {
                 const int position = (at.column - strip.first_column) / columns, lane = position * simd.pairs + pair;
                 const Index step = at.row - strip.rows.first + position;
                 const Cell cell = cells[step * columns + (at.column - strip.first_column) % columns];
-                if (cell.left >> lane & 1) {
-                    --at.column;
-                    continue;
-                }
-                spans[at.row] = {at.column, at.stop};
-                at.column -= !(cell.up >> lane & 1);
-                at = {at.row - 1, at.column, at.column + 1};
+                Step taken = 0;
+#pragma unroll
+                for (int bit = 0; bit < Rule::STEP_BITS; ++bit) taken |= Step(cell.bits[bit] >> lane & 1) << bit;
+                Rule::retrace(taken, at, [&](int row, Span span) { spans[row] = span; });
             }
             simd.job.cursors[place] = at;
         });

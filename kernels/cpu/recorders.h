@@ -76,3 +76,18 @@ struct Ends : NoTape {
         for (int k = run.begin; k < run.end; ++k) report(k, above == 0 && k <= last && last - k <= y_reach);
     }
 };
+
+// Every cell's total, as in cudtw._core.rule.Output.TABLE.
+template <class Real> struct Table : NoTape {
+    template <class Rule>
+    INLINE void see(const Rule& rule, const Strip& strip, Run run, const typename Rule::State* row) const {
+        const SimdBatch& simd = strip.simd;
+        const Each<int> i = strip.row_at(run.step);
+        const Each<Index> first =
+            simd.place * simd.job.value_count + as<Index>(i) * simd.job.table_columns + as<Index>(strip.column);
+        for (int k = run.begin; k < run.end; ++k) {
+            scatter(i < simd.n && strip.column + k < simd.m, static_cast<Real*>(simd.job.values), first + k,
+                    as<Real>(rule.value(row[k])));
+        }
+    }
+};

@@ -22,7 +22,7 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
         NoBackward(Sweep<Rule, Costs>&, Memory&) {}
     };
     static auto tape_at(char* cells) {
-        if constexpr (WANTED == PATHS) return StepTape{{}, reinterpret_cast<StepTape::Cell*>(cells)};
+        if constexpr (WANTED == PATHS) return StepTape<Rule>{{}, reinterpret_cast<StepTape<Rule>::Cell*>(cells)};
         else return Tape<typename Rule::Record>{{}, reinterpret_cast<typename Rule::Record*>(cells)};
     }
     static auto backward_pass(Sweep<Rule, Costs>& sweep, Memory& memory) {
@@ -57,6 +57,7 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
     void cross(const Strip& strip) {
         if constexpr (WANTED == PREFIXES) forward.cross(strip, Prefixes<Real>{}, false);
         else if constexpr (WANTED == ENDS) forward.cross(strip, Ends{}, false);
+        else if constexpr (WANTED == TABLE) forward.cross(strip, Table<Real>{}, false);
         else forward.cross(strip, NoTape{}, false);
     }
     void record(const Strip& strip, bool is_again);

@@ -19,15 +19,18 @@ template <class Real> Each<Real> weights_of(const SimdBatch& simd) {
 struct Site {
     static constexpr int MOST_COLUMNS = 64;
     static constexpr bool BANDED = true;  // as far as the compiler knows
+    static constexpr bool HAS_MOST_COLUMNS = false;
     const Strip& strip;
     const SimdBatch& simd = strip.simd;
     const int columns = simd.columns;
     const Each<int> n = simd.n, m = simd.m;
 
-    const NetworkArguments& tables() const { return simd.job.network; }
+    const RuleArguments& tables() const { return simd.job.rule; }
     double gamma() const { return simd.job.given.gamma; }
     int free_tail() const { return simd.job.free_tail; }
     INLINE Each<Index> place() const { return simd.place; }
+    INLINE Each<Index> x_start() const { return simd.x_start; }
+    INLINE Each<Index> y_start() const { return simd.y_start; }
     INLINE Each<int> x_length() const { return simd.x_length; }
     INLINE Each<int> y_length() const { return simd.y_length; }
     INLINE Each<int> column() const { return strip.column; }

@@ -78,7 +78,8 @@ template <class Rule, class Costs> struct Forward {
     // A strip that is swept again only fills the tape.
     template <class Recorder> INLINE void cross(const Strip& strip, const Recorder tape, bool is_again) {
         const Rule rule = sweep.rule;
-        const Local local(Site{strip}, strip.band);
+        Local local(Site{strip}, strip.band);
+        if constexpr (Rule::EDITS) local.begin_at(strip.rows.first - strip.delay);
         const int columns = strip.simd.columns, steps = strip.steps(), before = strip.number - 1;
         const Rows previous = rows_of(strip.simd, strip.band, before);
         const bool follows = !is_again && before >= 0, gives = !is_again && strip.number + 1 < strip.simd.strips;
@@ -89,21 +90,22 @@ template <class Rule, class Costs> struct Forward {
 
         for (int step = 0; step < steps && !sweep.team.is_halted(); ++step) {
             const Run run = sweep.mask.run(step, strip.rows.first + step);
-            if (step <= strip.ramp && (step & (strip.lag - 1)) == 0) start_lanes(strip, run);
+            if (step <= strip.ramp && (step & (strip.lag - 1)) == 0) start_lanes(local, strip, run);
             if (follows) sweep.team.follow(before, run.row + 1);
             const char* const edge = previous.contain(run.row) ? seams.row(seam_in, run.row - previous.first) : nullptr;
-            State left = seams.take(step, edge, before < 0 ? rule.border(run.row, -1) : rule.unreachable());
+            State left = seams.take(step, edge, before < 0 ? border(local, run.row, -1) : rule.unreachable());
             if (run.begin > 0) left = rule.unreachable();
+            if constexpr (Rule::EDITS) local.enter(run.row - strip.delay);
 
-            bool is_direct = false;  // a rule that knows its cells is too long to gain by a second loop
-            if constexpr (!Rule::KNOWS_CELLS && Costs::IS_DIRECT) {
+            bool is_direct = false;  // a graph's rule is too long to gain by a second loop
+            if constexpr ((Rule::IS_BRIEF || !Rule::KNOWS_CELLS) && Costs::IS_DIRECT) {
                 is_direct = sweep.costs.is_direct(sweep.job) && sweep.mask.is_open(run);
-                if (is_direct) advance(rule, local, strip, run, left, sweep.costs.direct(run), tape);
+                if (is_direct) advance<false>(rule, local, strip, run, left, sweep.costs.direct(run), tape);
             }
             if (!is_direct) {
                 sweep.template fill<FORWARD>(strip, run);
                 if constexpr (!Costs::ON_SEGMENTS) sweep.mask.close(run, sweep.row_costs);
-                advance(rule, local, strip, run, left, sweep.filled(), tape);
+                advance<Rule::EDITS>(rule, local, strip, run, left, sweep.filled(), tape);
             }
 
             const int done = step - strip.ramp;
@@ -118,18 +120,22 @@ template <class Rule, class Costs> struct Forward {
     }
 
 private:
+    INLINE State border(const Local& local, int i, int j) const {
+        if constexpr (Rule::EDITS) return local.border(sweep.rule, i, j);
+        else return sweep.rule.border(i, j);
+    }
+
     // The lanes of one position reach the strip's first row. A column that the band opens later has nothing above it.
-    void start_lanes(const Strip& strip, Run run) const {
+    void start_lanes(const Local& local, const Strip& strip, Run run) const {
         const int position = run.step / strip.lag, column = strip.first_column + position * strip.simd.columns;
         const Flag starts = strip.simd.position >= position;
         for (int k = -1; k < strip.simd.columns; ++k) {
             const bool has_border = strip.rows.first == 0 && k < run.end;
-            front[k] =
-                where(starts, has_border ? sweep.rule.border(-1, column + k) : sweep.rule.unreachable(), front[k]);
+            front[k] = where(starts, has_border ? border(local, -1, column + k) : sweep.rule.unreachable(), front[k]);
         }
     }
 
-    template <class CostOf, class Recorder>
+    template <bool MASKS_STATES, class CostOf, class Recorder>
     INLINE void advance(const Rule& rule, const Local& local, const Strip& strip, Run run, State left, CostOf cost_of,
                         Recorder tape) const {
         State* __restrict const row = front;
@@ -139,18 +145,29 @@ private:
             if constexpr (Rule::KNOWS_CELLS) return local.step(Place{rows, k, true}, cell...);
             else return rule.step(cell...);
         };
+        const bool is_masked = MASKS_STATES && !sweep.mask.is_open(run);
+        decltype(cost_of(0) < 0) failed = 0;
         State diag = row[run.begin - 1];
         row[run.begin - 1] = left;
         for (Index k = run.begin; k < run.end; ++k) {
             const State up = row[k];
+            const auto cost = cost_of(k);
+            if constexpr (MAY_FAIL<Costs>) failed |= cost != cost;
             if constexpr (Recorder::RECORDS) {
                 typename Rule::Record record;
-                row[k] = left = step(k, up, left, diag, cost_of(k), record);
+                left = step(k, up, left, diag, cost, record);
                 tape.cells[taped + k] = Recorder::packed(record);
             } else {
-                row[k] = left = step(k, up, left, diag, cost_of(k));
+                left = step(k, up, left, diag, cost);
             }
-            diag = up;
+            if constexpr (MASKS_STATES) {
+                if (is_masked) left = where(sweep.mask.is_open(run, k), left, rule.unreachable());
+            }
+            row[k] = left, diag = up;
+        }
+        if constexpr (MAY_FAIL<Costs>) {
+            const Flag lanes = Flag(failed) && rows < strip.simd.n;
+            for_lanes(lanes, [&](int lane) { sweep.job.failures[lanes_of(strip.simd.place)[lane]] = true; });
         }
     }
 };

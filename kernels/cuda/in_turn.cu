@@ -65,14 +65,14 @@ __global__ void __launch_bounds__(WARP, WARPS) paths_in_turn(const SweepArgument
     const Group group(job.lanes);
     const Rule rule(job.parameters());
     const auto tape_of = [&](int strip) {
-        return StepTape<Costs::COLUMNS>(job.tape, blockIdx.x * job.strips + strip, job.tape_steps);
+        return StepTape<Rule, Costs::COLUMNS>(job.tape, blockIdx.x * job.strips + strip, job.tape_steps);
     };
 
     for_each_pair(job, group, [&](const Pair& pair) {
         const auto grid = Sweep::grid_of(job, group, pair);
         const auto last = sweep_forward<Sweep>(job, rule, group, pair, warp_max(grid.strips()), tape_of);
         if (group.is_first()) pair.report<typename Costs::Real>(job, rule, last);
-        Walk<Costs::COLUMNS> walk(job, group, pair);
+        Walk<Rule, Costs::COLUMNS> walk(job, group, pair);
 #pragma unroll 1
         for (int strip = grid.strips() - 1; strip >= 0; --strip) walk.cross(tape_of(strip), strip, grid.rows_of(strip));
         group.sync();

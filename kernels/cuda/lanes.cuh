@@ -34,6 +34,9 @@ __device__ inline double rounded_product(double a, double b) { return __dmul_rn(
 __device__ inline float lesser(float a, float b) { return fminf(a, b); }
 __device__ inline double lesser(double a, double b) { return a < b ? a : b; }
 
+// As C's fmin, it passes over a NaN.
+template <class Real> __device__ inline Real lesser_number(Real a, Real b) { return fmin(a, b); }
+
 // Floats that are not negative order as integers do, and Hopper takes three integers at once.
 __device__ inline float least_unsigned(float a, float b, float c) {
     return __int_as_float(min(min(__float_as_int(a), __float_as_int(b)), __float_as_int(c)));

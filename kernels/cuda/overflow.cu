@@ -31,7 +31,7 @@ template <class Real> __global__ void __launch_bounds__(WARP) mark_overflows(con
     double cost = bound_on(1, points(job.x), n, channels, given.on_matrices ? m : channels);
     if (!given.on_matrices) cost = bound_on(cost, points(job.y), m, channels, channels), cost *= 4 * channels * cost;
 
-    const NetworkArguments& tables = job.network;
+    const RuleArguments& tables = job.rule;
     double weight = bound_on(1, tables.parameters, 1, 0, job.parameter_count - 1);
     weight = bound_on(weight, tables.given, 1, 0, job.parameter_count - 1);
     weight = bound_on(weight, tables.starts.weights, 1, 0, tables.starts.count);

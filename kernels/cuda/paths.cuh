@@ -1,4 +1,4 @@
-// A best path: the tape of two bits a cell that the forward pass leaves, and the walk back along it.
+// A best path: the tape of a few bits a cell that the forward pass leaves, and the walk back along it.
 #pragma once
 #include "../rules/hard_min.cuh"
 #include "grid.cuh"
@@ -9,10 +9,11 @@ template <> struct Unsigned<1> { using Type = unsigned char; };
 template <> struct Unsigned<2> { using Type = unsigned short; };
 
 // One strip's steps, with one word for each lane and row.
-template <int K> struct StepTape : NoTape {
-    static_assert(K <= 16, "a lane's row must fit into one word");
+template <class Rule, int K> struct StepTape : NoTape {
+    static constexpr int BITS = Rule::STEP_BITS;
+    static_assert(K * BITS <= 32, "a lane's row must fit into one word");
     using Record = Step;
-    using Word = typename Unsigned<(K + 3) / 4>::Type;
+    using Word = typename Unsigned<(K * BITS + 7) / 8>::Type;
     static constexpr bool RECORDS = true;
     Word* words;
     int first_step = 0;
@@ -23,10 +24,10 @@ template <int K> struct StepTape : NoTape {
     __device__ __forceinline__ void write(int step, const Step (&steps)[K]) const {
         unsigned word = 0;
 #pragma unroll
-        for (int k = 0; k < K; ++k) word |= unsigned(steps[k]) << 2 * k;
+        for (int k = 0; k < K; ++k) word |= unsigned(steps[k]) << BITS * k;
         at(step, threadIdx.x) = word;
     }
-    __device__ Step read(int step, int thread, int k) const { return Step(at(step, thread) >> 2 * k & 3); }
+    __device__ Step read(int step, int thread, int k) const { return Step(at(step, thread) >> BITS * k & (1 << BITS) - 1); }
 
 private:
     __device__ Word& at(int step, int thread) const { return words[Index(step - first_step) * WARP + thread]; }
@@ -34,7 +35,7 @@ private:
 
 // All lanes of a group walk together, so each knows where the walk is. It never leaves the rows that are on the
 // tape, even where no path exists and the steps mean nothing.
-template <int K> class Walk {
+template <class Rule, int K> class Walk {
     Cursor& saved;
     Cursor at;
     Span* const spans;
@@ -52,14 +53,14 @@ public:
         return is_inside ? at.row - rows.first + column_in(strip) / K : -1;
     }
 
-    __device__ __forceinline__ void cross(const StepTape<K>& tape, int strip, Rows rows) {
+    __device__ __forceinline__ void cross(const StepTape<Rule, K>& tape, int strip, Rows rows) {
 #pragma unroll 1
         for (int step; (step = step_in(strip, rows)) >= tape.first_step;) {
             const int column = column_in(strip);
             const Step taken = tape.read(step, threadIdx.x - group.lane + column / K, column % K);
-            if (taken != STEP_LEFT && group.is_first()) spans[at.row] = {at.column, at.stop};
-            at.column -= taken != STEP_UP;
-            if (taken != STEP_LEFT) at = {at.row - 1, at.column, at.column + 1};
+            Rule::retrace(taken, at, [&](int row, Span span) {
+                if (group.is_first()) spans[row] = span;
+            });
         }
     }
 

@@ -50,6 +50,7 @@ __global__ void __launch_bounds__(WARP, (LEAST_WARPS<Rule, Costs>)) pipeline_for
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
     using State = typename Rule::State;
     using Seams = Relay<State, FORWARD, chunk_for(ROW_BYTES<Costs> + sizeof(State) / WARP)>;
+    constexpr int K = Costs::COLUMNS;
     constexpr bool HAS_BACKWARD = KEEPING == TAPE || KEEPING == CHECKPOINTS;
     const Group group(WARP);
     const Rule rule(job.parameters());
@@ -63,11 +64,11 @@ __global__ void __launch_bounds__(WARP, (LEAST_WARPS<Rule, Costs>)) pipeline_for
         if (strip >= strips) return;
 
         Sweep sweep(job, rule, group, pair, strip);
-        const Kept<State, Costs::COLUMNS> kept(job, pair, strip);
+        const Kept<State, K> kept(job, pair, strip);
         const auto tape = [&] {
-            if constexpr (KEEPING == STEPS) return StepTape<Costs::COLUMNS>(job.tape, kept.task, job.tape_steps);
+            if constexpr (KEEPING == STEPS) return StepTape<Rule, K>(job.tape, kept.task, job.tape_steps);
             else if constexpr (KEEPING != TAPE) return recorder_for<KEEPING, typename Costs::Real>(job, pair);
-            else return Tape<typename Rule::Record, Costs::COLUMNS>(job.tape, kept.task, job.tape_steps);
+            else return Tape<typename Rule::Record, K>(job.tape, kept.task, job.tape_steps);
         }();
         typename Sweep::template Front<Seams, decltype(tape)> front(
             sweep,
@@ -144,13 +145,13 @@ __global__ void __launch_bounds__(WARP) pipeline_walk(const SweepArguments job) 
     for (Index number; (number = job.first_pair + take_ticket(job.tickets)) < job.pair_count;) {
         const Pair pair(job, number);
         const auto grid = Sweep::grid_of(job, group, pair);
-        Walk<K> walk(job, group, pair);
+        Walk<Rule, K> walk(job, group, pair);
 #pragma unroll 1
         for (int strip = job.first_strip + job.panel_strips - 1; strip >= job.first_strip; --strip) {
             const Rows rows = grid.rows_of(strip);
             if (walk.step_in(strip, rows) < 0) continue;
             const Kept<typename Rule::State, K> kept(job, pair, strip);
-            StepTape<K> tape(job.tape, KEEPING == STEPS ? kept.task : blockIdx.x, job.tape_steps);
+            StepTape<Rule, K> tape(job.tape, KEEPING == STEPS ? kept.task : blockIdx.x, job.tape_steps);
             if constexpr (KEEPING == STEPS) {
                 walk.cross(tape, strip, rows);
             } else {

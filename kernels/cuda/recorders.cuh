@@ -2,7 +2,7 @@
 #pragma once
 #include "job.cuh"
 
-enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, STEPS };
+enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, STEPS, TABLE };
 
 struct NoTape {
     using Record = char;
@@ -64,9 +64,30 @@ private:
     }
 };
 
+// Every cell's total, as in cudtw._core.rule.Output.TABLE.
+template <class Real> struct Table : NoTape {
+    Real* const cells;
+    const Index stride;
+    const int columns;
+
+    __device__ Table(const SweepArguments& job, const Pair& pair)
+        : cells(static_cast<Real*>(job.values) + pair.place * job.value_count), stride(job.table_columns),
+          columns(pair.y_length) {}
+
+    template <class Rule, int K>
+    __device__ __forceinline__ void see(const Rule& rule, int i, int column,
+                                        const typename Rule::State (&row)[K]) const {
+#pragma unroll
+        for (int k = 0; k < K; ++k) {
+            if (column + k < columns) cells[i * stride + column + k] = rule.value(row[k]);
+        }
+    }
+};
+
 // For a Keeping without a tape.
 template <Keeping KEEPING, class Real> __device__ auto recorder_for(const SweepArguments& job, const Pair& pair) {
     if constexpr (KEEPING == PREFIXES) return Prefixes<Real>(job, pair);
     else if constexpr (KEEPING == ENDS) return Ends(job, pair);
+    else if constexpr (KEEPING == TABLE) return Table<Real>(job, pair);
     else return NoTape{};
 }

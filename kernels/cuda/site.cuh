@@ -10,16 +10,18 @@ __device__ inline double* parameter_sums_of(const SweepArguments& job, const Pai
 
 template <int K, bool HAS_BAND> struct Site {
     static constexpr int MOST_COLUMNS = K, columns = K;
-    static constexpr bool BANDED = HAS_BAND;
+    static constexpr bool BANDED = HAS_BAND, HAS_MOST_COLUMNS = true;
     const SweepArguments& job;
     const Pair& pair;
     const Strip strip;
     const int n, m;
 
-    __device__ const NetworkArguments& tables() const { return job.network; }
+    __device__ const RuleArguments& tables() const { return job.rule; }
     __device__ double gamma() const { return job.parameters().gamma; }
     __device__ int free_tail() const { return job.free_tail; }
     __device__ Index place() const { return pair.place; }
+    __device__ Index x_start() const { return job.x.start(pair.x); }
+    __device__ Index y_start() const { return job.y.start(pair.y); }
     __device__ int x_length() const { return pair.x_length; }
     __device__ int y_length() const { return pair.y_length; }
     __device__ int column() const { return strip.column; }

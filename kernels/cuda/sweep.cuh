@@ -67,14 +67,15 @@ public:
             latest.corner = above(strip.column - 1);
 #pragma unroll
             for (int k = 0; k < K; ++k) latest.row[k] = above(strip.column + k);
+            if constexpr (Rule::EDITS) sweep.local_rule.begin_at(max(sweep.row_at(begin), strip.rows.first));
         }
 
         __device__ State above(int j) const {
-            return sweep.strip.rows.first == 0 ? sweep.rule.border(-1, j) : sweep.rule.unreachable();
+            return sweep.strip.rows.first == 0 ? sweep.border(-1, j) : sweep.rule.unreachable();
         }
         __device__ State outside(int i) const {
             __builtin_assume(i >= 0);  // so that a rule's border folds to constants
-            return sweep.strip.number > 0 ? sweep.rule.unreachable() : sweep.rule.border(i, -1);
+            return sweep.strip.number > 0 ? sweep.rule.unreachable() : sweep.border(i, -1);
         }
         __device__ void leaves(int, State) const {}
         __device__ __forceinline__ void request(int chunk) const { sweep.template request_rows<CHUNK>(chunk); }
@@ -94,6 +95,8 @@ public:
             typename Costs::Cost cost[K];
             sweep.template read_row<CHUNK>(chunk, place, values);
             sweep.costs.fill(i, values, cost);
+            if constexpr (MAY_FAIL<Costs>) note_failure<CARE>(i, cost);
+            if constexpr (Rule::EDITS) sweep.local_rule.enter(i);
             State diag = latest.corner;
             latest.corner = left;
             typename Recorder::Record records[K];
@@ -106,7 +109,8 @@ public:
                 else left = sweep.step(at, latest.row[k], left, diag, cost[k]);
                 // Its cost stays fused into the step, so a cell has the same bits with and without a mask.
                 // A sum, unlike a choice, also spares the pipe that takes the minimums.
-                if constexpr (Rule::IS_BRIEF)
+                if constexpr (Rule::EDITS) left = where(is_closed, sweep.rule.unreachable(), left);
+                else if constexpr (Rule::IS_BRIEF)
                     if (is_closed) left += sweep.rule.unreachable();
                 diag = latest.row[k];
                 latest.row[k] = left;
@@ -114,6 +118,17 @@ public:
             tape.write(chunk + place, records);
             tape.see(sweep.rule, i, sweep.strip.column, latest.row);
             seams.give(sweep.group, place, i, left, *this);
+        }
+
+        // In a closed cell a NaN is only put out of the way.
+        template <Care CARE, class Cost> __device__ __forceinline__ void note_failure(int i, Cost (&cost)[K]) const {
+            Cost sizes = 0;  // a sum is twice as fast as a comparison
+#pragma unroll
+            for (int k = 0; k < K; ++k) {
+                if (CARE != NO_CARE && !mask.is_open(i, k)) cost[k] = 0;
+                sizes = k > 0 ? sizes + fabs(cost[k]) : fabs(cost[k]);
+            }
+            if (sizes != sizes) *sweep.costs.failure = true;
         }
 
         // Of the whole grid, if this is its last strip. Columns past its end feed only cells further right.
@@ -252,6 +267,10 @@ private:
 
     template <Care CARE> __device__ __forceinline__ static Place place_of(int i, int k) {
         return {i, k, CARE == ROWS || !SPARES_LAST_ROW};
+    }
+    __device__ __forceinline__ State border(int i, int j) const {
+        if constexpr (Rule::EDITS) return local_rule.border(rule, i, j);
+        else return rule.border(i, j);
     }
     template <class... Cell> __device__ __forceinline__ State step(Place place, Cell&&... cell) const {
         if constexpr (Rule::KNOWS_CELLS) return local_rule.step(place, cell...);

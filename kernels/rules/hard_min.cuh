@@ -6,12 +6,21 @@
 using Step = unsigned char;
 [[maybe_unused]] constexpr Step STEP_DIAG = 0, STEP_UP = 1, STEP_LEFT = 2;
 
+// From the cursor's cell to one so many rows and columns before it. `list(row, span)` hears of each finished row.
+template <class Listing>
+__device__ __forceinline__ void go_back(Cursor& at, int rows, int columns, bool is_on_path, Listing list) {
+    if (rows > 0 && is_on_path) list(at.row, Span{at.column, at.stop});
+    at.row -= rows, at.column -= columns;
+    if (rows > 0 || !is_on_path) at.stop = at.column + 1;
+}
+
 template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
     using State = Each<Real>;
     using Flow = Flows<Each<Real>>;
     using Surcharge = Real;
     using Record = Each<Step>;
     static constexpr bool IS_BRIEF = true;
+    static constexpr int STEP_BITS = 2;
 
     __device__ explicit HardMin(Parameters) {}
     __device__ State unreachable() const { return infinity<Real>(); }
@@ -24,8 +33,14 @@ template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
 
     __device__ State step(State up, State left, State diag, Each<Real> cost, Record& record) const {
         const State best = least(up, diag, left);
-        record = where(diag == best, STEP_DIAG, where(up == best, STEP_UP, where(left == best, STEP_LEFT, STEP_DIAG)));
+        record = step_to(best, up, left, diag);
         return cost + best;
+    }
+    __device__ static Record step_to(State best, State up, State left, State diag) {
+        return where(diag == best, STEP_DIAG, where(up == best, STEP_UP, where(left == best, STEP_LEFT, STEP_DIAG)));
+    }
+    template <class Listing> __device__ __forceinline__ static void retrace(Step step, Cursor& at, Listing list) {
+        go_back(at, step != STEP_LEFT, step != STEP_UP, true, list);
     }
 
     __device__ Flow split(Record record, Each<Real> below, Each<Real> right) const {

@@ -188,7 +188,7 @@ template <class Real, class Graph> struct Network : RuleDefaults {
             Total cost;
         };
         const Site site;
-        const NetworkArguments& tables;
+        const RuleArguments& tables;
         using Choosing = Chooser<Graph::MINIMUM, Real, DUAL, Graph::SUMS>;
         Choosing chooser;
         Total parameters[PARAMETERS];

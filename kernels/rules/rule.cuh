@@ -2,6 +2,7 @@
 //
 // A rule gives  State, unreachable(), border(i, j), step(up, left, diag, cost) and value(state);
 // for gradients Record, Flow, step(up, left, diag, cost, record) and split(record, from below, from the right).
+// For a path, its records are steps of STEP_BITS, and retrace(step, cursor, list) takes one back.
 // States, records and adjoints are made of Each<T>, in arrays and plain structs. RuleDefaults has what it may add.
 #pragma once
 #include "../common/arguments.cuh"
@@ -20,6 +21,9 @@ template <class Real, class Up = Real, class Left = Real> struct Flows {
     Real diag, cost;
 };
 
+// Whether a source's costs can be NaN. A minimum would drop that, so the sweep notes it among the job's `failures`.
+template <class Costs> constexpr bool MAY_FAIL = false;
+
 struct RuleDefaults {
     static constexpr bool SPLITS_BY_COST = false;  // whether `split` takes the cell's cost as well
     static constexpr bool SCALES_SEED = false;     // whether `slope` is other than 1
@@ -30,11 +34,14 @@ struct RuleDefaults {
     static constexpr bool ALTERNATES = false;      // whether `step` takes the lane's column last
     // Whether it must know where a cell is. Then `step` and `split` are those of its InStrip, and take its Place first.
     static constexpr bool KNOWS_CELLS = false;
+    // Whether a step can avoid its cell's cost, so that a band must close the state. Then that InStrip gives the border
+    // too, and hears of its first row by begin_at(i), and of each row in turn by enter(i).
+    static constexpr bool EDITS = false;
     // Whether that has `column_records` too, for the backward pass. Without a band, they are from the last row.
     static constexpr bool RECORDS_COLUMNS = false;
     static constexpr int LAST_ROW_BYTES = 0;  // at the end of a state, which only that row then takes from the left
-    // A device's Site has the job's tables(), gamma() and free_tail(); the pair's place(), lengths, weight() and grid
-    // of n x m; the lane's `columns` from column() on; find(list, i, j); and keep(sums) for those in the parameters.
+    // A device's Site has the job's tables(), gamma() and free_tail(); the pair's place(), starts, lengths, weight() and
+    // grid of n x m; the lane's `columns` from column() on; find(list, i, j); and keep(sums) for those in parameters.
     template <class Site> struct InStrip {
         template <class Band> __device__ InStrip(const Site&, const Band&) {}
         template <class... Lanes> __device__ void finish(const Lanes&...) const {}

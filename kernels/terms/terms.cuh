@@ -13,6 +13,7 @@ template <class Real> struct Slopes {
 struct SumOfTerms {
     static constexpr int REACH = 0, FACTOR = 1;
     static constexpr bool SCALES_BY_COST = false;
+    static constexpr int FORMULA_CHANNELS = 0;  // if it is no sum, but takes whole points, as in formula.cuh
     // What is taken from a point and the one after it.
     template <class Real> __device__ static Real of(Real point, Real) { return point; }
     template <class Real> __device__ static Real finish(Real sum) { return sum; }
@@ -50,6 +51,12 @@ struct Manhattan : SumOfTerms {
     }
 };
 
+// Of one channel, for a rule that needs the sign. It alone is not symmetric, and has no gradient.
+struct Difference : SumOfTerms {
+    template <class Real> __device__ static Real first(Real x, Real y) { return x - y; }
+    template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return sum + (x - y); }
+};
+
 struct NegativeDot : SumOfTerms {
     template <class Real> __device__ static Real first(Real x, Real y) { return -x * y; }
     template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(-x, y, sum); }
@@ -57,7 +64,7 @@ struct NegativeDot : SumOfTerms {
 };
 
 struct ProductOfSteps {
-    static constexpr int REACH = 1, FACTOR = 1;
+    static constexpr int REACH = 1, FACTOR = 1, FORMULA_CHANNELS = 0;
     template <class Real> __device__ static Real of(Real point, Real next) { return next - point; }
     template <class Real> __device__ static Real first(Real x, Real y) { return x * y; }
     template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(x, y, sum); }

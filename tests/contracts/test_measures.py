@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError, dataclass, fields, replace
 from functools import partial
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,8 @@ from cudtw._measures.families import Warping
 from cudtw._measures.registry import MEASURES, as_distance, as_metric, metric_names
 
 from .. import reference
-from ..reference import alignment, signature
+from ..measures.test_elastic import OPTIONS
+from ..reference import alignment, elastic, signature
 from ..support import assert_close, walks
 
 
@@ -44,11 +45,13 @@ def on_scores(mode):
 class Truth(NamedTuple):
     options: dict  # some of the measure's own
     value: Callable  # of x, y, those options, and for a metric a band or `cost`. A matrix comes as x
-    of_path: Callable = lambda costs, turns: sum(costs)  # what a best path minimises; a turn is not diagonal
+    # What a best path minimises; a turn is not diagonal. tests/measures/test_elastic.py judges the other paths.
+    of_path: Callable | None = lambda costs, turns: sum(costs)
 
 
 TRUTHS = {
     "dtw": Truth({}, reference.dtw),
+    **{name: Truth(options, partial(elastic.distance, name), None) for name, options in OPTIONS.items()},
     "soft_dtw": Truth(
         {"gamma": 0.3, "warp_penalty": 0.2}, reference.soft_dtw, lambda costs, turns: sum(costs) + 0.2 * turns
     ),
@@ -155,13 +158,18 @@ def test_costs_channels_and_slack(backend, metric):
     def values(X, Y, **keywords):
         return cudtw.cdist(X, Y, **named(metric), **keywords)
 
+    if not getattr(MEASURES[metric], "takes_cost", True):
+        channels = (true_values(metric, [x[:, c] for x in X], [y[:, c] for y in Y]) for c in range(2))
+        return assert_close(values(X, Y, independent_channels=True), sum(channels))
     positive = [abs(each) for each in X]  # so that every cost is negative
     assert_close(
         values(positive, positive[:2], cost="neg_dot"), true_values(metric, positive, positive[:2], cost="neg_dot")
     )
     channels = (true_values(metric, [x[:, c] for x in X], [y[:, c] for y in Y], cost="l1") for c in range(2))
     assert_close(values(X, Y, cost="l1", independent_channels=True), sum(channels))
-    if MEASURES[metric]().sweep(np.dtype(float)).rule.takes_slack:
+    if (
+        MEASURES[metric]().sweep(np.dtype(float)).rule.takes_slack and metric != "wdtw"
+    ):  # which weighs by the whole grid
         cuts = product([(0, 0), (1, 0), (0, 1)], [(None, None), (-1, None), (None, -1)])
         cut = [true_values(metric, [x[a:c] for x in X], [y[b:d] for y in Y]) for (a, b), (c, d) in cuts]
         assert_close(values(X, Y, slack=1), np.min(cut, axis=0))
@@ -174,7 +182,7 @@ def all_paths(n, m):
     return [[*path, (n - 1, m - 1)] for shape in before for path in all_paths(*shape)]
 
 
-@each_metric
+@pytest.mark.parametrize("metric", [name for name in metric_names() if TRUTHS[name].of_path])
 def test_the_path_has_the_least_total(backend, metric):
     firsts, seconds, paths = walks(2, [5] * 8, 2), walks(3, [6] * 8, 2), all_paths(5, 6)
     found = cudtw.alignment_path(firsts, seconds, **named(metric))
@@ -192,6 +200,11 @@ def test_neighbours_and_the_silhouette(backend, small_blocks, metric):
     assert_close(
         cudtw.silhouette_score(X, LABELS, **named(metric)), silhouette_score(square, LABELS, metric="precomputed")
     )
+    medoids = cudtw.DTWKMedoids(2, **named(metric), random_state=0).fit(X)
+    assert_close(medoids.inertia_, min(square[:, pair].min(axis=1).sum() for pair in combinations(range(len(X)), 2)))
+    assert_close(
+        cudtw.DTWNeighbors(radius=np.inf, **named(metric)).fit(X).radius_neighbors(Y)[0].tolist(), np.sort(across)
+    )
     for ours, theirs in (
         (cudtw.DTWNeighborsClassifier, KNeighborsClassifier),
         (cudtw.DTWNeighborsRegressor, KNeighborsRegressor),
@@ -202,7 +215,7 @@ def test_neighbours_and_the_silhouette(backend, small_blocks, metric):
         assert_close(model.kneighbors(Y)[0], expected.kneighbors(across)[0])
 
 
-@pytest.mark.parametrize("metric", [name for name in metric_names() if MEASURES[name]().has_gradient])
+@pytest.mark.parametrize("metric", [name for name in metric_names() if MEASURES[name]().has_average])
 def test_kmeans_finds_centres_that_no_small_move_improves(device, metric):
     model = cudtw.DTWKMeans(2, **named(metric), max_iter_barycenter=50, tol=0, max_iter=8, random_state=0).fit(X)
     distances = true_distances(metric, X, model.cluster_centers_)
@@ -210,6 +223,8 @@ def test_kmeans_finds_centres_that_no_small_move_improves(device, metric):
     assert (model.labels_ == distances.argmin(axis=1)).all()
     power = 2 if as_metric(metric, None, *UNBANDED).finish(4.0) == 2 else 1
     assert_close(model.inertia_, (distances.min(axis=1) ** power).sum(), 1e-7)
+    if MEASURES[metric].means_can_hurt:
+        return
     size = 3e-3 if MEASURES[metric].is_smooth else 1e-5  # a longer move can find another best path
     for move in np.random.default_rng(0).normal(0, size, (4, *model.cluster_centers_.shape)):
         for centers in (model.cluster_centers_ + move, model.cluster_centers_ - move):
@@ -228,8 +243,10 @@ def test_dask(metric, tmp_path):
 
 def test_a_grid_search_over_metrics():
     grid = [{"metric": ["dtw"]}, {"metric": ["soft_dtw"], "metric_params": [{"gamma": 0.1}, {"gamma": 10}]}]
-    search = GridSearchCV(cudtw.DTWNeighborsClassifier(), grid, cv=2, error_score="raise").fit(X, LABELS)
-    assert np.isfinite(search.cv_results_["mean_test_score"]).sum() == 3
+    grid += [{"metric": [name], "metric_params": [None, options]} for name, options in OPTIONS.items()]
+    for model in (cudtw.DTWNeighborsClassifier(), cudtw.DTWKMedoids(2)):
+        search = GridSearchCV(model, grid, cv=2, error_score="raise").fit(X, LABELS)
+        assert np.isfinite(search.cv_results_["mean_test_score"]).sum() == 21
 
 
 @pytest.mark.parametrize(
@@ -248,6 +265,7 @@ def test_a_grid_search_over_metrics():
 )
 def test_a_bad_metric_is_named_by_every_tool(options, error, words):
     estimators = cudtw.DTWDistances, cudtw.DTWNeighborsClassifier, partial(cudtw.DTWKMeans, 2)
+    estimators += cudtw.DTWNeighbors, partial(cudtw.DTWKMedoids, 2)
     for call in (
         *(partial(function, X, X, **options) for function in (cudtw.distance, cudtw.cdist, cudtw.alignment_path)),
         *(partial(kind(**options).fit, X, LABELS) for kind in estimators),

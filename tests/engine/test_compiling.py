@@ -8,7 +8,7 @@ import pytest
 
 from cudtw import partial_matching_options
 from cudtw._core.batch import Batch
-from cudtw._core.cost import Cost
+from cudtw._core.cost import CostSource
 from cudtw._core.graph import Tangent
 from cudtw._core.job import Job, Selection, Sweep
 from cudtw._core.rule import Usage
@@ -100,7 +100,7 @@ def test_the_largest_records_fit_in_shared_memory():
 )
 def test_the_largest_series_fit_in_shared_memory(rule, gradients):
     """They spill, as their states are larger than a lane's registers."""
-    sweep = Sweep(rule, Cost(LINEAR_INCREMENTS))
+    sweep = Sweep(rule, CostSource(LINEAR_INCREMENTS))
     name, state_bytes, *_ = cuda_rule(sweep, np.dtype("f8"), gradients, 9, 9)
     for kernel in planned(sweep, "f8", 1, 900, 16, gradients).kernels:
         compile_kernel(kernel, "sm_90", f"static_assert(sizeof({name}::State) == {state_bytes});")
@@ -127,7 +127,7 @@ def test_a_pair_of_100000_points_fits_the_default_budget(channels):
 
 
 def test_a_rare_rung_takes_one_launch_unless_that_would_leave_the_gpu_idle():
-    sweep = Sweep(PowerSeries(16, rescaled=True, one_corner=True), Cost(LINEAR_INCREMENTS))
+    sweep = Sweep(PowerSeries(16, rescaled=True, one_corner=True), CostSource(LINEAR_INCREMENTS))
 
     def rare(pairs, length):
         batch = Batch.of(np.zeros((0, 2)), None, None, np.full(pairs, length))

@@ -19,7 +19,9 @@ from cudtw._engine.source import KERNELS
 from .. import reference
 from ..measures.alignment.test_sequences import ALIGNMENTS, expected_of
 from ..measures.alignment.test_steps import OPTIONS, padded_matrices
+from ..measures.test_elastic import OPTIONS as ELASTIC
 from ..reference import alignment as alignment_reference
+from ..reference import elastic
 from ..reference import signature as signature_reference
 from ..reference import warping as warping_reference
 from ..support import COSTS, ON_ANY_GRID, assert_close, assert_same, walks, walks_for
@@ -74,6 +76,22 @@ def paths(**options):
     X, Y = walks(1, X_LENGTHS), walks(2, Y_LENGTHS)
     truths = (warping_reference.path(x, y, **options) for x, y in zip(X, Y, strict=True))
     return lambda: cudtw.dtw_path(X, Y, squared=True, **options), by_part(truths)
+
+
+def elastic_paths(metric, channels=1, **band):
+    X, Y, options = walks(1, X_LENGTHS, channels), walks(2, Y_LENGTHS, channels), ELASTIC[metric]
+
+    def found():
+        paths, distances = cudtw.alignment_path(X, Y, metric, metric_params=options, **band)
+        return distances, list(map(functools.partial(elastic.along, metric, **options), X, Y, paths))
+
+    return found, [[elastic.distance(metric, x, y, **options, **band) for x, y in zip(X, Y, strict=True)]] * 2
+
+
+def pattern_paths(steps, **options):
+    X, Y = walks(1, X_LENGTHS), walks(2, Y_LENGTHS)
+    truths = (elastic.with_steps(x, y, steps, **options)[:2] for x, y in zip(X, Y, strict=True))
+    return lambda: cudtw.dtw_path(X, Y, steps=steps, cost="euclidean", **options), by_part(truths)
 
 
 def matches():
@@ -166,6 +184,12 @@ CASES = [
     case("HardMin", paths, sakoe_chiba_radius=2),
     case("OpenStarts", paths, slack=(1, 1, 2, 2)),
     case("Located", matches),
+    case("EditMin<double, HardMin<double, false>, MoveSplitMerge", elastic_paths, "msm"),
+    *(case("EditMin", elastic_paths, metric, 2, sakoe_chiba_radius=2) for metric in ("twe", "erp", "edr", "lcss")),
+    case("EditMin", elastic_paths, "wdtw", itakura_max_slope=4.0),
+    case("Frechet", elastic_paths, "frechet"),
+    case("StepPattern", pattern_paths, "symmetricP05", slack=(1, 1, 2, 2)),
+    case("StepPattern", pattern_paths, "asymmetric", sakoe_chiba_radius=1),
     case("Penalised<HardMin", soft_gradients, gamma=0, warp_penalty=0.3),
     case("Penalised<PathSum", soft_gradients, gamma=0.1, warp_penalty=0.3, free_tail=True, sakoe_chiba_radius=3),
     case("PathSum<float, double", soft_gradients, gamma=0.1, channels=1, **SINGLE),
@@ -206,7 +230,7 @@ def test_every_cut_gives_the_true_answer_and_the_same_bits(monkeypatch, rule, ma
 
 def test_no_rule_is_left_out():
     source = "".join(path.read_text() for path in KERNELS.glob("rules/*.cuh"))
-    rules = set(re.findall(r"struct (\w+)\b.* : (?:Rule|HardMin)", source))
+    rules = set(re.findall(r"struct (\w+)\b.* : (?:Rule|Hard)", source))
     assert len(rules) > 10 and rules <= {word for each in CASES for word in re.findall(r"\w+", each.values[0])}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from cudtw._core.cost import Cost
+from cudtw._core.cost import CostSource
 from cudtw._core.job import Sweep
 from cudtw._core.rule import Rule
 from cudtw._input.calls import Options, paired
@@ -23,11 +23,11 @@ def test_an_unknown_rule_is_an_error(backend):
         paired(np.ones(4), np.ones(5), Options()) as (call, _),
         pytest.raises(NotImplementedError, match="rule Unknown"),
     ):
-        call.values(Sweep(Unknown(), Cost(SQUARED_EUCLIDEAN)))
+        call.values(Sweep(Unknown(), CostSource(SQUARED_EUCLIDEAN)))
 
 
 def test_an_unknown_cost_is_an_error():
-    cost = Cost(SQUARED_EUCLIDEAN._replace(name="Unknown"))
+    cost = CostSource(SQUARED_EUCLIDEAN._replace(name="Unknown"))
     with (
         paired(np.ones(4), np.ones(5), Options(device="cpu")) as (call, _),
         pytest.raises(RuntimeError, match="undeclared identifier 'Unknown'"),
@@ -37,5 +37,7 @@ def test_an_unknown_cost_is_an_error():
 
 def test_different_rules_and_costs_are_never_equal():
     rules = HardMin(1.0), GlobalAlignment(1.0), Unknown(1.0), SoftMin(1.0)
-    sweeps = [Sweep(rule, Cost(kind), features=features) for rule in rules for kind, features in NAMED_COSTS.values()]
+    sweeps = [
+        Sweep(rule, CostSource(kind), features=features) for rule in rules for kind, features in NAMED_COSTS.values()
+    ]
     assert all((first == second) == (first is second) for first in sweeps for second in sweeps)

@@ -32,11 +32,12 @@ EXPECTED_FAILURES = {
     },
 }
 EXPECTED_FAILURES[cudtw.DTWKMeans] = EXPECTED_FAILURES[SoftDTWKMeans]
+CLUSTERERS = SoftDTWKMeans, cudtw.DTWKMeans, cudtw.DTWKMedoids, cudtw.KernelKMeans
 ESTIMATORS = [getattr(cudtw.estimators, name)() for name in cudtw.estimators.__all__]
 
 
 def small_estimators():
-    clusterers = [kind(2, max_iter=2, random_state=0) for kind in (SoftDTWKMeans, cudtw.DTWKMeans)]
+    clusterers = [kind(2, max_iter=2, random_state=0) for kind in CLUSTERERS]
     kinds = SignatureGram, SignatureKernelSVC, cudtw.DTWDistances, cudtw.GAKGram, cudtw.DTWNeighborsRegressor
     return [*clusterers, *(kind() for kind in kinds), cudtw.DTWNeighborsClassifier(), cudtw.SeriesResampler()]
 

@@ -12,7 +12,13 @@ from .arguments import JobArguments
 from .cache import library
 from .compiler import Target, this_machine
 
-_TASKS = {Output.PATH: "PATHS", Output.PREFIXES: "PREFIXES", Output.ENDS: "ENDS", Output.MATCHES: "ENDS"}
+_TASKS = {
+    Output.PATH: "PATHS",
+    Output.PREFIXES: "PREFIXES",
+    Output.ENDS: "ENDS",
+    Output.MATCHES: "ENDS",
+    Output.TABLE: "TABLE",
+}
 _PARTS = {"PATHS": 2, "GRADIENTS": 3}  # as in kernels/cpu/schedule.cpp
 _MOST_NARROW_CHANNELS = 8  # beyond these the costs take the time, and longer vectors only take memory
 

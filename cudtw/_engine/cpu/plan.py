@@ -55,7 +55,7 @@ class Plan(NamedTuple):
 
 def outline(job: Job) -> Any:
     """All that a plan depends on besides the kernel, as a key."""
-    return job.without_arrays(Sweep(_ANY_RULE, job.sweep.cost._replace(scale=1.0), job.sweep.band))
+    return job.without_arrays(Sweep(_ANY_RULE, job.sweep.cost._replace(scale=1.0, parameters=()), job.sweep.band))
 
 
 @functools.lru_cache(maxsize=256)
@@ -103,10 +103,12 @@ class _Planner:
         # For one column, or one cell, of all lanes.
         point_bytes = job.cell_channels * kernel.number_bytes * self.lanes // self.piece
         self.state_bytes = kernel.rule.state_bytes * self.lanes
-        self.record_bytes = self.lanes * (kernel.rule.record_bytes if self.has_gradients else self.returns / 4)
+        self.record_bytes = self.lanes * (
+            kernel.rule.record_bytes if self.has_gradients else self.returns * kernel.rule.step_bits / 8
+        )
         row_bytes = self.state_bytes + (1 + self.has_gradients) * (point_bytes + kernel.number_bytes * self.lanes)
         self.cached_columns = max(_ROW_BYTES // row_bytes // _FEWEST_COLUMNS, 1) * _FEWEST_COLUMNS
-        slots = kernel.rule.slots * 4 / kernel.number_bytes + 2 * job.cell_channels / self.piece
+        slots = (kernel.rule.slots + kernel.cost.slots) * 4 / kernel.number_bytes + 2 * job.cell_channels / self.piece
         self.cell_cycles = slots * kernel.rule.vector_registers * 0.6
 
     def shape(self, group: int, columns: int) -> Shape:

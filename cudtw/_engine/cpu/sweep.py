@@ -15,6 +15,7 @@ from ..._core.job import Job, Layout
 from ..._core.rule import NO_TABLES, Output
 from ..._core.threads import helpers
 from ..arguments import set_field, table_fields
+from ..protocol import blank_failures, mark_failures
 from . import plan as planning
 from .arguments import JobArguments, Rest
 from .blocks import Block, blocks
@@ -51,7 +52,8 @@ def least_workspace(job: Job) -> int:
 
 def sweep(kernel: Kernel, job: Job, n_jobs: int, budget: int, values: Array, outputs: dict[str, Any]) -> None:
     """The outputs are numbers and arrays, under the names of their fields in the arguments."""
-    common = {**_inputs(job), "values": values, **outputs}  # this keeps any copies alive
+    failures = blank_failures(np, job)
+    common = {**_inputs(job), "values": values, "failures": failures, **outputs}  # this keeps any copies alive
     for block in blocks(job):
         outline = planning.outline(block.job)
         plan = planning.fastest(kernel, outline, 1, budget)
@@ -63,6 +65,7 @@ def sweep(kernel: Kernel, job: Job, n_jobs: int, budget: int, values: Array, out
             if value is not None:
                 set_field(arguments, path, value if isinstance(value, int) else _address(value))
         _run(compiled(kernel).sweep, arguments, plan)
+    mark_failures(values, failures)
 
 
 def _address(array: np.ndarray) -> int:
@@ -88,7 +91,7 @@ def _arguments(job: Job, block: Block, plan: planning.Plan, values: Array) -> Jo
     # The results are laid out for the whole job.
     arguments.row_places, arguments.mirrors = job.y.size, job.layout is Layout.TRIANGLE
     arguments.value_count, arguments.values_are_double = math.prod(job.parts), values.itemsize == 8
-    arguments.x_reach, arguments.y_reach = job.reach
+    (arguments.x_reach, arguments.y_reach), arguments.table_columns = job.reach, job.y.longest
     return arguments
 
 

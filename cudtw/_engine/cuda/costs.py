@@ -38,7 +38,7 @@ class CudaCost(NamedTuple):
     def is_stored(self) -> bool:
         """Whether its costs are stored by kernels/cuda/tiles.cu, and not computed in the sweep."""
         most = _MOST_HELD_GRADIENT_BYTES // self.dtype.itemsize if self.gradients else MOST_HELD_CHANNELS
-        return self.kind.is_pointwise and self.channels > most and not self.in_tiles
+        return self.kind.is_pointwise and self.channels > most and not (self.in_tiles or self.kind.formula)
 
     @property
     def is_packed(self) -> bool:
@@ -120,7 +120,7 @@ class CudaCost(NamedTuple):
             summing = self.channels * (points * per_channel + (2 + 2 * points / tile_rows) * self._words)
             slots = int(summing) // 2**self.row_order + 4 * points + 8
         else:
-            slots = self.channels * points * per_channel + 2 * self.row_pieces
+            slots = points * (self.kind.slots or self.channels * per_channel) + 2 * self.row_pieces
         return (slots + 6 * points * self.kind.is_static) * self._words
 
     @property

@@ -13,7 +13,17 @@ from ..._core.job import Job, Layout
 from ..._core.labels import LabelGrid, LabelledFrames
 from ..._core.rule import real_name
 from ..._core.rungs import Attempt, Cut, Demand, Standing
-from ..protocol import Extents, PathSizes, Target, Targets, Transform, Walks, blank_values
+from ..protocol import (
+    Extents,
+    PathSizes,
+    Target,
+    Targets,
+    Transform,
+    Walks,
+    blank_failures,
+    blank_values,
+    mark_failures,
+)
 from . import labels, ladder, transforms
 from . import plan as planning
 from .arguments import (
@@ -193,7 +203,7 @@ class CudaEngine:
         if job.pair_count == 0:
             return
         device, (sweep, named) = self._device, without_parameter_arrays(job.sweep)
-        named.update(outputs)
+        named.update(outputs, failures=blank_failures(self.xp, job))
         of_x = self._side(job, job.x, targets[0])
         of_y = of_x if job.y is job.x and targets[1] is targets[0] else self._side(job, job.y, targets[1])
         arguments = (
@@ -208,6 +218,7 @@ class CudaEngine:
         launch = prepared(self._gpu, record_sweep, job.without_arrays(sweep), task, budget, tuple(named), kinds)
         addresses = [device.address(each) for each, kind in zip(arguments, kinds, strict=True) if kind is ...]
         launch(device, device.current_stream(), device.allocate, addresses)
+        mark_failures(values, named["failures"])
         self._queued_cycles += launch.cycles
         device.count(launch.cycles)
         if self._may_wait and self._queued_cycles > _MOST_QUEUED_CYCLES:

@@ -24,7 +24,13 @@ _FIXED_REGISTERS = 40
 _LOOKAHEAD_BYTES = 18 * 1024  # as in kernels/cuda/lookahead.cuh
 _SCHEDULER_REGISTERS = 512  # for each lane
 _SLOTS_FOR_A_DOUBLE = 4  # where a rule counts in float64, about one instruction in so many is of that type
-_KEEPING = {Output.PREFIXES: "PREFIXES", Output.ENDS: "ENDS", Output.MATCHES: "ENDS", Output.PATH: "STEPS"}
+_KEEPING = {
+    Output.PREFIXES: "PREFIXES",
+    Output.ENDS: "ENDS",
+    Output.MATCHES: "ENDS",
+    Output.PATH: "STEPS",
+    Output.TABLE: "TABLE",
+}
 
 
 class Outline(NamedTuple):
@@ -109,7 +115,7 @@ class Outline(NamedTuple):
 
     def step_tape_bytes(self, columns: int) -> int:
         if self.paths:
-            return WARP * -(-columns // 4)
+            return WARP * -(-columns * self.rule.step_bits // 8)
         size = max(columns * self.rule.record_bytes, 4)
         return WARP * min(-(-size // 16) * 16, 1 << (size - 1).bit_length()) if self.gradients else 0  # whole pieces
 

@@ -27,6 +27,7 @@ _RECORDING_REGISTERS = 16  # more, if the backward pass sweeps forward too
 _MOST_COLUMN_REGISTERS = 200  # a last resort, because wider strips leave fewer seams to keep as checkpoints
 _RARE_SHARE = 2**-12  # of its time that a rare selection is charged
 _RARE_BUDGET = 2**29  # that it makes do with, unless that is far slower
+_STEP_WORD_BITS = 32  # as in kernels/cuda/paths.cuh
 _SPILLING = 3  # times as slow
 
 
@@ -86,7 +87,8 @@ def _plans(job: Outline, budget: int) -> Iterator[Plan]:
 def _shapes(job: Outline, budget: int) -> Iterator[Plan]:
     counts = HEAVY_COLUMNS if job.rule.is_heavy else GRADIENT_COLUMNS if job.gradients else VALUE_COLUMNS
     counts = PATH_COLUMNS if job.paths else counts
-    choices = [count for count in counts if job.cost.suits(count) and count <= job.rule.most_columns]
+    most = min(job.rule.most_columns, _STEP_WORD_BITS // job.rule.step_bits) if job.paths else job.rule.most_columns
+    choices = [count for count in counts if job.cost.suits(count) and count <= most]
     for columns, lanes, schedule in itertools.product(choices, LANES, SCHEDULES):
         for plan in schedule(job, lanes, columns, budget):
             records_again = plan.strip_checkpoints > 0

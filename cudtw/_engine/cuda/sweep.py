@@ -19,7 +19,7 @@ from .tracing import Tracing
 _INDEX_BYTES = 8
 _OF_A_SIDE = "points", "starts", "lengths", "room", "order", "gradient", "gradient_starts"
 _USUAL_ARGUMENTS = "values", "values_are_double", "mask", *(f"{side}.{name}" for side in "xy" for name in _OF_A_SIDE)
-_PARAMETERS = ("gamma", 1.0, "gamma"), ("penalty", 1.0, "penalty"), ("parameters", (), "network.parameters")
+_PARAMETERS = ("gamma", 1.0, "gamma"), ("penalty", 1.0, "penalty"), ("parameters", (), "rule.parameters")
 
 
 class Task(enum.IntEnum):

@@ -11,7 +11,7 @@ from ..._algorithms.gradients import Gradients, Wanted
 from ..._algorithms.losses import Loss
 from ..._algorithms.measure import Kind
 from ..._core.arrays import Array
-from ..._core.cost import Cost
+from ..._core.cost import CostSource
 from ..._core.graph import Gate, Graph, Minimum, Source
 from ..._core.job import Sweep
 from ..._core.rule import gamma_range
@@ -32,7 +32,9 @@ class Alignment(Banded):
 
     def describe(self, dtype: np.dtype) -> Sweep:
         rule, band = self.network(dtype), self.band
-        return Sweep(rule, Cost(GIVEN_MATRIX), band._replace(margin=_margin(rule.graph)) if band.limits_cells else band)
+        return Sweep(
+            rule, CostSource(GIVEN_MATRIX), band._replace(margin=_margin(rule.graph)) if band.limits_cells else band
+        )
 
     def problem(self, call: Call) -> tuple[Call, Problem]:
         return call, Problem(self.loss(call))

@@ -9,7 +9,7 @@ from ..._algorithms.gradients import Gradients
 from ..._algorithms.measure import Kind, Measure, option
 from ..._core.arrays import FLOAT64, Array
 from ..._core.checks import flag, whole_number
-from ..._core.cost import Cost
+from ..._core.cost import CostSource
 from ..._core.graph import Edge, Gate, Graph, Minimum, Source, Tables, Weight
 from ..._core.job import DEFAULT_MEMORY_BUDGET, Job, Sweep
 from ..._core.labels import LabelledFrames, Labelling
@@ -32,7 +32,7 @@ class CTC(Measure):
     zero_infinity: bool = option(False, flag)
 
     def describe(self, dtype: np.dtype) -> Sweep:
-        return Sweep(Network(_GRAPH, 1.0), Cost(GIVEN_MATRIX))
+        return Sweep(Network(_GRAPH, 1.0), CostSource(GIVEN_MATRIX))
 
     def labelling(
         self, shape: tuple[int, ...], label_shape: tuple[int, ...], labels: Array, frame_counts: Array, counts: Array

@@ -11,6 +11,7 @@ from ..._core.batch import Batch
 from ..._core.cost import CostKind
 from ..._engine.call import Call
 from ..costs import EUCLIDEAN, GIVEN_MATRIX, HALF_SQUARED_EUCLIDEAN, MANHATTAN, NEGATIVE_DOT, SQUARED_EUCLIDEAN
+from ..formula.dense import DenseFormula
 from .solving import Problem, gradients_of
 
 _PADDING = 0.5  # within every cost's domain
@@ -107,7 +108,9 @@ def _in_series(call: Call, problem: Problem, tangents: Gradients, wanted: Wanted
         xp.where((own.lengths > 0)[:, None, None], each, _PADDING)
         for own, each in zip((job.x, job.y), points, strict=True)
     ]
-    dense = _DENSE[sweep.cost.kind](*(mapped("of", points) if features else points))
+    formula = sweep.cost.kind.formula
+    kind = _DENSE[sweep.cost.kind] if formula is None else partial(DenseFormula, formula, sweep.cost.parameters)
+    dense = kind(*(mapped("of", points) if features else points))
     feature_moves = mapped("push_forward", points, moves) if features else moves
 
     rows = Batch.full(dense.costs.astype(call.dtype))

@@ -9,7 +9,7 @@ import numpy as np
 from ..._algorithms.measure import option
 from ..._core.arrays import Array, by_pair, namespace, to_host
 from ..._core.checks import choice, flag, names_in_wrt, real_number
-from ..._core.cost import Cost
+from ..._core.cost import CostSource
 from ..._core.graph import Edge, Gate, Graph, Minimum, Node, Source, Weight
 from ..._core.job import Sweep
 from ..._input.batches import SCORES
@@ -78,7 +78,7 @@ class Sequences(Alignment):
 
     def describe(self, dtype: np.dtype) -> Sweep:
         # A global alignment runs over the corners of the matrix's cells, and scores a match as it leaves one.
-        return super().describe(dtype)._replace(cost=Cost(GIVEN_MATRIX, free_tail=self.is_global))
+        return super().describe(dtype)._replace(cost=CostSource(GIVEN_MATRIX, free_tail=self.is_global))
 
     @property
     def sees_every_cell(self) -> bool:

@@ -11,11 +11,10 @@ from ..._algorithms.losses import DIVISORS
 from ..._algorithms.measure import option
 from ..._core.arrays import FLOAT64
 from ..._core.checks import choice, flag, optional, real_number, whole_number
-from ..._core.cost import Cost
 from ..._core.graph import MOST_STEPS, Edge, Gate, Graph, Minimum, Source, Weight
 from ..._core.job import Sweep
 from ..._engine.call import Call
-from ..costs import NAMED_COSTS
+from ..costs import as_cost, cost_source
 from ..families import non_negative
 from .base import Alignment, smoothed
 from .boundaries import Boundary, read_cells
@@ -27,14 +26,16 @@ DEFAULT_STEPS = ((1, 0), (0, 1), (1, 1))
 _MOST_REACH = 8
 
 
-def read_steps(steps: Any, name: str = "steps") -> tuple[tuple[int, ...], ...]:
-    if not isinstance(steps, list | tuple) or not 1 <= len(steps) <= MOST_STEPS:
-        raise ValueError(f"steps must be a list of 1 to {MOST_STEPS} pairs (rows, columns), not {steps!r}.")
+def read_steps(
+    steps: Any, name: str = "steps", most: int = MOST_STEPS, reach: int = _MOST_REACH
+) -> tuple[tuple[int, ...], ...]:
+    if not isinstance(steps, list | tuple) or not 1 <= len(steps) <= most:
+        raise ValueError(f"steps must be a list of 1 to {most} pairs (rows, columns), not {steps!r}.")
     pairs: list[tuple[int, ...]] = []
     for step in steps:
         if not isinstance(step, list | tuple) or len(step) != 2:
             raise ValueError(f"Each of steps must be a pair (rows, columns), not {step!r}.")
-        pair = tuple([whole_number(part, "Each part of steps", least=0, most=_MOST_REACH) for part in step])
+        pair = tuple([whole_number(part, "Each part of steps", least=0, most=reach) for part in step])
         if pair == (0, 0) or pair in pairs:
             raise ValueError(f"steps has {pair} twice." if pair in pairs else "steps has (0, 0), which goes nowhere.")
         pairs.append(pair)
@@ -75,7 +76,7 @@ class Steps(Alignment):
     ends: Any = None
     pin_starts: bool = option(False, flag)
     divide_by: str | None = option(None, optional(choice(*DIVISORS)))
-    cost: str = option("sqeuclidean", choice(*NAMED_COSTS))
+    cost: Any = option("sqeuclidean", as_cost)
     on_matrices: bool = False
     by_cell: bool = False  # whether each cell has weights of its own, which come with the call
 
@@ -109,8 +110,8 @@ class Steps(Alignment):
         return Network(Graph(nodes, minimum, 1 + 2 * count, listed_ends=ends is not None), gamma, parameters)
 
     def describe(self, dtype: np.dtype) -> Sweep:
-        sweep, (kind, features) = super().describe(dtype), NAMED_COSTS[self.cost]
-        return sweep if self.on_matrices else sweep._replace(cost=Cost(kind), features=features)
+        sweep, (cost, features) = super().describe(dtype), cost_source(self.cost)
+        return sweep if self.on_matrices else sweep._replace(cost=cost, features=features)
 
     def problem(self, call: Call) -> tuple[Call, Problem]:
         problem = Problem(self.loss(call)._replace(divide_by=self.divide_by), *self.boundaries[1:3])

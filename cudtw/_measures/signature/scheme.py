@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.arrays import Array, namespace
 from ..._core.checks import is_sequence, whole_number
-from ..._core.cost import Cost, CostKind
+from ..._core.cost import CostKind, CostSource
 from ..._core.job import Sweep
 from ..._core.limits import MAX_LENGTH
 from ..._core.rule import Output, Parameter
@@ -114,7 +114,7 @@ class Scheme(NamedTuple):
         if rescaled and isinstance(rule, Goursat | PowerSeries):
             rule = replace(rule, rescaled=True)
         gain = 1 / self.cells_per_point / (6 if isinstance(rule, Goursat) else 1)
-        cost = Cost(self.cost, gain, self.exponent_scale(dtype), *self.orders)
+        cost = CostSource(self.cost, gain, self.exponent_scale(dtype), *self.orders)
         return Sweep(rule, cost, output=Output.LEVELS if self.by_level else Output.VALUE)
 
     def feature_squares(self, distances: Array, dtype: np.dtype) -> Array:

@@ -1,6 +1,6 @@
 // A SIMD batch's points, laid out for the lanes, compared by a term; and the gradient of that.
 #pragma once
-#include "../../terms/terms.cuh"
+#include "../../terms/formula.cuh"
 #include "../simd_batch.h"
 
 // Numbers for each row of each pair, which a team shares. The rows run backwards, so that one load gives each lane
@@ -52,33 +52,40 @@ public:
         clear(in_y, wants_gradient * channels * stride);
     }
 
-    bool is_univariate() const { return channels == 1; }
+    bool is_one_term() const { return FORMULA_CHANNELS > 0 || channels == 1; }
     // For those: a function of k, which is cheap enough to go into the rule's own loop.
     template <class Sum> INLINE auto first_terms(int row) const {
-        const Each<Sum> own = as<Sum>(load<Each<Real>>(x.at(row)));
-        return [own, y = y](Index k) INLINE { return Term::first(own, as<Sum>(y[k])); };
+        if constexpr (FORMULA_CHANNELS > 0) {
+            return [cells = formula_row(row)](Index k) INLINE {
+                return Term::template cost<Sum>(cells.parameters, cells.reader(k));
+            };
+        } else {
+            const Each<Sum> own = as<Sum>(load<Each<Real>>(x.at(row)));
+            return [own, y = y](Index k) INLINE { return Term::first(own, as<Sum>(y[k])); };
+        }
     }
 
     // Calls `take(k, sum)`.
     template <class Sum, class Take> INLINE void compare(int row, int begin, int end, Take take) const {
-        if (is_univariate()) {
+        if (is_one_term()) {
             const auto terms = first_terms<Sum>(row);
             for (int k = begin; k < end; ++k) take(k, terms(k));
             return;
         }
         // Several sums at once share the loads of x, and fill each other's waits.
         constexpr int TOGETHER = (MOST_TOGETHER * REGISTER_BYTES - 1) / sizeof(Each<Sum>) + 1;
-        for (Index k = begin; k < end; k += TOGETHER) sum_terms<Sum, TOGETHER>(x.at(row), k, end, take);
+        if constexpr (FORMULA_CHANNELS == 0)
+            for (Index k = begin; k < end; k += TOGETHER) sum_terms<Sum, TOGETHER>(x.at(row), k, end, take);
     }
 
     // From the derivatives in those sums.
     INLINE void add(int row, int begin, int end, const Each<Real>* weights) const {
         if (!wants_gradient) return;
-        constexpr int TOGETHER = REGISTER_BYTES * 4 / sizeof(Each<Real>);
+        constexpr int TOGETHER = FORMULA_CHANNELS ?: REGISTER_BYTES * 4 / sizeof(Each<Real>);
         Index c = 0;
         for (; TOGETHER > 1 && c + TOGETHER <= channels; c += TOGETHER)
             add_slopes<TOGETHER>(row, c, begin, end, weights);
-        for (; c < channels; ++c) add_slopes<1>(row, c, begin, end, weights);
+        for (; FORMULA_CHANNELS <= 1 && c < channels; ++c) add_slopes<1>(row, c, begin, end, weights);
     }
 
     // The flagged lanes own their points from the `first` on.
@@ -108,7 +115,18 @@ private:
         Each<int> first;
         int step, count;
     };
-    static constexpr int MOST_TOGETHER = 8;
+    static constexpr int MOST_TOGETHER = 8, FORMULA_CHANNELS = Term::FORMULA_CHANNELS;
+    // Copies, which the compiler can keep in registers while a row is written.
+    struct FormulaRow {
+        double parameters[sizeof(Job::cost_parameters) / sizeof(double)];
+        Each<Real> x[FORMULA_CHANNELS + 1];
+        const Each<Real>* y;
+        Index stride;
+
+        INLINE auto reader(Index k) const {
+            return [this, k](int side, int c) INLINE { return side ? y[c * stride + k] : x[c]; };
+        }
+    };
     const Job& job;
     const Index channels, stride;  // between the channels of y
     const bool wants_gradient;
@@ -117,6 +135,14 @@ private:
     Each<int> first_point;
     int points;
     Real gain;
+
+    INLINE FormulaRow formula_row(int row) const {
+        FormulaRow cells = {.y = y, .stride = stride};
+        __builtin_memcpy(cells.parameters, job.cost_parameters, sizeof cells.parameters);
+#pragma unroll
+        for (int c = 0; c < FORMULA_CHANNELS; ++c) cells.x[c] = load<Each<Real>>(x.at(row, c));
+        return cells;
+    }
 
     // Points outside a series repeat its nearest one, so that padding is never read.
     void copy(const Side& side, const Each<Index>& start, const Each<int>& length, Sequence wanted, Real factor,
@@ -175,13 +201,20 @@ private:
 #pragma unroll
         for (int c = 0; c < COUNT; ++c)
             own[c] = load<Each<Real>>(x.at(row, first + c)), of_row[c] = load<Each<Real>>(in_x.at(row, first + c));
+        [[maybe_unused]] const FormulaRow cells = formula_row(row);
         for (Index k = end - 1; k >= begin; --k) {
             const Each<Real> weight = weights[k];
 #pragma unroll
             for (int c = 0; c < COUNT; ++c) {
-                const Slopes<Each<Real>> slopes = Term::slopes(own[c], others[c * stride + k]);
-                of_row[c] = fma(weight, slopes.in_x, of_row[c]);
-                of_columns[c * stride + k] = fma(weight, slopes.in_y, of_columns[c * stride + k]);
+                Each<Real>& of_column = of_columns[c * stride + k];
+                if constexpr (FORMULA_CHANNELS > 0) {
+                    of_row[c] += Term::template slope<Real>(cells.parameters, cells.reader(k), 0, c, weight);
+                    of_column += Term::template slope<Real>(cells.parameters, cells.reader(k), 1, c, weight);
+                } else {
+                    const Slopes<Each<Real>> slopes = Term::slopes(own[c], others[c * stride + k]);
+                    of_row[c] = fma(weight, slopes.in_x, of_row[c]);
+                    of_column = fma(weight, slopes.in_y, of_column);
+                }
             }
         }
 #pragma unroll

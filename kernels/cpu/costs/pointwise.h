@@ -1,6 +1,7 @@
 // Cost sources with a cell for each pair of points. The top of ../sweep.h says what a source gives.
 // With a free tail, the grid has one more row and column, which cost nothing.
 #pragma once
+#include "../../rules/rule.cuh"
 #include "matrices.h"
 #include "points.h"
 
@@ -33,7 +34,7 @@ template <class Term, class Number, class Sum, bool DIFFERENTIATES> struct Point
     void open_batch(const SimdBatch& simd) const { points.open_batch(simd); }
     void open_strip(const Strip& strip) { points.open_strip(strip.simd, strip.column, strip.simd.columns); }
 
-    bool is_direct(const Job& job) const { return points.is_univariate() && !job.free_tail; }
+    bool is_direct(const Job& job) const { return points.is_one_term() && !job.free_tail; }
     INLINE auto direct(Run run) const {
         return [terms = points.template first_terms<Sum>(run.row)](Index k) INLINE { return Term::finish(terms(k)); };
     }
@@ -57,6 +58,9 @@ template <class Term, class Number, class Sum, bool DIFFERENTIATES> struct Point
     void close_strip(const Strip& strip) const { points.close_strip(strip.simd); }
     void close_batch(const SimdBatch& simd) const { points.close_batch(simd); }
 };
+
+template <class Term, class Number, class Sum, bool DIFFERENTIATES>
+constexpr bool MAY_FAIL<Pointwise<Term, Number, Sum, DIFFERENTIATES>> = Term::FORMULA_CHANNELS > 0;
 
 // Its gradient is the alignment.
 template <class Number, bool> struct GivenMatrix : OnPoints {

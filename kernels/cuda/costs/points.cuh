@@ -1,6 +1,6 @@
 // A lane's COUNT points of y in registers, compared with one point of x at a time.
 #pragma once
-#include "../../terms/terms.cuh"
+#include "../../terms/formula.cuh"
 #include "source.cuh"
 
 // What is taken from y is multiplied by `gain`. A table of points must be aligned for their pieces.
@@ -8,10 +8,12 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowBy
     static constexpr int ROW_VALUES = (1 + Term::REACH) * CHANNELS, SIDE_BY_SIDE = PIECE_OF<Real, CHANNELS>;
     const Real* x;
     const Real gain;
+    const double* const parameters;
     Real y[COUNT][CHANNELS];
 
     __device__ __forceinline__ Points(const SweepArguments& job, const Pair& pair, int first, Real gain = 1)
-        : x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * CHANNELS), gain(gain) {
+        : x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * CHANNELS), gain(gain),
+          parameters(job.cost_parameters) {
         const Run run(first, pair.y_length);
         using Piece = Aligned<Real, SIDE_BY_SIDE>;
         constexpr int PIECES = CHANNELS / SIDE_BY_SIDE;
@@ -34,14 +36,23 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowBy
         return Term::of(values[c], values[Term::REACH * CHANNELS + c]);
     }
 
+    __device__ __forceinline__ auto reader(const Real* values, int k) const {
+        return [this, values, k](int side, int c) { return side ? y[k][c] : values[c]; };
+    }
+
     template <class Sum> __device__ __forceinline__ void compare(int, const Real* values, Sum (&sums)[COUNT]) const {
+        if constexpr (Term::FORMULA_CHANNELS > 0) {
 #pragma unroll
-        for (int c = 0; c < CHANNELS; ++c) {
-            const Sum value = converted<Sum>(of_x(values, c));
+            for (int k = 0; k < COUNT; ++k) sums[k] = Term::template cost<Sum>(parameters, reader(values, k));
+        } else {
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k) {
-                const Sum other = converted<Sum>(y[k][c]);
-                sums[k] = c ? Term::add(sums[k], value, other) : Term::first(value, other);
+            for (int c = 0; c < CHANNELS; ++c) {
+                const Sum value = converted<Sum>(of_x(values, c));
+#pragma unroll
+                for (int k = 0; k < COUNT; ++k) {
+                    const Sum other = converted<Sum>(y[k][c]);
+                    sums[k] = c ? Term::add(sums[k], value, other) : Term::first(value, other);
+                }
             }
         }
     }
@@ -68,9 +79,15 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowBy
             for (int k = OWN - 1; k >= 0; --k) {
 #pragma unroll
                 for (int c = 0; c < CHANNELS; ++c) {
-                    const Slopes<Real> slopes = Term::slopes(of_x(values, c), points.y[COUNT - OWN + k][c]);
-                    of_row.sums[c] = fma(weights[k], slopes.in_x, of_row.sums[c]);
-                    column_sums[k][c] = fma(weights[k], slopes.in_y, column_sums[k][c]);
+                    if constexpr (Term::FORMULA_CHANNELS > 0) {
+                        const auto read = points.reader(values, k);
+                        of_row.sums[c] += Term::template slope<Real>(points.parameters, read, 0, c, weights[k]);
+                        column_sums[k][c] += Term::template slope<Real>(points.parameters, read, 1, c, weights[k]);
+                    } else {
+                        const Slopes<Real> slopes = Term::slopes(of_x(values, c), points.y[COUNT - OWN + k][c]);
+                        of_row.sums[c] = fma(weights[k], slopes.in_x, of_row.sums[c]);
+                        column_sums[k][c] = fma(weights[k], slopes.in_y, column_sums[k][c]);
+                    }
                 }
             }
         }

@@ -4,6 +4,7 @@
 // Soft gradients take costs in double. Where two distant paths compete, the rounding of a thousand float costs
 // adds up, and at gamma 0.01 it can shift the odds between them by 1e-4.
 #pragma once
+#include "../../rules/rule.cuh"
 #include "point_tiles.cuh"
 
 template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum> struct Pointwise : RowByRow {
@@ -13,12 +14,14 @@ template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum> s
     static constexpr int COLUMNS = K, ROW_VALUES = Points::ROW_VALUES, SIDE_BY_SIDE = Points::SIDE_BY_SIDE;
     Points points;
     const int rows, columns_left;
+    bool* const failure;
 
     __device__ static int extent(const SweepArguments& job, int length, bool) {
         return TAIL ? points_extent(job, length) : length;
     }
     __device__ __forceinline__ Pointwise(const SweepArguments& job, const Pair& pair, const Strip& strip)
-        : points(job, pair, strip.column), rows(pair.x_length), columns_left(pair.y_length - strip.column) {}
+        : points(job, pair, strip.column), rows(pair.x_length), columns_left(pair.y_length - strip.column),
+          failure(job.failures + pair.place) {}
 
     __device__ const Real* source(int row, int v) const { return points.source(point_of(row), v); }
     __device__ __forceinline__ void reach(const Group& group, int row, Direction direction) {
@@ -58,3 +61,6 @@ template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum> s
         __device__ __forceinline__ void finish(const Group&) const { Sums::finish(); }
     };
 };
+
+template <class Term, class Number, int K, int CHANNELS, bool TAIL, class Sum>
+constexpr bool MAY_FAIL<Pointwise<Term, Number, K, CHANNELS, TAIL, Sum>> = Term::FORMULA_CHANNELS > 0;

@@ -1,0 +1,1 @@
+"""A cost that a user writes as an expression."""
