@@ -10,6 +10,8 @@ PAGES = ROOT / "README.md", ROOT / "docs" / "performance.md"
 HEADLINES = {
     ("gpu", "dtw_gram"): "All-pairs DTW",
     ("gpu", "soft_gram"): "All-pairs soft-DTW",
+    ("elastic", "msm_gram"): "All-pairs MSM",
+    ("elastic", "medoids"): "k-medoids with MSM, 20,000 series of length 256",
     ("gpu", "kmeans"): "Soft-DTW k-means, 100,000 series of length 256",
     ("signature", "sig_auto"): "Signature kernel, 256 x 256 paths, each checked to 1e-4",
     ("signature", "sig_auto_grad"): "The same, forward and backward",

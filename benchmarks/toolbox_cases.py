@@ -186,7 +186,7 @@ def tiled(name: str, device: str, count: int, length: int) -> Iterator[Row]:
             check_entries(out, reference.dtw, X, X)
             yield Row(f"{name}, {size:,} series", Figure(seconds), "", True, note=f"{Figure(seconds, cells)}; {note}")
             model = cudtw.DTWNeighborsClassifier(5, device=device).fit(X, np.arange(size) % 2)
-            model.kneighbors(X[:count])
+            cudtw.DTWNeighborsClassifier(5, device=device).fit(X[:count], np.arange(count) % 2).kneighbors()
             seconds, (distances, _), note = peaks(model.kneighbors, device)
             require_close(distances[-9:], np.sort(out[-9:])[:, 1:6])
             yield Row(f"{name}, their neighbours", Figure(seconds), "", True, note=f"{Figure(seconds, cells)}; {note}")

@@ -28,6 +28,10 @@ class Entry(NamedTuple):
         options = self.own | options
         if self.kind == "estimator":
             return output_of(self.target(**options).fit(X, [0.5, 1, 3] if "Regressor" in self.name else LABELS), Y)
+        if self.name == "accumulated_cost":  # with 0 in the cells that no path reaches, as in an alignment
+            table = self.target(X, Y, **options)
+            table[table == np.inf] = 0
+            return table
         return self.target(X, **options) if self.kind in ("collection", "matrix") else self.target(X, Y, **options)
 
 
@@ -60,7 +64,8 @@ SERIES = [
     *entries("collection", "silhouette_score", labels=LABELS),
     *entries("estimator", "DTWKMeans SoftDTWKMeans", n_clusters=2, max_iter=1, max_iter_barycenter=2, random_state=0),
     *entries("estimator", "DTWNeighborsClassifier DTWNeighborsRegressor", n_neighbors=2, weights="distance"),
-    *entries("estimator", "DTWKMedoids KernelKMeans", n_clusters=2, n_init=1, random_state=0),
+    *entries("estimator", "DTWKMedoids", n_clusters=2, n_init=1, random_state=0),
+    *entries("estimator", "KernelKMeans", n_clusters=2, kernel_params={"sigma": 1.0}, n_init=1, random_state=0),
     *entries("estimator", "DTWNeighbors", n_neighbors=2),
     *entries("estimator", "DTWDistances GAKGram SignatureGram"),
     *entries("estimator", "SignatureKernelSVC", tol=1e-12),

@@ -6,8 +6,9 @@ import cudtw
 from cudtw.plot import plot_clusters, plot_cost_matrix, plot_matches, plot_warping
 
 from . import reference
+from .reference import elastic
 from .reference import warping as dtw_reference
-from .support import COSTS, assert_close, padded, walks, walks_for
+from .support import COSTS, assert_close, assert_same, padded, walks, walks_for
 
 
 @pytest.fixture
@@ -32,6 +33,28 @@ def test_the_cost_matrix_has_x_along_its_rows(ax, cost):
     assert plot_cost_matrix(x, y, [[0, 0], [0, 1], [1, 2]], cost=cost, ax=ax) is ax
     assert_close(ax.images[0].get_array(), reference.cost_matrix(x, y, cost))
     assert ax.lines[0].get_xydata().tolist() == [[0, 0], [1, 0], [2, 1]]
+
+
+@pytest.mark.parametrize("metric", elastic.DEFAULTS)
+def test_any_metric_with_its_totals_and_path(ax, metric):
+    x, y = walks(0, (9, 14), 2)
+    path, totals = cudtw.alignment_path(x, y, metric).path, cudtw.accumulated_cost(x, y, metric)
+    path, totals = (path[1], totals[1]) if metric == "msm" else (path, totals)
+    plot_cost_matrix(x, y, metric=metric, accumulated=True, channel=1, ax=ax)
+    assert_same(ax.images[0].get_array().filled(np.inf), totals)
+    assert_close(ax.lines[0].get_xydata(), path[:, ::-1])
+    links = plot_warping(x, y, metric=metric, channel=1).collections[0].get_segments()
+    assert_close(np.array(links)[:, :, 0], path)
+
+
+def test_given_totals_a_formula_and_an_empty_path(ax):
+    x, y = walks(0, (9, 9))
+    plot_cost_matrix(x, y, accumulated=cudtw.accumulated_cost(x, y, sakoe_chiba_radius=1), ax=ax)
+    assert_same(~ax.images[0].get_array().mask, reference.allowed(9, 9, 1))
+    assert_close(plot_cost_matrix(x, y, cost=cudtw.Cost("a[0] - b[0]")).images[0].get_array(), x - y.T)
+    assert plot_warping(x, y + 9, metric="lcss").collections[0].get_segments() == []
+    with pytest.raises(ValueError, match=r"accumulated must have shape \(9, 9\)"):
+        plot_cost_matrix(x, y, accumulated=np.ones((9, 8)))
 
 
 def test_a_thin_alignment_of_long_series_stays_visible(ax):

@@ -20,7 +20,10 @@ class HardMin(Rule):
         if usage.output is Output.MATCHES:
             types = f"{usage.real}, {flag_name(is_signed)}"
             return _charging(self, RuleType(f"Located<{types}>", 2 * size, 0, words + 1, 2 * words**2 + 4))
-        return _charging(self, RuleType(hard_type(usage, is_signed), size, 1, words, 2 * words**2, vector_registers=4))
+        return _charging(
+            self,
+            RuleType(hard_type(usage, is_signed), size, 1, words + self.is_penalised, 2 * words**2, vector_registers=4),
+        )
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Searching(KeepingEstimator):
 
         Returns
         -------
-        graph : scipy.sparse.csr_matrix of shape (n, n_samples_fit_)
+        graph : scipy.sparse.csr_matrix of shape (n, number of training series)
         """
         has_distances = self._has_distances(mode)
         distances, indices = map(to_host, self.kneighbors(X, n_neighbors))
@@ -215,7 +215,7 @@ class DTWNeighbors(Searching):
 
         Returns
         -------
-        graph : scipy.sparse.csr_matrix of shape (n, n_samples_fit_)
+        graph : scipy.sparse.csr_matrix of shape (n, number of training series)
         """
         return self._graph(self._has_distances(mode), *self._within(X, radius, sort_results))
 

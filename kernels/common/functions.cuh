@@ -5,7 +5,7 @@
 
 namespace full_range {
 
-constexpr double PI = 3.14159265358979324;
+[[maybe_unused]] constexpr double PI = 3.14159265358979324;
 
 __device__ constexpr double factorial(int n) {
     double product = 1;

@@ -23,6 +23,7 @@ template <class A, class B> INLINE inline auto fmax(A a, B b) { return max(a, b)
 template <class T> INLINE inline T lesser(T a, T b) { return min(a, b); }
 template <class T> INLINE inline T lesser_number(T a, T b) { return b == b ? min(a, b) : a; }
 template <class T> INLINE inline T least_unsigned(T a, T b, T c) { return min(min(a, b), c); }
+template <class T> INLINE inline T from_zero_to(T most, T value) { return max(min(value, most), 0); }
 template <class T> INLINE inline T below_infinity(T value) { return min(__DBL_MAX__, value); }
 
 // Clang fuses within an expression, if the processor can, and never across a call.

@@ -19,7 +19,7 @@ template <class Real> Each<Real> weights_of(const SimdBatch& simd) {
 struct Site {
     static constexpr int MOST_COLUMNS = 64;
     static constexpr bool BANDED = true;  // as far as the compiler knows
-    static constexpr bool HAS_MOST_COLUMNS = false;
+    static constexpr bool IS_ONE_LANE = false;
     const Strip& strip;
     const SimdBatch& simd = strip.simd;
     const int columns = simd.columns;

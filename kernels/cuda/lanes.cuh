@@ -43,6 +43,12 @@ __device__ inline float least_unsigned(float a, float b, float c) {
 }
 __device__ inline double least_unsigned(double a, double b, double c) { return lesser(lesser(a, b), c); }
 
+// The nearest value in that range. As integers, that takes Hopper one instruction.
+__device__ inline float from_zero_to(float most, float value) {
+    return __int_as_float(max(min(__float_as_int(value), __float_as_int(most)), 0));
+}
+__device__ inline double from_zero_to(double most, double value) { return value > 0 ? lesser(value, most) : 0; }
+
 // A finite number in place of +inf. Its upper word alone takes one instruction.
 __device__ inline double below_infinity(double number) {
     return __hiloint2double(min(__double2hiint(number), 0x7fefffff), __double2loint(number));

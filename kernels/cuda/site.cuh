@@ -10,7 +10,7 @@ __device__ inline double* parameter_sums_of(const SweepArguments& job, const Pai
 
 template <int K, bool HAS_BAND> struct Site {
     static constexpr int MOST_COLUMNS = K, columns = K;
-    static constexpr bool BANDED = HAS_BAND, HAS_MOST_COLUMNS = true;
+    static constexpr bool BANDED = HAS_BAND, IS_ONE_LANE = true;
     const SweepArguments& job;
     const Pair& pair;
     const Strip strip;

@@ -122,13 +122,13 @@ public:
 
         // In a closed cell a NaN is only put out of the way.
         template <Care CARE, class Cost> __device__ __forceinline__ void note_failure(int i, Cost (&cost)[K]) const {
-            Cost sizes = 0;  // a sum is twice as fast as a comparison
+            Cost sum = 0;  // which is twice as fast as comparing each
 #pragma unroll
             for (int k = 0; k < K; ++k) {
                 if (CARE != NO_CARE && !mask.is_open(i, k)) cost[k] = 0;
-                sizes = k > 0 ? sizes + fabs(cost[k]) : fabs(cost[k]);
+                sum = k > 0 ? sum + cost[k] : cost[k];
             }
-            if (sizes != sizes) *sweep.costs.failure = true;
+            if (sum != sum) *sweep.costs.failure = true;
         }
 
         // Of the whole grid, if this is its last strip. Columns past its end feed only cells further right.

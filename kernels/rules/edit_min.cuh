@@ -49,8 +49,8 @@ template <class Real, class Hard, template <class> class Edits> struct EditMin :
     public:
         template <class Band>
         __device__ __forceinline__ InStrip(const Site& site, const Band&)
-            : edit{{Real(site.tables().given[0]), site.n, site.m}}, tables(site.tables()), columns(site.columns),
-              column(site.column()), x_start(site.x_start()), y_start(site.y_start()) {
+            : edit{{converted<Real>(site.tables().given[0]), site.n, site.m}}, tables(site.tables()),
+              columns(site.columns), column(site.column()), x_start(site.x_start()), y_start(site.y_start()) {
 #pragma unroll
             for (int k = 0; Edit::NOTES > 0 && k < count(); ++k) y[k] = edit.point(note(false, column + k, 0));
         }
@@ -67,7 +67,7 @@ template <class Real, class Hard, template <class> class Edits> struct EditMin :
         }
         // Each diagonal moves one column on, so a row has only one to work out.
         __device__ __forceinline__ void enter(Each<int> i) {
-            x = edit.point(note(true, i, 0));
+            x = edit.point(note(true, i, 0, Site::IS_ONE_LANE));
             if constexpr (Edit::HAS_DIAGONALS) {
 #pragma unroll
                 for (int k = count() - 1; k > 0; --k) diagonals[k] = diagonals[k - 1];
@@ -103,12 +103,12 @@ template <class Real, class Hard, template <class> class Edits> struct EditMin :
         Point x = {}, y[Edit::NOTES > 0 ? Site::MOST_COLUMNS : 1] = {};
         Number diagonals[Edit::HAS_DIAGONALS ? Site::MOST_COLUMNS : 1] = {};
 
-        __device__ int count() const { return Site::HAS_MOST_COLUMNS ? Site::MOST_COLUMNS : columns; }
+        __device__ int count() const { return Site::IS_ONE_LANE ? Site::MOST_COLUMNS : columns; }
         // It is 0 outside the series.
-        __device__ __forceinline__ Number note(bool of_x, Each<int> point, int which) const {
+        __device__ __forceinline__ Number note(bool of_x, Each<int> point, int which, bool is_inside = false) const {
             if constexpr (Edit::NOTES == 0) return 0;
             const Real* const notes = static_cast<const Real*>(of_x ? tables.x_notes : tables.y_notes) + which;
-            const Flag exists = as<unsigned>(point) < as<unsigned>(of_x ? edit.n : edit.m);
+            const Flag exists = Flag(is_inside) || as<unsigned>(point) < as<unsigned>(of_x ? edit.n : edit.m);
             return gather(exists, notes, ((of_x ? x_start : y_start) + as<Index>(point)) * Edit::NOTES);
         }
         __device__ __forceinline__ Number on_diagonal(Each<int> i, int k) const {

@@ -7,18 +7,19 @@ template <class Real> struct MoveSplitMerge : EditDefaults<Real> {
     using Number = Each<Real>;
     static constexpr int NOTES = 1;
     struct Point {
-        Number sign, most;  // of its rise; and c plus the size of that
+        Number sign, size;  // of its rise
     };
 
-    __device__ Point point(Number rise) const { return {where(rise < 0, Real(-1), 1), fabs(rise) + this->parameter}; }
+    __device__ static Point point(Number rise) { return {where(rise < 0, Real(-1), 1), fabs(rise)}; }
     template <class Cell> __device__ ByStep<Number> steps(ByStep<Number> from, const Cell& cell) const {
-        return {from.up + split(cell.x, cell.cost), from.left + split(cell.y, -cell.cost), from.diag + fabs(cell.cost)};
+        const Real c = this->parameter;
+        return {from.up + c + outside(cell.x, cell.cost), from.left + c + outside(cell.y, -cell.cost),
+                from.diag + fabs(cell.cost)};
     }
 
 private:
     // A point is outside that interval only if it lies on one side of both ends, and then by the lesser distance.
-    __device__ Number split(Point point, Number above_other) const {
-        const Number c = this->parameter;
-        return lesser(fmax(fma(point.sign, above_other, c), c), point.most);
+    __device__ static Number outside(Point point, Number above_other) {
+        return from_zero_to(point.size, point.sign * above_other);
     }
 };

@@ -42,6 +42,7 @@ struct RuleDefaults {
     static constexpr int LAST_ROW_BYTES = 0;  // at the end of a state, which only that row then takes from the left
     // A device's Site has the job's tables(), gamma() and free_tail(); the pair's place(), starts, lengths, weight() and
     // grid of n x m; the lane's `columns` from column() on; find(list, i, j); and keep(sums) for those in parameters.
+    // One that IS_ONE_LANE always has its MOST_COLUMNS, and enters no row outside its grid.
     template <class Site> struct InStrip {
         template <class Band> __device__ InStrip(const Site&, const Band&) {}
         template <class... Lanes> __device__ void finish(const Lanes&...) const {}

@@ -143,7 +143,7 @@ template <int SIDE, int CHANNEL> struct Channel {
 };
 template <int NUMBER> struct Parameter {
     template <class Points> __device__ __forceinline__ static auto at(const Points& points) {
-        return points.constant(points.parameters[NUMBER]);
+        return points.number(points.parameters[NUMBER], false);
     }
 };
 template <unsigned long long BITS> struct Literal {

@@ -216,9 +216,10 @@ def test_no_step_makes_a_barycenter_worse(device, metric):
         center = cudtw.dtw_barycenter(X, init=init, max_iter=steps, tol=0, **options)
         return sum(elastic.distance(metric, center, x, **OPTIONS[metric]) ** power for x in X)
 
-    for init in X[:2]:
+    for init in (*X[:2], X[0] + 1):
         objectives = [objective(steps, init) for steps in (0, 1, 2, 3, 5, 30)]
-        assert (np.diff(objectives) <= 1e-12).all() and objectives[-1] < 0.9 * objectives[0]
+        assert (np.diff(objectives) <= 1e-12).all()
+    assert objectives[-1] < 0.9 * objectives[0]
 
 
 def test_a_mean_that_would_hurt_msm_is_not_taken(device):

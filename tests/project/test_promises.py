@@ -35,12 +35,13 @@ def test_the_package_lists_its_public_names_alone():
     assert cudtw.__getattr__("estimators") is importlib.import_module("cudtw.estimators")
 
 
-@each_release
-@pytest.mark.parametrize("name", cudtw.estimators.__all__)
+@pytest.mark.parametrize(
+    "file", sorted(STORED.glob("*/[A-Z]*.pickle")), ids=lambda file: f"{file.stem}-{file.parent.name}"
+)
 @pytest.mark.filterwarnings("error")
-def test_a_stored_estimator_opens_whole(folder, name):
-    model, parameters, attributes, output = pickle.loads((folder / f"{name}.pickle").read_bytes())
-    assert type(model) is getattr(cudtw, name) and repr(model) == repr(clone(model))
+def test_a_stored_estimator_opens_whole(file):
+    model, parameters, attributes, output = pickle.loads(file.read_bytes())
+    assert type(model) is getattr(cudtw, file.stem) and repr(model) == repr(clone(model))
     assert parameters.items() <= model.get_params().items()
     np.testing.assert_equal({name: getattr(model, name) for name in attributes}, attributes)
     assert_close(numbers(output_of(model, Y)), numbers(output))
@@ -48,7 +49,7 @@ def test_a_stored_estimator_opens_whole(folder, name):
 
 @pytest.mark.parametrize("name", cudtw.estimators.__all__)
 def test_a_pickle_names_nothing_private_and_nothing_of_scikit_learns(name):
-    pickled = pickle.dumps(getattr(cudtw, name)(*[2] * name.endswith("KMeans")).fit(X, [0, 1, 0]), 2)
+    pickled = pickle.dumps(getattr(cudtw, name)(*[2] * name.endswith(("KMeans", "KMedoids"))).fit(X, [0, 1, 0]), 2)
     modules = {named.split()[0] for code, named, _ in pickletools.genops(pickled) if code.name == "GLOBAL"}
     assert {module for module in modules if not module.startswith(("numpy", "_codecs"))} == {"cudtw.estimators"}
 

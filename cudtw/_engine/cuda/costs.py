@@ -12,6 +12,8 @@ PIECE_BYTES = 16  # of the widest access to a table of points
 MOST_HELD_CHANNELS = 16
 _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the backward pass holds each several times
 _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
+_MOST_ROW_SLOTS = 512  # of a formula: a longer loop would outgrow the instruction cache, and compile for long
+_MOST_TEMPORARIES = 64  # that it holds in registers
 _IN_TILES = 0
 MOST_TILE_ROWS = 16  # as in kernels/cuda/costs/point_tiles.cuh
 
@@ -84,6 +86,8 @@ class CudaCost(NamedTuple):
             return False
         if self.is_stored:
             return columns <= 8
+        if columns > 4 and columns * self.kind.slots > _MOST_ROW_SLOTS:
+            return False
         if self.is_packed and max(self.segments(columns), columns // 2) > 32 // self.dtype.itemsize:
             return False
         return max(2**self.column_order, columns) % self._shared(columns) == 0
@@ -107,7 +111,8 @@ class CudaCost(NamedTuple):
     def registers(self, columns: int) -> int:
         if self.is_packed:
             return min(MOST_TILE_ROWS * self._points(columns) * self._words, 64) + 4 * self._points(columns)
-        return self._points(columns) * ((1 if self.is_stored else self.channels) + self.kind.is_static) * self._words
+        held = self._points(columns) * ((1 if self.is_stored else self.channels) + self.kind.is_static)
+        return (held + min(columns * self.kind.slots // 3, _MOST_TEMPORARIES)) * self._words
 
     def slots(self, columns: int) -> int:
         """Issue slots for each row, roughly."""

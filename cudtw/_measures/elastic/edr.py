@@ -17,4 +17,4 @@ class EDR(Editing):
     epsilon: float = option(0.25, non_negative)
 
     def rule(self, dtype: np.dtype) -> Rule:
-        return EditMin("RealEdits", (self.epsilon,), require_countable, slots=5, has_gaps=True)
+        return EditMin("RealEdits", (self.epsilon,), require_countable, slots=5, held=1, has_gaps=True)
