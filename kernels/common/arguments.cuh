@@ -25,7 +25,7 @@ struct Cursor {
     int row, column, stop;
 };
 
-// For a rule that knows its cells. The pointers are the fields of cudtw._core.graph.Tables, and null where those are None.
+// For a rule that knows its cells. The pointers are the fields of cudtw._core.graph.Tables, or null for None.
 struct RuleArguments {
     double given[32];          // the parameters after gamma
     const double* parameters;  // if not null, these stand in for the given ones

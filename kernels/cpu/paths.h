@@ -4,8 +4,9 @@
 #include "recorders.h"
 
 template <class Rule> struct StepTape : NoTape {
+    static constexpr int BITS = STEP_BITS<Rule>;
     struct Cell {
-        LaneBits bits[Rule::STEP_BITS];
+        LaneBits bits[BITS];
     };
     static constexpr bool RECORDS = true;
     Cell* const cells;
@@ -13,7 +14,7 @@ template <class Rule> struct StepTape : NoTape {
     INLINE static Cell packed(Each<Step> steps) {
         Cell cell;
 #pragma unroll
-        for (int bit = 0; bit < Rule::STEP_BITS; ++bit) cell.bits[bit] = lane_bits((steps & Step(1 << bit)) != 0);
+        for (int bit = 0; bit < BITS; ++bit) cell.bits[bit] = lane_bits((steps & Step(1 << bit)) != 0);
         return cell;
     }
 
@@ -31,7 +32,7 @@ template <class Rule> struct StepTape : NoTape {
                 const Cell cell = cells[step * columns + (at.column - strip.first_column) % columns];
                 Step taken = 0;
 #pragma unroll
-                for (int bit = 0; bit < Rule::STEP_BITS; ++bit) taken |= Step(cell.bits[bit] >> lane & 1) << bit;
+                for (int bit = 0; bit < BITS; ++bit) taken |= Step(cell.bits[bit] >> lane & 1) << bit;
                 Rule::retrace(taken, at, [&](int row, Span span) { spans[row] = span; });
             }
             simd.job.cursors[place] = at;

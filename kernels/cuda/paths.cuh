@@ -10,7 +10,7 @@ template <> struct Unsigned<2> { using Type = unsigned short; };
 
 // One strip's steps, with one word for each lane and row.
 template <class Rule, int K> struct StepTape : NoTape {
-    static constexpr int BITS = Rule::STEP_BITS;
+    static constexpr int BITS = STEP_BITS<Rule>;
     static_assert(K * BITS <= 32, "a lane's row must fit into one word");
     using Record = Step;
     using Word = typename Unsigned<(K * BITS + 7) / 8>::Type;
@@ -27,7 +27,7 @@ template <class Rule, int K> struct StepTape : NoTape {
         for (int k = 0; k < K; ++k) word |= unsigned(steps[k]) << BITS * k;
         at(step, threadIdx.x) = word;
     }
-    __device__ Step read(int step, int thread, int k) const { return Step(at(step, thread) >> BITS * k & (1 << BITS) - 1); }
+    __device__ Step read(int step, int thread, int k) const { return at(step, thread) >> BITS * k & (1 << BITS) - 1; }
 
 private:
     __device__ Word& at(int step, int thread) const { return words[Index(step - first_step) * WARP + thread]; }

@@ -29,7 +29,7 @@ template <class Real, class Hard, template <class> class Edits> struct EditMin :
     using Number = Each<Real>;
     using Record = Each<Step>;
     static constexpr bool IS_BRIEF = true, KNOWS_CELLS = true, EDITS = true;
-    static constexpr int STEP_BITS = 2, ONWARD = Edit::PAYS_COST_TWICE;
+    static constexpr int STEPS = 3 + Edit::HAS_GAPS, ONWARD = Edit::PAYS_COST_TWICE;
     static constexpr Step STEP_PAST = 3;  // diagonally, without pairing the points
     struct State {
         Number of[1 + ONWARD];  // the total, and that with which a diagonal step leaves

@@ -5,6 +5,7 @@
 
 using Step = unsigned char;
 [[maybe_unused]] constexpr Step STEP_DIAG = 0, STEP_UP = 1, STEP_LEFT = 2;
+template <class Rule> constexpr int STEP_BITS = Rule::STEPS <= 4 ? 2 : 4;
 
 // From the cursor's cell to one so many rows and columns before it. `list(row, span)` hears of each finished row.
 template <class Listing>
@@ -20,7 +21,7 @@ template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
     using Surcharge = Real;
     using Record = Each<Step>;
     static constexpr bool IS_BRIEF = true;
-    static constexpr int STEP_BITS = 2;
+    static constexpr int STEPS = 3;
 
     __device__ explicit HardMin(Parameters) {}
     __device__ State unreachable() const { return infinity<Real>(); }
@@ -40,7 +41,8 @@ template <class Real, bool SIGNED> struct HardMin : RuleDefaults {
         return where(diag == best, STEP_DIAG, where(up == best, STEP_UP, where(left == best, STEP_LEFT, STEP_DIAG)));
     }
     template <class Listing> __device__ __forceinline__ static void retrace(Step step, Cursor& at, Listing list) {
-        go_back(at, step != STEP_LEFT, step != STEP_UP, true, list);
+        if (step & STEP_LEFT) go_back(at, 0, 1, true, list);
+        else go_back(at, 1, !(step & STEP_UP), true, list);
     }
 
     __device__ Flow split(Record record, Each<Real> below, Each<Real> right) const {

@@ -2,7 +2,7 @@
 //
 // A rule gives  State, unreachable(), border(i, j), step(up, left, diag, cost) and value(state);
 // for gradients Record, Flow, step(up, left, diag, cost, record) and split(record, from below, from the right).
-// For a path, its records are steps of STEP_BITS, and retrace(step, cursor, list) takes one back.
+// For a path, each record is one of its STEPS, and retrace(step, cursor, list) takes one back.
 // States, records and adjoints are made of Each<T>, in arrays and plain structs. RuleDefaults has what it may add.
 #pragma once
 #include "../common/arguments.cuh"
@@ -40,9 +40,9 @@ struct RuleDefaults {
     // Whether that has `column_records` too, for the backward pass. Without a band, they are from the last row.
     static constexpr bool RECORDS_COLUMNS = false;
     static constexpr int LAST_ROW_BYTES = 0;  // at the end of a state, which only that row then takes from the left
-    // A device's Site has the job's tables(), gamma() and free_tail(); the pair's place(), starts, lengths, weight() and
-    // grid of n x m; the lane's `columns` from column() on; find(list, i, j); and keep(sums) for those in parameters.
-    // One that IS_ONE_LANE always has its MOST_COLUMNS, and enters no row outside its grid.
+    // A device's Site has the job's tables(), gamma() and free_tail(); the pair's place(), starts, lengths, weight()
+    // and grid of n x m; the lane's `columns` from column() on; find(list, i, j); and keep(sums) for those in the
+    // parameters. One that IS_ONE_LANE always has its MOST_COLUMNS, and enters no row outside its grid.
     template <class Site> struct InStrip {
         template <class Band> __device__ InStrip(const Site&, const Band&) {}
         template <class... Lanes> __device__ void finish(const Lanes&...) const {}

@@ -1,6 +1,6 @@
-// DTW with other steps. A step is a chain of hops between neighbours, each of which pays a share of the cost of the cell
-// that it enters. A cell holds its own total, and those of the steps that are passing through. A path pays the cost of
-// its first cell once. Ties go to the step that is listed first.
+// DTW with other steps. A step is a chain of hops between neighbours, each of which pays a share of the cost of the
+// cell that it enters. A cell holds its own total, and those of the steps that are passing through. A path pays the
+// cost of its first cell once. Ties go to the step that is listed first.
 #pragma once
 #include "graph.cuh"
 #include "open_starts.cuh"
@@ -25,7 +25,7 @@ struct StepPattern<Real, ENTERS_BY_STEPS, START, Hops<Passing...>, Hops<Last...>
     using Number = Each<Real>;
     using Record = Each<Step>;
     static constexpr int TOTAL = 0, ORIGIN = 1, NODES = 2 + sizeof...(Passing);
-    static constexpr int STEP_BITS = sizeof...(Last) <= 4 && START < 4 ? 2 : 4;
+    static constexpr int STEPS = sizeof...(Last) + (START == sizeof...(Last));
     struct State {
         Number of[NODES];
     };

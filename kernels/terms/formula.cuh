@@ -109,7 +109,7 @@ struct Equal : Comparison {
 };
 struct Where {};
 
-// 0 times anything is 0 here, so a root has a gradient of 0 between equal points, and a cell off all paths adds nothing.
+// 0 times anything is 0 here, so a root has no gradient between equal points, and a cell off all paths adds nothing.
 template <class T> __device__ inline T chained(T first, T second) {
     return where(Flag(first != 0) && Flag(second != 0), first * second, 0);
 }

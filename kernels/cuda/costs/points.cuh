@@ -13,7 +13,7 @@ template <class Real, class Term, int COUNT, int CHANNELS> struct Points : RowBy
 
     __device__ __forceinline__ Points(const SweepArguments& job, const Pair& pair, int first, Real gain = 1)
         : x(static_cast<const Real*>(job.x.points) + job.x.start(pair.x) * CHANNELS), gain(gain),
-          parameters(job.cost_parameters) {
+          parameters(Term::FORMULA_CHANNELS > 0 ? job.cost_parameters : nullptr) {
         const Run run(first, pair.y_length);
         using Piece = Aligned<Real, SIDE_BY_SIDE>;
         constexpr int PIECES = CHANNELS / SIDE_BY_SIDE;
