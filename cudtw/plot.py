@@ -41,6 +41,7 @@ def plot_warping(
     *,
     metric: str = "dtw",
     metric_params: Mapping[str, Any] | None = None,
+    cost: str | Cost = "sqeuclidean",
     channel: int = 0,
     max_links: int = 100,
     ax: Axes | None = None,
@@ -51,9 +52,10 @@ def plot_warping(
     ----------
     x, y : array-like of shape (T,) or (T, d)
     path : int array of shape (L, 2), or a result that has one, optional
-        By default that of ``alignment_path(x, y, metric)``.
+        By default that of ``alignment_path(x, y, metric, cost=cost)``.
     metric : str, default="dtw"
     metric_params : dict, optional
+    cost : str or Cost, default="sqeuclidean"
         As for `alignment_path`.
     channel : int, default=0
         The one to draw, with its own path if each has one.
@@ -72,7 +74,7 @@ def plot_warping(
     >>> ax = plot_warping([0, 4, 0, 0], [0, 0, 0, 5, 0])
     """
     x, y = _pair(x, y)
-    cells = _cells(path, x, y, channel, {"metric": metric, "metric_params": metric_params})
+    cells = _cells(path, x, y, channel, {"metric": metric, "metric_params": metric_params, "cost": cost})
     links = whole_number(max_links, "max_links", least=0)
     upper, lower = _channel(x, channel), _channel(y, channel)
     lower = lower + upper.min() - lower.max() - (max(np.ptp(upper), np.ptp(lower)) or 1) / 4
@@ -94,7 +96,7 @@ def plot_cost_matrix(
     path: ArrayLike | None = None,
     *,
     alignment: ArrayLike | None = None,
-    accumulated: bool | ArrayLike = False,
+    accumulated: bool | ArrayLike | None = None,
     metric: str = "dtw",
     metric_params: Mapping[str, Any] | None = None,
     cost: str | Cost = "sqeuclidean",
@@ -111,9 +113,9 @@ def plot_cost_matrix(
         By default that of ``alignment_path(x, y, metric, cost=cost)``, unless there is an alignment.
     alignment : array-like of shape (len(x), len(y)), optional
         As from `soft_dtw_alignment`.
-    accumulated : bool or array-like of shape (len(x), len(y)), default=False
+    accumulated : bool or array-like of shape (len(x), len(y)), optional
         Draw the totals of `accumulated_cost` in place of the costs: the metric's own for True, or those given, as for
-        a band. Cells that no path reaches are tinted.
+        a band. Cells that no path reaches are tinted. By default it is True for any metric but "dtw".
     metric : str, default="dtw"
     metric_params : dict, optional
         As for `alignment_path`.
@@ -139,9 +141,9 @@ def plot_cost_matrix(
     require_same_channels("x", x.shape[1], "y", y.shape[1])
     rows, columns = _spread(len(x), _MOST_PIXELS), _spread(len(y), _MOST_PIXELS)
     measure: dict[str, Any] = {"metric": metric, "metric_params": metric_params, "cost": cost}
-    totals: Any = accumulated
-    if isinstance(accumulated, bool | np.bool_):
-        totals = accumulated_cost(x, y, **measure) if accumulated else None
+    totals: Any = metric != "dtw" if accumulated is None else accumulated
+    if isinstance(totals, bool | np.bool_):
+        totals = accumulated_cost(x, y, **measure) if totals else None
     if totals is None:
         costs, label = _cost_matrix(x[rows], y[columns], cost), "cost"
     else:
@@ -342,9 +344,13 @@ def _of_channel(parts: Any, is_one_for_each: bool, channel: int) -> Any:
     return parts[whole_number(channel, "channel", least=-len(parts), most=len(parts) - 1)] if is_one_for_each else parts
 
 
+def _has_beyond(totals: np.ndarray, n: int, m: int) -> bool:
+    return bool(np.isfinite(totals[n:]).any() or np.isfinite(totals[:, m:]).any())
+
+
 def _accumulated(given: ArrayLike, n: int, m: int, channel: int) -> np.ndarray:
     totals = to_host(read_array(given, "accumulated"))
     totals = _of_channel(totals, totals.ndim == 3, channel)
-    if totals.ndim != 2 or len(totals) < n or totals.shape[1] < m or np.isfinite(totals[n:]).any():
+    if totals.ndim != 2 or len(totals) < n or totals.shape[1] < m or _has_beyond(totals, n, m):
         raise ValueError(f"accumulated must have shape {(n, m)}, that of the grid, but has {totals.shape}.")
     return totals[:n, :m]

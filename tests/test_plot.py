@@ -40,7 +40,7 @@ def test_any_metric_with_its_totals_and_path(ax, metric):
     x, y = walks(0, (9, 14), 2)
     path, totals = cudtw.alignment_path(x, y, metric).path, cudtw.accumulated_cost(x, y, metric)
     path, totals = (path[1], totals[1]) if metric == "msm" else (path, totals)
-    plot_cost_matrix(x, y, metric=metric, accumulated=True, channel=1, ax=ax)
+    plot_cost_matrix(x, y, metric=metric, channel=1, ax=ax)
     assert_same(ax.images[0].get_array().filled(np.inf), totals)
     assert_close(ax.lines[0].get_xydata(), path[:, ::-1])
     links = plot_warping(x, y, metric=metric, channel=1).collections[0].get_segments()
@@ -53,8 +53,11 @@ def test_given_totals_a_formula_and_an_empty_path(ax):
     assert_same(~ax.images[0].get_array().mask, reference.allowed(9, 9, 1))
     assert_close(plot_cost_matrix(x, y, cost=cudtw.Cost("a[0] - b[0]")).images[0].get_array(), x - y.T)
     assert plot_warping(x, y + 9, metric="lcss").collections[0].get_segments() == []
-    with pytest.raises(ValueError, match=r"accumulated must have shape \(9, 9\)"):
-        plot_cost_matrix(x, y, accumulated=np.ones((9, 8)))
+    assert_close(plot_cost_matrix(x, y, accumulated=True).images[0].get_array()[-1, -1], reference.dtw(x, y) ** 2)
+    assert len(plot_warping(x, y, cost=cudtw.Cost("-1")).collections[0].get_segments()) == 17
+    for shape in ((9, 8), (9, 10), (10, 9)):
+        with pytest.raises(ValueError, match=r"accumulated must have shape \(9, 9\)"):
+            plot_cost_matrix(x, y, accumulated=np.ones(shape))
 
 
 def test_a_thin_alignment_of_long_series_stays_visible(ax):

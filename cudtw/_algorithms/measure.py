@@ -113,7 +113,7 @@ class Measure:
         return totals
 
     def tabulated(self, totals: Array, job: Job) -> Array:
-        """From the totals that its rule keeps, as (pairs, rows, columns), to those of its recurrence."""
+        """From the totals that its rule keeps, as (pairs, rows, columns), to those of its recurrence, in place."""
         return totals
 
     def values(self, call: Call) -> Array:

@@ -35,6 +35,8 @@ def best_matches(call: Call, measure: Measure, k: int | None, cutoff: float, pro
             rank, report = rank and _RANK_GROWTH * rank, lambda points: None
     for pair, matches in results.items():
         if len(matches.ends) == 0 and cutoff > largest:
+            if job.sweep.cost.kind.formula is not None:
+                raise OverflowError(f"cost forbids a cell of every match of query {pair}, or the total overflows.")
             remedy = ', or pass dtype="float64"' if call.dtype == np.float32 else ""
             raise OverflowError(f"Every match of query {pair} overflows {call.dtype}. Scale the series down{remedy}.")
     return list(results.values())

@@ -46,8 +46,10 @@ class CostSource(NamedTuple):
 class Features(Protocol):
     """A map of each point, after which a cost is one that the engines have. `side` is 0 for x and 1 for y."""
 
-    is_symmetric: bool
     domain: str  # the points that it maps to finite features
+
+    @property
+    def is_symmetric(self) -> bool: ...
 
     def of(self, side: int, points: Array) -> Array: ...
 

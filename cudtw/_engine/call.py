@@ -171,7 +171,7 @@ class Call(NamedTuple):
                 f"total {overflows}. Use other steps, a wider band or slack, or resample the series."
             )
         if cost.kind.formula is not None:
-            raise OverflowError(f"{subject} is infinite: every path has a cost that is, or its total {overflows}.")
+            raise OverflowError(f"{subject} is infinite: cost forbids a cell of every path, or the total {overflows}.")
         remedy = self._remedy(f"Scale the {'costs' if cost.kind.is_matrix else 'series'} down")
         raise OverflowError(f"{subject} {overflows}. {remedy}")
 

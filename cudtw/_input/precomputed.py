@@ -27,7 +27,9 @@ def rows_of(matrix: Array) -> Iterator[tuple[slice, np.ndarray]]:
         yield slice(first, first + len(block)), block
 
 
-def require_symmetric(matrix: np.ndarray) -> None:
+def require_gram(matrix: np.ndarray) -> None:
+    if matrix.diagonal().max() <= _ROUNDING * matrix.max() > 0:
+        raise ValueError("A precomputed X must hold kernels, but its diagonal is 0, as that of distances is.")
     most = _ROUNDING * max(matrix.max(), -matrix.min())
     if any(abs(block - matrix[:, rows].T).max() > most for rows, block in rows_of(matrix)):
         raise ValueError("A precomputed X must be symmetric, as a Gram matrix is.")

@@ -108,8 +108,9 @@ class _UsedChannels:
     """Those that a formula names."""
 
     channels: tuple[int, ...]
+    is_symmetric: bool = True  # the formula
 
-    is_symmetric, domain = False, "finite values"
+    domain = "finite values"
 
     def of(self, side: int, points: Array) -> Array:
         if (last := self.channels[-1]) >= (count := points.shape[1]):
@@ -137,7 +138,7 @@ class _UsedChannels:
 class _OnSphere(_UsedChannels):
     """Latitudes beyond the poles are most likely in degrees, or are longitudes."""
 
-    is_symmetric, domain = True, "latitudes from -pi/2 to pi/2, in radians, in the first channel"
+    domain = "latitudes from -pi/2 to pi/2, in radians, in the first channel"
 
     def of(self, side: int, points: Array) -> Array:
         if points.shape[1] != 2:
@@ -181,4 +182,5 @@ def cost_source(cost: Any) -> tuple[CostSource, Features | None]:
     for name in set(names) & {*POINTS, *FUNCTIONS}:
         raise ValueError(f"{name} has a meaning of its own in a cost's expression. Give the parameter another name.")
     expression = expression_of(text, names)
-    return CostSource(_formula_kind(expression, len(names)), parameters=values), _UsedChannels((*expression.channels,))
+    used = _UsedChannels(tuple(expression.channels), expression.is_symmetric)
+    return CostSource(_formula_kind(expression, len(names)), parameters=values), used

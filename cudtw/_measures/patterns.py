@@ -48,6 +48,10 @@ PATTERNS: dict[str, tuple[Step, ...]] = {
 def as_pattern(steps: Any, name: str) -> Any:
     if isinstance(steps, str):
         return one_of(steps, name, *PATTERNS)
+    if not isinstance(steps, tuple):
+        raise TypeError(
+            f'{name} must be the name of a pattern, such as "symmetric2", or a list of pairs (rows, columns).'
+        )
     pairs = read_steps(steps, name, _MOST_STEPS, _MOST_REACH)
     for step in (step for step in pairs if step[0] == 0 and step[1] > 1):
         raise ValueError(f"{name} has {step}, but a step that stays in its row must go one column.")

@@ -14,7 +14,7 @@ from .._core.arrays import Array, Series, to_host
 from .._core.checks import one_of, real_number, whole_number
 from .._core.progress import progress_bar
 from .._input.given import Given
-from .._input.precomputed import read_precomputed, require_symmetric, rows_of
+from .._input.precomputed import read_precomputed, require_gram, rows_of
 from ._base import SeriesEstimator
 from ._clustering import cluster_count, warn_of_empty_clusters
 from ._lloyd import lloyd, seed_plus_plus
@@ -130,7 +130,7 @@ class KernelKMeans(ClusterMixin, SeriesEstimator):
         runs, max_iter = whole_number(self.n_init, "n_init", least=1), whole_number(self.max_iter, "max_iter", least=1)
         tol, self.gram_ = real_number(self.tol, "tol", least=0), self._transformer()
         if self.gram_ is None:
-            require_symmetric(gram := _table(given, given.shape[0]))
+            require_gram(gram := _table(given, given.shape[0]))
         else:
             gram = to_host(self.gram_.fit_transform(given.data)).astype(np.float64, copy=False)
         space, results = _FeatureSpace(gram), []
@@ -178,4 +178,7 @@ class _FeatureSpace:
 
 
 def _table(given: Given, columns: int) -> np.ndarray:
-    return np.concatenate([block for _, block in rows_of(read_precomputed(given, columns))])
+    table = np.empty((matrix := read_precomputed(given, columns)).shape)
+    for rows, block in rows_of(matrix):
+        table[rows] = block
+    return table

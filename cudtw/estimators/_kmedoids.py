@@ -116,6 +116,8 @@ class DTWKMedoids(WithCenters):
         series, random = Batch.packed(*packed_on_host(given, self.dtype)), check_random_state(self.random_state)
         size = self._sample_size(series.dtype, count, total)
         samples, kept, self.inertia_ = 1 if size == total else runs, np.empty(0, np.int64), np.inf
+        if size < total:  # so that a series which the measure refuses is named by its own number
+            self._against(given, _padded(series.take(slice(1))))
         for _ in range(samples):
             sample = np.union1d(kept, random.choice(np.setdiff1d(range(total), kept), size - len(kept), replace=False))
             found = self._medoids(series.take(sample), given.gpu, count, runs // samples, random)

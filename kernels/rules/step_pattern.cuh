@@ -38,7 +38,7 @@ struct StepPattern<Real, ENTERS_BY_STEPS, START, Hops<Passing...>, Hops<Last...>
     __device__ __forceinline__ State border(int i, int j) const {
         State state = unreachable();
         state.of[ORIGIN] = starts.border(i, j);
-        if (ENTERS_BY_STEPS && (i >= 0 || j >= 0)) state.of[TOTAL] = state.of[ORIGIN];
+        if (ENTERS_BY_STEPS && starts.rows + starts.columns > 0) state.of[TOTAL] = state.of[ORIGIN];
         return state;
     }
     __device__ Each<double> value(const State& last) const { return as<double>(last.of[TOTAL]); }

@@ -64,6 +64,7 @@ def test_cross_validation_cuts_a_given_matrix_along_both_axes():
         ({"kernel_params": {"log": True}}, POINTS, "kernel_params has 'log'"),
         ({"kernel_params": {"sigma": -1}}, POINTS, "sigma must be positive"),
         ({"kernel": "precomputed"}, POINTS, r"must have 60 columns.*\(60, 2\)"),
+        ({"kernel": "precomputed"}, 1 - np.eye(4), "must hold kernels, but its diagonal is 0"),
         ({"kernel": "precomputed"}, np.tri(4), "must be symmetric"),
         ({"kernel": "precomputed"}, np.diag([1, np.nan, 1]), "NaN or inf in row 1"),
     ],

@@ -70,6 +70,11 @@ def test_samples_keep_to_the_budget_and_find_the_clusters(device):
     assert_close(sampled.inertia_, cudtw.cdist_dtw(series, sampled.cluster_centers_).min(axis=1).sum())
 
 
+def test_with_samples_an_error_names_the_series_by_its_own_number():
+    with pytest.raises(ValueError, match="series 23 of X has 2"):
+        DTWKMedoids(2, metric="ddtw", memory_budget=2000, random_state=0).fit([*X[:23], X[23][:2], X[24]])
+
+
 def test_cupy_arrays(cupy):
     series = np.stack(walks(0, [12] * 40))
     expected, found = (DTWKMedoids(3, random_state=0).fit(each) for each in (series, cupy.asarray(series)))

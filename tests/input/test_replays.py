@@ -50,6 +50,13 @@ def assert_as_step_by_step(function, *given, **options):
         assert_same(actual, expected)
 
 
+@pytest.mark.parametrize("metric", ["msm", "twe", "erp", "lcss", "ddtw"])
+@pytest.mark.parametrize("channels", [1, 2])
+def test_what_an_elastic_measure_works_out_first_is_replayed_too(local, metric, channels):
+    for seed in (0, 2):
+        assert_as_step_by_step(cudtw.cdist, local(paths(seed, 3, 9, channels)), local(paths(1, 2, 7, channels)), metric)
+
+
 @each(SERIES + MATRICES, lambda entry: hasattr(entry.target, "__wrapped__"))
 @pytest.mark.parametrize("check_finite", [True, False])
 def test_a_repeated_call_takes_no_python_and_gives_the_same_bits(local, plans, entry, check_finite):

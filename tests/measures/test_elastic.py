@@ -251,8 +251,9 @@ def test_a_metric_without_an_average_points_to_the_medoids(metric):
         ("twe", {"metric_params": {"c": 1}}, "'c', which metric='twe' does not take. It takes nu, lmbda"),
         *((metric, {"slack": 1}, "slack is not an option") for metric in ("msm", "twe", "erp", "edr", "lcss")),
         *((metric, {"cost": "l1"}, "cost is not an option") for metric in ("msm", "twe", "erp")),
+        *((metric, {"cost": "haversine"}, "needs epsilon in metric_params") for metric in ("edr", "lcss")),
         ("ddtw", {"x_lengths": [9, 2]}, "needs 3 points for a slope, but series 1 of X has 2"),
-        ("wdtw", {"metric_params": {"g": 20}, "dtype": "float32"}, "g=20 makes the weights underflow float32.*to 13.3"),
+        ("wdtw", {"metric_params": {"g": 20}, "dtype": "float32"}, "g=20 makes the weights underflow float32.*to 13.2"),
     ],
 )
 def test_what_is_refused(metric, options, words):

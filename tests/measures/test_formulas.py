@@ -15,6 +15,7 @@ import cudtw
 from cudtw import Cost
 from cudtw._engine.cpu import kernel
 from cudtw._measures.costs import cost_source
+from cudtw._measures.dtw import DTW
 
 from .. import reference
 from ..engine.test_lanes import MACHINE, TARGETS
@@ -29,6 +30,8 @@ EVERYTHING = Cost(
     w=1.5,
     s=1.1,
 )
+SHAPES = ["({} + {})", "({} - {})", "({} * {})", "({} / exp({}))", "fmin({}, {})", "fmax({}, {})", "(1.0 * ({} < {}))"]
+SHAPES += ["(-{})", "fabs({})", "sin({})", "(1 - cos({}))", "tanh({})", "pow({}, 2)", "pow({}, 3)", "log(1 + {})"]
 
 
 def everything(a, b):
@@ -153,6 +156,8 @@ def test_each_channel_on_its_own_and_any_of_many(device):
     assert_close(*(cudtw.dtw(X, Y, cost=cost, independent_channels=True) for cost in (l1, "l1")))
     most = Cost(" + ".join(f"fabs(a[{c}] - b[{c}])" for c in range(8, 40)))
     assert_close(cudtw.dtw(*wide, cost=most), cudtw.dtw(*(each[:, 8:] for each in wide), cost="l1"))
+    value, in_x, _ = reference.soft_dtw_value_and_grad(*(each[:, 8:] for each in wide), cost="l1")
+    assert_all_close(cudtw.soft_dtw_value_and_grad(*wide, cost=most)[:2], (value, np.pad(in_x, ((0, 0), (8, 0)))))
 
 
 def test_torch_with_second_derivatives(torch_device):
@@ -196,8 +201,10 @@ def test_nan_is_an_error_and_infinity_forbids_a_cell(backend):
             function(x, x, cost=root, **({"k": 1} if function is cudtw.subsequence_search else {}))
     near = Cost("fabs(a[0] - b[0]) < 1 ? a[0] * b[0] : 1 / 0.0")
     assert_all_close(cudtw.soft_dtw_value_and_grad(x, x, cost=near), (30, x, x))
-    with pytest.raises(OverflowError, match="every path has a cost that is"):
+    with pytest.raises(OverflowError, match="cost forbids a cell of every path"):
         cudtw.dtw(x, x + 1, cost=near)
+    with pytest.raises(OverflowError, match="cost forbids a cell of every"):
+        cudtw.subsequence_dtw(x, x + 9, cost=near)
 
 
 def places(seed, length):
@@ -215,6 +222,7 @@ def test_haversine_at_its_corners_and_outside_its_domain(device):
     x, ends = places(0, 9), np.array([[np.pi / 2, 0], [0, 0]])
     assert_close(cudtw.dtw(ends, [[-np.pi / 2, 1], [0, np.pi]], cost="haversine", sakoe_chiba_radius=0), 2 * np.pi)
     assert_all_close(cudtw.soft_dtw_value_and_grad(x, x.copy(), 0, cost="haversine"), (0, 0 * x, 0 * x))
+    assert cudtw.distance(x, x + 1e-3, "lcss", metric_params={"epsilon": 1 / 6371}, cost="haversine") == 1
     assert cudtw.cdist_dtw([x, x[:5]], cost="haversine")[0, 1] == cudtw.dtw(x, x[:5], cost="haversine")
     with pytest.raises(ValueError, match=r"needs latitudes from -pi/2 to pi/2, in radians.*series 0 of y"):
         cudtw.dtw(x, x + 48, cost="haversine")
@@ -296,6 +304,41 @@ def test_tools_that_need_distances_look_at_its_sign(expression, may_be_negative)
         assert fit(0.2).n_samples_fit_ == 3
     with pytest.raises(ValueError, match=r"not negative.*fmax\(0, ...\)"):
         fit(0.2 if may_be_negative else -0.2)
+
+
+@pytest.mark.parametrize(
+    ("expression", "is_symmetric"),
+    [
+        (SQUARES.expression, True),
+        ("w * (a[0] != b[0]) + fmin(a[1], b[1]) * cos(a[0] - b[0]) - sin(a[0] - b[0]) * tanh(-b[1] + a[1])", True),
+        ("w * pow(a[0] - b[0], 3)", False),
+        ("w * fabs(a[0] - b[1])", False),
+        ("w * fmax(a[0] - b[0], 0)", False),
+        ("w * fabs(a[0] - b[0]) / (2 + a[0])", False),
+        ("w * exp(a[0] - b[0]) + (a[0] < b[0])", False),
+    ],
+)
+def test_a_triangle_is_mirrored_only_for_a_symmetric_form(expression, is_symmetric):
+    cost = Cost(expression, w=2)
+    assert DTW(cost=cost).sweep(np.dtype(float)).is_symmetric is is_symmetric
+    assert_same(cudtw.cdist_dtw(X, cost=cost), cudtw.cdist_dtw(X, X, cost=cost))
+
+
+@settings(max_examples=300)
+@given(
+    st.recursive(
+        st.sampled_from(["a[0]", "b[0]", "(a[0] - b[0])", "(b[1] - a[1])", "1.5"]),
+        lambda parts: st.builds(str.format, st.sampled_from(SHAPES), parts, parts),
+        max_leaves=5,
+    )
+)
+@np.errstate(all="ignore")
+def test_what_a_form_shows_is_true(text):
+    """Python reads these expressions as C++ does."""
+    (source, features), (a, b) = cost_source(Cost(text)._as_plain()), np.random.default_rng(0).normal(size=(2, 2, 50))
+    given, swapped = (eval(text, vars(np) | {"pow": np.power}, {"a": u, "b": v}) for u, v in ((a, b), (b, a)))
+    assert not features.is_symmetric or np.allclose(given, swapped, equal_nan=True)
+    assert source.kind.is_signed or not np.any(given < 0)
 
 
 def test_it_is_a_value_that_estimators_can_hold():

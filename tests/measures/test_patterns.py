@@ -61,6 +61,15 @@ def test_against_dtw_python_and_librosa(device, case):
     assert path.tolist() == case["path"]
 
 
+@pytest.mark.parametrize("steps", elastic.PATTERNS)
+def test_an_open_start_finds_a_match_at_the_first_point_too(device, steps):
+    recordings = [walk((1, seed), 12) for seed in range(20)]
+    options = {"steps": steps, "slack": (0, 0, 20, 20), "cost": "euclidean"}
+    queries = [np.repeat(each[:4], (2, 1, 1, 1), axis=0) for each in recordings]
+    later = [np.vstack([[99], each]) for each in recordings]
+    assert_close(cudtw.dtw(queries, recordings, **options), cudtw.dtw(queries, later, **options))
+
+
 def test_the_table_of_a_pattern(device):
     found = cudtw.accumulated_cost(X[0], Y[0], metric_params={"steps": "symmetricP1"}, cost="euclidean")
     assert_tables(found, elastic.with_steps(X[0], Y[0], "symmetricP1")[2])
@@ -125,6 +134,11 @@ def test_what_is_refused(options, words):
     for function in (cudtw.dtw, cudtw.dtw_path, cudtw.cdist_dtw):
         with pytest.raises(ValueError, match=words):
             function([walk(0, 4)], [walk(1, 9)], **options)
+
+
+def test_another_librarys_pattern_is_told_to_give_its_name():
+    with pytest.raises(TypeError, match='name of a pattern, such as "symmetric2"'):
+        cudtw.dtw(X, Y, steps=object())
 
 
 def test_a_pattern_has_no_average():

@@ -138,8 +138,10 @@ def with_steps(x, y, steps, slack=(0, 0, 0, 0), divide_by=None, cost="euclidean"
     d, (x_start, x_end, y_start, y_end) = cost_matrix(x, y, cost), slack
     (n, m), pattern = d.shape, PATTERNS[steps] if isinstance(steps, str) else plain_steps(steps)
     d, best = np.where(allowed(n, m, **band), d, np.inf), {}
-    if isinstance(steps, str) and "P" in steps:  # which may start with a whole step, from just outside the grid
-        best = dict.fromkeys([*((-1, j) for j in range(y_start)), *((i, -1) for i in range(x_start))], (0.0, []))
+    if (
+        isinstance(steps, str) and "P" in steps and x_start + y_start > 0
+    ):  # which may start with a whole step, from just outside the grid
+        best = dict.fromkeys([*((-1, j) for j in range(-1, y_start)), *((i, -1) for i in range(x_start))], (0.0, []))
     for i, j in np.ndindex(n, m):
         ways = [(d[i, j], [[i, j]])] if (i == 0 and j <= y_start) or (j == 0 and i <= x_start) else []
         for (rows, columns), paid in pattern:

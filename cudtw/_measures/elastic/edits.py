@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from ..._algorithms.measure import option
 from ..._core.arrays import Array, namespace
 from ..._core.batch import Batch
+from ..._core.checks import optional
 from ..._core.cost import CostKind, CostSource
 from ..._core.graph import Tables
 from ..._core.job import Sweep
 from ..._core.rule import NO_TABLES, Rule, RuleType, Usage
 from ..costs import EUCLIDEAN
-from ..families import Warping
+from ..families import Warping, non_negative
 from ..rules import hard_type
 
 _MOST_SINGLE_COUNT = 2**24
@@ -66,17 +68,30 @@ class Editing(Warping):
         return False
 
 
-def is_first(batch: Batch) -> Array:
-    """For each row of its table: whether a series starts there."""
-    marks = namespace(batch.points).zeros(len(batch.points), bool)
-    marks[batch.starts] = True
-    return marks
+@dataclass(frozen=True)
+class Matching(Editing):
+    """One that counts the pairs of points that are within epsilon of each other."""
+
+    takes_cost = True
+    usual_epsilon: ClassVar[float]  # for z-scored series
+
+    epsilon: Any = option(None, optional(non_negative))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.epsilon is None and self.cost == "haversine":
+            raise ValueError(
+                f'metric={self.name!r} with cost="haversine" needs epsilon in metric_params, as an angle. For places '
+                "that match within so many kilometres, that is their number over 6371."
+            )
+        object.__setattr__(self, "epsilon", self.usual_epsilon if self.epsilon is None else self.epsilon)
 
 
 def rises(batch: Batch) -> Array:
-    """Each point less the one before it, or 0 if there is none."""
+    """Each point less the one before it in the table. That of a first point is never paid, but must not be NaN."""
     xp, points = namespace(batch.points), batch.points
-    return xp.where(is_first(batch)[:, None], 0, points - xp.concatenate([points[:1], points[:-1]]))
+    steps = points - xp.concatenate([points[:1], points[:-1]])
+    return xp.where(xp.isnan(steps), 0, steps)
 
 
 def norms(points: Array) -> Array:

@@ -4,17 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._algorithms.measure import option
 from ..._core.rule import Rule
-from ..families import non_negative
-from .edits import Editing, EditMin, require_countable
+from .edits import EditMin, Matching, require_countable
 
 
 @dataclass(frozen=True)
-class EDR(Editing):
-    name, takes_cost, divisor = "edr", True, "longer"
-
-    epsilon: float = option(0.25, non_negative)
+class EDR(Matching):
+    name, usual_epsilon, divisor = "edr", 0.25, "longer"
 
     def rule(self, dtype: np.dtype) -> Rule:
         return EditMin("RealEdits", (self.epsilon,), require_countable, slots=5, held=1, has_gaps=True)

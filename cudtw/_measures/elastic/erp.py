@@ -9,7 +9,7 @@ from ..._core.arrays import Array, namespace
 from ..._core.batch import Batch
 from ..._core.checks import real_number
 from ..._core.rule import Rule
-from .edits import Editing, EditMin, is_first, norms
+from .edits import Editing, EditMin, norms
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class ERP(Editing):
     def _gaps(self, batch: Batch) -> Array:
         """Each point's, and their running sum. That doubles its reach in each pass, and stops at a series' start."""
         xp, gaps = namespace(batch.points), norms(batch.points - self.g)[:, 0]
-        sums, is_whole = gaps.copy(), is_first(batch)
+        sums, is_whole = gaps.copy(), xp.zeros(len(gaps), bool)
+        is_whole[batch.starts] = True
         for reach in (2**power for power in range((batch.longest - 1).bit_length())):
             sums[reach:] += xp.where(is_whole[reach:], 0, sums[:-reach])
             is_whole[reach:] = is_whole[reach:] | is_whole[:-reach]

@@ -28,4 +28,4 @@ class Frechet(Rooted):
         return _GreatestCost()
 
     def tabulated(self, totals: Array, job: Job) -> Array:
-        return self.finish(totals)
+        return np.sqrt(totals, out=totals) if self.is_rooted else totals

@@ -31,6 +31,6 @@ class WDTW(Rooted):
         if self.g * batch.longest > (most := _MOST_STEEPNESS[batch.dtype.itemsize]):
             raise ValueError(
                 f"g={self.g:g} makes the weights underflow {batch.dtype} for series of {batch.longest:,} points. "
-                f"Lower it to {most / batch.longest:.3g}"
+                f"Lower it to {0.99 * most / batch.longest:.3g}"
                 + (', or pass dtype="float64".' if batch.dtype == np.float32 else ".")
             )

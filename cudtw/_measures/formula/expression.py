@@ -1,6 +1,7 @@
-"""What the engines and the tools need to know of an expression: its C++ type, its channels, its work and its sign."""
+"""What the engines and the tools need to know of an expression: its C++ type, its channels, its work and its form."""
 
 import functools
+import math
 import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,8 @@ _SLOTS = {
     "Asin": 55,
     "Pow": 65,
 }
+_EVEN, _ODD = ("Fabs", "Cos"), ("Sin", "Tanh", "Asin", "Multiply", "Divide")
+_COMMUTATIVE = "Add", "Multiply", "Fmin", "Fmax", "Equal"
 _NEVER_NEGATIVE = "Fabs", "Sqrt", "Exp", "Less", "LessEqual", "Equal"
 
 
@@ -37,6 +40,7 @@ class Expression:
             if Part("Parameter", key=number) not in parts:
                 raise ValueError(f"The cost is given {name}, which its expression does not use.")
         self.slots = 1 + sum(_SLOTS.get(each.name, 1) for each in set(parts) if each.operands)
+        self.is_symmetric = _form(self.root, 0) == _form(self.root, 1)  # as far as that shows
         self.type_name = f"Formula<{self._type(self.root)}, {len(self.channels)}>"
 
     def may_be_negative(self, parameters: Sequence[float]) -> bool:
@@ -59,6 +63,24 @@ def _parts(part: Part) -> Iterator[Part]:
     yield part
     for operand in part.operands:
         yield from _parts(operand)
+
+
+def _form(part: Part, swaps: int) -> tuple[int, str]:
+    """A sign and a text, which are equal only for equal functions. It `swaps` the two points if that is 1."""
+    if not part.operands:
+        return 1, f"{part.name}{(part.key[0] ^ swaps, part.key[1]) if part.name == 'Channel' else part.key}"
+    name, forms = part.name, [_form(each, swaps) for each in part.operands]
+    if name == "Negative":
+        return -forms[0][0], forms[0][1]
+    if name == "Subtract":
+        name, forms[1] = "Add", (-forms[1][0], forms[1][1])
+    forms = sorted(forms, key=lambda form: form[1]) if name in _COMMUTATIVE else forms
+    sign, is_odd = 1, name in _ODD or (name == "Raised" and part.key % 2 == 1)
+    if name == "Add":
+        sign, forms = forms[0][0], [(own * forms[0][0], text) for own, text in forms]
+    elif is_odd or name in (*_EVEN, "Raised"):
+        sign, forms = math.prod(own for own, _ in forms) if is_odd else 1, [(1, text) for _, text in forms]
+    return sign, f"{name}{part.key}({' '.join(f'{own}{text}' for own, text in forms)})"
 
 
 def _factors(part: Part) -> list[Part]:
