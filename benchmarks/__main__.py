@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import re
+import tempfile
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -84,7 +85,8 @@ def main() -> None:
         parser.error(f"no case is named {', '.join(unknown)}; see --help")
     if any(map(needs_gpu, names)) and not runtime.has_gpu():
         parser.error("a GPU case was named, but there is no GPU or no CuPy")
-    with threadpool_limits(1):
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
+        os.environ["NUMBA_CACHE_DIR"] = folder  # aeon's k-medoids is three times as slow if its code comes from there
         for results in map(run, names):
             if options.save and results.group in GROUPS:
                 results.save()

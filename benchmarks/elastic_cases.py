@@ -91,7 +91,7 @@ def cpu_medoids() -> Iterator[Row]:
             clustering.TimeSeriesKMedoids(6, distance="msm", n_init=1, random_state=0),
             X.reshape(len(X), 1, -1),
         )
-        peer.fit(series[:8, :, :20])  # compiles
+        peer.fit(series[:12, :, :20].copy())  # compiles
         peers["aeon"] = Figure(timed(partial(peer.fit, series), 0, 1)[0])
         note += f", aeon's {peer.inertia_:,.0f}"
     if kmedoids := peer_module("kmedoids"):
