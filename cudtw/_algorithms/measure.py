@@ -121,12 +121,12 @@ class Measure:
 
     def gradients(self, call: Call, wanted: Wanted) -> Gradients:
         """Of each pair's total, for two batches of one size."""
-        self.require_gradient("gradient")
+        self.require_gradient()
         return loss_gradients(call, self.loss(call), wanted)
 
     def vjp(self, call: Call, cotangent: Array, wanted: Wanted, memo: Array = None) -> Gradients:
         """Of the weighted sum over all pairs. In a triangle, only the sum of `x` and `y` has a meaning."""
-        self.require_gradient("gradient")
+        self.require_gradient()
         return loss_vjp(call, self.loss(call), cotangent, wanted)
 
     def curvature(self, call: Call, tangents: Gradients, wanted: Wanted) -> Gradients:
@@ -184,9 +184,9 @@ class Measure:
             return formula.may_be_negative(sweep.cost.parameters)
         return sweep.cost.kind.is_signed and sweep.features is None
 
-    def require_gradient(self, subject: str) -> None:
+    def require_gradient(self) -> None:
         if not self.has_gradient:
-            raise ValueError(f"metric={self.name!r} has no {subject}.")
+            raise ValueError(f"metric={self.name!r} has no gradient.")
 
     def require_distances(self, subject: str) -> None:
         if self.has_negative_costs:

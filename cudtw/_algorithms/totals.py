@@ -23,9 +23,8 @@ def least_totals(call: Call, sweep: Sweep, by_channel: bool) -> Array:
     if not by_channel or channels == 1:
         totals = _least_totals(call.engine, job, call.budget)
     elif job.layout is Layout.PAIRED:
-        totals = (
-            _least_totals(call.engine, paired_job(call, sweep, True), call.budget).reshape(-1, channels).sum(axis=1)
-        )
+        by_pair = _channels_apart(call.paired_up()).job(sweep)
+        totals = _least_totals(call.engine, by_pair, call.budget).reshape(-1, channels).sum(axis=1)
     else:
         apart, totals = _channels_apart(call), 0
         for channel in range(channels):

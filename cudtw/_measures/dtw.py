@@ -32,4 +32,4 @@ class DTW(Rooted):
 
     @property
     def has_gradient(self) -> bool:
-        return self.steps is self.divide_by is None
+        return self.steps is None and self.divide_by is None

@@ -124,12 +124,8 @@ class DTWKMedoids(WithCenters):
             centers = _padded(series.take(indices := np.sort(sample[found.indices])))
             labels, inertia = assign(to_host(self._against(given, centers)[1]), weights)
             if inertia < self.inertia_:
-                self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_ = (
-                    centers,
-                    labels,
-                    inertia,
-                    found.passes,
-                )
+                self.cluster_centers_, self.labels_ = centers, labels
+                self.inertia_, self.n_iter_ = inertia, found.passes
                 self.medoid_indices_ = kept = indices
         warn_of_empty_clusters(self.labels_, weights, count)
 

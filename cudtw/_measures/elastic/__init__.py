@@ -1,1 +1,1 @@
-"""DTW's relatives, one to a file. Each has its recurrence in kernels/rules/, under the same name."""
+"""DTW's relatives, one to a file. Their recurrences are in kernels/rules/; ADTW and DDTW use DTW's own."""

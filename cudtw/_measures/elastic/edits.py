@@ -41,10 +41,8 @@ class EditMin(Rule):
         return replace(self, tables=Tables(x_notes=of_x, y_notes=of_x if y is x else self.notes(y)))
 
     def as_type(self, usage: Usage) -> RuleType:
-        name, numbers = (
-            f"EditMin<{usage.real}, {hard_type(usage, usage.has_signed_costs)}, {self.edit}>",
-            1 + self.pays_cost_twice,
-        )
+        name = f"EditMin<{usage.real}, {hard_type(usage, usage.has_signed_costs)}, {self.edit}>"
+        numbers = 1 + self.pays_cost_twice
         size, registers = numbers * usage.dtype.itemsize, (numbers + self.held) * usage.words
         return RuleType(name, size, 0, registers, self.slots * usage.words**2, knows_cells=True, vector_registers=4)
 
