@@ -22,6 +22,7 @@ from . import (
     gpu_cases,
     loss_cases,
     option_cases,
+    recording_cases,
     scaling,
     signature_cases,
     toolbox_cases,
@@ -37,6 +38,7 @@ GROUPS = {
     "loss": loss_cases.CASES | option_cases.CASES,
     "alignment": alignment_cases.CASES,
     "toolbox": toolbox_cases.GPU_CASES,
+    "recordings": recording_cases.GPU_CASES,
     "scaling": {"curves": scaling.curves},
     "device_choice": {"device_choice": device_choice},
     "accuracy": accuracy_cases.CASES,
@@ -44,6 +46,7 @@ GROUPS = {
     "cpu_elastic": elastic_cases.CPU_CASES,
     "cpu_startup": {"cpu_startup": partial(startup, "cpu_startup", "cpu")},
     "cpu_toolbox": toolbox_cases.CPU_CASES,
+    "cpu_recordings": recording_cases.CPU_CASES,
 }
 CASES = {name: case for group in GROUPS.values() for name, case in group.items()}
 

@@ -19,6 +19,7 @@ from ._api.gak import cdist_gak, gak
 from ._api.higher_order import higher_order_signature_gram, higher_order_signature_mmd2
 from ._api.metrics import accumulated_cost, alignment_path, cdist, distance
 from ._api.paths import dtw_path, dtw_warp
+from ._api.profile import discords, matrix_profile, motifs
 from ._api.search import subsequence_dtw, subsequence_search
 from ._api.sequences import (
     affine_alignment,
@@ -48,9 +49,11 @@ from ._core.results import (
     AllPairsGrad,
     KernelAllPairsGrad,
     KernelValueAndGrad,
+    MatrixProfile,
     MatrixValueAndGrad,
     PathAndDistance,
     PathAndValue,
+    ProfileWindows,
     SeriesDict,
     SeriesValueAndGrad,
     SubsequenceMatch,
@@ -97,9 +100,11 @@ __all__ = [
     "KernelAllPairsGrad",
     "KernelKMeans",
     "KernelValueAndGrad",
+    "MatrixProfile",
     "MatrixValueAndGrad",
     "PathAndDistance",
     "PathAndValue",
+    "ProfileWindows",
     "SeriesDict",
     "SeriesImputer",
     "SeriesResampler",
@@ -127,6 +132,7 @@ __all__ = [
     "cdist_gak",
     "cdist_soft_dtw",
     "cdist_soft_dtw_vjp",
+    "discords",
     "distance",
     "dtw",
     "dtw_barycenter",
@@ -136,6 +142,8 @@ __all__ = [
     "gak",
     "higher_order_signature_gram",
     "higher_order_signature_mmd2",
+    "matrix_profile",
+    "motifs",
     "needleman_wunsch",
     "needleman_wunsch_path",
     "needleman_wunsch_value_and_grad",

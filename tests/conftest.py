@@ -146,10 +146,9 @@ def torch_device(request, monkeypatch):
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
+def small_blocks(monkeypatch, set_block_entries):
     """So that a few series make many tiles and blocks."""
-    monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine.block_entries", 9)
-    monkeypatch.setattr("cudtw._engine.cuda.engine._BLOCK_ENTRIES", 9)
+    set_block_entries(9)
     monkeypatch.setattr("cudtw._algorithms.pairwise.sources._CHECKED_VALUES", 4)
 
 
@@ -175,3 +174,27 @@ def force_shape(request, monkeypatch):
 
     yield force
     forget_plans()
+
+
+@pytest.fixture
+def pruning(monkeypatch):
+    """Even small jobs are pruned. Gives a function that turns all pruning off, or on again."""
+
+    def switch(is_on):
+        monkeypatch.setattr("cudtw._algorithms.pruning._LEAST_PAIR_CELLS", 0 if is_on else float("inf"))
+
+    monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine.least_pruned_work", 0)
+    monkeypatch.setattr("cudtw._engine.cuda.engine._LEAST_PRUNED_WORK", 0)
+    monkeypatch.setattr("cudtw._algorithms.pruning._MOST_SKETCHING", float("inf"))
+    monkeypatch.setattr("cudtw._algorithms.pruning._LEAST_COLUMNS_FOR_A_SEED", 3)
+    switch(True)
+    return switch
+
+
+@pytest.fixture
+def set_block_entries(monkeypatch):
+    def change(count):
+        monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine.block_entries", count)
+        monkeypatch.setattr("cudtw._engine.cuda.engine._BLOCK_ENTRIES", count)
+
+    return change

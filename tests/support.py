@@ -149,3 +149,27 @@ def run_python(code, **environment):
         [sys.executable, "-c", code], cwd=ROOT, env=os.environ | environment, capture_output=True, text=True
     )
     return done.stdout + done.stderr
+
+
+def recording(name):
+    """A real one, in its own units."""
+    with np.load(ROOT / "examples" / "data" / f"{name}.npz") as data:
+        return data["recording"].astype(np.float64)
+
+
+KINDS_OF_RECORDING = ["walk", "noise", "few values", "periodic", "flat stretches", "spikes", "offset"]
+
+
+def made_up(kind, seed, length, channels=1):
+    """A recording. Several kinds are full of ties."""
+    random = np.random.default_rng(seed)
+    noise, path = random.standard_normal((length, channels)), walk(seed, length, channels)
+    return {
+        "walk": path,
+        "noise": noise,
+        "few values": random.integers(0, 3, (length, channels)).astype(float),
+        "periodic": noise[np.arange(length) % 11],
+        "flat stretches": np.where(np.arange(length)[:, None] // 37 % 2, 0.1, path),
+        "spikes": np.where(random.random((length, 1)) < 0.02, 1e12 * noise, path),
+        "offset": 1e9 + path,
+    }[kind]

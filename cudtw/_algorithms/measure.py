@@ -112,6 +112,10 @@ class Measure:
         """It must keep their order."""
         return totals
 
+    def cutoff_for(self, distances: Any, dtype: np.dtype) -> Any:
+        """Totals that none exceeds whose distance in this type is at most that. Both are in float64."""
+        return distances
+
     def tabulated(self, totals: Array, job: Job) -> Array:
         """From the totals that its rule keeps, as (pairs, rows, columns), to those of its recurrence, in place."""
         return totals
@@ -157,6 +161,11 @@ class Measure:
     @property
     def sees_every_cell(self) -> bool:
         """Whether a GPU's value shows any NaN or inf in its inputs, which then need no search for them."""
+        return False
+
+    @property
+    def is_prunable(self) -> bool:
+        """Whether a pair can be given up as soon as all its paths have passed a cutoff."""
         return False
 
     @property

@@ -2,65 +2,74 @@
 
 import numpy as np
 
-from .._core.arrays import Array, namespace, running_starts, to_host
-from .pairwise.blocks import Block, Blocks
+from .._core.arrays import Array, running_starts, to_host
+from .._engine.protocol import Engine
+from .measure import Measure
+from .pairwise.blocks import Blocks, Pairs
+from .pruning import Pruner, smallest
 
-_MOST_PASSES = 8  # beyond these, a sort is faster
 
+class Nearest:
+    """The k nearest so far, on an active engine. A row meets its columns in their order, so a tie goes to the first."""
 
-def smallest(values: Array, k: int) -> Array:
-    """The columns of each row's k least values, least first, with a tie going to the first."""
-    xp = namespace(values)
-    if k > _MOST_PASSES:
-        return xp.argsort(values, axis=1, kind="stable")[:, :k]
-    # Only a column that is taken may be infinite, or it could be taken again.
-    rows, left, chosen = xp.arange(len(values)), xp.minimum(values, np.finfo(values.dtype).max), []
-    for _ in range(k):
-        chosen.append(left.argmin(axis=1))
-        left[rows, chosen[-1]] = np.inf
-    return xp.stack(chosen, axis=1)
+    def __init__(self, engine: Engine, measure: Measure, count: int, k: int, dtype: np.dtype) -> None:
+        self.distances, self.indices = (
+            engine.xp.full((count, k), np.inf, dtype),
+            engine.xp.full((count, k), -1, np.int64),
+        )
+        self.ceilings: Array = None  # for each row, if nothing beyond that need be found
+        self._xp, self._k, self._pruner = engine.xp, k, Pruner(measure, k)
+
+    def take(self, block: Pairs, closed: Array) -> None:
+        is_mutual = block.has_mirror or block.call.y is block.call.x
+        limits = self._limits(block.rows), self._limits(block.columns) if is_mutual else None
+        if (values := self._pruner.values(block.call, *limits, closed)) is not None:
+            self._merge(block.rows, block.columns.start, values)
+            if block.has_mirror:
+                self._merge(block.columns, block.rows.start, values.T)
+
+    def _limits(self, rows: slice) -> Array:
+        found = self.distances[rows, -1]
+        return found if self.ceilings is None else self._xp.minimum(found, self.ceilings[rows])
+
+    def _merge(self, rows: slice, first_column: int, values: Array) -> None:
+        xp, k = self._xp, self._k
+        joined = xp.concatenate([self.distances[rows], values], axis=1)
+        best = smallest(joined, k)
+        earlier = xp.take_along_axis(self.indices[rows], xp.minimum(best, k - 1), axis=1)
+        self.indices[rows] = xp.where(best < k, earlier, best - k + first_column)
+        self.distances[rows] = xp.take_along_axis(joined, best, axis=1)
 
 
 def nearest(blocks: Blocks, k: int, progress: bool) -> tuple[Array, Array]:
     """Distances and indices, (rows, k), on the engine. In one collection, a series is not its own neighbour."""
-    xp, is_square = blocks.engine.xp, blocks.caller.x is blocks.caller.y
     with blocks.engine.activated():
-        distances = xp.full((blocks.shape[0], k), np.inf, blocks.caller.dtype)
-        indices = xp.zeros(distances.shape, np.int64)
-
-    def merge(rows: slice, first_column: int, values: Array) -> None:
-        # A row meets its columns in their order, so what it has comes first.
-        joined = xp.concatenate([distances[rows], values], axis=1)
-        best = smallest(joined, k)
-        earlier = xp.take_along_axis(indices[rows], xp.minimum(best, k - 1), axis=1)
-        indices[rows] = xp.where(best < k, earlier, best - k + first_column)
-        distances[rows] = xp.take_along_axis(joined, best, axis=1)
-
-    def take(block: Block) -> None:
-        if is_square and block.rows == block.columns:
-            xp.fill_diagonal(block.values, np.inf)
-        merge(block.rows, block.columns.start, block.values)
-        if block.has_mirror:
-            merge(block.columns, block.rows.start, block.values.T)
-
-    blocks.run(take, progress, "neighbours")
-    return distances, indices
+        found = Nearest(blocks.engine, blocks.measure, blocks.shape[0], k, blocks.caller.dtype)
+    blocks.visit(lambda block: found.take(block, _itself(blocks, block)), progress, "neighbours")
+    return found.distances, found.indices
 
 
 def within(blocks: Blocks, radius: float, progress: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """On the host: the distances up to the radius, their columns, and where each row's begin. Each row is sorted."""
-    xp, is_square, found = blocks.engine.xp, blocks.caller.x is blocks.caller.y, []
+    xp, dtype, pruner = blocks.engine.xp, blocks.caller.dtype, Pruner(blocks.measure, None)
+    found = [(np.empty(0, np.int64), np.empty(0, dtype), np.empty(0, np.int64))]
 
-    def take(block: Block) -> None:
-        is_near = block.values.astype(np.float64, copy=False) <= radius
-        if is_square and block.rows == block.columns:
-            xp.fill_diagonal(is_near, False)
-        places = xp.nonzero(is_near)
+    def take(block: Pairs) -> None:
+        closed = _itself(blocks, block)
+        if (values := pruner.values(block.call, xp.full(block.call.x.size, radius), None, closed)) is None:
+            return
+        places = xp.nonzero(values.astype(np.float64, copy=False) <= min(radius, np.finfo(np.float64).max))
         rows, columns = to_host(places[0]) + block.rows.start, to_host(places[1]) + block.columns.start
-        distances = to_host(block.values[places]).astype(blocks.caller.dtype, copy=False)
+        distances = to_host(values[places]).astype(dtype, copy=False)
         found.extend([(columns, distances, rows), (rows, distances, columns)][: 1 + block.has_mirror])
 
-    blocks.run(take, progress, "neighbours")
+    blocks.visit(take, progress, "neighbours")
     columns, distances, rows = keys = [np.concatenate(each) for each in zip(*found, strict=True)]
     order = np.lexsort(keys)
     return distances[order], columns[order], running_starts(np.bincount(rows, minlength=blocks.shape[0]))
+
+
+def _itself(blocks: Blocks, block: Pairs) -> Array:
+    """Marks each series against itself, if the block has any such pair."""
+    is_diagonal = blocks.caller.x is blocks.caller.y and block.rows == block.columns
+    return blocks.engine.xp.eye(block.call.x.size, dtype=bool) if is_diagonal else None

@@ -16,8 +16,8 @@ from .._core.job import Layout
 from .._core.progress import progress_bar
 from .._engine.call import Call
 from .measure import Measure
-from .neighbors import smallest
 from .paths import checked_paths
+from .pruning import smallest
 
 # Of series, from their neighbours' distances and indices.
 Losses = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]

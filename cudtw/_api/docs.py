@@ -185,6 +185,24 @@ _SHARED = {
             What to find, and where. A batch of queries is searched for in one reference, or in a batch paired with
             it. Trailing all-NaN rows are padding. **A 2-D array is one series** with ``d`` channels: write many
             univariate queries as ``(B, T, 1)``.""",
+    "nan_policy": """
+        nan_policy : {"raise", "omit"}, default="raise"
+            Whether NaN or inf in a recording is an error, or a gap that no match or window may touch.""",
+    "recording": """
+        x : array-like of shape (T,) or (T, d)
+            The recording.
+        window : int
+            The number of points in a window.""",
+    "other_recording": """
+        other : array-like of shape (U,) or (U, d), optional
+            The recording in which the neighbours are sought. By default it is ``x``, where a neighbour must start
+            more than ``ceil(window / 4)`` points away.""",
+    "window_distance": """
+        sakoe_chiba_radius : int, "auto" or None, default="auto"
+            How many points a path may stray from the diagonal. "auto" is ``window // 20``, 0 gives the Euclidean
+            distance, and None is no band.
+        normalize : bool, default=True
+            Bring each channel of each window to mean 0 and variance 1. A constant one becomes 0.""",
     "query_lengths": """
         x_lengths, y_lengths : array-like of int, optional
             The length of each query, and of each reference. The rows beyond it are ignored, whatever they hold.""",
@@ -378,6 +396,7 @@ _JOINED = {
     "loss": "divergence cost steps divide_by band",
     "gak": "gak_sigma gak_form",
     "warping": "band slack cost",
+    "profile_options": "window_distance nan_policy cost squared progress memory_budget where",
     "search_options": "memory_budget query_lengths where",
     "averaging_start": "weights_and_init barycenter_length",
     "averaging_options": "memory_budget own_lengths where averaging_checks",

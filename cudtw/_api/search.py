@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._algorithms.paths import best_paths
-from .._algorithms.search import best_matches
+from .._algorithms.search.calls import Request, best_stretches, best_windows
+from .._algorithms.search.matches import best_matches
 from .._core.arrays import Series
 from .._core.batch import Batch
-from .._core.checks import real_number, whole_number
+from .._core.checks import flag, real_number, whole_number
 from .._core.results import SubsequenceMatch, SubsequenceMatches
-from .._input.calls import Options, paired
+from .._input.calls import Caller, Options, paired, read_paired
+from .._input.given import common_dtype
+from .._input.recordings import omits_gaps
 from .._measures.dtw import DTW
 from .cost import Cost
 from .docs import documented
@@ -79,6 +82,9 @@ def subsequence_search(
     k: int | None = None,
     *,
     max_distance: float | None = None,
+    normalize: bool = False,
+    sakoe_chiba_radius: int | None = None,
+    nan_policy: str = "raise",
     cost: str | Cost = "sqeuclidean",
     squared: bool = False,
     progress: bool = False,
@@ -91,8 +97,10 @@ def subsequence_search(
 ) -> SubsequenceMatches | list[SubsequenceMatches]:
     """The best matches of ``query`` in ``reference`` that share no point with each other.
 
-    The first is that of `subsequence_dtw`, and each next one is the best in what those before it leave. The search
-    is exact, however long a match is. Neither series is normalised.
+    Matches are chosen best first, and the search is exact. By default a match may have any length, and the first is
+    that of `subsequence_dtw`. With ``normalize`` or a radius, a match is a window of the query's length, as in the UCR
+    suite (Rakthanmanon et al., 2012). Of equally good windows the earliest comes first, and ``reference`` may then be
+    a memory map that is larger than memory.
 
     Parameters
     ----------
@@ -101,6 +109,13 @@ def subsequence_search(
         The most matches for each query. By default all within ``max_distance``, or without that, 1.
     max_distance : float, optional
         The greatest distance of a match, in the units of the result.
+    normalize : bool, default=False
+        Bring each channel of the query and of each window to mean 0 and variance 1, so that level and scale do not
+        count. A constant one becomes 0.
+    sakoe_chiba_radius : int, optional
+        How many points a path may stray from the diagonal. A twentieth of the query's length is usual, and is far
+        faster than no band.
+    $nan_policy
     $cost
     $squared
     $progress
@@ -119,8 +134,10 @@ def subsequence_search(
     SubsequenceMatches(distance=array([0., 1.]), start=array([6, 1]), end=array([9, 3]))
     >>> subsequence_search([1, 5, 1], recording, max_distance=0.5).start
     array([6])
+    >>> subsequence_search([10, 50, 20], recording, normalize=True, sakoe_chiba_radius=1).start
+    array([1])
     """
-    measure = DTW(cost=cost, squared=squared)
+    measure = DTW(sakoe_chiba_radius, cost=cost, squared=squared)
     options = Options(x_lengths, y_lengths, dtype, device, n_jobs, True, memory_budget)
     if k is not None:
         k = whole_number(k, "k", least=1)
@@ -129,12 +146,16 @@ def subsequence_search(
     limit = math.inf
     if max_distance is not None and max_distance != math.inf:
         limit = real_number(max_distance, "max_distance", least=-math.inf if measure.has_negative_costs else 0)
-    with paired(query, reference, options, 2, ("query", "reference")) as (call, caller):
-        # With room for the rounding of the root, so that a distance that was returned finds its own match.
-        cutoff = limit * limit * (1 + 4 * float(np.finfo(call.dtype).eps)) if measure.is_rooted else limit
-        results = []
-        for ends, starts, totals in best_matches(call, measure, k, cutoff, progress):
-            distances = measure.finish(totals.astype(call.dtype))
-            is_near = distances.astype(np.float64) <= limit
-            results.append(SubsequenceMatches(*(caller.moved(each[is_near]) for each in (distances, starts, ends))))
-        return results[0] if caller.is_single else results
+    takes_windows = flag(normalize, "normalize") or sakoe_chiba_radius is not None
+    arguments = read_paired(query, reference, options, ("query", "reference"), streams_y=takes_windows)
+    caller = Caller(*arguments, common_dtype(dtype, *arguments))
+    request = Request(measure, k, measure.cutoff_for(limit, caller.dtype), omits_gaps(nan_policy), progress)
+    found = (
+        best_windows(caller, options, request, normalize) if takes_windows else best_stretches(caller, options, request)
+    )
+    results = []
+    for ends, starts, totals in found:
+        distances = measure.finish(totals.astype(caller.dtype))
+        is_near = distances.astype(np.float64) <= limit
+        results.append(SubsequenceMatches(*(caller.moved(each[is_near]) for each in (distances, starts, ends))))
+    return results[0] if caller.is_single else results

@@ -17,6 +17,7 @@ class CostKind(NamedTuple):
     multiplies: bool = True  # so that tiny series underflow
     univariate: "CostKind | None" = None  # a cheaper one that gives the same on one channel
     formula: Any = None  # the expression, if it is one. That takes whole points, and can give NaN
+    is_convex: bool = False  # and grows with the difference in each channel, as lower bounds assume
     slots: int = 0  # that such an expression takes to issue, roughly
 
     @property

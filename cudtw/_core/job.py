@@ -57,6 +57,13 @@ class Selection(NamedTuple):
         return self._replace(mask=namespace(self.mask).ascontiguousarray(self.mask[block]))
 
 
+class Cutoffs(NamedTuple):
+    """The greatest totals that matter, in float64, for each series. A pair has the greater of its two."""
+
+    x: Array
+    y: Array = None
+
+
 class Spread(NamedTuple):
     """Bounds on how much the two lengths of any pair differ, which widens a band."""
 
@@ -71,6 +78,7 @@ class Job(NamedTuple):
     layout: Layout = Layout.PAIRED
     selection: Selection | None = None
     spread: Spread | None = None  # if the host knows more than the batches' bounds say
+    cutoffs: Cutoffs | None = None  # for `Output.UNLESS_FAR`
 
     def without_arrays(self, sweep: Sweep) -> Any:
         """All that a plan depends on, as a key, with this sweep in place of its own."""

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 MAX_LENGTH = 2**29  # a row, a column and a radius must add up in 32 bits
+MAX_RECORDING = 2**48  # points of one that is searched for windows, a chunk at a time
 MAX_CHANNELS = 2**20  # beyond these, a float32 sum over the channels would keep few digits
 MAX_SERIES = 2**29  # one launch has a block for each series of both sides
 MAX_PAIRS = 2**50  # a triangle's pair is found by a square root in float64
 MAX_TABLE_CELLS = 2**31 - 2  # of one pair's accumulated costs: the parts of a result are counted in 32 bits
 
 _OF_SERIES = ((MAX_SERIES, "series"), (MAX_LENGTH, "points in a series"), (MAX_CHANNELS, "channels"))
+_OF_RECORDINGS = (_OF_SERIES[0], (MAX_RECORDING, "points in a series"), _OF_SERIES[2])
 _OF_MATRICES = ((MAX_SERIES, "matrices"), (MAX_LENGTH, "rows"), (MAX_LENGTH, "columns"))
 
 
@@ -18,10 +20,11 @@ def is_allowed(shape: Sequence[int], of_matrices: bool = False) -> bool:
     )
 
 
-def require_shape(name: str, shape: Sequence[int], of_matrices: bool = False) -> None:
+def require_shape(name: str, shape: Sequence[int], of_matrices: bool = False, is_streamed: bool = False) -> None:
     if is_allowed(shape, of_matrices):
         return
-    for size, (limit, items) in zip(shape, _OF_MATRICES if of_matrices else _OF_SERIES, strict=True):
+    limits = _OF_MATRICES if of_matrices else _OF_RECORDINGS if is_streamed else _OF_SERIES
+    for size, (limit, items) in zip(shape, limits, strict=True):
         if size > limit:
             raise ValueError(f"{name} has {size:,} {items}, and the limit is {limit:,}.")
 

@@ -76,6 +76,21 @@ class SubsequenceMatches(NamedTuple):
     end: Array
 
 
+class MatrixProfile(NamedTuple):
+    """For each window, the distance to its nearest neighbour, and where that starts."""
+
+    distance: Array
+    index: Array
+
+
+class ProfileWindows(NamedTuple):
+    """Windows, best first: the distance to each one's nearest neighbour, its own start, and that neighbour's."""
+
+    distance: Array
+    start: Array
+    neighbor: Array
+
+
 class _WithParameterGrads:
     parameter_grads: dict[str, Array]
 

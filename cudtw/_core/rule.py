@@ -15,7 +15,7 @@ NO_TABLES = Tables()
 
 
 class Output(enum.IntEnum):
-    """What each pair reports. Only the first has a gradient, and all but the first two add an axis."""
+    """What each pair reports. Only the first has a gradient, and those from LEVELS to TABLE add an axis."""
 
     VALUE = enum.auto()
     PATH = enum.auto()  # of a hard minimum, for `Engine.paths`
@@ -27,6 +27,8 @@ class Output(enum.IntEnum):
     ENDS = enum.auto()
     MATCHES = enum.auto()  # likewise, with the column where each end's path starts before the value; -1 below row 0
     TABLE = enum.auto()  # each cell's total, row by row in the job's largest grid, or +inf. Then the value
+    # The value, or +inf for a pair that was abandoned, because all its paths had passed `Job.cutoffs`, or not selected.
+    UNLESS_FAR = enum.auto()
 
 
 class Usage(NamedTuple):
@@ -83,6 +85,7 @@ class Rule:
     takes_slack: bool = False  # whether its border lets a path start further on
     has_gaps: bool = False  # whether its path lists only the cells in which it pairs two points
     is_symmetric: bool = True
+    never_falls: bool = False  # whether each path crosses every column with a rising total, if nothing is negative
 
     has_path: ClassVar[bool] = False
     may_lack_path: ClassVar[bool] = False  # even without a band

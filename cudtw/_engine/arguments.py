@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable, Iterable
 from ctypes import Structure, c_double, c_int64, c_void_p
 from typing import Any
 
@@ -10,6 +11,7 @@ from .._core.graph import MOST_STEPS, Tables
 from .._core.job import Job
 from .._core.rule import Output
 
+_KINDS = {int: c_int64, bool: c_int64, float: c_double, type(None): c_void_p}
 _TABLE_ARRAYS = Tables._fields[Tables._fields.index("weights") :]
 
 
@@ -62,7 +64,7 @@ REQUEST: tuple[tuple[str, Any], ...] = (
     ("parameter_count", c_int64),
     ("alignment", c_void_p),
     *((name, c_int64) for name in ("alignment_rows", "alignment_columns", "x_reach", "y_reach", "table_columns")),
-    *((name, c_void_p) for name in ("failures", "cursors", "spans", "span_starts")),
+    *((name, c_void_p) for name in ("x_cutoffs", "y_cutoffs", "failures", "cursors", "spans", "span_starts")),
     ("rule", RuleArguments),
 )
 
@@ -83,6 +85,10 @@ def fill_request(arguments: Structure, job: Job) -> None:
     arguments.rule.given[: len(rule.parameters)] = rule.parameters
 
 
+def cutoff_fields(job: Job) -> dict[str, Any]:
+    return {} if job.cutoffs is None else {"x_cutoffs": job.cutoffs.x, "y_cutoffs": job.cutoffs.y}
+
+
 def table_fields(tables: Tables) -> dict[str, Any]:
     """The numbers and arrays for `RuleArguments`, under names for `set_field`."""
     named: dict[str, Any] = dict(zip(("rule.rows", "rule.columns", "rule.slots"), tables.shape, strict=True))
@@ -92,6 +98,18 @@ def table_fields(tables: Tables) -> dict[str, Any]:
             listed = cells._asdict() | {"rows": len(cells.row_starts) // 2, "count": len(cells.columns)}
             named |= {f"rule.{name}.{part}": value for part, value in listed.items()}
     return named
+
+
+def task_arguments(numbers: Iterable[Any], address: Callable[[Any], int]) -> Structure:
+    """A struct with a field for each of these numbers and arrays."""
+    fields = [(_KINDS[type(each)], each) if type(each) in _KINDS else (c_void_p, address(each)) for each in numbers]
+    kinds, values = zip(*fields, strict=True)
+    return _struct_of(kinds)(*values)
+
+
+@functools.cache
+def _struct_of(kinds: tuple[Any, ...]) -> type[Structure]:
+    return type("TaskArguments", (Structure,), {"_fields_": [(f"_{at}", kind) for at, kind in enumerate(kinds)]})
 
 
 def set_field(arguments: Structure, path: str, value: object) -> None:

@@ -12,7 +12,7 @@ from .._core.band import Band
 from .._core.batch import Batch
 from .._core.checks import whole_number
 from .._core.cost import Features
-from .._core.job import DEFAULT_MEMORY_BUDGET, Job, Layout, Selection, Spread, Sweep
+from .._core.job import DEFAULT_MEMORY_BUDGET, Cutoffs, Job, Layout, Selection, Spread, Sweep
 from .._core.rule import Output
 from .protocol import Engine, Extents
 
@@ -59,6 +59,7 @@ class Call(NamedTuple):
     spread: Spread | None = None
     learnt: Learnt = Learnt()
     is_training: bool = False  # then a value must agree with its gradient's, and an overflow gives NaN
+    cutoffs: Cutoffs | None = None  # beyond which a pair may be abandoned
 
     @property
     def dtype(self) -> np.dtype:
@@ -107,7 +108,9 @@ class Call(NamedTuple):
             sweep = sweep._replace(rule=rule)
         if layout is Layout.TRIANGLE and not sweep.is_symmetric:
             layout = Layout.ALL_PAIRS
-        job = Job(sweep, x, y, layout, self.selection, self.spread)
+        if self.cutoffs is not None:
+            sweep = sweep._replace(output=Output.UNLESS_FAR)
+        job = Job(sweep, x, y, layout, self.selection, self.spread, self.cutoffs)
         if sweep.band.slope > 0 and x.exact and y.exact and job.pair_count > 0:
             for n, m in _most_unequal_lengths(job):
                 sweep.band.require_path(n, m, sweep.cost.free_tail)

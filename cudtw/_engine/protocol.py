@@ -57,7 +57,7 @@ def blank_values(xp: ModuleType, job: Job, dtype: np.dtype) -> Array:
     if job.sweep.output is Output.PREFIXES:
         values.fill(0 if job.sweep.rule.estimates else np.nan)
         values.reshape(*job.shape, math.prod(job.parts))[..., 0] = 1
-    elif job.sweep.output in (Output.ENDS, Output.MATCHES, Output.TABLE):
+    elif job.sweep.output in (Output.ENDS, Output.MATCHES, Output.TABLE, Output.UNLESS_FAR):
         values.fill(np.inf)
     return values
 
@@ -127,6 +127,7 @@ class Engine(Protocol):
     block_entries: int  # and its most entries
     double_work: int  # of a cell in float64
     small_job_values: int  # up to so many in its series, a paired job leaves most of the device idle
+    least_pruned_work: float  # cells times channels, below which pruning takes longer than it can save
 
     def description(self) -> str:
         """Of the hardware, for a user."""
@@ -178,6 +179,9 @@ class Engine(Protocol):
 
         Ties go to the diagonal, and then up. From a cell that no path reaches, the spans mean nothing.
         """
+
+    def run_task(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
+        """Runs a type of kernels/tasks/ on so many rows of items. The fields are its own, in their order."""
 
     def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
         """Float64 sums of the runs of points that start at `firsts`. They may overlap, or be empty."""

@@ -95,6 +95,8 @@ def _require_axes(value: Any, name: str) -> None:
 
 
 def _foreign_array(value: Any, name: str) -> Array:
+    if type(value) is np.memmap:
+        return np.asarray(value)
     if is_sparse(value):
         raise TypeError(f"{name} is sparse, and sparse input is not supported. Make it dense, as with .todense().")
     if is_of(value, "torch", "Tensor"):

@@ -84,7 +84,13 @@ class Caller(NamedTuple):
 def paired(
     x: Series, y: Series, options: Options, repeats: int = 1, names: tuple[str, str] = ("x", "y"), point_work: int = 0
 ) -> AbstractContextManager[tuple[Call, Caller]]:
-    given_x, given_y = map(read_operand, (x, y), names)
+    return validated(*read_paired(x, y, options, names), Layout.PAIRED, options, repeats, point_work)
+
+
+def read_paired(
+    x: Series, y: Series, options: Options, names: tuple[str, str], streams_y: bool = False
+) -> tuple[Given, Given]:
+    given_x, given_y = read_operand(x, names[0]), read_operand(y, names[1], streams_y)
     if not (given_x.is_single or given_y.is_single) and given_x.shape[0] != given_y.shape[0]:
         raise ValueError(
             f"{names[0]} and {names[1]} are paired in order, but {names[0]} has {given_x.shape[0]} series and "
@@ -93,7 +99,7 @@ def paired(
     require_keys_in_step(given_x, given_y)
     given_y = matched_to(given_y, given_x)
     require_time_before_channels(given_x, given_y, options.x_lengths, options.y_lengths)
-    return validated(given_x, given_y, Layout.PAIRED, options, repeats, point_work)
+    return given_x, given_y
 
 
 def all_pairs(
@@ -137,6 +143,14 @@ def validated(
     x = as_batch(given_x, caller.dtype, options.x_lengths, checks)
     y = x if given_y is given_x else as_batch(given_y, caller.dtype, options.y_lengths, checks)
     return _on_engine(caller, x, y, layout, options, x.channels * repeats, point_work)
+
+
+@contextmanager
+def opened(caller: Caller, options: Options, work: float) -> Iterator[Engine]:
+    """The active engine, for a call that loads its arguments itself."""
+    engine = choose_engine(options.device, options.n_jobs, home=caller.gpu, work=work, checks=True)
+    with engine.activated(), np.errstate(all="ignore"), caller.lending(engine, True):
+        yield engine
 
 
 def matrices(

@@ -22,7 +22,13 @@ class Given:
     rearrangements: Sequence[Rearrangement] = ()  # one for each array, if any was rearranged
 
     def __init__(
-        self, name: str, data: Array | list[Array], is_single: bool = False, first: int = 0, of_matrices: bool = False
+        self,
+        name: str,
+        data: Array | list[Array],
+        is_single: bool = False,
+        first: int = 0,
+        of_matrices: bool = False,
+        is_streamed: bool = False,
     ) -> None:
         self.name, self.data, self.is_single, self.is_list = name, data, is_single, isinstance(data, list)
         self.first = first  # the number of its first series, if it is a part of the argument
@@ -39,7 +45,7 @@ class Given:
             raise ValueError(
                 f"{name} is empty: it has 0 feature(s) (shape={self.arrays[0].shape}) while a minimum of 1 is required."
             )
-        require_shape(name, self.shape, of_matrices)
+        require_shape(name, self.shape, of_matrices, is_streamed)
 
     @property
     def rooms(self) -> np.ndarray:

@@ -14,8 +14,8 @@ from .labelled import NO_PLACES, Labelled, Places, Rearrangement, in_order, matc
 from .per_series import is_shuffled
 
 
-def read_operand(value: Series, name: str) -> Given:
-    """An argument of a paired function, where 2-D is one series."""
+def read_operand(value: Series, name: str, is_streamed: bool = False) -> Given:
+    """An argument of a paired function, where 2-D is one series. An array that `is_streamed` may be far longer."""
     found = _one_array_or_many(value, name, is_collection=False)
     if isinstance(found, Given):
         if any(series.ndim == 1 for series in found.arrays):
@@ -31,7 +31,7 @@ def read_operand(value: Series, name: str) -> Given:
     if not 1 <= found.array.ndim <= 3:
         shape = found.array.shape
         raise ValueError(f"{name} must be a series, (T,) or (T, d), or a batch, (B, T, d), but has shape {shape}.")
-    return _of_one_array(found, name, is_single=found.array.ndim < 3)
+    return _of_one_array(found, name, found.array.ndim < 3, is_streamed)
 
 
 def read_single(value: Series, name: str) -> Given:
@@ -134,8 +134,8 @@ def _is_nested_table(value: Any) -> bool:
     return all(isinstance(item, list | tuple) for item in value) and len(set(map(len, value))) == 1
 
 
-def _of_one_array(found: Labelled, name: str, is_single: bool) -> Given:
-    given = Given(name, found.array, is_single)
+def _of_one_array(found: Labelled, name: str, is_single: bool, is_streamed: bool = False) -> Given:
+    given = Given(name, found.array, is_single, is_streamed=is_streamed)
     given.places, given.point_names = found.places, found.point_names
     if found.rearrangement.axes is not None:
         given.rearrangements = [found.rearrangement]

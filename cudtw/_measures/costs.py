@@ -11,10 +11,10 @@ from .._core.cost import MOST_COST_PARAMETERS, CostKind, CostSource, Features
 from .formula.expression import Expression, expression_of
 from .formula.parsing import FUNCTIONS, POINTS
 
-SQUARED_EUCLIDEAN = CostKind("SquaredEuclidean", "SquaredEuclidean")
-HALF_SQUARED_EUCLIDEAN = CostKind("HalfSquaredEuclidean", "HalfSquaredEuclidean")
-MANHATTAN = CostKind("Manhattan", "Manhattan", multiplies=False)
-EUCLIDEAN = CostKind("Euclidean", "Euclidean", univariate=MANHATTAN)
+SQUARED_EUCLIDEAN = CostKind("SquaredEuclidean", "SquaredEuclidean", is_convex=True)
+HALF_SQUARED_EUCLIDEAN = CostKind("HalfSquaredEuclidean", "HalfSquaredEuclidean", is_convex=True)
+MANHATTAN = CostKind("Manhattan", "Manhattan", multiplies=False, is_convex=True)
+EUCLIDEAN = CostKind("Euclidean", "Euclidean", univariate=MANHATTAN, is_convex=True)
 NEGATIVE_DOT = CostKind("NegativeDot", "NegativeDot", is_signed=True)
 GIVEN_MATRIX = CostKind("GivenMatrix", None)
 

@@ -87,6 +87,12 @@ class Warping(OnPoints):
     def for_paths(self) -> Measure:
         return self if self.sweep(FLOAT64).rule.has_path else super().for_paths()
 
+    @cached_property
+    def is_prunable(self) -> bool:
+        # A formula's NaN is an error, wherever it lies.
+        rule, cost, *_, slack, divisor = self.sweep(FLOAT64)
+        return rule.never_falls and not (any(slack) or divisor or cost.kind.formula or self.has_negative_costs)
+
     @property
     def has_gradient(self) -> bool:
         return self.sweep(FLOAT64).rule.sums_costs
@@ -100,6 +106,11 @@ class Rooted(Warping):
 
     def finish(self, totals: Array) -> Array:
         return np.sqrt(totals) if self.is_rooted else totals
+
+    def cutoff_for(self, distances: Any, dtype: np.dtype) -> Any:
+        # With room for the rounding of the root.
+        eps, tiny = float(np.finfo(dtype).eps), float(np.finfo(dtype).tiny)
+        return distances * distances * (1 + 4 * eps) + tiny if self.is_rooted else distances
 
     @property
     def is_rooted(self) -> bool:

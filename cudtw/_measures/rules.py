@@ -13,7 +13,7 @@ _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 20
 class HardMin(Rule):
     penalty: Parameter = 0.0
 
-    has_path = takes_slack = sums_costs = True
+    has_path = takes_slack = sums_costs = never_falls = True
 
     def as_type(self, usage: Usage) -> RuleType:
         words, size, is_signed = usage.words, usage.dtype.itemsize, self.is_penalised or usage.has_signed_costs

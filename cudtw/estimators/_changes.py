@@ -14,10 +14,10 @@ _BLOCK_VALUES = 2**20
 Change = Callable[[Array, np.ndarray], Array]  # of some series, as float64 (B, T, d) padded with NaN, and their numbers
 
 
-def changed(given: Given, points: Array, change: Change) -> Array | list[Array]:
-    """In the form that was given, and the type of its table of points. The next step knows no names of axes."""
+def changed(given: Given, points: Array, change: Change, dtype: np.dtype) -> Array | list[Array]:
+    """In the form that was given. The next step knows no names of axes."""
     xp, rooms = namespace(points), given.rooms
-    starts, result = running_starts(rooms), xp.empty_like(points)
+    starts, result = running_starts(rooms), xp.empty(points.shape, dtype)
     for series in _like_sizes(rooms, points.shape[1]):
         position = xp.arange(int(rooms[series].max()))
         exists = position < xp.asarray(rooms[series])[:, None]

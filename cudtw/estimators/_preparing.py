@@ -1,5 +1,6 @@
 """Transformers that prepare each series on its own."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -19,8 +20,9 @@ from .._input.devices import home_engine
 from .._input.given import Given, common_dtype
 from ._base import SeriesEstimator
 from ._changes import changed, resampled, standardized, to_unit_range, without_gaps
+from ._rolling import rolled, standardized_middles, unit_range_middles
 
-_SCALINGS = {"standard": standardized, "minmax": to_unit_range}
+_SCALINGS = {"standard": (standardized, standardized_middles), "minmax": (to_unit_range, unit_range_middles)}
 
 
 class _EachOnItsOwn(TransformerMixin, SeriesEstimator):
@@ -101,6 +103,10 @@ class SeriesScaler(_EachOnItsOwn):
     ----------
     method : {"standard", "minmax"}, default="standard"
         To mean 0 and variance 1, or to the range from 0 to 1.
+    window : int, optional
+        Scale each point by so many values around it, and not by its whole series. That takes out a drift in level
+        and scale. The window is centred, and is cut off at the ends, as in pandas' ``rolling(window, center=True,
+        min_periods=1)``.
     $dtype
 
     Attributes
@@ -112,19 +118,30 @@ class SeriesScaler(_EachOnItsOwn):
     >>> from cudtw import SeriesScaler
     >>> SeriesScaler("minmax").fit_transform([[2, 4, 6], [10, 0]])
     [array([0. , 0.5, 1. ]), array([1., 0.])]
+    >>> SeriesScaler(window=2).fit_transform([[0, 1, 0, 100, 300, 300]])
+    array([[ 0.,  1., -1.,  1.,  1.,  0.]])
     """
 
-    def __init__(self, method: str = "standard", *, dtype: DTypeLike | None = None) -> None:
+    def __init__(self, method: str = "standard", *, window: int | None = None, dtype: DTypeLike | None = None) -> None:
         self.method = method
+        self.window = window
         self.dtype = dtype
 
     def _learn(self, given: Given, dtype: np.dtype) -> None:
-        one_of(self.method, "method", *_SCALINGS)
-        as_batch(given, dtype)
+        self._scaling(given)
+        as_batch(given, common_dtype(None, given))
 
     def _prepared(self, given: Given, dtype: np.dtype) -> Array | list[Array]:
-        scale = _SCALINGS[one_of(self.method, "method", *_SCALINGS)]
-        return changed(given, as_batch(given, dtype).points, lambda series, _: scale(series))
+        scale = self._scaling(given)
+        # A scale is taken before the series are rounded to a narrower type.
+        points = as_batch(given, common_dtype(None, given)).points
+        return changed(given, points, lambda series, _: scale(series), dtype)
+
+    def _scaling(self, given: Given) -> Callable[[Array], Array]:
+        whole, rolling = _SCALINGS[one_of(self.method, "method", *_SCALINGS)]
+        if self.window is None:
+            return whole
+        return partial(rolled, rolling, home_engine(given.gpu), whole_number(self.window, "window", least=2))
 
 
 @documented
@@ -169,7 +186,7 @@ class SeriesImputer(_EachOnItsOwn):
         self._method()
 
     def _prepared(self, given: Given, dtype: np.dtype) -> Array | list[Array]:
-        return changed(given, given.points(dtype), partial(without_gaps, given, self._method()))
+        return changed(given, given.points(dtype), partial(without_gaps, given, self._method()), dtype)
 
 
 @documented

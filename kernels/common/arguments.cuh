@@ -64,9 +64,16 @@ struct Request {
     Index alignment_rows, alignment_columns;
     Index x_reach, y_reach;  // how far from the last cell the reported ends lie, at most
     Index table_columns;     // of the table of every cell's total
+    const double *x_cutoffs, *y_cutoffs;  // for each series, if pairs may be abandoned. The second may be null
     bool* failures;          // for each pair, zeroed, if its costs can be NaN
     Cursor* cursors;         // for each pair
     Span* spans;             // zeroed
     const Index* span_starts;
     RuleArguments rule;
+
+    // Every path crosses every column. So a pair is abandoned when a column has no total within this.
+    __device__ Each<double> cutoff(Flag exists, Each<Index> x, Each<Index> y) const {
+        const Each<double> of_x = gather(exists, x_cutoffs, x);
+        return y_cutoffs ? fmax(of_x, gather(exists, y_cutoffs, y)) : of_x;
+    }
 };

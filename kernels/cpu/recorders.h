@@ -91,3 +91,12 @@ template <class Real> struct Table : NoTape {
         }
     }
 };
+
+// The least total in each lane's last column of one strip.
+template <class Real> struct LeastEdge : NoTape {
+    Each<Real>& least;
+
+    template <class Rule> INLINE void see(const Rule& rule, const Strip& strip, Run, const typename Rule::State* row) const {
+        least = lesser(as<Real>(rule.value(row[strip.simd.columns - 1])), least);
+    }
+};

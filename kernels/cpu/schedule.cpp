@@ -43,6 +43,7 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
     const Index tape_bytes;
     char* const tapes;
     SimdBatch simd;
+    Each<Real> least_edge;
 
     Schedule(const Job& job, Memory& memory, int member)
         : job(job),
@@ -58,6 +59,8 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
         if constexpr (WANTED == PREFIXES) forward.cross(strip, Prefixes<Real>{}, false);
         else if constexpr (WANTED == ENDS) forward.cross(strip, Ends{}, false);
         else if constexpr (WANTED == TABLE) forward.cross(strip, Table<Real>{}, false);
+        else if constexpr (WANTED == UNLESS_FAR)
+            forward.cross(strip, LeastEdge<Real>{{}, least_edge = infinity<Real>()}, false);
         else forward.cross(strip, NoTape{}, false);
     }
     void record(const Strip& strip, bool is_again);
@@ -107,8 +110,15 @@ private:
             if (number > 0) team.follow(number - 1, Team::DONE);
             team.publish(Team::DONE);
             report_ends(strip);
+            if (WANTED == UNLESS_FAR && job.members == 1 && are_all_far(strip)) break;
         }
         team.meet();
+    }
+
+    // Of the pairs that go on in the next strip.
+    bool are_all_far(const Strip& strip) const {
+        const Flag goes_on = simd.position == int(job.group - 1) && strip.last_k() >= simd.columns;
+        return !anywhere(goes_on && as<double>(least_edge) <= job.cutoff(simd.exists, simd.x, simd.y));
     }
 
     void report_ends(const Strip& strip) {

@@ -37,6 +37,12 @@ __device__ __forceinline__ auto sweep_forward(const SweepArguments& job, const R
         Front front(sweep, seam, tape_of(strip));
         sweep.run(front, 0, sweep.template steps<CHUNK>());
         sweep.keep_columns(job, front.tape);
+        if constexpr (ABANDONS<decltype(front.tape)>) {
+            const bool goes_on = strip + 1 < sweep.grid.strips();
+            if (goes_on) last = rule.unreachable();
+            if (!group.any(goes_on && group.is_last() && front.tape.least <= job.cutoff(true, pair.x, pair.y)))
+                strips = 0;
+        }
         if (!group.any(sweep.is_last())) continue;
         const State reached = front.last_cell();
         if (sweep.is_last()) last = reached;

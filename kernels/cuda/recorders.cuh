@@ -2,7 +2,7 @@
 #pragma once
 #include "job.cuh"
 
-enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, STEPS, TABLE };
+enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, STEPS, TABLE, LEAST_EDGE };
 
 struct NoTape {
     using Record = char;
@@ -84,10 +84,23 @@ template <class Real> struct Table : NoTape {
     }
 };
 
+// The least total in a lane's last column of one strip.
+template <class Real> struct LeastEdge : NoTape {
+    mutable Real least = infinity<Real>();
+
+    template <class Rule, int K>
+    __device__ __forceinline__ void see(const Rule& rule, int, int, const typename Rule::State (&row)[K]) const {
+        least = lesser(Real(rule.value(row[K - 1])), least);
+    }
+};
+template <class Recorder> constexpr bool ABANDONS = false;
+template <class Real> constexpr bool ABANDONS<const LeastEdge<Real>> = true;
+
 // For a Keeping without a tape.
 template <Keeping KEEPING, class Real> __device__ auto recorder_for(const SweepArguments& job, const Pair& pair) {
     if constexpr (KEEPING == PREFIXES) return Prefixes<Real>(job, pair);
     else if constexpr (KEEPING == ENDS) return Ends(job, pair);
     else if constexpr (KEEPING == TABLE) return Table<Real>(job, pair);
+    else if constexpr (KEEPING == LEAST_EDGE) return LeastEdge<Real>{};
     else return NoTape{};
 }

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cudtw
-from cudtw._algorithms import search, windows
+from cudtw._algorithms.search import ends, matches
 from cudtw._engine.cpu import greedy
 
 from ..reference import warping as dtw_reference
@@ -12,12 +12,13 @@ from ..support import assert_close, assert_same, padded, walk, walks
 
 
 @pytest.fixture
-def small_windows(monkeypatch):
-    monkeypatch.setattr(windows, "_FEWEST_OWN_ENDS", 8)
-    monkeypatch.setattr(windows, "_LEADS_OF_OWN_ENDS", 1)
-    monkeypatch.setattr(windows, "_LEAD", 1)
-    monkeypatch.setattr(search, "_FIRST_ROUND", 16)
-    monkeypatch.setattr(search, "_SMALLEST_ROUND", 8)
+def small_sections(monkeypatch):
+    monkeypatch.setattr(ends, "_FEWEST_OWN_ENDS", 8)
+    monkeypatch.setattr(ends, "_LEADS_OF_OWN_ENDS", 1)
+    monkeypatch.setattr(ends, "_LEAD", 1)
+    monkeypatch.setattr(ends, "_LEAST_SECTIONS_FOR_A_SEED", 1)
+    monkeypatch.setattr(matches, "_FIRST_ROUND", 16)
+    monkeypatch.setattr(matches, "_SMALLEST_ROUND", 8)
 
 
 def assert_matches(found, expected):
@@ -27,7 +28,7 @@ def assert_matches(found, expected):
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize("k", [1, 7, 1000])
-def test_many_queries_in_one_recording(backend, small_windows, k):
+def test_many_queries_in_one_recording(backend, small_sections, k):
     queries, recording = walks(0, (5, 12, 1, 30), 2), np.random.default_rng(1).standard_normal((300, 2)) / 2
     for query, found in zip(queries, cudtw.subsequence_search(queries, recording, k, squared=True), strict=True):
         assert_matches(found, dtw_reference.search(query, recording, k))
@@ -46,7 +47,7 @@ def test_every_schedule(force_shape, shape, channels):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 12), st.integers(1, 200), st.floats(0, 3))
-def test_all_within_a_distance(device, small_windows, small_blocks, seed, n, m, most):
+def test_all_within_a_distance(device, small_sections, small_blocks, seed, n, m, most):
     query, recording = walk(seed, n), np.sin(np.arange(m) / 2)[:, None] + walk(seed + 1, m)
     found = cudtw.subsequence_search(query, recording, None, max_distance=most, squared=True)
     assert_matches(found, dtw_reference.search(query, recording, most=most))
@@ -55,7 +56,7 @@ def test_all_within_a_distance(device, small_windows, small_blocks, seed, n, m, 
 
 
 @given(st.lists(st.integers(0, 2), min_size=1, max_size=4), st.lists(st.integers(0, 2), min_size=1, max_size=60))
-def test_among_ties_each_match_is_a_best_one_of_what_is_left(device, small_windows, query, recording):
+def test_among_ties_each_match_is_a_best_one_of_what_is_left(device, small_sections, query, recording):
     left = np.array(recording, float)
     found = cudtw.subsequence_search(query, recording, 100, squared=True)
     assert (found.distance[0], found.start[0], found.end[0]) == dtw_reference.search(query, left, 1)[0]
@@ -90,7 +91,7 @@ def test_beats_that_follow_each_other_are_all_found(backend):
 def test_a_chain_of_matches_takes_small_rounds(monkeypatch):
     sizes, choose, time = [], greedy.choose, np.arange(20_000)
     monkeypatch.setattr(greedy, "choose", lambda *table: sizes.append(len(table[0])) or choose(*table))
-    monkeypatch.setattr(search, "_FIRST_ROUND", 1024)
+    monkeypatch.setattr(matches, "_FIRST_ROUND", 1024)
     query, recording = np.sin(np.linspace(0, 2 * np.pi, 17)), time / len(time)
     found = cudtw.subsequence_search(query, recording, 40, squared=True)
     assert_matches(found, dtw_reference.search(query, recording, 40))
@@ -98,10 +99,34 @@ def test_a_chain_of_matches_takes_small_rounds(monkeypatch):
 
 
 @pytest.mark.parametrize("cost", ["cosine", "neg_dot"])
-def test_other_costs(backend, small_windows, cost):
+def test_other_costs(backend, small_sections, cost):
     query, recording = walk(6, 6, 2), np.random.default_rng(7).standard_normal((150, 2))
     found = cudtw.subsequence_search(query, recording, 5, cost=cost)
     assert_matches(found, dtw_reference.search(query, recording, 5, cost=cost))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("cost", ["sqeuclidean", "cosine", "neg_dot"])
+def test_no_match_touches_a_gap(backend, small_sections, cost):
+    queries, recording = walks(11, (6, 9), 2), np.random.default_rng(12).standard_normal((200, 2)) / 2
+    recording[50:56] = queries[0]
+    recording[[0, 53, 55, 199]], recording[120, 1], recording[150:170, 0] = np.nan, np.inf, np.nan
+    pieces = [(1, 53), (54, 55), (56, 120), (121, 150), (170, 199)]
+    found = cudtw.subsequence_search(queries, recording, 8, nan_policy="omit", cost=cost, squared=True)
+    for query, own in zip(queries, found, strict=True):
+        expected = [
+            (total, first + start, first + end)
+            for first, stop in pieces
+            for total, start, end in dtw_reference.search(query, recording[first:stop], 8, cost=cost)
+        ]
+        assert_matches(own, sorted(expected)[:8])
+
+
+def test_gaps_in_a_batch_of_recordings(device):
+    recordings = np.array([[1, np.nan, 2, 1, 2], [np.nan] * 5, [1, 2, 7, 1, 2]])[:, :, None]
+    found = cudtw.subsequence_search([1, 2], recordings, max_distance=0, nan_policy="omit", y_lengths=[5, 5, 4])
+    assert [each.start.tolist() for each in found] == [[3], [], [0]]
+    assert len(cudtw.subsequence_search([1, 2], recordings[1], nan_policy="omit").start) == 0
 
 
 def test_paired_batches_with_lengths(backend):

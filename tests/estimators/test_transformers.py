@@ -10,7 +10,8 @@ from cudtw.estimators import _changes
 
 from .. import reference
 from ..reference import warping as dtw_reference
-from ..support import assert_all_close, assert_close, assert_same, padded, walks
+from ..reference.windows import rolling
+from ..support import KINDS_OF_RECORDING, assert_all_close, assert_close, assert_same, made_up, padded, walks
 
 LENGTHS = (9, 40, 2, 17, 300)
 
@@ -103,3 +104,44 @@ def test_series_on_a_gpu_stay_there(cupy, model):
     X = padded(walks(4, LENGTHS, 2))
     X[1, 3:7] = np.nan if isinstance(model, SeriesImputer) else 1
     np.testing.assert_allclose(model.fit_transform(cupy.asarray(X)).get(), model.fit_transform(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["standard", "minmax"])
+@pytest.mark.parametrize("kind", KINDS_OF_RECORDING)
+@pytest.mark.parametrize("window", [2, 7, 40, 1000])
+def test_a_rolling_scale(monkeypatch, method, kind, window):
+    monkeypatch.setattr("cudtw.estimators._rolling._BLOCK_VALUES", 100)
+    X = [made_up(kind, length, length, 2) for length in (150, 1, 131, 9)]
+    for found, series in zip(SeriesScaler(method, window=window).fit_transform(X), X, strict=True):
+        assert_close(found, rolling(series, window, method))
+
+
+@pytest.mark.parametrize("window", [8, 9])
+def test_a_rolling_scale_is_centred_as_in_pandas(window):
+    series = pytest.importorskip("pandas").Series(made_up("walk", 0, 50)[:, 0])
+    around = series.rolling(window, center=True, min_periods=1)
+    found = SeriesScaler(window=window).fit_transform([np.r_[series, np.nan]])[0]
+    assert_close(found[:-1], (series - around.mean()) / around.std(ddof=0))
+    assert np.isnan(found[-1])
+
+
+@pytest.mark.parametrize("method", ["standard", "minmax"])
+@pytest.mark.parametrize(("offset", "scale"), [(1e9, 1), (0, 1e307), (0, 1e-300)])
+def test_a_scale_is_taken_before_rounding_to_float32(method, offset, scale):
+    X = offset + scale * made_up("walk", 1, 90).T
+    for window in (None, 20):
+        found = SeriesScaler(method, window=window, dtype="float32").fit_transform(X)
+        assert found.dtype == np.float32
+        assert_close(found.T, rolling(X.T, window or 999, method), 1e-6)
+
+
+@pytest.mark.parametrize("method", ["standard", "minmax"])
+def test_a_rolling_scale_on_a_gpu(cupy, method):
+    X = np.array([made_up(kind, 2, 300, 2) for kind in KINDS_OF_RECORDING])
+    found = SeriesScaler(method, window=41).fit_transform(cupy.asarray(X))
+    assert_close(found.get(), [rolling(series, 41, method) for series in X])
+
+
+def test_a_window_needs_two_points():
+    with pytest.raises(ValueError, match="window must be at least 2"):
+        SeriesScaler(window=1).fit([[1, 2, 3]])

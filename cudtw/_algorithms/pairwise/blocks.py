@@ -26,6 +26,15 @@ _STRIP_MARGIN = 128  # the cells that a row takes beside its band, roughly
 _BYTES_FOR_AN_ENTRY = 128  # with what a sweep and the search for neighbours hold beside it
 
 
+class Pairs(NamedTuple):
+    """Those of a block, before they are swept."""
+
+    rows: slice
+    columns: slice
+    call: Call
+    has_mirror: bool
+
+
 class Block(NamedTuple):
     rows: slice
     columns: slice
@@ -79,9 +88,12 @@ class Blocks:
         """The only block, as the caller's result."""
         with self.engine.activated(), self.caller.lending(self.engine, self.checks), np.errstate(all="ignore"):
             (chunk,) = self._blocks(is_half=False)
-            return self.caller.array(self._values(*chunk))
+            return self.caller.array(self._values(self._call(*chunk)))
 
     def run(self, take: Callable[[Block], None], progress: bool, title: str) -> None:
+        self.visit(lambda pairs: take(Block(*pairs[:2], self._values(pairs.call), pairs.has_mirror)), progress, title)
+
+    def visit(self, take: Callable[[Pairs], None], progress: bool, title: str) -> None:
         """Row by row, and from left to right. `take` runs with the engine active."""
         is_half = self._y is self._x and self.measure.symmetry is not Symmetry.NONE
         count = len(self._rows) * (len(self._rows) + 1) // 2 if is_half else len(self._rows) * len(self._columns)
@@ -93,13 +105,16 @@ class Blocks:
             closing(self._loaded(is_half)) as loaded,
         ):
             for rows, columns, x, y in loaded:
-                take(Block(rows, columns, self._values(rows, columns, x, y), is_half and x is not y))
+                take(Pairs(rows, columns, self._call(rows, columns, x, y), is_half and x is not y))
                 advance()
 
-    def _values(self, rows: slice, columns: slice, x: Batch, y: Batch) -> Array:
+    def _call(self, rows: slice, columns: slice, x: Batch, y: Batch) -> Call:
         origin = self.caller.x.first + rows.start, self.caller.y.first + columns.start
         layout = Layout.TRIANGLE if x is y else Layout.ALL_PAIRS
-        call = Call(self.engine, x, y, layout, self.checks, self._budget, origin, is_tiny=self._is_tiny)
+        return Call(self.engine, x, y, layout, self.checks, self._budget, origin, is_tiny=self._is_tiny)
+
+    def _values(self, call: Call) -> Array:
+        x, y, origin = call.x, call.y, call.origin
         if self._is_square and x is not y and self.measure.symmetry is Symmetry.AVERAGED:
             return (
                 self.measure.values(call) / 2 + self.measure.values(call._replace(x=y, y=x, origin=origin[::-1])).T / 2

@@ -19,6 +19,7 @@ from .kernel import Kernel
 from .overflow import mark_overflows
 from .path_sizes import path_sizes
 from .sweep import least_workspace, sweep, thread_count
+from .tasks import run_task
 
 _LONG_STRETCH = 64
 
@@ -27,7 +28,7 @@ class CpuEngine:
     xp: ModuleType = np
     gpu: int | None = None
     block_work, block_entries = 2.0**35, 2**18  # a step of a progress bar; Ctrl-C is noticed inside a block too
-    double_work, small_job_values = 4, 0
+    double_work, small_job_values, least_pruned_work = 4, 0, 2.0**28
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1
@@ -86,6 +87,9 @@ class CpuEngine:
             members = slice(limits[run], limits[run + 1])
             sums[run] = np.einsum("p,pw->w", weights[members], rows[members])
         return sums
+
+    def run_task(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
+        run_task(name, rows, width, fields.values(), self._n_jobs)
 
     def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
         sums, limits = np.zeros((len(firsts), points.shape[1])), running_starts(counts)

@@ -18,6 +18,7 @@ _TASKS = {
     Output.ENDS: "ENDS",
     Output.MATCHES: "ENDS",
     Output.TABLE: "TABLE",
+    Output.UNLESS_FAR: "UNLESS_FAR",
 }
 _PARTS = {"PATHS": 2, "GRADIENTS": 3}  # as in kernels/cpu/schedule.cpp
 _MOST_NARROW_CHANNELS = 8  # beyond these the costs take the time, and longer vectors only take memory

@@ -14,7 +14,7 @@ from ..._core.arrays import Array
 from ..._core.job import Job, Layout
 from ..._core.rule import NO_TABLES, Output
 from ..._core.threads import helpers
-from ..arguments import set_field, table_fields
+from ..arguments import cutoff_fields, set_field, table_fields
 from ..protocol import blank_failures, mark_failures
 from . import plan as planning
 from .arguments import JobArguments, Rest
@@ -63,19 +63,19 @@ def sweep(kernel: Kernel, job: Job, n_jobs: int, budget: int, values: Array, out
         named = {**common, "x.series": block.x_series, "y.series": block.y_series, "selected": block.selected}
         for path, value in named.items():
             if value is not None:
-                set_field(arguments, path, value if isinstance(value, int) else _address(value))
+                set_field(arguments, path, value if isinstance(value, int) else address(value))
         _run(compiled(kernel).sweep, arguments, plan)
     mark_failures(values, failures)
 
 
-def _address(array: np.ndarray) -> int:
+def address(array: np.ndarray) -> int:
     if not array.flags.c_contiguous:
         raise AssertionError("Compiled code sees no strides.")
     return array.ctypes.data
 
 
 def _inputs(job: Job) -> dict[str, Any]:
-    named = {}
+    named = cutoff_fields(job)
     for side, batch in (("x", job.x), ("y", job.y)):
         named[f"{side}.points"] = batch.points if batch.points.flags.aligned else batch.points.copy()
         named[f"{side}.starts"] = np.ascontiguousarray(batch.starts, np.int64)

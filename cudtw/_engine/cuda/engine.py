@@ -13,6 +13,7 @@ from ..._core.job import Job, Layout
 from ..._core.labels import LabelGrid, LabelledFrames
 from ..._core.rule import real_name
 from ..._core.rungs import Attempt, Cut, Demand, Standing
+from ..arguments import cutoff_fields, task_arguments
 from ..protocol import (
     Extents,
     PathSizes,
@@ -46,6 +47,7 @@ _LONGEST_SERIAL_SUM = 512  # rows: one thread adds up each entry
 _BLOCK_WORK = 2e9  # for each multiprocessor: well under a second, so that Ctrl-C is noticed
 _BLOCK_ENTRIES = 2**22
 _SMALL_JOB_VALUES = 2048  # for each multiprocessor
+_LEAST_PRUNED_WORK = 3e8  # for each multiprocessor: several milliseconds
 _MOST_QUEUED_CYCLES = 2**29  # about a quarter of a second
 
 
@@ -64,6 +66,7 @@ class CudaEngine:
         self.block_work, self.block_entries = _BLOCK_WORK * device.gpu.properties.multiprocessors, _BLOCK_ENTRIES
         self.double_work = 2 * device.gpu.properties.double_slowness
         self.small_job_values = _SMALL_JOB_VALUES * device.gpu.properties.multiprocessors
+        self.least_pruned_work = _LEAST_PRUNED_WORK * device.gpu.properties.multiprocessors
 
     def description(self) -> str:
         return self._gpu.description()
@@ -126,6 +129,10 @@ class CudaEngine:
         arguments = SumArguments(memory(rows), memory(weights), memory(local_limits), *sums.shape, memory(sums))
         self._device.launch(f"sum_rows<{real_name(rows.dtype)}>", -(-sums.size // WARP), arguments)
         return sums
+
+    def run_task(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
+        kernel, arguments = f"run_task<{name}>", task_arguments((rows, width, *fields.values()), self._device.address)
+        self._device.launch(kernel, min(rows * -(-width // WARP), self._gpu.resident_warps(kernel)), arguments)
 
     def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
         sums, memory = self.xp.empty((len(firsts), points.shape[1])), Memory(self._device)
@@ -203,7 +210,7 @@ class CudaEngine:
         if job.pair_count == 0:
             return
         device, (sweep, named) = self._device, without_parameter_arrays(job.sweep)
-        named.update(outputs, failures=blank_failures(self.xp, job))
+        named.update(outputs, failures=blank_failures(self.xp, job), **cutoff_fields(job))
         of_x = self._side(job, job.x, targets[0])
         of_y = of_x if job.y is job.x and targets[1] is targets[0] else self._side(job, job.y, targets[1])
         arguments = (

@@ -32,6 +32,7 @@ class EditMin(Rule):
     pays_cost_twice: bool = False
     has_gaps: bool = False
     takes_slack: bool = False
+    never_falls: bool = False
     tables: Tables = NO_TABLES
 
     has_path = True

@@ -13,7 +13,7 @@ from ..rules import HardMin
 
 @dataclass(frozen=True)
 class _GreatestCost(Rule):
-    has_path = takes_slack = True
+    has_path = takes_slack = never_falls = True
 
     def as_type(self, usage: Usage) -> RuleType:
         hard = HardMin().as_type(usage)

@@ -19,4 +19,4 @@ class MSM(Editing):
     c: float = option(1.0, non_negative)
 
     def rule(self, dtype: np.dtype) -> Rule:
-        return EditMin("MoveSplitMerge", (self.c,), rises, slots=10, held=2)
+        return EditMin("MoveSplitMerge", (self.c,), rises, slots=10, held=2, never_falls=True)

@@ -20,7 +20,9 @@ class TWE(Editing):
     lmbda: float = option(1.0, non_negative)
 
     def rule(self, dtype: np.dtype) -> Rule:
-        return EditMin("TimeWarpEdit", (self.nu,), self._deletions, slots=7, held=2, pays_cost_twice=True)
+        return EditMin(
+            "TimeWarpEdit", (self.nu,), self._deletions, slots=7, held=2, pays_cost_twice=True, never_falls=True
+        )
 
     def _deletions(self, batch: Batch) -> Array:
         return (norms(rises(batch)) + (self.nu + self.lmbda)).astype(batch.dtype)

@@ -22,7 +22,9 @@ class WDTW(Rooted):
     g: float = option(0.05, non_negative)
 
     def rule(self, dtype: np.dtype) -> Rule:
-        return EditMin("LogisticWeights", (self.g,), self._require_weights, slots=6, held=1, takes_slack=True)
+        return EditMin(
+            "LogisticWeights", (self.g,), self._require_weights, slots=6, held=1, takes_slack=True, never_falls=True
+        )
 
     def cell_weights(self, cells: Array, longer: Array) -> Array:
         return 1 / (1 + np.exp(self.g * (longer / 2 - abs(cells[:, 0] - cells[:, 1]))))

@@ -1,28 +1,36 @@
 """The best match, then the best in what that leaves of the recording, and so on."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .._core.progress import progress_bar
-from .._engine.call import Call
-from .measure import Measure
-from .windows import Candidates, Recordings
+from ..._core.job import Sweep
+from ..._core.progress import progress_bar
+from ..._engine.call import Call
+from ..measure import Measure
+from .ends import Candidates, Recordings
 
 _STRETCHES_FOR_A_MATCH = 3  # a match can give the best end of several neighbouring stretches
 _RANK_GROWTH = _ROUND_GROWTH = 4
 _FIRST_ROUND, _SMALLEST_ROUND = 8192, 1024  # in candidates
 
 
-def best_matches(call: Call, measure: Measure, k: int | None, cutoff: float, progress: bool) -> list[Candidates]:
+def best_matches(
+    call: Call,
+    measure: Measure,
+    k: int | None,
+    cutoff: float,
+    progress: bool,
+    pieces: Sequence[np.ndarray] | None = None,
+) -> list[Candidates]:
     """For each pair, best first, with positions in its own recording. `cutoff` is the greatest total."""
     job, largest = call.job(measure.sweep(call.dtype)), float(np.finfo(call.dtype).max)
     call.require_no_underflow(job.sweep)
-    recordings = Recordings(call.engine, job, call.budget, measure.has_negative_costs)
+    recordings = Recordings(call.engine, job, call.budget, measure.has_negative_costs, pieces)
     pairs, rank = np.arange(job.pair_count), None if k is None else _STRETCHES_FOR_A_MATCH * (k - 1) + 1
     results: dict[int, Candidates] = {}
-    with progress_bar(progress, "search", int(recordings.offsets[-1]), "point") as advance:
+    with progress_bar(progress, "search", int(np.diff(recordings.pieces).sum()), "point") as advance:
         report: Callable[[int], None] = advance
         # The cutoff under which there are k matches is a guess. Where it was too low, the search is made again.
         while len(pairs) > 0:
@@ -34,12 +42,16 @@ def best_matches(call: Call, measure: Measure, k: int | None, cutoff: float, pro
             pairs = np.array([pair for pair in pairs if was_lowered[pair] and len(found[pair].ends) != k], int)
             rank, report = rank and _RANK_GROWTH * rank, lambda points: None
     for pair, matches in results.items():
-        if len(matches.ends) == 0 and cutoff > largest:
-            if job.sweep.cost.kind.formula is not None:
-                raise OverflowError(f"cost forbids a cell of every match of query {pair}, or the total overflows.")
-            remedy = ', or pass dtype="float64"' if call.dtype == np.float32 else ""
-            raise OverflowError(f"Every match of query {pair} overflows {call.dtype}. Scale the series down{remedy}.")
+        if len(matches.ends) == 0 and cutoff > largest and (pieces is None or len(pieces[pair]) > 0):
+            raise no_match(pair, job.sweep, call.dtype)
     return list(results.values())
+
+
+def no_match(query: int, sweep: Sweep, dtype: np.dtype) -> OverflowError:
+    if sweep.cost.kind.formula is not None:
+        return OverflowError(f"cost forbids a cell of every match of query {query}, or the total overflows.")
+    remedy = ', or pass dtype="float64"' if dtype == np.float32 else ""
+    return OverflowError(f"Every match of query {query} overflows {dtype}. Scale the series down{remedy}.")
 
 
 class _Queue:
@@ -66,7 +78,7 @@ class _Queue:
 
 def _separate(recordings: Recordings, candidates: Candidates, k: int | None) -> Candidates:
     """Each round takes the matches that no better one could displace."""
-    from .._engine.cpu.greedy import OPEN, TAKEN, choose
+    from ..._engine.cpu.greedy import OPEN, TAKEN, choose
 
     queue, wanted = _Queue(candidates), _FIRST_ROUND
     matches = active = Candidates.joined()

@@ -1,0 +1,217 @@
+"""Search in windows, matrix profiles and pruned neighbours. Each runs on three kinds of data, since pruning varies."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+import cudtw
+from tests.reference import windows as reference
+from tests.support import dataset, recording
+
+from .cpu_cases import ONE_CORE, ratio_row
+from .gpu_cases import on_gpu
+from .harness import Figure, Row, peer_module, require_close, timed, walks
+
+KINDS = ("random walk", "electrocardiogram", "white noise")
+WINDOW, RADIUS = 256, 12
+SCALED = {"normalize": True, "sakoe_chiba_radius": RADIUS}
+QUERIES = 5  # that are searched for one by one, since the time depends on each
+
+
+def unpruned() -> AbstractContextManager[object]:
+    return patch("cudtw._algorithms.pruning._LEAST_PAIR_CELLS", np.inf)
+
+
+def long_series(kind: str, length: int, dtype: type = np.float32) -> np.ndarray:
+    """The real one has 100,000 points, whatever is asked for."""
+    if kind == "electrocardiogram":
+        return recording("Heartbeats")[:100_000].astype(dtype)
+    steps = np.random.default_rng(0).standard_normal(length)
+    return (steps.cumsum() if kind == "random walk" else steps).astype(dtype)
+
+
+def short_series(kind: str, count: int, dtype: type = np.float32) -> np.ndarray:
+    """Of the same kind, z-normalised, and not from the long one."""
+    if kind == "electrocardiogram":
+        rest = sliding_window_view(recording("Heartbeats")[100_000:], WINDOW)
+        series = rest[np.linspace(0, len(rest) - 1, count).astype(int), :, None]
+    else:
+        series = walks(count, WINDOW, seed=1) if kind == "random walk" else noise(count, 1)
+    return reference.scaled(series).astype(dtype)
+
+
+def noise(count: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).standard_normal((count, WINDOW, 1), np.float32)
+
+
+def on_host(result: Any) -> list[np.ndarray]:
+    parts = result if isinstance(result[0], tuple) else [result]
+    return [each.get() if hasattr(each, "get") else each for part in parts for each in part]
+
+
+def require_same(found: Any, expected: Any) -> None:
+    for part, right in zip(on_host(found), on_host(expected), strict=True):
+        require_close(np.array_equal(part, right), 1)
+
+
+def check_distances(X: np.ndarray, Y: np.ndarray, distances: np.ndarray, radius: int = RADIUS) -> None:
+    require_close(distances, reference.totals(X, Y, radius).diagonal() ** 0.5)
+
+
+def windows_at(series: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return reference.scaled(sliding_window_view(series, WINDOW)[starts, :, None])
+
+
+def pruned_row(name: str, kind: str, seconds: float, whole: float, target: float | None, more: str = "") -> Row:
+    """A target is for random walks. On white noise, pruning may cost a fifth."""
+    note = f"{Figure(whole)} unpruned{more and ', '}{more}"
+    if kind == "white noise":
+        return Row(f"{name}, {kind}", Figure(seconds), "1.2x unpruned", seconds <= 1.2 * whole, note=note)
+    if kind == "random walk" and target is not None:
+        return Row(f"{name}, {kind}", Figure(seconds), str(Figure(target)), seconds <= target, note=note)
+    return Row(f"{name}, {kind}", Figure(seconds), "", True, note=note)
+
+
+def search_scaled() -> Iterator[Row]:
+    search = partial(cudtw.subsequence_search, k=10, **SCALED)
+    for kind in KINDS:
+        series, times = long_series(kind, 10_000_000), []
+        for query in short_series(kind, QUERIES):
+            seconds, found, mib = on_gpu(search, query, series, warm_ups=2, repeats=7)
+            with unpruned():
+                whole, expected, _ = on_gpu(search, query, series, warm_ups=1, repeats=3)
+            require_same(found, expected)
+            check_distances(query[None].repeat(10, 0), windows_at(series, found.start.get()), found.distance.get())
+            times.append((seconds, whole))
+        seconds, whole = np.median(times, axis=0)
+        slowest = Figure(max(times)[0])
+        yield pruned_row("search_scaled", kind, seconds, whole, 4e-3, f"slowest query {slowest}, {mib:,.0f} MiB")
+    for kind in KINDS:
+        arguments = search, short_series(kind, 64), long_series(kind, 10_000_000)
+        seconds, found, _ = on_gpu(*arguments, warm_ups=1, repeats=3)
+        with unpruned():
+            whole, expected, _ = on_gpu(*arguments, warm_ups=1, repeats=1)
+        require_same(found, expected)
+        yield pruned_row("search_scaled, 64 queries", kind, seconds, whole, None)
+
+
+def profile_rows(
+    prefix: str, length: int, run: Callable[..., tuple[float, Any]], target: float | None
+) -> Iterator[Row]:
+    for kind in KINDS:
+        series = long_series(kind, length)[:length]
+        cudtw_profile = partial(cudtw.matrix_profile, window=WINDOW)
+        run(cudtw_profile, series[: length // 8])
+        seconds, found = run(cudtw_profile, series)
+        with unpruned():
+            run(cudtw_profile, series[: length // 8])
+            whole, expected = run(cudtw_profile, series)
+        require_same(found, expected)
+        (distances, indices), some = on_host(found), np.arange(0, length - WINDOW, length // 10)
+        check_distances(windows_at(series, some), windows_at(series, indices[some]), distances[some])
+        yield pruned_row(f"{prefix}profile", kind, seconds, whole, target)
+        for function, right in (
+            (cudtw.motifs, reference.motifs(distances, indices, WINDOW, 3, True)),
+            (cudtw.discords, reference.discords(distances, indices, WINDOW, 3)),
+        ):
+            run(three := partial(function, window=WINDOW, k=3), series[: length // 8])
+            own, found = run(three, series)
+            require_same(found, right)
+            name, note = f"{prefix}{function.__name__}, {kind}", f"{own / seconds:.0%} of the profile's"
+            yield Row(name, Figure(own), "", True, note=note)
+
+
+def profile() -> Iterator[Row]:
+    return profile_rows("", 100_000, lambda *job: on_gpu(*job, warm_ups=1, repeats=1)[:2], 2)
+
+
+def cpu_profile() -> Iterator[Row]:
+    return profile_rows(
+        "cpu_", 8_000, lambda function, series: timed(partial(function, series, **ONE_CORE), 0, 1), None
+    )
+
+
+def nearest_many() -> Iterator[Row]:
+    for kind in KINDS:
+        if kind == "electrocardiogram":
+            X = windows_at(long_series(kind, 0), np.arange(100_000 - WINDOW)).astype(np.float32)
+        else:
+            X = walks(100_000, WINDOW) if kind == "random walk" else noise(100_000, 0)
+        model, queries = cudtw.DTWNeighbors(1, sakoe_chiba_radius=25).fit(X), short_series(kind, 2000)
+        seconds, found, _ = on_gpu(model.kneighbors, queries, warm_ups=2, repeats=5)
+        with unpruned():
+            whole, expected, _ = on_gpu(model.kneighbors, queries, warm_ups=1, repeats=3)
+        require_same(found, expected)
+        distances, indices = (each[:9, 0] for each in on_host(found))
+        check_distances(queries[:9], X[indices], distances, 25)
+        yield pruned_row("nearest_many", kind, seconds, whole, 0.2)
+
+
+def cpu_search_scaled() -> Iterator[Row]:
+    ucr = peer_module("_ucrdtw")
+    for kind in KINDS:
+        series, times = long_series(kind, 1_000_000, np.float64), []
+        for query in short_series(kind, 1 if kind == "white noise" else QUERIES, np.float64):
+            search = partial(cudtw.subsequence_search, query, series, **SCALED, **ONE_CORE)
+            seconds, found = timed(search, 1, 5)
+            with unpruned():
+                whole, expected = timed(search, 0, 1)
+            require_same(found, expected)
+            check_distances(query[None], windows_at(series, found.start), found.distance)
+            times.append([seconds, whole])
+            if ucr:
+                run = partial(ucr.ucrdtw, series, query[:, 0].copy(), (RADIUS + 0.5) / WINDOW, False)
+                theirs, (start, distance) = timed(run, 0, 1 if kind == "white noise" else 3)
+                require_close([start, distance], [found.start[0], found.distance[0]])
+                times[-1].append(theirs)
+        seconds, whole, *theirs = np.mean(times, axis=0)
+        peers = {"ucrdtw": Figure(each) for each in theirs}
+        yield ratio_row(f"cpu_search_scaled, {kind}", Figure(seconds), peers, 4, f"{Figure(whole)} unpruned")
+
+
+def abandoning_neighbours(dtw: Any, X: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """By dtaidistance, with the best so far as each pair's limit."""
+    nearest = []
+    for query in queries:
+        best, least = 0, np.inf
+        for index, series in enumerate(X):
+            if (
+                distance := dtw.distance_fast(query, series, max_dist=least if index else None, use_pruning=False)
+            ) < least:
+                best, least = index, distance
+        nearest.append(best)
+    return np.array(nearest)
+
+
+def cpu_nearest_pruned() -> Iterator[Row]:
+    train, _, test, _ = dataset("OSULeaf")
+    shape, random = (len(train) + len(test), train.shape[1]), np.random.default_rng(0)
+    for kind, both in (
+        ("random walk", walks(*shape)[:, :, 0]),
+        ("OSULeaf", np.concatenate([train, test])[:, :, 0]),
+        ("white noise", random.standard_normal(shape)),
+    ):
+        X, queries = np.split(both.astype(np.float64), [len(train)])
+        run, peers = partial(cudtw.DTWNeighbors(1, **ONE_CORE).fit(X).kneighbors, queries), {}
+        seconds, found = timed(run, 1, 5)
+        with unpruned():
+            whole, expected = timed(run, 1, 5)
+        require_same(found, expected)
+        if dtw := peer_module("dtaidistance.dtw"):
+            theirs, indices = timed(partial(abandoning_neighbours, dtw, X, queries), 0, 1)
+            require_close(indices, found[1][:, 0], 0)
+            peers["dtaidistance"] = Figure(theirs)
+        yield ratio_row(f"cpu_nearest_pruned, {kind}", Figure(seconds), peers, 6, f"{Figure(whole)} unpruned")
+
+
+GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    case.__name__: case for case in (search_scaled, profile, nearest_many)
+}
+CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    case.__name__: case for case in (cpu_search_scaled, cpu_nearest_pruned, cpu_profile)
+}

@@ -1,0 +1,124 @@
+"""Lower bounds on DTW's totals for all pairs, from a few numbers for each series. kernels/tasks/bounds.cuh says why."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.arrays import FLOAT64, Array
+from .._core.batch import Batch
+from .._core.job import Sweep
+from .._core.rule import flag_name, real_name
+from .._engine.protocol import Engine
+
+_SEGMENTS = 32  # of a series, at most
+_MOST_STEPS = 32  # of one pass for an envelope
+_ROWS = 4  # the series of x that share the loads of one of y
+_ROW_PADDING = 16  # series. An odd number of these spreads a sketch's rows over the cache
+
+
+class Sketch(NamedTuple):
+    """Of series of one length: for each segment of each channel, the mean of its points and of their envelope."""
+
+    tables: Array  # (3, ...), with the numbers of consecutive series side by side
+    channel_stride: int
+    segment_stride: int
+    size: int
+    length: int
+    channels: int
+    moments: Array = None  # (2, ...), by which each is still to be z-normalised
+
+
+def has_bounds(sweep: Sweep) -> bool:
+    """Of one that is prunable."""
+    return sweep.rule.sums_costs and sweep.cost.kind.is_convex
+
+
+def sketch_series(engine: Engine, batch: Batch, sweep: Sweep) -> Sketch:
+    """They must all have the longest length."""
+    xp, length, channels, segment = engine.xp, batch.longest, batch.channels, _segment(batch.longest)
+    room = (-(-batch.size // _ROW_PADDING) | 1) * _ROW_PADDING
+    tables, starts = xp.zeros((3, channels, length // segment, room), batch.dtype), batch.starts
+    for first in range(0, batch.size, step := max(engine.block_entries // (length * channels), 1)):
+        points = batch.points.T[:, xp.arange(length)[:, None] + starts[first : first + step]]
+        running = _running_means(engine, points, sweep, length, batch.dtype)[0]
+        tables[..., first : first + points.shape[2]] = running[:3, :, : length - segment + 1 : segment]
+    return Sketch(tables.reshape(3, -1), tables.shape[2] * room, room, batch.size, length, channels)
+
+
+def sketch_windows(engine: Engine, points: Array, length: int, sweep: Sweep, normalize: bool) -> Sketch:
+    """Of every window of a recording, which is (channels, points). Neighbours share their numbers."""
+    dtype, segment = FLOAT64 if normalize else points.dtype, _segment(length)
+    running, flat = _running_means(engine, points[:, :, None], sweep, length, dtype, normalize)
+    tables, moments = running.reshape(len(running), -1), None
+    if normalize:
+        moments = engine.xp.empty((2, tables.shape[1]))
+        engine.run_task(
+            f"WindowMoments<{real_name(points.dtype)}>", 1, len(flat) - length + 1, points=flat, means=tables[0],
+            squares=tables[3], segment=segment, length=length, centres=moments[0], scales=moments[1],
+        )  # fmt: skip
+    return Sketch(tables[:3], running.shape[2], segment, points.shape[1] - length + 1, length, len(points), moments)
+
+
+def lower_bounds(engine: Engine, x: Sketch, y: Sketch, sweep: Sweep) -> Array:
+    """They are finite, and hold for the totals as they are rounded. x must be of series."""
+    dtype, segment, rows = x.tables.dtype, _segment(x.length), 1 if x.size == 1 else _ROWS
+    bounds, number, values = engine.xp.empty((x.size, y.size), dtype), np.finfo(dtype), x.length * x.channels
+    centres, scales = (None, None) if y.moments is None else y.moments
+    types = real_name(dtype), sweep.cost.kind.name, rows, real_name(y.tables.dtype), flag_name(y.moments is not None)
+    largest_score = math.sqrt(x.length)
+    engine.run_task(
+        f"LowerBounds<{', '.join(map(str, types))}>", -(-x.size // rows), y.size, **_fields("x", x), **_fields("y", y),
+        centres=centres, scales=scales, x_count=x.size, channels=x.channels, segments=x.length // segment,
+        blur=largest_score * 2.0**-20, offset_blur=largest_score * (segment + 8) * 2.0**-50,
+        gain=segment * math.exp(-(2 * values + 16) * float(number.eps)), underflow=4 * values * float(number.tiny),
+        largest=float(number.max), bounds=bounds, row_stride=y.size,
+    )  # fmt: skip
+    return bounds
+
+
+def running_extremes(engine: Engine, values: Array, count: int, stride: int) -> Array:
+    """Of a flat array: the least and the greatest of so many values, `stride` apart, from each that has them all."""
+    extremes, covered = (values, values), 1
+    while covered < count:
+        reach, (lows, highs) = min(covered * _MOST_STEPS, count), extremes
+        extremes = engine.xp.empty((2, len(values) - (reach - 1) * stride), values.dtype)
+        engine.run_task(
+            f"Extremes<{real_name(values.dtype)}>", 1, len(extremes[0]), lows=lows, highs=highs, step=covered * stride,
+            last=(reach - covered) * stride, least=extremes[0], greatest=extremes[1],
+        )  # fmt: skip
+        covered = reach
+    return extremes
+
+
+def _segment(length: int) -> int:
+    """The points that are left over at the end add nothing to a bound."""
+    return -(-length // _SEGMENTS)
+
+
+def _fields(side: str, sketch: Sketch) -> dict[str, Array | int]:
+    fields = zip(("means", "lows", "highs", "channels", "segments"), (*sketch.tables, *sketch[1:3]), strict=True)
+    return {f"{side}_{name}": field for name, field in fields}
+
+
+def _running_means(
+    engine: Engine, points: Array, sweep: Sweep, length: int, dtype: np.dtype, with_squares: bool = False
+) -> tuple[Array, Array]:
+    """From (channels, time, series), the tables of a segment at every time; and the points, flat and in step with them.
+
+    The tasks run on through the ends of the channels. Nothing reads what they give there.
+    """
+    xp, (channels, times, stride), segment = engine.xp, points.shape, _segment(length)
+    radius = length - 1 if sweep.band.radius < 0 else min(sweep.band.radius, length - 1)
+    padded = xp.empty((channels, times + 2 * radius, stride), points.dtype)
+    padded[:, :radius], padded[:, radius : radius + times] = points[:, :1], points
+    padded[:, radius + times :] = points[:, -1:]
+    lows, highs = running_extremes(engine, padded.ravel(), 2 * radius + 1, stride)
+    flat, tables = padded.ravel()[radius * stride :][: len(lows)], xp.empty((3 + with_squares, *padded.shape), dtype)
+    engine.run_task(
+        f"SegmentMeans<{real_name(points.dtype)}, {real_name(dtype)}>", 1, len(flat) - (segment - 1) * stride,
+        points=flat, lows=lows, highs=highs, stride=stride, segment=segment,
+        lean=4 * float(np.finfo(dtype).eps) + 2 * segment * float(np.finfo(FLOAT64).eps),
+        means=tables[0], low_means=tables[1], high_means=tables[2], squares=tables[3] if with_squares else None,
+    )  # fmt: skip
+    return tables, flat

@@ -1,0 +1,158 @@
+"""Leaves out the pairs that cannot be near enough: those with too high a lower bound, and those abandoned on the way.
+
+Any other pair is swept as usual, and so has its usual bits. A pair that ties with a cutoff is never left out.
+"""
+
+import numpy as np
+
+from .._core.arrays import Array, namespace, to_host
+from .._core.job import Cutoffs, Layout, Selection
+from .._engine.call import Call
+from .._engine.protocol import Engine
+from .bounds import has_bounds, lower_bounds, sketch_series
+from .measure import Measure
+
+# In cells: what a row takes beside its band, the least pair that is worth pruning, and sketching one point.
+_ROW_CELLS, _LEAST_PAIR_CELLS, _SKETCH_CELLS = 16, 512, 40
+_MOST_SKETCHING = 0.1  # as a share of all sweeps
+_MOST_SELECTED = 0.9  # of the pairs. More are swept sooner with the rest
+_RESTING_BLOCKS = 7  # that go without bounds, after one in which they did not help
+_SEEDS_FOR_A_NEIGHBOUR, _LEAST_COLUMNS_FOR_A_SEED = 16, 12
+_MOST_PASSES = 8  # beyond these, a sort is faster
+
+
+def pair_work(measure: Measure, length: int, channels: int) -> int:
+    """In cells times channels, roughly."""
+    columns = length if measure.band.radius < 0 else min(2 * measure.band.radius + 1 + _ROW_CELLS, length)
+    return length * columns * channels * measure.work
+
+
+def is_worth_pruning(engine: Engine, measure: Measure, pairs: int, length: int, channels: int) -> bool:
+    work = pair_work(measure, length, channels)
+    return work >= _LEAST_PAIR_CELLS and pairs * work >= engine.least_pruned_work and measure.is_prunable
+
+
+def smallest(values: Array, k: int) -> Array:
+    """The columns of each row's k least values, least first, with a tie going to the first."""
+    xp = namespace(values)
+    if k == 1:
+        return values.argmin(axis=1)[:, None]
+    if k > _MOST_PASSES:
+        return xp.argsort(values, axis=1, kind="stable")[:, :k]
+    # Only a column that is taken may be infinite, or it could be taken again.
+    rows, left, chosen = xp.arange(len(values)), xp.minimum(values, np.finfo(values.dtype).max), []
+    for _ in range(k):
+        chosen.append(left.argmin(axis=1))
+        left[rows, chosen[-1]] = np.inf
+    return xp.stack(chosen, axis=1)
+
+
+def rounded_up(count: int) -> int:
+    """To one of four sizes in an octave, so that jobs of like sizes share a plan."""
+    step = 1 << max(count.bit_length() - 3, 0)
+    return -(-count // step) * step
+
+
+def promising(bounds: Array, cutoffs: Cutoffs) -> Array:
+    """Marks the pairs whose bound is finite, and within their cutoff."""
+    wanted = bounds <= _finite(cutoffs.x, bounds.dtype)[:, None]
+    if cutoffs.y is not None:
+        wanted |= bounds <= _finite(cutoffs.y, bounds.dtype)
+    return wanted
+
+
+def seeds(bounds: Array, cutoffs: Array, stretch: int) -> Array:
+    """Of those, the one with the least bound in each whole stretch of each row. Their totals give good cutoffs."""
+    xp, count = namespace(bounds), bounds.shape[1] // stretch
+    rows, marks = xp.arange(len(bounds))[:, None], xp.zeros(bounds.shape, bool)
+    columns = bounds[:, : count * stretch].reshape(-1, stretch).argmin(axis=1).reshape(len(bounds), count)
+    columns += xp.arange(0, count * stretch, stretch)
+    marks[rows, columns] = promising(bounds[rows, columns], Cutoffs(cutoffs))
+    return marks
+
+
+def totals_within(call: Call, measure: Measure, cutoffs: Cutoffs, wanted: Array, count: int) -> Array:
+    """Unchecked, of so many marked pairs, or without marks of all. Any other, or one beyond its cutoff, may be +inf."""
+    is_sparse = wanted is not None and count <= _MOST_SELECTED * wanted.size
+    selection = Selection(wanted, rounded_up(count)) if is_sparse else None
+    return measure.totals(call._replace(selection=selection, cutoffs=cutoffs, checks=False))
+
+
+class Pruner:
+    """For the blocks of one job, in which each series wants its k nearest, or without k all within its limit."""
+
+    def __init__(self, measure: Measure, k: int | None) -> None:
+        self._measure, self._k, self._resting = measure, k, 0
+
+    def values(self, call: Call, x_limits: Array, y_limits: Array, closed: Array) -> Array | None:
+        """The distances, with +inf for pairs that do not matter, or None if none does.
+
+        The limits are the greatest distances that matter to each series. The last two may be None; `closed` marks
+        pairs that never count.
+        """
+        measure = self._measure
+        pairs, length = call.x.size * call.y.size, call.y.summary.total // max(call.y.size, 1)
+        if not is_worth_pruning(call.engine, measure, pairs, length, call.x.channels):
+            return _close(measure.values(call), closed)
+        call.require_no_underflow(measure.sweep(call.dtype))
+        cutoffs = Cutoffs(self._cutoffs(x_limits, call), None if y_limits is None else self._cutoffs(y_limits, call))
+        lacks_cutoffs, self._resting = not _are_finite(cutoffs), self._resting - 1
+        bounds = self._bounds(call) if lacks_cutoffs or self._resting < 0 else None
+        if lacks_cutoffs and bounds is None:
+            bounds = call.engine.xp.zeros((call.x.size, call.y.size), call.dtype)
+        _close(bounds, closed)
+        if lacks_cutoffs and not _are_finite(cutoffs := self._seeded(call, bounds, cutoffs, closed)):
+            return _close(measure.values(call), closed)  # which also explains an overflow
+        wanted = None if bounds is None else promising(bounds, cutoffs)
+        if (count := _count(wanted)) == 0:
+            return None
+        if wanted is not None and count > _MOST_SELECTED * wanted.size:
+            self._resting = _RESTING_BLOCKS
+        return _close(measure.finish(totals_within(call, measure, cutoffs, wanted, count)), closed)
+
+    def _cutoffs(self, limits: Array, call: Call) -> Array:
+        return self._measure.cutoff_for(limits.astype(np.float64), call.dtype)
+
+    def _bounds(self, call: Call) -> Array | None:
+        """None unless the measure has any, the lengths are equal, and enough pairs share each sketch."""
+        sweep, (rows, columns) = self._measure.sweep(call.dtype), (call.x.size, call.y.size)
+        sketching = _SKETCH_CELLS * call.x.longest * (rows + columns)
+        is_even = call.x.shortest == call.x.longest == call.y.shortest == call.y.longest
+        is_shared = sketching <= _MOST_SKETCHING * rows * columns * pair_work(self._measure, call.x.longest, 1)
+        if not (is_even and is_shared and has_bounds(sweep)):
+            return None
+        job = self._measure.compared(call).job(sweep)
+        of_x = sketch_series(call.engine, job.x, job.sweep)
+        of_y = of_x if job.y is job.x else sketch_series(call.engine, job.y, job.sweep)
+        return lower_bounds(call.engine, of_x, of_y, job.sweep)
+
+    def _seeded(self, call: Call, bounds: Array, cutoffs: Cutoffs, closed: Array) -> Cutoffs:
+        """Lowered to each row's k-th least among a few promising pairs."""
+        k, xp = self._k, call.engine.xp
+        if k is None or (count := min(call.y.size // _LEAST_COLUMNS_FOR_A_SEED, _SEEDS_FOR_A_NEIGHBOUR * k)) < k:
+            return cutoffs
+        wanted, is_triangle = seeds(bounds, cutoffs.x, call.y.size // count), call.layout is Layout.TRIANGLE
+        if is_triangle:
+            wanted = xp.ascontiguousarray(wanted | wanted.T)
+        totals = _close(totals_within(call, self._measure, cutoffs, wanted, _count(wanted)), closed)
+        found = self._measure.finish(xp.take_along_axis(totals, smallest(totals, k), axis=1).max(axis=1))
+        lowered = xp.minimum(cutoffs.x, self._cutoffs(found, call))
+        return Cutoffs(lowered, lowered if is_triangle else cutoffs.y)
+
+
+def _finite(cutoffs: Array, dtype: np.dtype) -> Array:
+    return namespace(cutoffs).minimum(cutoffs, np.finfo(dtype).max).astype(dtype)
+
+
+def _are_finite(cutoffs: Cutoffs) -> bool:
+    return all(each is None or np.isfinite(to_host(each)).all() for each in cutoffs)
+
+
+def _count(marks: Array) -> int:
+    return -1 if marks is None else int(namespace(marks).count_nonzero(marks))
+
+
+def _close(values: Array, closed: Array) -> Array:
+    if values is not None and closed is not None:
+        namespace(values).copyto(values, values.dtype.type(np.inf), where=closed)
+    return values

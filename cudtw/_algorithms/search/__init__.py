@@ -1,0 +1,1 @@
+"""Finding queries in a recording: as matches of any length, or as windows of their own length."""

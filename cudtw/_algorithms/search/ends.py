@@ -1,0 +1,207 @@
+"""The best match that ends at each point of a recording, from sections that are swept side by side.
+
+A section that cuts the recording lets paths in from its left for nothing. So its totals are lower bounds, and exact
+wherever the best path starts inside it. Positions count through the recordings of all pairs, laid end to end.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.arrays import FLOAT64, Array, running_starts, to_host
+from ..._core.batch import Batch, number_points
+from ..._core.job import Job, Slack
+from ..._core.limits import MAX_LENGTH
+from ..._core.rule import Output
+from ..._engine.call import NAN_COST
+from ..._engine.protocol import Engine
+from ..totals import pairs_at_once
+
+_LEAD = 2  # queries' lengths that a section sweeps before its own ends
+_LEADS_OF_OWN_ENDS, _FEWEST_OWN_ENDS = 7, 512
+_LEAD_GROWTH = 4
+_LEAST_SECTIONS_FOR_A_SEED = 8  # that repay a first sweep of all, for their lower bounds
+UNKNOWN = -1
+
+
+class Candidates(NamedTuple):
+    ends: np.ndarray
+    starts: np.ndarray  # UNKNOWN where the total is only a lower bound
+    totals: np.ndarray
+
+    @classmethod
+    def joined(cls, *parts: "Candidates") -> "Candidates":
+        """Sorted by their ends."""
+        none = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+        whole = cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+        return whole.take(np.argsort(whole.ends, kind="stable"))
+
+    def take(self, index: np.ndarray | slice) -> "Candidates":
+        return Candidates(*(column[index] for column in self))
+
+
+class Sections(NamedTuple):
+    firsts: np.ndarray
+    own_firsts: np.ndarray  # of the ends that it reports
+    stops: np.ndarray
+    are_cut: np.ndarray  # whether a match may start before it
+
+    def take(self, index: np.ndarray) -> "Sections":
+        return Sections(*(column[index] for column in self))
+
+    @property
+    def own_points(self) -> int:
+        return int((self.stops - self.own_firsts).sum())
+
+
+class Recordings:
+    """A paired job of queries and recordings. Only ends whose total is within their pair's cutoff are kept."""
+
+    def __init__(
+        self, engine: Engine, job: Job, budget: int, has_negative_costs: bool, pieces: Sequence[np.ndarray] | None
+    ) -> None:
+        """If there are gaps, `pieces` has the first point and the stop of each run between them, for each pair."""
+        self._engine, self._job, self._budget = engine, job, budget
+        self.offsets, self.cutoffs = running_starts(job.y.bounds), np.zeros(job.pair_count)
+        self.pieces = np.c_[self.offsets[:-1], self.offsets[1:]]
+        if pieces is not None:
+            self.pieces = np.concatenate([own + offset for own, offset in zip(pieces, self.offsets, strict=False)])
+        self._floors = np.ascontiguousarray(self.pieces[:, 0])
+        # With negative costs a path from the left could be better than one that comes in for nothing.
+        self._leads = job.y.bounds if has_negative_costs else _LEAD * job.x.bounds
+
+    def pair_at(self, positions: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.offsets, positions, side="right") - 1
+
+    def within_cutoffs(self, candidates: Candidates) -> Candidates:
+        return candidates.take(candidates.totals <= self.cutoffs[self.pair_at(candidates.ends)])
+
+    def candidates(self, pairs: np.ndarray, rank: int | None, advance: Callable[[int], None]) -> Candidates:
+        """All exact. With a rank, each cutoff is first lowered to the best total of the stretch of that rank."""
+        sections, leaders, found = self._sections(pairs), dict[int, np.ndarray](), []
+
+        def sweep(some: Sections, report: Callable[[int], None]) -> None:
+            for _, part, totals, starts in self._swept(some, Output.MATCHES):
+                if rank is not None:
+                    self._lower_cutoffs(part, totals, starts, rank, leaders)
+                found.append(self._kept(part, totals, starts))
+                report(part.own_points)
+
+        if len(sections.firsts) < _LEAST_SECTIONS_FOR_A_SEED * len(pairs) * (rank or 1):
+            sweep(sections, advance)
+        else:
+            bounds, pair = self._lower_bounds(sections, advance), self.pair_at(sections.firsts)
+            is_seed = bounds <= self.cutoffs[pair]
+            for first, last in zip(*_runs(pair), strict=True) if rank is not None else ():
+                is_seed[first + np.argsort(bounds[first : last + 1], kind="stable")[rank:]] = False
+            sweep(sections.take(is_seed), lambda points: None)
+            sweep(sections.take(~is_seed & (bounds <= self.cutoffs[pair])), lambda points: None)
+        return self._made_exact(self.within_cutoffs(Candidates.joined(*found)))
+
+    def from_floors(self, ends: np.ndarray, floors: np.ndarray) -> Candidates:
+        """Those of these sorted ends, when no match may start before its floor."""
+        first, last = _runs(floors)
+        return self._at(ends, Sections(floors[first], ends[first], ends[last] + 1, np.zeros(len(first), bool)))
+
+    def _sections(self, pairs: np.ndarray) -> Sections:
+        firsts, stops = self.pieces[np.isin(self.pair_at(self._floors), pairs)].T
+        leads = self._leads[self.pair_at(firsts)]
+        sizes = np.maximum(_LEADS_OF_OWN_ENDS * leads, _FEWEST_OWN_ENDS)
+        piece, number = number_points(firsts, -((firsts - stops) // sizes))
+        own_firsts = firsts[piece] + number * sizes[piece]
+        return self._led(own_firsts, np.minimum(own_firsts + sizes[piece], stops[piece]), leads[piece])
+
+    def _lower_bounds(self, sections: Sections, advance: Callable[[int], None]) -> np.ndarray:
+        """The least total of each. A sweep is twice as fast if it need not know where its paths start."""
+        bounds = np.empty(len(sections.firsts))
+        for numbers, part, totals, _ in self._swept(sections, Output.ENDS):
+            bounds[numbers] = to_host(totals.min(axis=1))
+            advance(part.own_points)
+        return bounds
+
+    def _floor_at(self, positions: np.ndarray) -> np.ndarray:
+        return self._floors[np.searchsorted(self._floors, positions, side="right") - 1]
+
+    def _made_exact(self, candidates: Candidates) -> Candidates:
+        leads, growth = self._leads, _LEAD_GROWTH
+        while (is_bound := candidates.starts == UNKNOWN).any():
+            ends, leads = candidates.ends[is_bound], np.minimum(leads * growth, MAX_LENGTH)
+            growth *= growth  # a stretch that is still too flat is usually far longer
+            pair = self.pair_at(ends)
+            first, last = _runs(ends - (ends - self._floor_at(ends)) % (_LEADS_OF_OWN_ENDS * leads[pair]))
+            again = self._at(ends, self._led(ends[first], ends[last] + 1, leads[pair[first]]))
+            candidates = Candidates.joined(candidates.take(~is_bound), again)
+        return candidates
+
+    def _led(self, own_firsts: np.ndarray, stops: np.ndarray, leads: np.ndarray) -> Sections:
+        floors = self._floor_at(own_firsts)
+        return Sections(np.maximum(own_firsts - leads, floors), own_firsts, stops, own_firsts - leads > floors)
+
+    def _at(self, ends: np.ndarray, sections: Sections) -> Candidates:
+        found = Candidates.joined(*(self._kept(*swept) for _, *swept in self._swept(sections, Output.MATCHES)))
+        return found.take(ends[np.searchsorted(ends, found.ends)] == found.ends)
+
+    def _swept(self, sections: Sections, output: Output) -> Iterator[tuple[np.ndarray, Sections, Array, Array]]:
+        """Sections of like sizes: their numbers, themselves, and tables of totals and starts, to their last end."""
+        sizes = sections.stops - sections.own_firsts
+        kinds = 2 * np.frexp(np.maximum(sizes, _FEWEST_OWN_ENDS - 1))[1] + sections.are_cut
+        # The cut sections come first, since they are most and give the lowest cutoffs.
+        for kind in np.unique(kinds)[::-1]:
+            alike = np.flatnonzero(kinds == kind)
+            job = self._section_job(sections.take(alike), output)
+            work = job.x.longest * job.y.longest * job.x.channels
+            step = min(pairs_at_once(self._engine, job, self._budget), max(int(self._engine.block_work / work), 1))
+            for first in range(0, len(alike), step):
+                pairs = slice(first, first + step)
+                part, own = sections.take(alike[pairs]), job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
+                reported, count, xp = self._engine.values(own, FLOAT64, self._budget), own.reach[1] + 1, self._engine.xp
+                if own.sweep.cost.kind.formula is not None:
+                    require_numbers(reported[:, -1])
+                totals, starts = reported[:, :count], reported[:, count:-1]
+                if len(short := np.flatnonzero(sizes[alike[pairs]] < count)) > 0:
+                    rows, lacking = xp.asarray(short), xp.asarray(count - sizes[alike[pairs]][short, None])
+                    totals[rows] = xp.where(xp.arange(count) < lacking, np.inf, totals[rows])
+                yield alike[pairs], part, totals, starts
+
+    def _section_job(self, sections: Sections, output: Output) -> Job:
+        pair, job, put = self.pair_at(sections.firsts), self._job, self._engine.put
+        starts, lengths = (
+            job.y.starts[put(pair)] + put(sections.firsts - self.offsets[pair]),
+            sections.stops - sections.firsts,
+        )
+        reach = int((sections.stops - sections.own_firsts).max()) - 1
+        slack = Slack(MAX_LENGTH * bool(sections.are_cut[0]), 0, MAX_LENGTH, reach)
+        sweep = job.sweep._replace(output=output, slack=slack)
+        return Job(sweep, job.x.take(pair), Batch.of(job.y.points, starts, put(lengths), lengths))
+
+    def _lower_cutoffs(
+        self, sections: Sections, totals: Array, starts: Array, rank: int, leaders: dict[int, np.ndarray]
+    ) -> None:
+        pair, count = self.pair_at(sections.firsts), totals.shape[1]
+        stretch = min(int(self._leads[pair].max()), count)
+        exact = self._engine.xp.where(starts[:, count % stretch :] >= 0, totals[:, count % stretch :], np.inf)
+        least = to_host(exact.reshape(len(pair), -1, stretch).min(axis=2))
+        for first, last in zip(*_runs(pair), strict=True):
+            own = int(pair[first])
+            leaders[own] = np.sort(np.append(leaders.get(own, []), least[first : last + 1]))[:rank]
+            if len(leaders[own]) == rank:
+                self.cutoffs[own] = min(self.cutoffs[own], leaders[own][-1])
+
+    def _kept(self, sections: Sections, totals: Array, starts: Array) -> Candidates:
+        cutoffs = self._engine.put(self.cutoffs[self.pair_at(sections.firsts)])
+        kept = self._engine.xp.nonzero(totals <= cutoffs[:, None])
+        (section, place), start = map(to_host, kept), to_host(starts[kept]).astype(np.int64)
+        ends = sections.stops[section] - totals.shape[1] + place
+        return Candidates(ends, np.where(start < 0, UNKNOWN, sections.firsts[section] + start), to_host(totals[kept]))
+
+
+def require_numbers(totals: Array) -> None:
+    if np.isnan(totals).any():
+        raise ValueError(f"The search has no result: {NAN_COST}")
+
+
+def _runs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last position of each run of equal keys."""
+    changes = np.flatnonzero(np.diff(keys))
+    return np.append(0, changes + 1), np.append(changes, len(keys) - 1)

@@ -1,0 +1,41 @@
+// Runs a task of ../tasks/, with a vector as its lanes. The includer defines LANES, TASK and JOB_BYTES.
+#include "../tasks/bounds.cuh"
+#include "../tasks/sketches.cuh"
+#include "../tasks/windows.cuh"
+#include "runtime.h"
+
+struct VectorLanes {
+    static constexpr int NUMBER = LANES;
+    const Index count;
+
+    INLINE Flag exist() const {
+        Each<Index> numbers;
+#pragma unroll
+        for (int lane = 0; lane < LANES; ++lane) numbers[lane] = lane;
+        return numbers < count;
+    }
+    template <class T> INLINE Each<T> load(const T* first) const {
+        if (__builtin_expect(count >= LANES, true)) return ::load<Each<T>>(first);
+        Each<T> values;
+        for (Index lane = 0; lane < LANES; ++lane) lanes_of(values)[lane] = first[min(lane, count - 1)];
+        return values;
+    }
+    template <class T> INLINE void store(T* first, Each<T> values, Index stride = 1) const {
+        if (count >= LANES && stride == 1) return ::store(first, values);
+        const Each<T> copy = values;
+        for (Index lane = 0; lane < min(count, LANES); ++lane) first[lane * stride] = lanes_of(copy)[lane];
+    }
+    INLINE static double sum(Each<double> values) {
+        double total = 0;
+#pragma unroll
+        for (int lane = 0; lane < LANES; ++lane) total += values[lane];
+        return total;
+    }
+};
+
+static_assert(sizeof(TaskArguments<TASK>) == JOB_BYTES, "Python gives each field");
+
+EXPORT void run_task(const TaskArguments<TASK>* job, Index share, Index shares) {
+    const auto own = *job;  // which no store can change
+    own.run_share<VectorLanes>(share, shares);
+}
