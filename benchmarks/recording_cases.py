@@ -45,6 +45,13 @@ def short_series(kind: str, count: int, dtype: type = np.float32) -> np.ndarray:
     return reference.scaled(series).astype(dtype)
 
 
+def many_series(kind: str, count: int) -> np.ndarray:
+    if kind == "electrocardiogram":
+        starts = np.linspace(0, 100_000 - WINDOW, count).astype(int)
+        return windows_at(long_series(kind, 0), starts).astype(np.float32)
+    return walks(count, WINDOW) if kind == "random walk" else noise(count, 0)
+
+
 def noise(count: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal((count, WINDOW, 1), np.float32)
 
@@ -138,10 +145,7 @@ def cpu_profile() -> Iterator[Row]:
 
 def nearest_many() -> Iterator[Row]:
     for kind in KINDS:
-        if kind == "electrocardiogram":
-            X = windows_at(long_series(kind, 0), np.arange(100_000 - WINDOW)).astype(np.float32)
-        else:
-            X = walks(100_000, WINDOW) if kind == "random walk" else noise(100_000, 0)
+        X = many_series(kind, 100_000)
         model, queries = cudtw.DTWNeighbors(1, sakoe_chiba_radius=25).fit(X), short_series(kind, 2000)
         seconds, found, _ = on_gpu(model.kneighbors, queries, warm_ups=2, repeats=5)
         with unpruned():
@@ -150,6 +154,29 @@ def nearest_many() -> Iterator[Row]:
         distances, indices = (each[:9, 0] for each in on_host(found))
         check_distances(queries[:9], X[indices], distances, 25)
         yield pruned_row("nearest_many", kind, seconds, whole, 0.2)
+
+
+def kmeans_rows(name: str, count: int, run: Callable[..., tuple[float, Any]], **where: Any) -> Iterator[Row]:
+    for kind in KINDS:
+        X = many_series(kind, count)
+        model = cudtw.DTWKMeans(16, sakoe_chiba_radius=25, max_iter=5, tol=0, init=X[:: count // 16][:16], **where)
+
+        def fit(X: Any, model: Any = model) -> tuple[Any, ...]:
+            return model.fit(X).labels_, model.cluster_centers_
+
+        seconds, found = run(fit, X)
+        with unpruned():
+            whole, expected = run(fit, X)
+        require_same(found, expected)
+        yield pruned_row(name, kind, seconds, whole, None)
+
+
+def kmeans_pruned() -> Iterator[Row]:
+    return kmeans_rows("kmeans_pruned", 100_000, lambda *job: on_gpu(*job, warm_ups=1, repeats=1)[:2])
+
+
+def cpu_kmeans_pruned() -> Iterator[Row]:
+    return kmeans_rows("cpu_kmeans_pruned", 4000, lambda fit, X: timed(partial(fit, X), 1, 3), **ONE_CORE)
 
 
 def cpu_search_scaled() -> Iterator[Row]:
@@ -170,7 +197,7 @@ def cpu_search_scaled() -> Iterator[Row]:
                 require_close([start, distance], [found.start[0], found.distance[0]])
                 times[-1].append(theirs)
         seconds, whole, *theirs = np.mean(times, axis=0)
-        peers = {"ucrdtw": Figure(each) for each in theirs}
+        peers = {"ucrdtw": Figure(theirs[0])} if ucr else {}
         yield ratio_row(f"cpu_search_scaled, {kind}", Figure(seconds), peers, 4, f"{Figure(whole)} unpruned")
 
 
@@ -210,8 +237,8 @@ def cpu_nearest_pruned() -> Iterator[Row]:
 
 
 GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    case.__name__: case for case in (search_scaled, profile, nearest_many)
+    case.__name__: case for case in (search_scaled, profile, nearest_many, kmeans_pruned)
 }
 CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    case.__name__: case for case in (cpu_search_scaled, cpu_nearest_pruned, cpu_profile)
+    case.__name__: case for case in (cpu_search_scaled, cpu_nearest_pruned, cpu_profile, cpu_kmeans_pruned)
 }

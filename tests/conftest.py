@@ -186,7 +186,6 @@ def pruning(monkeypatch):
     monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine.least_pruned_work", 0)
     monkeypatch.setattr("cudtw._engine.cuda.engine._LEAST_PRUNED_WORK", 0)
     monkeypatch.setattr("cudtw._algorithms.pruning._MOST_SKETCHING", float("inf"))
-    monkeypatch.setattr("cudtw._algorithms.pruning._LEAST_COLUMNS_FOR_A_SEED", 3)
     switch(True)
     return switch
 

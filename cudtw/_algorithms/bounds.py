@@ -62,10 +62,10 @@ def sketch_windows(engine: Engine, points: Array, length: int, sweep: Sweep, nor
 
 def lower_bounds(engine: Engine, x: Sketch, y: Sketch, sweep: Sweep) -> Array:
     """They are finite, and hold for the totals as they are rounded. x must be of series."""
-    dtype, segment, rows = x.tables.dtype, _segment(x.length), 1 if x.size == 1 else _ROWS
+    dtype, segment, rows = x.tables[0].dtype, _segment(x.length), 1 if x.size == 1 else _ROWS
     bounds, number, values = engine.xp.empty((x.size, y.size), dtype), np.finfo(dtype), x.length * x.channels
     centres, scales = (None, None) if y.moments is None else y.moments
-    types = real_name(dtype), sweep.cost.kind.name, rows, real_name(y.tables.dtype), flag_name(y.moments is not None)
+    types = real_name(dtype), sweep.cost.kind.name, rows, real_name(y.tables[0].dtype), flag_name(y.moments is not None)
     largest_score = math.sqrt(x.length)
     engine.run_task(
         f"LowerBounds<{', '.join(map(str, types))}>", -(-x.size // rows), y.size, **_fields("x", x), **_fields("y", y),
@@ -75,6 +75,11 @@ def lower_bounds(engine: Engine, x: Sketch, y: Sketch, sweep: Sweep) -> Array:
         largest=float(number.max), bounds=bounds, row_stride=y.size,
     )  # fmt: skip
     return bounds
+
+
+def without_envelope(sketch: Sketch) -> Sketch:
+    """Its bounds are those for radius 0, and so a rough distance without warping."""
+    return sketch._replace(tables=[sketch.tables[0]] * 3)
 
 
 def running_extremes(engine: Engine, values: Array, count: int, stride: int) -> Array:

@@ -9,15 +9,15 @@ from .._core.arrays import Array, namespace, to_host
 from .._core.job import Cutoffs, Layout, Selection
 from .._engine.call import Call
 from .._engine.protocol import Engine
-from .bounds import has_bounds, lower_bounds, sketch_series
-from .measure import Measure
+from .bounds import Sketch, has_bounds, lower_bounds, sketch_series, without_envelope
+from .measure import Measure, Symmetry
 
 # In cells: what a row takes beside its band, the least pair that is worth pruning, and sketching one point.
 _ROW_CELLS, _LEAST_PAIR_CELLS, _SKETCH_CELLS = 16, 512, 40
 _MOST_SKETCHING = 0.1  # as a share of all sweeps
 _MOST_SELECTED = 0.9  # of the pairs. More are swept sooner with the rest
 _RESTING_BLOCKS = 7  # that go without bounds, after one in which they did not help
-_SEEDS_FOR_A_NEIGHBOUR, _LEAST_COLUMNS_FOR_A_SEED = 16, 12
+_SEEDS_FOR_A_NEIGHBOUR, _COLUMNS_FOR_A_SEED, _LEAST_COLUMNS_FOR_A_NEIGHBOUR = 16, 12, 3
 _MOST_PASSES = 8  # beyond these, a sort is faster
 
 
@@ -85,36 +85,50 @@ class Pruner:
         self._measure, self._k, self._resting = measure, k, 0
 
     def values(self, call: Call, x_limits: Array, y_limits: Array, closed: Array) -> Array | None:
-        """The distances, with +inf for pairs that do not matter, or None if none does.
+        """The distances of all pairs, with +inf for those that do not matter, or None if none does.
 
         The limits are the greatest distances that matter to each series. The last two may be None; `closed` marks
         pairs that never count.
         """
-        measure = self._measure
-        pairs, length = call.x.size * call.y.size, call.y.summary.total // max(call.y.size, 1)
-        if not is_worth_pruning(call.engine, measure, pairs, length, call.x.channels):
-            return _close(measure.values(call), closed)
-        call.require_no_underflow(measure.sweep(call.dtype))
+        if not self.pays(call):
+            return _close(self._measure.values(call), closed)
         cutoffs = Cutoffs(self._cutoffs(x_limits, call), None if y_limits is None else self._cutoffs(y_limits, call))
-        lacks_cutoffs, self._resting = not _are_finite(cutoffs), self._resting - 1
-        bounds = self._bounds(call) if lacks_cutoffs or self._resting < 0 else None
-        if lacks_cutoffs and bounds is None:
-            bounds = call.engine.xp.zeros((call.x.size, call.y.size), call.dtype)
-        _close(bounds, closed)
-        if lacks_cutoffs and not _are_finite(cutoffs := self._seeded(call, bounds, cutoffs, closed)):
-            return _close(measure.values(call), closed)  # which also explains an overflow
-        wanted = None if bounds is None else promising(bounds, cutoffs)
+        return None if (totals := self.totals(call, cutoffs, closed)) is None else self._measure.finish(totals)
+
+    def pays(self, call: Call) -> bool:
+        pairs, length = call.x.size * call.y.size, call.y.summary.total // max(call.y.size, 1)
+        return is_worth_pruning(call.engine, self._measure, pairs, length, call.x.channels)
+
+    def totals(self, call: Call, cutoffs: Cutoffs, closed: Array) -> Array | None:
+        """Likewise, if it pays."""
+        xp, measure, sweep = call.engine.xp, self._measure, self._measure.sweep(call.dtype)
+        call.require_no_underflow(sweep)
+        lacks_cutoffs, self._resting, known = not _are_finite(cutoffs), self._resting - 1, None
+        sketches = self._sketches(call) if lacks_cutoffs or self._resting < 0 else None
+        if lacks_cutoffs and (swept := self._seeds(call, sketches, closed)) is not None:
+            known = _close(totals_within(call, measure, cutoffs, swept, _count(swept)), closed)
+            cutoffs = self._lowered(call, cutoffs, known)
+        if lacks_cutoffs and not _are_finite(cutoffs):
+            return _close(measure.totals(call), closed)  # which also explains an overflow
+        wanted = (
+            None
+            if sketches is None
+            else promising(_close(lower_bounds(call.engine, *sketches, sweep), closed), cutoffs)
+        )
+        if known is not None:
+            wanted = ~swept if wanted is None else wanted & ~swept
         if (count := _count(wanted)) == 0:
-            return None
+            return known
         if wanted is not None and count > _MOST_SELECTED * wanted.size:
             self._resting = _RESTING_BLOCKS
-        return _close(measure.finish(totals_within(call, measure, cutoffs, wanted, count)), closed)
+        totals = _close(totals_within(call, measure, cutoffs, wanted, count), closed)
+        return totals if known is None else xp.minimum(totals, known, out=totals)
 
     def _cutoffs(self, limits: Array, call: Call) -> Array:
         return self._measure.cutoff_for(limits.astype(np.float64), call.dtype)
 
-    def _bounds(self, call: Call) -> Array | None:
-        """None unless the measure has any, the lengths are equal, and enough pairs share each sketch."""
+    def _sketches(self, call: Call) -> tuple[Sketch, Sketch] | None:
+        """None unless the measure has bounds, the lengths are equal, and enough pairs share each sketch."""
         sweep, (rows, columns) = self._measure.sweep(call.dtype), (call.x.size, call.y.size)
         sketching = _SKETCH_CELLS * call.x.longest * (rows + columns)
         is_even = call.x.shortest == call.x.longest == call.y.shortest == call.y.longest
@@ -122,22 +136,37 @@ class Pruner:
         if not (is_even and is_shared and has_bounds(sweep)):
             return None
         job = self._measure.compared(call).job(sweep)
-        of_x = sketch_series(call.engine, job.x, job.sweep)
-        of_y = of_x if job.y is job.x else sketch_series(call.engine, job.y, job.sweep)
-        return lower_bounds(call.engine, of_x, of_y, job.sweep)
+        of_x = sketch_series(call.engine, job.x, sweep)
+        return of_x, of_x if job.y is job.x else sketch_series(call.engine, job.y, sweep)
 
-    def _seeded(self, call: Call, bounds: Array, cutoffs: Cutoffs, closed: Array) -> Cutoffs:
-        """Lowered to each row's k-th least among a few promising pairs."""
+    def _seeds(self, call: Call, sketches: tuple[Sketch, Sketch] | None, closed: Array) -> Array:
+        """Marks a few pairs in each row that are near without warping, or else any few. None if that would be most."""
         k, xp = self._k, call.engine.xp
-        if k is None or (count := min(call.y.size // _LEAST_COLUMNS_FOR_A_SEED, _SEEDS_FOR_A_NEIGHBOUR * k)) < k:
-            return cutoffs
-        wanted, is_triangle = seeds(bounds, cutoffs.x, call.y.size // count), call.layout is Layout.TRIANGLE
-        if is_triangle:
-            wanted = xp.ascontiguousarray(wanted | wanted.T)
-        totals = _close(totals_within(call, self._measure, cutoffs, wanted, _count(wanted)), closed)
-        found = self._measure.finish(xp.take_along_axis(totals, smallest(totals, k), axis=1).max(axis=1))
-        lowered = xp.minimum(cutoffs.x, self._cutoffs(found, call))
-        return Cutoffs(lowered, lowered if is_triangle else cutoffs.y)
+        if k is None or call.y.size < _LEAST_COLUMNS_FOR_A_NEIGHBOUR * k:
+            return None
+        if sketches is None:
+            guesses = xp.zeros((call.x.size, call.y.size), call.dtype)
+        else:
+            x, y = map(without_envelope, sketches)
+            guesses = lower_bounds(call.engine, x, y, self._measure.sweep(call.dtype))
+        count = min(max(call.y.size // _COLUMNS_FOR_A_SEED, k), _SEEDS_FOR_A_NEIGHBOUR * k)
+        marks = seeds(_close(guesses, closed), xp.full(call.x.size, np.inf), call.y.size // count)
+        return xp.ascontiguousarray(marks | marks.T) if call.layout is Layout.TRIANGLE else marks
+
+    def _lowered(self, call: Call, cutoffs: Cutoffs, totals: Array) -> Cutoffs:
+        """To each row's k-th least, and all that tie with it as a distance."""
+        xp = call.engine.xp
+        found = xp.take_along_axis(totals, smallest(totals, self._k or 1), axis=1).max(axis=1)
+        lowered = xp.minimum(cutoffs.x, self._cutoffs(self._measure.finish(found), call))
+        return Cutoffs(lowered, lowered if call.layout is Layout.TRIANGLE else cutoffs.y)
+
+
+def totals_of_nearest(call: Call, measure: Measure) -> Array:
+    """As (series of y, series of x). In each row, any but the least may be +inf."""
+    pruner, turned = Pruner(measure, 1), call._replace(x=call.y, y=call.x)
+    if measure.symmetry is not Symmetry.MIRRORED or not pruner.pays(turned):
+        return measure.totals(call).T
+    return pruner.totals(turned, Cutoffs(call.engine.xp.full(call.y.size, np.inf)), None)
 
 
 def _finite(cutoffs: Array, dtype: np.dtype) -> Array:

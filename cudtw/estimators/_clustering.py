@@ -34,7 +34,7 @@ class WithCenters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         -------
         labels : array of shape (n,)
         """
-        return self._costs(self._read_new(X), lambda caller, costs: caller.moved(costs.argmin(axis=1)))
+        return self._costs(self._read_new(X), lambda caller, costs: caller.moved(costs.argmin(axis=1)), False)
 
     def transform(self, X: Series) -> Array:
         """Each series against each centre: the ``metric``, or for `SoftDTWKMeans`, `soft_dtw`.
@@ -47,7 +47,7 @@ class WithCenters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         -------
         values : array of shape (n, n_clusters)
         """
-        return self._costs(self._read_new(X), lambda caller, costs: caller.array(self._distances(costs)))
+        return self._costs(self._read_new(X), lambda caller, costs: caller.array(self._distances(costs)), True)
 
     def score(self, X: Series, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of these series, so that greater is better. It is comparable only under one measure.
@@ -62,15 +62,18 @@ class WithCenters(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         -------
         score : float
         """
-        costs = self._costs(given := self._read_new(X), lambda _, costs: to_host(costs))
+        costs = self._costs(given := self._read_new(X), lambda _, costs: to_host(costs), False)
         return -assign(costs, read_weights(sample_weight, "sample_weight", len(costs), given.keys))[1]
 
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _costs(self, given: Given, finish: Callable[[Caller, Array], Array]) -> Array:
-        """Finishes the terms of the inertia, as (series, centres), while their device is active."""
+    def _costs(self, given: Given, finish: Callable[[Caller, Array], Array], needs_all: bool) -> Array:
+        """Finishes the terms of the inertia, as (series, centres), while their device is active.
+
+        Unless it `needs_all`, any but a row's least may be +inf.
+        """
         raise NotImplementedError
 
     def _distances(self, costs: Array) -> Array:

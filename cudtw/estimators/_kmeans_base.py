@@ -13,6 +13,7 @@ from .._algorithms.averages import Effort, initial_barycenters, stated_or_median
 from .._algorithms.barycenters import averages, own_totals, require_average, sharpened
 from .._algorithms.divergence import less_self_values
 from .._algorithms.measure import Measure
+from .._algorithms.pruning import totals_of_nearest
 from .._core.arrays import Array, Series, to_host
 from .._core.batch import Batch
 from .._core.checks import one_of, real_number, whole_number
@@ -65,11 +66,11 @@ class KMeans(WithCenters):
     def _distances(self, costs: Array) -> Array:
         return self._measure().finish(costs)
 
-    def _costs(self, given: Given, finish: Callable[[Caller, Array], Array]) -> Array:
+    def _costs(self, given: Given, finish: Callable[[Caller, Array], Array], needs_all: bool) -> Array:
         centers = Given("cluster_centers_", self.cluster_centers_)
         with validated(centers, given, Layout.ALL_PAIRS, self._options()) as (call, caller):
-            costs = self._measure().totals(call.widened() if self._needs_float64 else call).T
-            return finish(caller, costs)
+            call, measure = call.widened() if self._needs_float64 else call, self._measure()
+            return finish(caller, measure.totals(call).T if needs_all else totals_of_nearest(call, measure))
 
     def _fit(self, given: Given, sample_weight: ArrayLike | None) -> None:
         weights = read_weights(sample_weight, "sample_weight", given.shape[0], given.keys)
@@ -125,15 +126,18 @@ class _Geometry:
         return self.call.x.take(series).resampled(self.length)
 
     def costs(self, centers: Array) -> Array:
-        # With the centres as x: an Itakura band is not symmetric.
-        return self.measure.totals(self.call._replace(x=Batch.stacked(centers), y=self.call.x)).T
+        return totals_of_nearest(self._against(centers), self.measure)
 
     def separations(self, centers: Array) -> Array:
-        of_centers = own_totals(self.call, self.measure, Batch.stacked(centers))
-        return less_self_values(self.costs(centers), self._of_series[:, None], of_centers)
+        of_centers = own_totals(self.call, self.measure, (call := self._against(centers)).x)
+        return less_self_values(self.measure.totals(call).T, self._of_series[:, None], of_centers)
 
     def averages(self, centers: Array, labels: np.ndarray) -> Array:
         return averages(self.call, self.measure, centers, labels, self.weights, self.effort)
+
+    def _against(self, centers: Array) -> Call:
+        # With the centres as x: an Itakura band is not symmetric.
+        return self.call._replace(x=Batch.stacked(centers), y=self.call.x)
 
     @cached_property
     def _of_series(self) -> Array:

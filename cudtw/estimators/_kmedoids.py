@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from sklearn.utils import check_random_state
 
 from .._algorithms.medoids import Medoids, swapped
+from .._algorithms.neighbors import nearest
 from .._algorithms.pairwise.blocks import Block, Blocks
 from .._algorithms.pairwise.matrix import filled
 from .._api.cost import Cost
@@ -159,13 +160,17 @@ class DTWKMedoids(WithCenters):
             blocks.run(take, self.progress, "all pairs")
             return min((run() for _ in range(runs)), key=lambda found: found.inertia)
 
-    def _against(self, given: Given, centers: np.ndarray) -> tuple[Caller, Array]:
+    def _against(self, given: Given, centers: np.ndarray, needs_all: bool = False) -> tuple[Caller, Array]:
         measure = self._distance(self.sakoe_chiba_radius)
         blocks = Blocks(given, Given("cluster_centers_", centers), self._options(), measure)
-        return blocks.caller, filled(blocks)
+        if needs_all:
+            return blocks.caller, filled(blocks)
+        distances, indices = map(blocks.caller.moved, nearest(blocks, 1, False))
+        with (home := home_engine(blocks.caller.gpu)).activated():
+            return blocks.caller, home.xp.where(indices == home.xp.arange(len(centers)), distances, np.inf)
 
-    def _costs(self, given: Given, finish: Callable[[Caller, Array], Array]) -> Array:
-        caller, distances = self._against(given, self.cluster_centers_)
+    def _costs(self, given: Given, finish: Callable[[Caller, Array], Array], needs_all: bool) -> Array:
+        caller, distances = self._against(given, self.cluster_centers_, needs_all)
         with home_engine(caller.gpu).activated():
             return finish(caller, distances)
 

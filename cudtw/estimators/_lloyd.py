@@ -16,7 +16,7 @@ class Geometry(Protocol):
         """These training series, in the shape of centres."""
 
     def costs(self, centers: Array) -> Array:
-        """(series, centres): what k-means minimises. It may be negative."""
+        """(series, centres): what k-means minimises. It may be negative. Any but a row's least may be +inf."""
 
     def separations(self, centers: Array) -> Array:
         """(series, centres): like a squared distance, and so 0 for a series against itself."""

@@ -25,7 +25,7 @@ def rolled(scaling: Scaling, engine: Engine, window: int, series: Array) -> Arra
         nearest = xp.minimum(xp.maximum(times, 0), lasts)
         points = series[xp.arange(count)[:, None], nearest]
         result[:, first : first + size] = scaling(engine, points, (nearest == times)[:, :, None], window)[:, :size]
-    return result
+    return xp.where(xp.isnan(series), np.nan, result)
 
 
 def standardized_middles(engine: Engine, points: Array, exist: Array, window: int) -> Array:

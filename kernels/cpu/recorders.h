@@ -28,7 +28,7 @@ void report(const SimdBatch& simd, Flag lanes, Each<int> stop, const Rule& rule,
 }
 
 struct NoTape {
-    static constexpr bool RECORDS = false;
+    static constexpr bool RECORDS = false, STOPS = false;
     template <class... Ignored> void see(const Ignored&...) const {}
 };
 
@@ -92,11 +92,32 @@ template <class Real> struct Table : NoTape {
     }
 };
 
-// The least total in each lane's last column of one strip.
-template <class Real> struct LeastEdge : NoTape {
-    Each<Real>& least;
+// Finds the rows in which a strip's last column is within some pair's cutoff, since the next needs no others, and ends
+// the strip when no more can follow (Silva and Batista, 2016). That leaves every total within a cutoff as it was.
+template <class Real> struct LiveRows : NoTape {
+    static constexpr bool STOPS = true;
+    const Each<Real> cutoffs;
+    const Flag hands_on;
+    Rows& live;
 
-    template <class Rule> INLINE void see(const Rule& rule, const Strip& strip, Run, const typename Rule::State* row) const {
-        least = lesser(as<Real>(rule.value(row[strip.simd.columns - 1])), least);
+    template <class Rule>
+    INLINE void see(const Rule& rule, const Strip& strip, Run run, const typename Rule::State* row) const {
+        const int number = run.row - strip.ramp;
+        if (run.step >= strip.ramp && anywhere(hands_on && is_within(rule, row[strip.simd.columns - 1])))
+            live = Rows::between(live.count > 0 ? live.first : number, number);
+    }
+
+    template <class Rule>
+    INLINE bool is_over(const Rule& rule, const Strip& strip, Run run, const typename Rule::State* row) const {
+        if (run.row - strip.ramp <= strip.previous.last()) return false;
+        for (int k = run.end - 1; k >= run.begin - 1; --k) {
+            if (anywhere(is_within(rule, row[k]))) return false;
+        }
+        return true;
+    }
+
+private:
+    template <class Rule> INLINE Flag is_within(const Rule& rule, const typename Rule::State& state) const {
+        return as<Real>(rule.value(state)) <= cutoffs;
     }
 };

@@ -43,7 +43,6 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
     const Index tape_bytes;
     char* const tapes;
     SimdBatch simd;
-    Each<Real> least_edge;
 
     Schedule(const Job& job, Memory& memory, int member)
         : job(job),
@@ -59,8 +58,6 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
         if constexpr (WANTED == PREFIXES) forward.cross(strip, Prefixes<Real>{}, false);
         else if constexpr (WANTED == ENDS) forward.cross(strip, Ends{}, false);
         else if constexpr (WANTED == TABLE) forward.cross(strip, Table<Real>{}, false);
-        else if constexpr (WANTED == UNLESS_FAR)
-            forward.cross(strip, LeastEdge<Real>{{}, least_edge = infinity<Real>()}, false);
         else forward.cross(strip, NoTape{}, false);
     }
     void record(const Strip& strip, bool is_again);
@@ -78,7 +75,8 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
             team.meet();
             if (team.is_halted() || board.first_pair >= job.pair_count) return true;
             if (!team.leads()) take_batch();
-            go_out();
+            if constexpr (WANTED == UNLESS_FAR) go_out_while_near();
+            else go_out();
             if constexpr (RETURNS) go_back();
         }
     }
@@ -110,15 +108,28 @@ private:
             if (number > 0) team.follow(number - 1, Team::DONE);
             team.publish(Team::DONE);
             report_ends(strip);
-            if (WANTED == UNLESS_FAR && job.members == 1 && are_all_far(strip)) break;
         }
         team.meet();
     }
 
-    // Of the pairs that go on in the next strip.
-    bool are_all_far(const Strip& strip) const {
-        const Flag goes_on = simd.position == int(job.group - 1) && strip.last_k() >= simd.columns;
-        return !anywhere(goes_on && as<double>(least_edge) <= job.cutoff(simd.exists, simd.x, simd.y));
+    // For pairs with cutoffs. One thread does all their strips, since each decides on the rows of the next.
+    void go_out_while_near() {
+        const Each<Real> cutoffs = as<Real>(job.cutoff(simd.exists, simd.x, simd.y));
+        Rows swept{0, 0}, live{0, 0};
+        for (int number = 0; number < simd.strips && (number == 0 || live.count > 0); ++number) {
+            Strip strip(simd, number);
+            if (number > 0) {
+                strip.previous = Rows::between(swept.first, live.last());
+                strip.rows = Rows::between(max(strip.rows.first, live.first), strip.rows.last());
+            }
+            swept = strip.rows, live = {0, 0};
+            const Flag hands_on = simd.position == int(job.group - 1) && strip.last_k() >= simd.columns;
+            sweep.open(strip);
+            forward.cross(strip, LiveRows<Real>{{}, where(strip.last_k() >= 0, cutoffs, -infinity<Real>()), hands_on, live}, false);
+            // Beyond a cutoff, a total may have lost its best path.
+            forward.last = where(as<Real>(sweep.rule.value(forward.last)) > cutoffs, sweep.rule.unreachable(), forward.last);
+            report_ends(strip);
+        }
     }
 
     void report_ends(const Strip& strip) {

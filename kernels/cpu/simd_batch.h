@@ -93,12 +93,13 @@ struct Strip {
     const SimdBatch& simd;
     const AnyBand band;
     const int number, first_column, lag, ramp;  // the last is the steps until every lane has started
-    Rows rows;
+    Rows rows, previous;  // the latter of the strip before, as far as its seam is read
     const Each<int> column, delay;  // each lane's first, and its steps behind the first lane
 
     Strip(const SimdBatch& simd, int number)
         : simd(simd), band(simd), number(number), first_column(number * simd.job.group * simd.columns),
           lag(simd.job.lag()), ramp((simd.job.group - 1) * lag), rows(rows_of(simd, band, number)),
+          previous(rows_of(simd, band, number - 1)),
           column(first_column + simd.position * simd.columns), delay(simd.position * lag) {}
 
     int steps() const { return rows.count > 0 ? rows.count + ramp : 0; }

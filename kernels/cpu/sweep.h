@@ -81,7 +81,7 @@ template <class Rule, class Costs> struct Forward {
         Local local(Site{strip}, strip.band);
         if constexpr (Rule::EDITS) local.begin_at(strip.rows.first - strip.delay);
         const int columns = strip.simd.columns, steps = strip.steps(), before = strip.number - 1;
-        const Rows previous = rows_of(strip.simd, strip.band, before);
+        const Rows previous = strip.previous;
         const bool follows = !is_again && before >= 0, gives = !is_again && strip.number + 1 < strip.simd.strips;
         char *const seam_in = seams.after(max(before, 0)), *const seam_out = seams.after(strip.number);
         const LastCells ends(strip);
@@ -113,6 +113,9 @@ template <class Rule, class Costs> struct Forward {
             if (gives && done > 0 && done % PUBLISHED_STEPS == 0) sweep.team.publish(strip.rows.first + done + 1);
             ends.in(run, [&](int k, Flag lanes) { last = where(lanes, front[k], last); });
             tape.see(rule, strip, run, front);
+            if constexpr (Recorder::STOPS) {
+                if (tape.is_over(rule, strip, run, front)) break;
+            }
         }
         // What a rule records once for each column goes after the last step.
         if constexpr (Rule::RECORDS_COLUMNS && Recorder::RECORDS)

@@ -29,16 +29,16 @@ template <class Real, class Term, int ROWS, class OfY, bool SCALED> struct Lower
         Flag is_trusted = true;
         for (Index c = 0; c < channels; ++c) {
             Index in_x = c * x.channel_stride + row * ROWS, in_y = c * y.channel_stride + first;
-            Each<double> centre = 0, scale = 1;
+            Each<double> scale = 1, shift = 0;
             Each<Real> slack = 0;
             if constexpr (SCALED) {
-                centre = lanes.load(centres + in_y), scale = lanes.load(scales + in_y);
-                const Each<double> error = blur + offset_blur * fabs(centre) * scale;
+                scale = lanes.load(scales + in_y), shift = -scale * lanes.load(centres + in_y);
+                const Each<double> error = blur + offset_blur * fabs(shift);
                 slack = converted<Real>(error), is_trusted = is_trusted && Flag(scale > 0) && Flag(error < 1);
             }
             const auto read = [&](const OfY* table, int side) {
                 if constexpr (!SCALED) return lanes.load(table + in_y);
-                else return converted<Real>((lanes.load(table + in_y) - centre) * scale) + Real(side) * slack;
+                else return converted<Real>(fma(lanes.load(table + in_y), scale, shift)) + Real(side) * slack;
             };
 #pragma unroll 4
             for (int s = 0; s < int(segments); ++s, in_x += x.segment_stride, in_y += y.segment_stride) {

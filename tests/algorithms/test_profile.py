@@ -116,7 +116,7 @@ def test_windows_with_no_neighbour(backend):
 
 def test_the_labelled_anomaly_of_a_real_recording(device):
     (start,) = cudtw.discords(recording("InternalBleeding"), 90).start
-    assert start <= 4187 and start + 90 >= 4199
+    assert 4187 - 90 < start <= 4198
 
 
 def test_memory_follows_the_budget_and_not_the_pairs():

@@ -12,7 +12,7 @@ from cudtw._core.job import Cutoffs, Layout
 from cudtw._engine.call import Call
 from cudtw._input.devices import choose_engine
 from cudtw._measures.dtw import DTW
-from cudtw._measures.registry import MEASURES
+from cudtw._measures.registry import MEASURES, metric_names
 
 from ..reference import windows as reference
 from ..support import KINDS_OF_RECORDING, assert_close, assert_same, made_up, walks
@@ -86,7 +86,7 @@ def one_near_and_many_far(lengths):
     return X, [X[0] + 0.01, *(3 + each for each in walks(3, lengths))]
 
 
-@pytest.mark.parametrize("metric", [name for name, kind in MEASURES.items() if kind().is_prunable])
+@pytest.mark.parametrize("metric", [name for name in metric_names() if MEASURES[name]().is_prunable])
 @pytest.mark.parametrize("radius", [None, 9])
 def test_far_pairs_are_abandoned_on_the_cpu(monkeypatch, metric, radius):
     monkeypatch.setenv("CUDTW_DEVICE", "cpu")
@@ -126,7 +126,7 @@ def test_neighbours_change_no_bit(device, pruning, set_block_entries, kind, seed
 @pytest.mark.parametrize(
     "options",
     [
-        *({"metric": name} for name in MEASURES),
+        *({"metric": name} for name in metric_names() if "soft" not in name and "sharp" not in name),
         *({"cost": cost} for cost in ("l1", "euclidean", "cosine", "neg_dot")),
         {"independent_channels": True},
         {"slack": 3},
@@ -158,3 +158,22 @@ def test_an_overflow_of_the_nearest_is_still_an_error(device, pruning):
     X = np.array(walks(6, [30] * 40, dtype=np.float32))
     with pytest.raises(OverflowError, match="overflows float32"):
         cudtw.DTWNeighbors(1).fit(X).kneighbors(1e30 * X)
+
+
+@pytest.mark.parametrize("kind", [cudtw.DTWKMeans, cudtw.DTWKMedoids])
+@pytest.mark.parametrize("data", ["walk", "periodic", "few values"])
+def test_clusters_change_no_bit(device, pruning, kind, data):
+    X = made_up(data, 7, 120 * 40).reshape(120, 40)
+
+    def run():
+        model = kind(6, sakoe_chiba_radius=3, max_iter=3, n_init=1, random_state=0).fit(X)
+        return (
+            model.cluster_centers_,
+            model.labels_,
+            model.inertia_,
+            model.predict(X[::-1]),
+            model.score(X),
+            model.transform(X),
+        )
+
+    assert_unchanged(pruning, run)

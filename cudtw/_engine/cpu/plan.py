@@ -90,6 +90,7 @@ class _Planner:
     def __init__(self, kernel: Kernel, job: Job) -> None:
         self.kernel, self.job, self.lanes = kernel, job, kernel.lanes
         self.has_gradients, self.returns = kernel.task == "GRADIENTS", kernel.parts > 1
+        self.has_teams = kernel.task != "UNLESS_FAR"
         # A gradient of a static kernel has one more segment.
         cost, lead = job.sweep.cost, self.has_gradients and kernel.cost.is_static
         self.rows = cost.extent(job.x.longest + lead, cost.row_order)
@@ -149,7 +150,7 @@ class _Planner:
         for shape in shapes:
             batches = -(-self.job.pair_count * shape.group // self.lanes)
             teams = min(threads, batches)
-            for members in {1, min(threads // teams, shape.strips)}:
+            for members in {1, min(threads // teams, shape.strips)} if self.has_teams else {1}:
                 tape = -(-shape.strips // members) * shape.height * shape.columns * self.record_bytes
                 for recomputes in {True} if tape > _MOST_TAPE_BYTES else {False, saves and self.returns}:
                     chosen = Shape(*shape[:4], recomputes, members)
