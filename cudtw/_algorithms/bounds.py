@@ -39,17 +39,22 @@ def sketch_series(engine: Engine, batch: Batch, sweep: Sweep) -> Sketch:
     xp, length, channels, segment = engine.xp, batch.longest, batch.channels, _segment(batch.longest)
     room = (-(-batch.size // _ROW_PADDING) | 1) * _ROW_PADDING
     tables, starts = xp.zeros((3, channels, length // segment, room), batch.dtype), batch.starts
+    radius = _radius(sweep, length)
+    times = engine.put(np.arange(-radius, length + radius).clip(0, length - 1)[:, None])
     for first in range(0, batch.size, step := max(engine.block_entries // (length * channels), 1)):
-        points = batch.points.T[:, xp.arange(length)[:, None] + starts[first : first + step]]
-        running = _running_means(engine, points, sweep, length, batch.dtype)[0]
-        tables[..., first : first + points.shape[2]] = running[:3, :, : length - segment + 1 : segment]
+        padded = batch.points.take(times + starts[first : first + step], axis=0).transpose(2, 0, 1)
+        running = _running_means(engine, xp.ascontiguousarray(padded), radius, length, batch.dtype)[0]
+        tables[..., first : first + padded.shape[2]] = running[:3, :, : length - segment + 1 : segment]
     return Sketch(tables.reshape(3, -1), tables.shape[2] * room, room, batch.size, length, channels)
 
 
 def sketch_windows(engine: Engine, points: Array, length: int, sweep: Sweep, normalize: bool) -> Sketch:
     """Of every window of a recording, which is (channels, points). Neighbours share their numbers."""
-    dtype, segment = FLOAT64 if normalize else points.dtype, _segment(length)
-    running, flat = _running_means(engine, points[:, :, None], sweep, length, dtype, normalize)
+    dtype, segment, radius = FLOAT64 if normalize else points.dtype, _segment(length), _radius(sweep, length)
+    padded = engine.xp.empty((len(points), points.shape[1] + 2 * radius), points.dtype)
+    padded[:, :radius], padded[:, radius : radius + points.shape[1]] = points[:, :1], points
+    padded[:, radius + points.shape[1] :] = points[:, -1:]
+    running, flat = _running_means(engine, padded[:, :, None], radius, length, dtype, normalize)
     tables, moments = running.reshape(len(running), -1), None
     if normalize:
         moments = engine.xp.empty((2, tables.shape[1]))
@@ -101,27 +106,29 @@ def _segment(length: int) -> int:
     return -(-length // _SEGMENTS)
 
 
+def _radius(sweep: Sweep, length: int) -> int:
+    """An Itakura band has the envelope of none."""
+    return length - 1 if sweep.band.radius < 0 else min(sweep.band.radius, length - 1)
+
+
 def _fields(side: str, sketch: Sketch) -> dict[str, Array | int]:
     fields = zip(("means", "lows", "highs", "channels", "segments"), (*sketch.tables, *sketch[1:3]), strict=True)
     return {f"{side}_{name}": field for name, field in fields}
 
 
 def _running_means(
-    engine: Engine, points: Array, sweep: Sweep, length: int, dtype: np.dtype, with_squares: bool = False
+    engine: Engine, padded: Array, radius: int, length: int, dtype: np.dtype, with_squares: bool = False
 ) -> tuple[Array, Array]:
-    """From (channels, time, series), the tables of a segment at every time; and the points, flat and in step with them.
+    """The tables of a segment at every time; and the points, flat and in step with them.
 
-    The tasks run on through the ends of the channels. Nothing reads what they give there.
+    They come as (channels, time, series), with each end repeated `radius` times. The tasks run on from one channel into
+    the next, and nothing reads what they give there.
     """
-    xp, (channels, times, stride), segment = engine.xp, points.shape, _segment(length)
-    radius = length - 1 if sweep.band.radius < 0 else min(sweep.band.radius, length - 1)
-    padded = xp.empty((channels, times + 2 * radius, stride), points.dtype)
-    padded[:, :radius], padded[:, radius : radius + times] = points[:, :1], points
-    padded[:, radius + times :] = points[:, -1:]
+    xp, stride, segment = engine.xp, padded.shape[2], _segment(length)
     lows, highs = running_extremes(engine, padded.ravel(), 2 * radius + 1, stride)
     flat, tables = padded.ravel()[radius * stride :][: len(lows)], xp.empty((3 + with_squares, *padded.shape), dtype)
     engine.run_task(
-        f"SegmentMeans<{real_name(points.dtype)}, {real_name(dtype)}>", 1, len(flat) - (segment - 1) * stride,
+        f"SegmentMeans<{real_name(padded.dtype)}, {real_name(dtype)}>", 1, len(flat) - (segment - 1) * stride,
         points=flat, lows=lows, highs=highs, stride=stride, segment=segment,
         lean=4 * float(np.finfo(dtype).eps) + 2 * segment * float(np.finfo(FLOAT64).eps),
         means=tables[0], low_means=tables[1], high_means=tables[2], squares=tables[3] if with_squares else None,

@@ -6,7 +6,7 @@ from .._core.arrays import Array, running_starts, to_host
 from .._engine.protocol import Engine
 from .measure import Measure
 from .pairwise.blocks import Blocks, Pairs
-from .pruning import Pruner, smallest
+from .pruning import Pruner, in_rows, smallest
 
 
 class Nearest:
@@ -34,11 +34,12 @@ class Nearest:
 
     def _merge(self, rows: slice, first_column: int, values: Array) -> None:
         xp, k = self._xp, self._k
-        joined = xp.concatenate([self.distances[rows], values], axis=1)
+        joined = xp.empty((len(values), k + values.shape[1]), values.dtype)  # by rows, even for a mirror image
+        joined[:, :k], joined[:, k:] = self.distances[rows], values
         best = smallest(joined, k)
-        earlier = xp.take_along_axis(self.indices[rows], xp.minimum(best, k - 1), axis=1)
+        earlier = in_rows(self.indices[rows], xp.minimum(best, k - 1))
         self.indices[rows] = xp.where(best < k, earlier, best - k + first_column)
-        self.distances[rows] = xp.take_along_axis(joined, best, axis=1)
+        self.distances[rows] = in_rows(joined, best)
 
 
 def nearest(blocks: Blocks, k: int, progress: bool) -> tuple[Array, Array]:

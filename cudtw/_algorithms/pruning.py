@@ -47,42 +47,41 @@ def smallest(values: Array, k: int) -> Array:
     return xp.stack(chosen, axis=1)
 
 
+def in_rows(matrix: Array, columns: Array) -> Array:
+    """As `take_along_axis`, in a quarter of the time that CuPy's takes to launch."""
+    return matrix.take(columns + namespace(matrix).arange(0, matrix.size, matrix.shape[1])[:, None])
+
+
 def rounded_up(count: int) -> int:
     """To one of four sizes in an octave, so that jobs of like sizes share a plan."""
     step = 1 << max(count.bit_length() - 3, 0)
     return -(-count // step) * step
 
 
-def promising(bounds: Array, cutoffs: Cutoffs) -> Array:
-    """Marks the pairs whose bound is finite, and within their cutoff."""
-    wanted = bounds <= _finite(cutoffs.x, bounds.dtype)[:, None]
-    if cutoffs.y is not None:
-        wanted |= bounds <= _finite(cutoffs.y, bounds.dtype)
-    return wanted
-
-
-def seeds(bounds: Array, cutoffs: Array, stretch: int) -> Array:
-    """Of those, the one with the least bound in each whole stretch of each row. Their totals give good cutoffs."""
-    xp, count = namespace(bounds), bounds.shape[1] // stretch
-    rows, marks = xp.arange(len(bounds))[:, None], xp.zeros(bounds.shape, bool)
+def least_in_stretches(bounds: Array, stretch: int) -> Array:
+    """The column of the least in each whole stretch of each row. Such pairs are seeds: their totals give cutoffs."""
+    count = bounds.shape[1] // stretch
     columns = bounds[:, : count * stretch].reshape(-1, stretch).argmin(axis=1).reshape(len(bounds), count)
-    columns += xp.arange(0, count * stretch, stretch)
-    marks[rows, columns] = promising(bounds[rows, columns], Cutoffs(cutoffs))
-    return marks
+    return columns + namespace(bounds).arange(0, count * stretch, stretch)
 
 
-def totals_within(call: Call, measure: Measure, cutoffs: Cutoffs, wanted: Array, count: int) -> Array:
-    """Unchecked, of so many marked pairs, or without marks of all. Any other, or one beyond its cutoff, may be +inf."""
-    is_sparse = wanted is not None and count <= _MOST_SELECTED * wanted.size
-    selection = Selection(wanted, rounded_up(count)) if is_sparse else None
+def totals_within(call: Call, measure: Measure, cutoffs: Cutoffs, selection: Selection | None) -> Array:
+    """Unchecked. A pair that is not selected is +inf, and one beyond its cutoff may be."""
     return measure.totals(call._replace(selection=selection, cutoffs=cutoffs, checks=False))
+
+
+def close(values: Array, closed: Array) -> Array:
+    """In place, +inf where there is a mark. There may be no marks."""
+    if closed is not None:
+        namespace(values).copyto(values, values.dtype.type(np.inf), where=closed)
+    return values
 
 
 class Pruner:
     """For the blocks of one job, in which each series wants its k nearest, or without k all within its limit."""
 
     def __init__(self, measure: Measure, k: int | None) -> None:
-        self._measure, self._k, self._resting = measure, k, 0
+        self._measure, self._k, self._resting, self._has_begun = measure, k, 0, False
 
     def values(self, call: Call, x_limits: Array, y_limits: Array, closed: Array) -> Array | None:
         """The distances of all pairs, with +inf for those that do not matter, or None if none does.
@@ -91,7 +90,7 @@ class Pruner:
         pairs that never count.
         """
         if not self.pays(call):
-            return _close(self._measure.values(call), closed)
+            return close(self._measure.values(call), closed)
         cutoffs = Cutoffs(self._cutoffs(x_limits, call), None if y_limits is None else self._cutoffs(y_limits, call))
         return None if (totals := self.totals(call, cutoffs, closed)) is None else self._measure.finish(totals)
 
@@ -102,26 +101,25 @@ class Pruner:
     def totals(self, call: Call, cutoffs: Cutoffs, closed: Array) -> Array | None:
         """Likewise, if it pays."""
         xp, measure, sweep = call.engine.xp, self._measure, self._measure.sweep(call.dtype)
-        call.require_no_underflow(sweep)
-        lacks_cutoffs, self._resting, known = not _are_finite(cutoffs), self._resting - 1, None
+        if not self._has_begun:
+            call.require_no_underflow(sweep)
+        lacks_cutoffs, known, selection = not _are_finite(cutoffs), None, None
+        self._resting, self._has_begun = self._resting - 1, True
         sketches = self._sketches(call) if lacks_cutoffs or self._resting < 0 else None
-        if lacks_cutoffs and (swept := self._seeds(call, sketches, closed)) is not None:
-            known = _close(totals_within(call, measure, cutoffs, swept, _count(swept)), closed)
+        if lacks_cutoffs and (seeds := self._seeds(call, sketches, closed)) is not None:
+            known = close(totals_within(call, measure, cutoffs, _selection(seeds)), closed)
             cutoffs = self._lowered(call, cutoffs, known)
         if lacks_cutoffs and not _are_finite(cutoffs):
-            return _close(measure.totals(call), closed)  # which also explains an overflow
-        wanted = (
-            None
-            if sketches is None
-            else promising(_close(lower_bounds(call.engine, *sketches, sweep), closed), cutoffs)
-        )
-        if known is not None:
-            wanted = ~swept if wanted is None else wanted & ~swept
-        if (count := _count(wanted)) == 0:
+            return close(measure.totals(call), closed)  # which also explains an overflow
+        wanted = None if known is None else ~seeds
+        if sketches is not None:
+            promising = _promising(close(lower_bounds(call.engine, *sketches, sweep), closed), cutoffs)
+            wanted = promising if wanted is None else promising & wanted
+        if wanted is not None and (selection := _selection(wanted)).most == 0:
             return known
-        if wanted is not None and count > _MOST_SELECTED * wanted.size:
-            self._resting = _RESTING_BLOCKS
-        totals = _close(totals_within(call, measure, cutoffs, wanted, count), closed)
+        if selection is not None and known is None and selection.most > _MOST_SELECTED * selection.mask.size:
+            self._resting, selection = _RESTING_BLOCKS, None
+        totals = close(totals_within(call, measure, cutoffs, selection), closed)
         return totals if known is None else xp.minimum(totals, known, out=totals)
 
     def _cutoffs(self, limits: Array, call: Call) -> Array:
@@ -150,13 +148,14 @@ class Pruner:
             x, y = map(without_envelope, sketches)
             guesses = lower_bounds(call.engine, x, y, self._measure.sweep(call.dtype))
         count = min(max(call.y.size // _COLUMNS_FOR_A_SEED, k), _SEEDS_FOR_A_NEIGHBOUR * k)
-        marks = seeds(_close(guesses, closed), xp.full(call.x.size, np.inf), call.y.size // count)
+        marks = xp.zeros(guesses.shape, bool)
+        marks[xp.arange(len(marks))[:, None], least_in_stretches(close(guesses, closed), call.y.size // count)] = True
         return xp.ascontiguousarray(marks | marks.T) if call.layout is Layout.TRIANGLE else marks
 
     def _lowered(self, call: Call, cutoffs: Cutoffs, totals: Array) -> Cutoffs:
         """To each row's k-th least, and all that tie with it as a distance."""
         xp = call.engine.xp
-        found = xp.take_along_axis(totals, smallest(totals, self._k or 1), axis=1).max(axis=1)
+        found = in_rows(totals, smallest(totals, self._k or 1)).max(axis=1)
         lowered = xp.minimum(cutoffs.x, self._cutoffs(self._measure.finish(found), call))
         return Cutoffs(lowered, lowered if call.layout is Layout.TRIANGLE else cutoffs.y)
 
@@ -169,19 +168,17 @@ def totals_of_nearest(call: Call, measure: Measure) -> Array:
     return pruner.totals(turned, Cutoffs(call.engine.xp.full(call.y.size, np.inf)), None)
 
 
-def _finite(cutoffs: Array, dtype: np.dtype) -> Array:
-    return namespace(cutoffs).minimum(cutoffs, np.finfo(dtype).max).astype(dtype)
+def _promising(bounds: Array, cutoffs: Cutoffs) -> Array:
+    """Marks the pairs whose bound is within their cutoff. Rounding that to the totals' type passes no total."""
+    wanted = bounds <= cutoffs.x.astype(bounds.dtype)[:, None]
+    if cutoffs.y is not None:
+        wanted |= bounds <= cutoffs.y.astype(bounds.dtype)
+    return wanted
 
 
 def _are_finite(cutoffs: Cutoffs) -> bool:
     return all(each is None or np.isfinite(to_host(each)).all() for each in cutoffs)
 
 
-def _count(marks: Array) -> int:
-    return -1 if marks is None else int(namespace(marks).count_nonzero(marks))
-
-
-def _close(values: Array, closed: Array) -> Array:
-    if values is not None and closed is not None:
-        namespace(values).copyto(values, values.dtype.type(np.inf), where=closed)
-    return values
+def _selection(marks: Array) -> Selection:
+    return Selection(marks, rounded_up(int(namespace(marks).count_nonzero(marks))))

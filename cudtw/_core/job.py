@@ -99,6 +99,8 @@ class Job(NamedTuple):
             return self.x.longest, *with_error
         if self.sweep.output in (Output.ENDS, Output.MATCHES):
             return ((sum(self.reach) + 1) * (1 + (self.sweep.output is Output.MATCHES)) + 1,)
+        if self.sweep.output is Output.LEAST_END:
+            return (2,)
         if self.sweep.output is Output.TABLE:
             return (self.x.longest * self.y.longest + 1,)
         return (rule.levels,) if self.sweep.output is Output.LEVELS else with_error

@@ -77,6 +77,24 @@ struct Ends : NoTape {
     }
 };
 
+// The least of those in the last row. Totals that are not negative order as their bits do.
+struct LeastEnd : NoTape {
+    template <class Rule>
+    INLINE void see(const Rule& rule, const Strip& strip, Run run, const typename Rule::State* row) const {
+        const SimdBatch& simd = strip.simd;
+        const Flag is_last_row = strip.row_at(run.step) == simd.n - 1;
+        if (!anywhere(is_last_row)) return;
+        const Each<int> last = strip.last_k();
+        Each<double> least = infinity<double>();
+        for (int k = run.begin; k < run.end; ++k)
+            least = where(k <= last && last - k <= int(simd.job.y_reach), lesser(rule.value(row[k]), least), least);
+        for_lanes(is_last_row, [&](int lane) {
+            Index* const place = static_cast<Index*>(simd.job.values) + lanes_of(simd.place)[lane] * simd.job.value_count;
+            __atomic_fetch_min(place, Index(bits_of(lanes_of(least)[lane])), __ATOMIC_RELAXED);
+        });
+    }
+};
+
 // Every cell's total, as in cudtw._core.rule.Output.TABLE.
 template <class Real> struct Table : NoTape {
     template <class Rule>

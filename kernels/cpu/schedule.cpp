@@ -57,6 +57,7 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
     void cross(const Strip& strip) {
         if constexpr (WANTED == PREFIXES) forward.cross(strip, Prefixes<Real>{}, false);
         else if constexpr (WANTED == ENDS) forward.cross(strip, Ends{}, false);
+        else if constexpr (WANTED == LEAST_END) forward.cross(strip, LeastEnd{}, false);
         else if constexpr (WANTED == TABLE) forward.cross(strip, Table<Real>{}, false);
         else forward.cross(strip, NoTape{}, false);
     }

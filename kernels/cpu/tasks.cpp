@@ -1,5 +1,6 @@
 // Runs a task of ../tasks/, with a vector as its lanes. The includer defines LANES, TASK and JOB_BYTES.
 #include "../tasks/bounds.cuh"
+#include "../tasks/listing.cuh"
 #include "../tasks/sketches.cuh"
 #include "../tasks/windows.cuh"
 #include "runtime.h"
@@ -24,6 +25,11 @@ struct VectorLanes {
         if (count >= LANES && stride == 1) return ::store(first, values);
         const Each<T> copy = values;
         for (Index lane = 0; lane < min(count, LANES); ++lane) first[lane * stride] = lanes_of(copy)[lane];
+    }
+    template <class Visit> INLINE static void append(Flag flag, unsigned long long* counter, Visit visit) {
+        if (!anywhere(flag)) return;
+        Index place = __atomic_fetch_add(counter, __builtin_popcountll(lane_bits(flag)), __ATOMIC_RELAXED);
+        for_lanes(flag, [&](int lane) { visit(lane, place++); });
     }
     INLINE static double sum(Each<double> values) {
         double total = 0;

@@ -2,7 +2,7 @@
 #pragma once
 #include "job.cuh"
 
-enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, STEPS, TABLE, LEAST_EDGE };
+enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, LEAST_END, STEPS, TABLE, LEAST_EDGE };
 
 struct NoTape {
     using Record = char;
@@ -64,6 +64,28 @@ private:
     }
 };
 
+// The least of those in the last row. Totals that are not negative order as their bits do.
+struct LeastEnd : NoTape {
+    Index* const place;
+    const int last_row, last_column, y_reach;
+
+    __device__ LeastEnd(const SweepArguments& job, const Pair& pair)
+        : place(static_cast<Index*>(job.values) + pair.place * job.value_count), last_row(pair.x_length - 1),
+          last_column(pair.y_length - 1), y_reach(job.y_reach) {}
+
+    template <class Rule, int K>
+    __device__ __forceinline__ void see(const Rule& rule, int i, int column,
+                                        const typename Rule::State (&row)[K]) const {
+        if (i != last_row) return;
+        auto least = rule.unreachable();
+#pragma unroll
+        for (int k = 0; k < K; ++k) {
+            if (unsigned(last_column - column - k) <= unsigned(y_reach)) least = lesser(row[k], least);
+        }
+        atomicMin(place, Index(bits_of(rule.value(least))));
+    }
+};
+
 // Every cell's total, as in cudtw._core.rule.Output.TABLE.
 template <class Real> struct Table : NoTape {
     Real* const cells;
@@ -100,6 +122,7 @@ template <class Real> constexpr bool ABANDONS<const LeastEdge<Real>> = true;
 template <Keeping KEEPING, class Real> __device__ auto recorder_for(const SweepArguments& job, const Pair& pair) {
     if constexpr (KEEPING == PREFIXES) return Prefixes<Real>(job, pair);
     else if constexpr (KEEPING == ENDS) return Ends(job, pair);
+    else if constexpr (KEEPING == LEAST_END) return LeastEnd(job, pair);
     else if constexpr (KEEPING == TABLE) return Table<Real>(job, pair);
     else if constexpr (KEEPING == LEAST_EDGE) return LeastEdge<Real>{};
     else return NoTape{};

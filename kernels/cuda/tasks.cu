@@ -1,5 +1,6 @@
 // Runs a task of ../tasks/, with a warp as its lanes.
 #include "../tasks/bounds.cuh"
+#include "../tasks/listing.cuh"
 #include "../tasks/sketches.cuh"
 #include "../tasks/windows.cuh"
 #include "group.cuh"
@@ -12,6 +13,9 @@ struct WarpLanes {
     template <class T> __device__ T load(const T* first) const { return __ldg(first + (exist() ? threadIdx.x : count - 1)); }
     template <class T> __device__ void store(T* first, T value, Index stride = 1) const {
         if (exist()) first[threadIdx.x * stride] = value;
+    }
+    template <class Visit> __device__ static void append(bool flag, unsigned long long* counter, Visit visit) {
+        if (flag) visit(threadIdx.x, atomicAdd(counter, 1ull));
     }
     __device__ static double sum(double value) { return Group(WARP).sum(value); }
 };

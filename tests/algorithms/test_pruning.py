@@ -76,7 +76,7 @@ def abandoned(measure, X, Y):
     )
     totals = measure.totals(call)
     cutoffs = Cutoffs(totals.min(axis=1).astype(np.float64))
-    found = module.totals_within(call, measure, cutoffs, None, -1)
+    found = module.totals_within(call, measure, cutoffs, None)
     assert ((found == totals) | ((found == np.inf) & (totals > cutoffs.x[:, None]))).all()
     return float((found == np.inf).mean())
 
@@ -146,7 +146,7 @@ def test_every_measure_and_option(device, pruning, set_block_entries, options, i
 def test_most_pairs_of_walks_take_no_sweep(backend, pruning, set_block_entries, monkeypatch):
     set_block_entries(60**2)
     X, counts, sweep = np.array(walks(5, [40] * 120)), [], module.totals_within
-    monkeypatch.setattr(module, "totals_within", lambda *each: counts.append(each[-1]) or sweep(*each))
+    monkeypatch.setattr(module, "totals_within", lambda *each: counts.append(each[-1].most) or sweep(*each))
     distances, indices = cudtw.DTWNeighbors(1, sakoe_chiba_radius=2).fit(X).kneighbors()
     totals = reference.totals(X, X, 2) + np.diag(np.full(120, np.inf))
     assert_close(distances[:, 0] ** 2, totals.min(axis=1))

@@ -16,7 +16,7 @@ def small_sections(monkeypatch):
     monkeypatch.setattr(ends, "_FEWEST_OWN_ENDS", 8)
     monkeypatch.setattr(ends, "_LEADS_OF_OWN_ENDS", 1)
     monkeypatch.setattr(ends, "_LEAD", 1)
-    monkeypatch.setattr(ends, "_LEAST_SECTIONS_FOR_A_SEED", 1)
+    monkeypatch.setattr(ends, "_SECTIONS_FOR_A_SEED", 1)
     monkeypatch.setattr(matches, "_FIRST_ROUND", 16)
     monkeypatch.setattr(matches, "_SMALLEST_ROUND", 8)
 

@@ -38,6 +38,14 @@ def of_metric(name, **options):
 # The measure, type, pairs, length and channels, and whether gradients are wanted.
 JOBS = {
     "dtw": (Sweep(HardMin(), SQUARES), "f4", MANY, 256, 1, False),
+    "abandoning": (
+        Sweep(HardMin(), SQUARES, Band(radius=12), output=Output.UNLESS_FAR),
+        "f4",
+        16 * MANY,
+        256,
+        1,
+        False,
+    ),
     "narrow band": (Sweep(HardMin(), SQUARES, Band(radius=25)), "f4", 16 * MANY, 256, 1, False),
     "soft": (Sweep(SOFT, SQUARES), "f4", 16 * MANY, 256, 1, False),
     "five channels": (Sweep(HardMin(), SQUARES), "f4", MANY, 256, 5, False),
@@ -104,4 +112,14 @@ JOBS = {
     "haversine": (of_metric("dtw", cost="haversine"), "f4", MANY, 256, 2, False),
     "haversine gradient": (of_metric("soft_dtw", cost="haversine"), "f4", 32, 256, 2, True),
     "sharp": (SharpDTW(cost="l1").sweep(SINGLE), "f4", MANY, 256, 3, True),
+}
+
+# With the bytes of their arguments.
+TASKS = {
+    "CopyWindows<double, float>": 72,
+    "Extremes<float>": 64,
+    "ListColumns<float>": 80,
+    "SegmentMeans<float, double>": 96,
+    "WindowMoments<float>": 72,
+    "LowerBounds<float, Euclidean, 4, double, true>": 192,
 }

@@ -18,10 +18,11 @@ from cudtw._core.job import Job
 from cudtw._engine.cpu import cache
 from cudtw._engine.cpu.compiler import Target, compile_library, this_machine, x86_targets
 from cudtw._engine.cpu.kernel import Kernel
+from cudtw._engine.cpu.tasks import task_source
 from cudtw._engine.source import joined
 
 from ..support import ROOT, run_python
-from .jobs import JOBS
+from .jobs import JOBS, TASKS
 
 SOURCE = joined("cpu/runtime.h") + "EXPORT int answer() { return 42; }"
 OTHER_SYSTEMS = [
@@ -92,6 +93,14 @@ def test_sweeps_link_for_other_systems_with_no_symbol_from_outside(tmp_path, tar
     batch = Batch.full(np.zeros((1, length, channels), dtype))
     kernel = Kernel.of(Job(sweep, batch, batch), gradients, gradients)._replace(target=target)
     assert imports(compile_library(kernel.source(), kernel.parts, target, tmp_path).read_bytes(), target) == 0
+
+
+@pytest.mark.parametrize("target", OTHER_SYSTEMS, ids=lambda target: f"{target.architecture}-{target.system}")
+@pytest.mark.parametrize("name", TASKS)
+def test_tasks_link_too(tmp_path, target, name):
+    assert (
+        imports(compile_library(task_source(name, TASKS[name], target), 1, target, tmp_path).read_bytes(), target) == 0
+    )
 
 
 @pytest.mark.parametrize("target", OTHER_SYSTEMS[:3], ids=lambda target: target.system)

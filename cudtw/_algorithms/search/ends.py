@@ -21,7 +21,8 @@ from ..totals import pairs_at_once
 _LEAD = 2  # queries' lengths that a section sweeps before its own ends
 _LEADS_OF_OWN_ENDS, _FEWEST_OWN_ENDS = 7, 512
 _LEAD_GROWTH = 4
-_LEAST_SECTIONS_FOR_A_SEED = 8  # that repay a first sweep of all, for their lower bounds
+_SECTIONS_FOR_A_SEED = 8  # at least, to repay a first sweep of all for their lower bounds
+_PLENTY_OF_SECTIONS, _MOST_GROWTH = 2**15, 4
 UNKNOWN = -1
 
 
@@ -62,7 +63,7 @@ class Recordings:
         self, engine: Engine, job: Job, budget: int, has_negative_costs: bool, pieces: Sequence[np.ndarray] | None
     ) -> None:
         """If there are gaps, `pieces` has the first point and the stop of each run between them, for each pair."""
-        self._engine, self._job, self._budget = engine, job, budget
+        self._engine, self._job, self._budget, self._has_negative_costs = engine, job, budget, has_negative_costs
         self.offsets, self.cutoffs = running_starts(job.y.bounds), np.zeros(job.pair_count)
         self.pieces = np.c_[self.offsets[:-1], self.offsets[1:]]
         if pieces is not None:
@@ -79,24 +80,26 @@ class Recordings:
 
     def candidates(self, pairs: np.ndarray, rank: int | None, advance: Callable[[int], None]) -> Candidates:
         """All exact. With a rank, each cutoff is first lowered to the best total of the stretch of that rank."""
-        sections, leaders, found = self._sections(pairs), dict[int, np.ndarray](), []
+        least_count = _SECTIONS_FOR_A_SEED * len(pairs) * (rank or 1)
+        sections, leaders, found = self._sections(pairs, least_count), dict[int, np.ndarray](), []
 
-        def sweep(some: Sections, report: Callable[[int], None]) -> None:
-            for _, part, totals, starts in self._swept(some, Output.MATCHES):
+        def sweep(some: Sections, report: Callable[[int], None] = lambda points: None) -> None:
+            for part, totals, starts in self._swept(some):
                 if rank is not None:
                     self._lower_cutoffs(part, totals, starts, rank, leaders)
                 found.append(self._kept(part, totals, starts))
                 report(part.own_points)
 
-        if len(sections.firsts) < _LEAST_SECTIONS_FOR_A_SEED * len(pairs) * (rank or 1):
+        if len(sections.firsts) < least_count or self._has_negative_costs:
             sweep(sections, advance)
         else:
             bounds, pair = self._lower_bounds(sections, advance), self.pair_at(sections.firsts)
             is_seed = bounds <= self.cutoffs[pair]
-            for first, last in zip(*_runs(pair), strict=True) if rank is not None else ():
-                is_seed[first + np.argsort(bounds[first : last + 1], kind="stable")[rank:]] = False
-            sweep(sections.take(is_seed), lambda points: None)
-            sweep(sections.take(~is_seed & (bounds <= self.cutoffs[pair])), lambda points: None)
+            for first, last in zip(*_runs(pair), strict=True):
+                if rank is not None and rank <= last - first:
+                    is_seed[first + np.argpartition(bounds[first : last + 1], rank)[rank:]] = False
+            sweep(sections.take(is_seed))
+            sweep(sections.take(~is_seed & (bounds <= self.cutoffs[pair])))
         return self._made_exact(self.within_cutoffs(Candidates.joined(*found)))
 
     def from_floors(self, ends: np.ndarray, floors: np.ndarray) -> Candidates:
@@ -104,20 +107,24 @@ class Recordings:
         first, last = _runs(floors)
         return self._at(ends, Sections(floors[first], ends[first], ends[last] + 1, np.zeros(len(first), bool)))
 
-    def _sections(self, pairs: np.ndarray) -> Sections:
+    def _sections(self, pairs: np.ndarray, least_count: int) -> Sections:
+        """They are longer if there would still be plenty."""
         firsts, stops = self.pieces[np.isin(self.pair_at(self._floors), pairs)].T
         leads = self._leads[self.pair_at(firsts)]
         sizes = np.maximum(_LEADS_OF_OWN_ENDS * leads, _FEWEST_OWN_ENDS)
+        sizes *= np.clip(
+            ((stops - firsts) // sizes).sum() // max(_PLENTY_OF_SECTIONS, 2 * least_count), 1, _MOST_GROWTH
+        )
         piece, number = number_points(firsts, -((firsts - stops) // sizes))
         own_firsts = firsts[piece] + number * sizes[piece]
         return self._led(own_firsts, np.minimum(own_firsts + sizes[piece], stops[piece]), leads[piece])
 
     def _lower_bounds(self, sections: Sections, advance: Callable[[int], None]) -> np.ndarray:
-        """The least total of each. A sweep is twice as fast if it need not know where its paths start."""
+        """The least total of each. That sweep is several times as fast, since it keeps no starts and no table."""
         bounds = np.empty(len(sections.firsts))
-        for numbers, part, totals, _ in self._swept(sections, Output.ENDS):
-            bounds[numbers] = to_host(totals.min(axis=1))
-            advance(part.own_points)
+        for numbers, reported in self._reports(sections, Output.LEAST_END):
+            bounds[numbers] = to_host(reported)[:, 0]
+            advance(sections.take(numbers).own_points)
         return bounds
 
     def _floor_at(self, positions: np.ndarray) -> np.ndarray:
@@ -139,30 +146,37 @@ class Recordings:
         return Sections(np.maximum(own_firsts - leads, floors), own_firsts, stops, own_firsts - leads > floors)
 
     def _at(self, ends: np.ndarray, sections: Sections) -> Candidates:
-        found = Candidates.joined(*(self._kept(*swept) for _, *swept in self._swept(sections, Output.MATCHES)))
+        found = Candidates.joined(*(self._kept(*swept) for swept in self._swept(sections)))
         return found.take(ends[np.searchsorted(ends, found.ends)] == found.ends)
 
-    def _swept(self, sections: Sections, output: Output) -> Iterator[tuple[np.ndarray, Sections, Array, Array]]:
-        """Sections of like sizes: their numbers, themselves, and tables of totals and starts, to their last end."""
-        sizes = sections.stops - sections.own_firsts
-        kinds = 2 * np.frexp(np.maximum(sizes, _FEWEST_OWN_ENDS - 1))[1] + sections.are_cut
+    def _swept(self, sections: Sections) -> Iterator[tuple[Sections, Array, Array]]:
+        """Some at a time, with the total and the start of each end. Both tables end with a section's last."""
+        for numbers, reported in self._reports(sections, Output.MATCHES):
+            part, count, xp = sections.take(numbers), reported.shape[1] // 2, self._engine.xp
+            totals, starts, sizes = reported[:, :count], reported[:, count:-1], part.stops - part.own_firsts
+            if len(short := np.flatnonzero(sizes < count)) > 0:
+                rows, lacking = xp.asarray(short), xp.asarray(count - sizes[short, None])
+                totals[rows] = xp.where(xp.arange(count) < lacking, np.inf, totals[rows])
+            yield part, totals, starts
+
+    def _reports(self, sections: Sections, output: Output) -> Iterator[tuple[np.ndarray, Array]]:
+        """The numbers of sections of like sizes, and their values."""
+        kinds = (
+            2 * np.frexp(np.maximum(sections.stops - sections.own_firsts, _FEWEST_OWN_ENDS - 1))[1] + sections.are_cut
+        )
         # The cut sections come first, since they are most and give the lowest cutoffs.
-        for kind in np.unique(kinds)[::-1]:
+        for kind in np.flatnonzero(np.bincount(kinds))[::-1]:
             alike = np.flatnonzero(kinds == kind)
             job = self._section_job(sections.take(alike), output)
             work = job.x.longest * job.y.longest * job.x.channels
             step = min(pairs_at_once(self._engine, job, self._budget), max(int(self._engine.block_work / work), 1))
             for first in range(0, len(alike), step):
                 pairs = slice(first, first + step)
-                part, own = sections.take(alike[pairs]), job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
-                reported, count, xp = self._engine.values(own, FLOAT64, self._budget), own.reach[1] + 1, self._engine.xp
+                own = job._replace(x=job.x.take(pairs), y=job.y.take(pairs))
+                reported = self._engine.values(own, FLOAT64, self._budget)
                 if own.sweep.cost.kind.formula is not None:
                     require_numbers(reported[:, -1])
-                totals, starts = reported[:, :count], reported[:, count:-1]
-                if len(short := np.flatnonzero(sizes[alike[pairs]] < count)) > 0:
-                    rows, lacking = xp.asarray(short), xp.asarray(count - sizes[alike[pairs]][short, None])
-                    totals[rows] = xp.where(xp.arange(count) < lacking, np.inf, totals[rows])
-                yield alike[pairs], part, totals, starts
+                yield alike[pairs], reported
 
     def _section_job(self, sections: Sections, output: Output) -> Job:
         pair, job, put = self.pair_at(sections.firsts), self._job, self._engine.put

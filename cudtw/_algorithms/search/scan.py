@@ -4,72 +4,26 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..._core.arrays import Array, to_host
 from ..._core.batch import Batch
-from ..._core.job import Cutoffs, Layout
+from ..._core.job import Cutoffs, Layout, Selection
+from ..._core.rule import real_name
 from ..._engine.call import Call, are_tiny
 from ..._engine.protocol import Engine
 from ..._input.recordings import Recording
-from ..bounds import has_bounds, lower_bounds, sketch_series, sketch_windows
+from ..bounds import Sketch, has_bounds, lower_bounds, sketch_series, sketch_windows
 from ..measure import Measure
-from ..pruning import is_worth_pruning, pair_work, promising, rounded_up, seeds, totals_within
-from ..windows import Room, Windows, best_apart
+from ..pruning import close, is_worth_pruning, least_in_stretches, pair_work, rounded_up, totals_within
+from ..windows import Room, Windows
 from .ends import Candidates, require_numbers
+from .finds import Finds
 from .matches import no_match
 
 _MOST_QUERIES = 256  # that go through the recording together
-
-
-class _Finds:
-    """The windows that may be among the matches of some queries, on the host.
-
-    A match overlaps windows of two stretches at most. So there are k matches at least as good as the best window of
-    the stretch that ranks 2k - 1, and that is the cutoff.
-    """
-
-    def __init__(self, count: int, length: int, k: int | None, cutoff: float) -> None:
-        self.cutoffs, self.stretch, self._length, self._k = np.full(count, cutoff), 2 * length, length, k
-        self._parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]  # queries, starts and totals
-        self._least = np.empty((count, 0))  # of the best stretches in earlier chunks, and then of this one's
-        self._first = self._leaders = 0
-
-    def open_chunk(self, first: int, count: int) -> None:
-        """It must start with a stretch."""
-        self._first = first
-        if self._k is None:
-            return
-        queries, _, totals = found = self._joined()
-        self._parts = [tuple(each[totals <= np.nextafter(self.cutoffs[queries], np.inf)] for each in found)]
-        leaders = np.sort(self._least)[:, : 2 * self._k - 1]
-        if leaders.shape[1] == 2 * self._k - 1:  # a later window loses a tie
-            self.cutoffs = np.minimum(self.cutoffs, np.nextafter(leaders[:, -1], -np.inf))
-        blank = np.full((len(leaders), -(-count // self.stretch)), np.inf)
-        self._least, self._leaders = np.hstack([leaders, blank]), leaders.shape[1]
-
-    def add(self, queries: np.ndarray, places: np.ndarray, totals: np.ndarray, keeps: bool) -> None:
-        """With places in the chunk."""
-        totals = totals.astype(np.float64)
-        if self._k is not None:
-            columns = self._leaders + places // self.stretch
-            np.minimum.at(self._least.reshape(-1), queries * self._least.shape[1] + columns, totals)
-            if (rank := 2 * self._k - 2) < self._least.shape[1]:
-                self.cutoffs = np.minimum(self.cutoffs, np.partition(self._least, rank)[:, rank])
-        if keeps:
-            is_near = totals <= self.cutoffs[queries]
-            self._parts.append((queries[is_near], self._first + places[is_near], totals[is_near]))
-
-    def matches(self) -> Iterator[Candidates]:
-        queries, starts, totals = self._joined()
-        order = np.argsort(queries, kind="stable")
-        for own in np.split(order, np.searchsorted(queries[order], range(1, len(self.cutoffs)))):
-            best = own[best_apart(totals[own], starts[own, None], self._length, self._k)]
-            yield Candidates(starts[best] + self._length - 1, starts[best], totals[best])
-
-    def _joined(self) -> tuple[np.ndarray, ...]:
-        return tuple(map(np.concatenate, zip(*self._parts, strict=True)))
 
 
 @dataclass
@@ -81,7 +35,7 @@ class Scan:
     normalize: bool
     k: int | None
     cutoff: float  # the greatest total
-    advance: Callable[[int], None]  # by points times queries
+    advance: Callable[[int], None]  # by windows times queries
 
     def matches(self, queries: Batch, numbers: np.ndarray, recording: Recording) -> list[Candidates]:
         """For each of the queries of these numbers, best first."""
@@ -89,77 +43,99 @@ class Scan:
         for length in np.unique(queries.bounds[numbers]).tolist():
             alike = numbers[queries.bounds[numbers] == length]
             for group in np.array_split(alike, -(-len(alike) // _MOST_QUERIES)):
-                own = Windows(self.engine, points, length, self.normalize, self.dtype).at(queries.take(group).starts)
-                found.update(zip(group.tolist(), self._of_one_length(own, group, recording), strict=True))
+                starts = queries.starts if len(group) == queries.size else queries.take(group).starts
+                own = _Pass(
+                    self, Windows(self.engine, points, length, self.normalize, self.dtype).at(starts), recording
+                )
+                for number, matches in zip(group.tolist(), own.matches(), strict=True):
+                    if len(matches.ends) == 0 and own.has_windows and self.cutoff == math.inf:
+                        raise no_match(number, self.measure.sweep(self.dtype), self.dtype)
+                    found[number] = matches
         return [found[number] for number in numbers.tolist()]
 
-    def _of_one_length(self, queries: Batch, numbers: np.ndarray, recording: Recording) -> Iterator[Candidates]:
-        engine, length, channels, sweep = self.engine, queries.longest, queries.channels, self.measure.sweep(self.dtype)
-        call, count = (
-            Call(engine, queries, queries, Layout.ALL_PAIRS, budget=self.budget),
-            len(recording.array) - length + 1,
-        )
-        if not self.normalize:
-            call = call._replace(
-                is_tiny=lambda: are_tiny(itertools.chain([queries], recording.batches(engine, self.dtype)))
-            )
-            call.require_no_underflow(sweep)
-        room = Room.of(engine, self.budget, length * channels, pair_work(self.measure, length, channels))
-        is_worth = is_worth_pruning(engine, self.measure, queries.size * count, length, channels)
-        # Features are taken of the normalised windows, which a sketch of the recording does not show.
-        sketch = (
-            sketch_series(engine, queries, sweep) if is_worth and has_bounds(sweep) and not sweep.features else None
-        )
-        finds = _Finds(queries.size, length, self.k, min(self.cutoff, float(np.finfo(self.dtype).max)))
-        step, has_windows = max(room.pairs // max(queries.size, channels) // finds.stretch, 1) * finds.stretch, False
-        for first in range(0, count, step):
-            chunk, size = slice(first, first + step + length - 1), min(step, count - first)
-            points, closed = recording.load(
-                engine, chunk, recording.own_dtype() if self.normalize else self.dtype, length
-            )
-            windows, has_windows = (
-                Windows(engine, points, length, self.normalize, self.dtype),
-                has_windows or closed is None or not closed.all(),
-            )
+
+class _Pass:
+    """Through a recording, a chunk at a time, with queries of one length."""
+
+    def __init__(self, scan: Scan, queries: Batch, recording: Recording) -> None:
+        self._scan, self._engine, self._queries, self._recording = scan, scan.engine, queries, recording
+        length, channels, self._sweep = queries.longest, queries.channels, scan.measure.sweep(scan.dtype)
+        self._call = Call(scan.engine, queries, queries, Layout.ALL_PAIRS, budget=scan.budget, is_tiny=self._is_tiny)
+        self._count, self.has_windows = len(recording.array) - length + 1, False
+        self._room = Room.of(scan.engine, scan.budget, length * channels, pair_work(scan.measure, length, channels))
+        self._prunes = is_worth_pruning(scan.engine, scan.measure, queries.size * self._count, length, channels)
+        self._finds = Finds(queries.size, length, scan.k, min(scan.cutoff, float(np.finfo(scan.dtype).max)))
+
+    def matches(self) -> Iterator[Candidates]:
+        scan, queries, finds, length = self._scan, self._queries, self._finds, self._queries.longest
+        self._call.require_no_underflow(self._sweep)
+        step = max(self._room.pairs // max(queries.size, queries.channels) // finds.stretch, 1) * finds.stretch
+        dtype = self._recording.own_dtype() if scan.normalize else scan.dtype
+        for first in range(0, self._count, step):
+            size = min(step, self._count - first)
+            points, closed = self._recording.load(self._engine, slice(first, first + size + length - 1), dtype, length)
+            self.has_windows = self.has_windows or closed is None or not closed.all()
             finds.open_chunk(first, size)
-            if sketch is None:
-                bounds = engine.xp.full((queries.size, size), -np.inf, self.dtype)
+            self._search(Windows(self._engine, points, length, scan.normalize, scan.dtype), size, closed)
+            scan.advance(queries.size * size)
+        return finds.matches()
+
+    def _is_tiny(self) -> bool:
+        batches = itertools.chain([self._queries], self._recording.batches(self._engine, self._scan.dtype))
+        return not self._scan.normalize and are_tiny(batches)
+
+    @cached_property
+    def _sketch(self) -> Sketch:
+        return sketch_series(self._engine, self._queries, self._sweep)
+
+    def _search(self, windows: Windows, count: int, closed: Array) -> None:
+        engine, finds, rows = self._engine, self._finds, self._queries.size
+        # Features are taken of the normalised windows, which a sketch of the recording does not show.
+        if is_bounded := self._prunes and has_bounds(self._sweep) and not self._sweep.features:
+            of_windows = sketch_windows(engine, windows.points, windows.length, self._sweep, windows.normalize)
+            bounds = lower_bounds(engine, self._sketch, of_windows, self._sweep)
+        else:
+            bounds = engine.xp.full((rows, count), -np.inf, windows.dtype)
+        close(bounds, closed)
+        if is_bounded and finds.lacks_cutoffs and count >= finds.stretch:
+            seeds = least_in_stretches(bounds, finds.stretch).ravel()
+            own = np.where(np.arange(len(seeds))[:, None] * rows // len(seeds) == np.arange(rows), 0, np.inf)
+            guesses = close(engine.put(own.astype(windows.dtype)), None if closed is None else closed[seeds, None])
+            self._sweep_windows(windows, seeds, guesses, len(seeds), finds.lower_cutoffs)
+        self._sweep_windows(windows, *_columns_within(engine, bounds, engine.put(finds.cutoffs)), finds.add)
+
+    def _sweep_windows(
+        self, windows: Windows, starts: Array, bounds: Array, count: int, take: Callable[..., None]
+    ) -> None:
+        """The first so many, each with a row of bounds. A window is copied once for all queries."""
+        engine, measure = self._engine, self._scan.measure
+        for first in range(
+            0, count, step := max(min(self._room.windows, self._room.swept_pairs // bounds.shape[1]), 1)
+        ):
+            part, cutoffs = slice(first, first + min(rounded_up(count - first), step)), engine.put(self._finds.cutoffs)
+            call = self._call._replace(y=windows.at(starts[part]))
+            if self._prunes:
+                wanted = engine.xp.ascontiguousarray((bounds[part] <= cutoffs).T)
+                totals = totals_within(call, measure, Cutoffs(cutoffs), Selection(wanted, wanted.size))
             else:
-                bounds = lower_bounds(
-                    engine, sketch, sketch_windows(engine, points, length, sweep, self.normalize), sweep
-                )
-            if closed is not None:
-                engine.xp.copyto(bounds, self.dtype.type(np.inf), where=closed)
-            if sketch is not None and self.k is not None and size >= finds.stretch:
-                self._sweep(call, windows, room, seeds(bounds, engine.put(finds.cutoffs), finds.stretch), finds, False)
-            self._sweep(call, windows, room, promising(bounds, Cutoffs(engine.put(finds.cutoffs))), finds, True)
-            self.advance(queries.size * size)
-        for number, matches in zip(numbers, finds.matches(), strict=True):
-            if len(matches.ends) == 0 and has_windows and self.cutoff == math.inf:
-                raise no_match(number, sweep, self.dtype)
-            yield matches
-
-    def _sweep(self, call: Call, windows: Windows, room: Room, marks: Array, finds: _Finds, keeps: bool) -> None:
-        """The marked pairs of a query and a window, of which each is copied once for all queries."""
-        xp, measure = self.engine.xp, self.measure
-        places = xp.flatnonzero(marks[0] if len(marks) == 1 else marks.any(axis=0))
-        for first in range(0, len(places), step := max(min(room.windows, room.swept_pairs // len(marks)), 1)):
-            count, cutoffs = min(step, len(places) - first), self.engine.put(finds.cutoffs)
-            starts = places[xp.minimum(xp.arange(first, first + min(rounded_up(count), step)), len(places) - 1)]
-            own = call._replace(y=windows.at(starts))
-            if measure.is_prunable:
-                wanted = xp.ascontiguousarray(marks[:, starts])
-                wanted[:, count:] = False
-                pairs = count if len(marks) == 1 else int(xp.count_nonzero(wanted))
-                totals = totals_within(own, measure, Cutoffs(cutoffs), wanted, pairs)
-            else:
-                totals = _checked_totals(own, measure)
-            rows, columns = xp.nonzero(totals[:, :count] <= cutoffs[:, None])
-            finds.add(to_host(rows), to_host(starts[columns]), to_host(totals[rows, columns]), keeps)
+                # A window that the cost forbids is only no match, but a NaN is an error.
+                totals = engine.values(call.job(self._sweep), call.dtype, call.budget)
+                require_numbers(close(totals, (bounds[part] > cutoffs).T))
+            places, near, found = _columns_within(engine, totals, cutoffs, starts[part])
+            take(to_host(places[:found]), to_host(near[:found]))
 
 
-def _checked_totals(call: Call, measure: Measure) -> Array:
-    """A window that the cost forbids is only no match, but a NaN is an error."""
-    totals = call.engine.values(call.job(measure.sweep(call.dtype)), call.dtype, call.budget)
-    require_numbers(totals)
-    return totals
+def _columns_within(engine: Engine, matrix: Array, cutoffs: Array, labels: Array = None) -> tuple[Array, Array, int]:
+    """Those with an entry within its row's cutoff, in any order: their labels, their entries as rows, and how many.
+
+    Both arrays go on with label 0 and +inf, for a job that is rounded up.
+    """
+    xp, (rows, columns) = engine.xp, matrix.shape
+    listed_labels, listed = xp.zeros(columns + 1, np.int64), xp.empty((columns, rows), matrix.dtype)
+    engine.run_task(
+        f"ListColumns<{real_name(matrix.dtype)}>", 1, columns, matrix=matrix, height=rows, columns=columns,
+        cutoffs=cutoffs, labels=labels, count=listed_labels[columns:], listed_labels=listed_labels, listed=listed,
+    )  # fmt: skip
+    count = to_host(listed_labels[columns:]).item()
+    listed[count : count + count // 4 + 1].fill(np.inf)
+    return listed_labels[:columns], listed, count

@@ -17,6 +17,7 @@ _TASKS = {
     Output.PREFIXES: "PREFIXES",
     Output.ENDS: "ENDS",
     Output.MATCHES: "ENDS",
+    Output.LEAST_END: "LEAST_END",
     Output.TABLE: "TABLE",
     Output.UNLESS_FAR: "UNLESS_FAR",
 }

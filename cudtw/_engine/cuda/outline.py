@@ -28,6 +28,7 @@ _KEEPING = {
     Output.PREFIXES: "PREFIXES",
     Output.ENDS: "ENDS",
     Output.MATCHES: "ENDS",
+    Output.LEAST_END: "LEAST_END",
     Output.PATH: "STEPS",
     Output.TABLE: "TABLE",
     Output.UNLESS_FAR: "LEAST_EDGE",

@@ -1,0 +1,66 @@
+"""The windows that may be among the matches of some queries, kept on the host while a recording is searched."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..windows import best_apart
+from .ends import Candidates
+
+
+class Finds:
+    """A match overlaps windows of two stretches at most. So there are k matches at least as good as the best window of
+    the stretch that ranks 2k - 1, and that is the cutoff.
+    """
+
+    def __init__(self, count: int, length: int, k: int | None, cutoff: float) -> None:
+        self.cutoffs, self.stretch, self._length, self._k = np.full(count, cutoff), 2 * length, length, k
+        self._rank = 0 if k is None else 2 * k - 1
+        self._parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]  # queries, starts and totals
+        self._least = np.empty((count, 0))  # of the best stretches in earlier chunks, and then of this one's
+        self._first = self._leaders = 0
+
+    @property
+    def lacks_cutoffs(self) -> bool:
+        """Whether it wants some from this chunk."""
+        return self._leaders < self._rank <= self._least.shape[1]
+
+    def open_chunk(self, first: int, count: int) -> None:
+        """It must start with a stretch."""
+        self._first = first
+        if self._k is None:
+            return
+        queries, starts, totals = self._joined()
+        is_kept = totals <= np.nextafter(self.cutoffs, np.inf)[queries]
+        self._parts = [(queries[is_kept], starts[is_kept], totals[is_kept])]
+        leaders = np.sort(self._least)[:, : self._rank]
+        if leaders.shape[1] == self._rank:  # a later window loses a tie
+            self.cutoffs = np.minimum(self.cutoffs, np.nextafter(leaders[:, -1], -np.inf))
+        blank = np.full((len(leaders), -(-count // self.stretch)), np.inf)
+        self._least, self._leaders = np.hstack([leaders, blank]), leaders.shape[1]
+
+    def lower_cutoffs(self, places: np.ndarray, totals: np.ndarray) -> None:
+        """By windows at these places in the chunk, each with a row of totals."""
+        if self._k is None:
+            return
+        windows, queries = np.nonzero(totals <= self.cutoffs)
+        entries = queries * self._least.shape[1] + self._leaders + places[windows] // self.stretch
+        np.minimum.at(self._least.reshape(-1), entries, totals[windows, queries].astype(np.float64))
+        if self._rank <= self._least.shape[1]:
+            self.cutoffs = np.minimum(self.cutoffs, np.partition(self._least, self._rank - 1)[:, self._rank - 1])
+
+    def add(self, places: np.ndarray, totals: np.ndarray) -> None:
+        """Likewise, and keeps those that are within them."""
+        self.lower_cutoffs(places, totals)
+        windows, queries = np.nonzero(totals <= self.cutoffs)
+        self._parts.append((queries, self._first + places[windows], totals[windows, queries]))
+
+    def matches(self) -> Iterator[Candidates]:
+        queries, starts, totals = self._joined()
+        order = np.lexsort((starts, queries))
+        for own in np.split(order, np.searchsorted(queries[order], range(1, len(self.cutoffs)))):
+            best = own[best_apart(totals[own], starts[own, None], self._length, self._k)]
+            yield Candidates(starts[best] + self._length - 1, starts[best], totals[best])
+
+    def _joined(self) -> tuple[np.ndarray, ...]:
+        return tuple(map(np.concatenate, zip(*self._parts, strict=True)))
