@@ -5,7 +5,8 @@ Any other pair is swept as usual, and so has its usual bits. A pair that ties wi
 
 import numpy as np
 
-from .._core.arrays import Array, namespace, to_host
+from .._core.arrays import FLOAT64, Array, namespace, to_host
+from .._core.batch import Batch
 from .._core.job import Cutoffs, Layout, Selection
 from .._engine.call import Call
 from .._engine.protocol import Engine
@@ -14,6 +15,7 @@ from .measure import Measure, Symmetry
 
 # In cells: what a row takes beside its band, the least pair that is worth pruning, and sketching one point.
 _ROW_CELLS, _LEAST_PAIR_CELLS, _SKETCH_CELLS = 16, 512, 40
+LARGER_BLOCKS = 4
 _MOST_SKETCHING = 0.1  # as a share of all sweeps
 _MOST_SELECTED = 0.9  # of the pairs. More are swept sooner with the rest
 _RESTING_BLOCKS = 7  # that go without bounds, after one in which they did not help
@@ -30,6 +32,13 @@ def pair_work(measure: Measure, length: int, channels: int) -> int:
 def is_worth_pruning(engine: Engine, measure: Measure, pairs: int, length: int, channels: int) -> bool:
     work = pair_work(measure, length, channels)
     return work >= _LEAST_PAIR_CELLS and pairs * work >= engine.least_pruned_work and measure.is_prunable
+
+
+def block_growth(measure: Measure) -> int:
+    """How much larger than usual its blocks may be, since bounds within a band spare most pairs their sweep."""
+    return (
+        LARGER_BLOCKS if measure.is_prunable and measure.band.radius >= 0 and has_bounds(measure.sweep(FLOAT64)) else 1
+    )
 
 
 def smallest(values: Array, k: int) -> Array:
@@ -82,6 +91,7 @@ class Pruner:
 
     def __init__(self, measure: Measure, k: int | None) -> None:
         self._measure, self._k, self._resting, self._has_begun = measure, k, 0, False
+        self._sketched: tuple[Batch, Sketch] | None = None  # the latest rows, which most blocks share
 
     def values(self, call: Call, x_limits: Array, y_limits: Array, closed: Array) -> Array | None:
         """The distances of all pairs, with +inf for those that do not matter, or None if none does.
@@ -134,7 +144,9 @@ class Pruner:
         if not (is_even and is_shared and has_bounds(sweep)):
             return None
         job = self._measure.compared(call).job(sweep)
-        of_x = sketch_series(call.engine, job.x, sweep)
+        if self._sketched is None or self._sketched[0] is not call.x:
+            self._sketched = call.x, sketch_series(call.engine, job.x, sweep)
+        of_x = self._sketched[1]
         return of_x, of_x if job.y is job.x else sketch_series(call.engine, job.y, sweep)
 
     def _seeds(self, call: Call, sketches: tuple[Sketch, Sketch] | None, closed: Array) -> Array:

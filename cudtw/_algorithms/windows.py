@@ -9,8 +9,8 @@ from .._core.batch import Batch
 from .._core.rule import real_name
 from .._engine.protocol import Engine
 from .pairwise.sources import room_for
+from .pruning import LARGER_BLOCKS
 
-_LARGER = 4  # than a usual block: the pairs of windows mostly take no sweep
 _VALUES_FOR_A_PAIR = 4
 _BYTES_FOR_A_PAIR, _BYTES_FOR_A_VALUE = 96, 32  # with their temporaries, and the other's share of the budget
 _CANDIDATES_AT_ONCE = 1024
@@ -46,7 +46,7 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, engine: Engine, budget: int, window_values: int, pair_work: int) -> "Room":
-        pairs = int(min(usual := _LARGER * engine.block_entries, room_for(budget, _BYTES_FOR_A_PAIR)))
+        pairs = int(min(usual := LARGER_BLOCKS * engine.block_entries, room_for(budget, _BYTES_FOR_A_PAIR)))
         values = int(min(_VALUES_FOR_A_PAIR * usual, room_for(budget, _BYTES_FOR_A_VALUE)))
         return cls(pairs, max(values // window_values, 1), max(min(pairs, int(engine.block_work / pair_work)), 1))
 

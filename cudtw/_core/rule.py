@@ -26,7 +26,7 @@ class Output(enum.IntEnum):
     # pair's mirror image at +inf.
     ENDS = enum.auto()
     MATCHES = enum.auto()  # likewise, with the column where each end's path starts before the value; -1 below row 0
-    LEAST_END = enum.auto()  # the least of those in the last row, which must not be negative. Then the value
+    LEAST_END = enum.auto()  # the least in the last row, without a band or negative costs. Then the value
     TABLE = enum.auto()  # each cell's total, row by row in the job's largest grid, or +inf. Then the value
     # The value, or +inf for a pair that was abandoned, because all its paths had passed `Job.cutoffs`, or not selected.
     UNLESS_FAR = enum.auto()

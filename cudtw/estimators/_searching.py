@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._algorithms.neighbors import nearest, within
 from .._algorithms.pairwise.blocks import Blocks
+from .._algorithms.pruning import block_growth
 from .._api.cost import Cost
 from .._api.docs import documented
 from .._core.arrays import Array, Series, to_host
@@ -79,7 +80,8 @@ class Searching(KeepingEstimator):
     def _blocks(self, X: Series | None) -> Blocks:
         check_is_fitted(self)
         kept, measure = self._kept(), self._distance(self.sakoe_chiba_radius_)
-        return Blocks(kept if X is None else self._read_new(X), kept, self._options(), measure)
+        new = kept if X is None else self._read_new(X)
+        return Blocks(new, kept, self._options(), measure, growth=block_growth(measure))
 
     def _has_distances(self, mode: str) -> bool:
         check_is_fitted(self)

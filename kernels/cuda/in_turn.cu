@@ -37,6 +37,7 @@ __device__ __forceinline__ auto sweep_forward(const SweepArguments& job, const R
         Front front(sweep, seam, tape_of(strip));
         sweep.run(front, 0, sweep.template steps<CHUNK>());
         sweep.keep_columns(job, front.tape);
+        front.tape.see_last_row(rule, sweep.strip.column, front.latest.row);
         if constexpr (ABANDONS<decltype(front.tape)>) {
             const bool goes_on = strip + 1 < sweep.grid.strips();
             if (goes_on) last = rule.unreachable();

@@ -85,6 +85,7 @@ __global__ void __launch_bounds__(WARP, (LEAST_WARPS<Rule, Costs>)) pipeline_for
         } else {
             sweep.run(front, 0, steps);
             sweep.keep_columns(job, tape);
+            tape.see_last_row(rule, sweep.strip.column, front.latest.row);
         }
         const State last = front.last_cell();
         if (!sweep.is_last() || !group.is_first()) return;

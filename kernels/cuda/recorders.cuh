@@ -9,6 +9,7 @@ struct NoTape {
     static constexpr bool RECORDS = false;
     __device__ void write(int, const Record*) const {}
     template <class... Ignored> __device__ void see(const Ignored&...) const {}
+    template <class... Ignored> __device__ void see_last_row(const Ignored&...) const {}  // of a strip, after its sweep
 };
 
 // The value after equally many segments of both paths, which must have one length.
@@ -64,19 +65,19 @@ private:
     }
 };
 
-// The least of those in the last row. Totals that are not negative order as their bits do.
+// The least of those in the last row, without a band. Totals that are not negative order as their bits do.
 struct LeastEnd : NoTape {
     Index* const place;
-    const int last_row, last_column, y_reach;
+    const int last_column, y_reach;
 
     __device__ LeastEnd(const SweepArguments& job, const Pair& pair)
-        : place(static_cast<Index*>(job.values) + pair.place * job.value_count), last_row(pair.x_length - 1),
+        : place(static_cast<Index*>(job.values) + pair.place * job.value_count),
           last_column(pair.y_length - 1), y_reach(job.y_reach) {}
 
     template <class Rule, int K>
-    __device__ __forceinline__ void see(const Rule& rule, int i, int column,
-                                        const typename Rule::State (&row)[K]) const {
-        if (i != last_row) return;
+    __device__ __forceinline__ void see_last_row(const Rule& rule, int column,
+                                                 const typename Rule::State (&row)[K]) const {
+        if (column > last_column) return;
         auto least = rule.unreachable();
 #pragma unroll
         for (int k = 0; k < K; ++k) {

@@ -12,7 +12,7 @@ from ..support import assert_close, assert_same, padded, walk, walks
 
 
 @pytest.fixture
-def small_sections(monkeypatch):
+def small_sections(monkeypatch, pruning):
     monkeypatch.setattr(ends, "_FEWEST_OWN_ENDS", 8)
     monkeypatch.setattr(ends, "_LEADS_OF_OWN_ENDS", 1)
     monkeypatch.setattr(ends, "_LEAD", 1)
@@ -38,7 +38,8 @@ def test_many_queries_in_one_recording(backend, small_sections, k):
 @pytest.mark.parametrize(
     ("shape", "channels"), [((4, 4), 1), ((32, 4, "pipeline"), 1), ((32, 4, "pipeline"), 19)], ids=str
 )
-def test_every_schedule(force_shape, shape, channels):
+def test_every_schedule(force_shape, pruning, monkeypatch, shape, channels):
+    monkeypatch.setattr(ends, "_SECTIONS_FOR_A_SEED", 0)
     force_shape(*shape)
     query, recording = walk(2, 20, channels), walk(3, 1500, channels)
     assert_matches(

@@ -49,9 +49,16 @@ class Blocks:
     """
 
     def __init__(
-        self, x: Given, y: Given, options: Options, measure: Measure, is_square: bool = False, may_be_tiny: bool = True
+        self,
+        x: Given,
+        y: Given,
+        options: Options,
+        measure: Measure,
+        is_square: bool = False,
+        may_be_tiny: bool = True,
+        growth: int = 1,
     ) -> None:
-        """The last two say what is known of a larger matrix, if this is a part of one."""
+        """`is_square` and `may_be_tiny` are of a larger matrix, if this is a part of one. `growth` scales a block."""
         require_pairs(x.shape[0], y.shape[0])
         self.caller = Caller(x, y, dtype := common_dtype(options.dtype, x, y))
         measure.sweep(dtype)
@@ -69,8 +76,8 @@ class Blocks:
         self.engine = choose_engine(options.device, options.n_jobs, home=self.caller.gpu, work=work, checks=self.checks)
         self._is_tiny = partial(hold_tiny_series, self.engine, self._x, self._y) if may_be_tiny else bool
         cell_work = x.shape[2] * measure.work * (1 if dtype == np.float32 else self.engine.double_work)
-        cells = self.engine.block_work / cell_work / (self._swept_share() if pairs else 1)
-        entries = min(self.engine.block_entries, room_for(self._budget, _BYTES_FOR_AN_ENTRY))
+        cells = growth * self.engine.block_work / cell_work / (self._swept_share() if pairs else 1)
+        entries = min(growth * self.engine.block_entries, room_for(self._budget, _BYTES_FOR_AN_ENTRY))
         if pairs == 0 or (x_total * y_total <= cells and pairs <= entries and self._x.is_whole and self._y.is_whole):
             self._rows, self._columns = [slice(0, self._x.size)], [slice(0, self._y.size)]
             return

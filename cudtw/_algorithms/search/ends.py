@@ -90,7 +90,8 @@ class Recordings:
                 found.append(self._kept(part, totals, starts))
                 report(part.own_points)
 
-        if len(sections.firsts) < least_count or self._has_negative_costs:
+        is_small = sections.own_points * self._job.x.longest * self._job.x.channels < self._engine.least_pruned_work
+        if is_small or len(sections.firsts) < least_count or self._has_negative_costs:
             sweep(sections, advance)
         else:
             bounds, pair = self._lower_bounds(sections, advance), self.pair_at(sections.firsts)

@@ -43,7 +43,7 @@ class Finds:
         """By windows at these places in the chunk, each with a row of totals."""
         if self._k is None:
             return
-        windows, queries = np.nonzero(totals <= self.cutoffs)
+        windows, queries = self._within_cutoffs(totals)
         entries = queries * self._least.shape[1] + self._leaders + places[windows] // self.stretch
         np.minimum.at(self._least.reshape(-1), entries, totals[windows, queries].astype(np.float64))
         if self._rank <= self._least.shape[1]:
@@ -52,7 +52,7 @@ class Finds:
     def add(self, places: np.ndarray, totals: np.ndarray) -> None:
         """Likewise, and keeps those that are within them."""
         self.lower_cutoffs(places, totals)
-        windows, queries = np.nonzero(totals <= self.cutoffs)
+        windows, queries = self._within_cutoffs(totals)
         self._parts.append((queries, self._first + places[windows], totals[windows, queries]))
 
     def matches(self) -> Iterator[Candidates]:
@@ -61,6 +61,9 @@ class Finds:
         for own in np.split(order, np.searchsorted(queries[order], range(1, len(self.cutoffs)))):
             best = own[best_apart(totals[own], starts[own, None], self._length, self._k)]
             yield Candidates(starts[best] + self._length - 1, starts[best], totals[best])
+
+    def _within_cutoffs(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.divmod(np.flatnonzero(totals <= self.cutoffs), len(self.cutoffs))
 
     def _joined(self) -> tuple[np.ndarray, ...]:
         return tuple(map(np.concatenate, zip(*self._parts, strict=True)))

@@ -24,6 +24,7 @@ from .finds import Finds
 from .matches import no_match
 
 _MOST_QUERIES = 256  # that go through the recording together
+_SEEDS, _SEEDS_FOR_A_MATCH = 4096, 32  # about so many at least, if there are that many stretches
 
 
 @dataclass
@@ -98,9 +99,10 @@ class _Pass:
             bounds = engine.xp.full((rows, count), -np.inf, windows.dtype)
         close(bounds, closed)
         if is_bounded and finds.lacks_cutoffs and count >= finds.stretch:
-            seeds = least_in_stretches(bounds, finds.stretch).ravel()
-            own = np.where(np.arange(len(seeds))[:, None] * rows // len(seeds) == np.arange(rows), 0, np.inf)
-            guesses = close(engine.put(own.astype(windows.dtype)), None if closed is None else closed[seeds, None])
+            stretches = max(count // finds.stretch // max(_SEEDS // rows, _SEEDS_FOR_A_MATCH * (self._scan.k or 1)), 1)
+            seeds = least_in_stretches(bounds, stretches * finds.stretch).ravel()
+            own = np.where(np.eye(rows), 0, np.inf).astype(windows.dtype).repeat(len(seeds) // rows, axis=0)
+            guesses = close(engine.put(own), None if closed is None else closed[seeds, None])
             self._sweep_windows(windows, seeds, guesses, len(seeds), finds.lower_cutoffs)
         self._sweep_windows(windows, *_columns_within(engine, bounds, engine.put(finds.cutoffs)), finds.add)
 

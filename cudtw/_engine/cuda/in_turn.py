@@ -81,7 +81,7 @@ def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
 def _least_warps(job: Outline, columns: int) -> int:
     """For each scheduler, or 0 to leave that to the assembler."""
     is_light = job.cost.dtype == np.float32 and job.registers(columns) <= _LIGHT_REGISTERS and not job.cost.is_packed
-    is_light &= job.keeping not in ("ENDS", "LEAST_END")  # which hold a test for each column
+    is_light &= job.keeping != "ENDS"  # which holds a test for each column
     # Before Hopper, the same loop takes a few more registers.
     is_tight = job.gradients or (job.gpu.generation < 9 and job.rule.state_bytes > 4)
     return (3 if is_tight else 4) * is_light

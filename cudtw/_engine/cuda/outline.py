@@ -138,7 +138,7 @@ class Outline(NamedTuple):
     def suits_one_lane(self) -> bool:
         """Whether a kernel of its own repays a lane that has a pair to itself."""
         is_light = self.rule.state_bytes <= 8 and not self.cost.is_packed
-        return is_light and self.keeping in ("NOTHING", "LEAST_EDGE") and not self.gradients
+        return is_light and self.keeping in ("NOTHING", "LEAST_END", "LEAST_EDGE") and not self.gradients
 
     def step_slots(self, columns: int) -> float:
         """The issue slots of one step, forward and, for a gradient, backward."""
