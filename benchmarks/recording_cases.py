@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import cudtw
+from tests.reference import dtw
 from tests.reference import windows as reference
 from tests.support import dataset, recording
 
@@ -107,6 +108,21 @@ def search_scaled() -> Iterator[Row]:
         yield pruned_row("search_scaled, 64 queries", kind, seconds, whole, None)
 
 
+def search_many() -> Iterator[Row]:
+    search = partial(cudtw.subsequence_search, k=10)
+    for kind in KINDS:
+        queries, series = short_series(kind, 64), long_series(kind, 10_000_000)
+        series = cudtw.SeriesScaler(window=WINDOW).fit_transform([series])[0]
+        seconds, found, _ = on_gpu(search, queries, series, warm_ups=2, repeats=5)
+        with patch("cudtw._algorithms.search.ends._SECTIONS_FOR_A_SEED", 2**20):
+            whole, expected, _ = on_gpu(search, queries, series, warm_ups=1, repeats=3)
+        require_same(found, expected)
+        distances, starts, ends = on_host(found[-1])
+        require_close(distances[-1], dtw(queries[-1], series[starts[-1] : ends[-1] + 1]))
+        cells = 64 * WINDOW * len(series)
+        yield pruned_row("search_many", kind, seconds, whole, cells / 2000e9, str(Figure(seconds, cells)))
+
+
 def profile_rows(
     prefix: str, length: int, run: Callable[..., tuple[float, Any]], target: float | None
 ) -> Iterator[Row]:
@@ -141,6 +157,21 @@ def cpu_profile() -> Iterator[Row]:
     return profile_rows(
         "cpu_", 8_000, lambda function, series: timed(partial(function, series, **ONE_CORE), 0, 1), None
     )
+
+
+def cpu_euclidean_profile() -> Iterator[Row]:
+    stumpy = peer_module("stumpy")
+    for kind in KINDS:
+        series, peers = long_series(kind, 8000, np.float64)[:8000], {}
+        seconds, found = timed(partial(cudtw.matrix_profile, series, WINDOW, sakoe_chiba_radius=0, **ONE_CORE), 1, 1)
+        some = np.arange(0, 7000, 700)
+        check_distances(windows_at(series, some), windows_at(series, found.index[some]), found.distance[some], 0)
+        if stumpy:
+            peer_module("numba").set_num_threads(1)
+            theirs, expected = timed(partial(stumpy.stump, series, WINDOW), 1, 3)
+            require_close(found.distance, expected[:, 0].astype(float), 1e-7)
+            peers["stumpy"] = Figure(theirs)
+        yield ratio_row(f"cpu_euclidean_profile, {kind}", Figure(seconds), peers, 1)._replace(target="", is_met=True)
 
 
 def nearest_many() -> Iterator[Row]:
@@ -201,14 +232,14 @@ def cpu_search_scaled() -> Iterator[Row]:
         yield ratio_row(f"cpu_search_scaled, {kind}", Figure(seconds), peers, 4, f"{Figure(whole)} unpruned")
 
 
-def abandoning_neighbours(dtw: Any, X: np.ndarray, queries: np.ndarray) -> np.ndarray:
+def abandoning_neighbours(peer: Any, X: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """By dtaidistance, with the best so far as each pair's limit."""
     nearest = []
     for query in queries:
         best, least = 0, np.inf
         for index, series in enumerate(X):
             if (
-                distance := dtw.distance_fast(query, series, max_dist=least if index else None, use_pruning=False)
+                distance := peer.distance_fast(query, series, max_dist=least if index else None, use_pruning=False)
             ) < least:
                 best, least = index, distance
         nearest.append(best)
@@ -229,16 +260,17 @@ def cpu_nearest_pruned() -> Iterator[Row]:
         with unpruned():
             whole, expected = timed(run, 1, 5)
         require_same(found, expected)
-        if dtw := peer_module("dtaidistance.dtw"):
-            theirs, indices = timed(partial(abandoning_neighbours, dtw, X, queries), 0, 1)
+        if peer := peer_module("dtaidistance.dtw"):
+            theirs, indices = timed(partial(abandoning_neighbours, peer, X, queries), 0, 1)
             require_close(indices, found[1][:, 0], 0)
             peers["dtaidistance"] = Figure(theirs)
         yield ratio_row(f"cpu_nearest_pruned, {kind}", Figure(seconds), peers, 6, f"{Figure(whole)} unpruned")
 
 
 GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    case.__name__: case for case in (search_scaled, profile, nearest_many, kmeans_pruned)
+    case.__name__: case for case in (search_scaled, search_many, profile, nearest_many, kmeans_pruned)
 }
 CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    case.__name__: case for case in (cpu_search_scaled, cpu_nearest_pruned, cpu_profile, cpu_kmeans_pruned)
+    case.__name__: case
+    for case in (cpu_search_scaled, cpu_nearest_pruned, cpu_profile, cpu_euclidean_profile, cpu_kmeans_pruned)
 }

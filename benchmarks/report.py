@@ -23,7 +23,8 @@ HEADLINES = {
     ("alignment", "sw_large"): "Smooth Smith-Waterman and its gradient, 256 matrices of 512 x 512",
     ("alignment", "ctc"): "CTC loss and backward, 32 x 800 frames",
     ("toolbox", "long_path"): "The DTW path of two series of 100,000 points",
-    ("toolbox", "search, 1 query"): "The 10 best matches of 256 points in 10 million",
+    ("recordings", "search_scaled, random walk"): "The 10 best z-normalised matches of 256 points in 10 million",
+    ("recordings", "profile, random walk"): "The DTW matrix profile of 100,000 points, window 256",
     ("cpu", "cpu_dtw_gram"): "All-pairs DTW on one CPU core",
     ("cpu", "cpu_soft_gram"): "All-pairs soft-DTW on one CPU core",
 }

@@ -220,9 +220,13 @@ def interrupted(name: str, device: str) -> Iterator[Row]:
         cudtw.signature_gram,
         partial(cudtw.signature_gram, dyadic_order=0),
     )
-    jobs = [(function, walks(*shape) / 50) for function in functions for shape in ((10_000, 2000), (400, 50_000))]
-    for function, X in [*jobs, (partial(cudtw.signature_gram, dyadic_order=12), walks(2, 500) / 50)]:
-        function(X[:2, : 9000 if len(X) > 2 else 2], device=device)
+    batches = [walks(*shape) / 50 for shape in ((10_000, 2000), (400, 50_000))]
+    jobs: list[Any] = [(function, X, X[:2, :9000]) for function in functions for X in batches]
+    jobs.append((partial(cudtw.signature_gram, dyadic_order=12), X := walks(2, 500) / 50, X[:, :2]))
+    noise = np.random.default_rng(0).standard_normal(10**6, np.float32)
+    jobs += [(partial(each, window=256), noise, noise[:9000]) for each in (cudtw.matrix_profile, cudtw.discords)]
+    for function, X, warm_up in jobs:
+        function(warm_up, device=device)
         threading.Timer(3, signal.pthread_kill, (main, signal.SIGINT)).start()
         start = time.perf_counter()
         try:

@@ -1,7 +1,7 @@
-"""Pictures of alignments, clusters and matches. Each takes and returns Matplotlib axes. Needs the extra ``plot``."""
+"""Pictures of alignments, clusters, matches and profiles. Each takes and returns axes. Needs the extra ``plot``."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ try:
 except ImportError as error:
     raise ImportError("cudtw.plot needs Matplotlib: pip install matplotlib") from error
 
-__all__ = ["plot_clusters", "plot_cost_matrix", "plot_matches", "plot_warping"]
+__all__ = ["plot_clusters", "plot_cost_matrix", "plot_matches", "plot_profile", "plot_warping"]
 
 _MOST_PIXELS = 1024  # along a side of a matrix
 _MOST_POINTS = 8192  # of a line
@@ -244,8 +244,7 @@ def plot_matches(reference: Series, matches: Any, *, channel: int = 0, ax: Axes 
     >>> recording = [0, 1, 5, 2, 0, 0, 1, 5, 5, 1, 0]
     >>> ax = plot_matches(recording, subsequence_search([1, 5, 1], recording, k=2))
     """
-    require_time_before_channels(given := read_single(reference, "reference"))
-    values = _channel(_unpadded(given)[0], channel)
+    values = _recording(reference, "reference", channel)
     if not (hasattr(matches, "start") and hasattr(matches, "end")):
         raise TypeError(f"matches must be the result of a search for one query, not {type(matches).__name__}.")
     starts, ends = (np.atleast_1d(to_host(each)) for each in (matches.start, matches.end))
@@ -253,15 +252,95 @@ def plot_matches(reference: Series, matches: Any, *, channel: int = 0, ax: Axes 
         raise ValueError(f"matches reaches point {ends.max()}, but reference has {len(values)}.")
     ax = _axes(ax)
     ax.plot(*_outline(values), color="0.5", lw=0.8)
-    lines = [np.column_stack(_outline(values[start : end + 1], start)) for start, end in zip(starts, ends, strict=True)]
-    ax.add_collection(LineCollection(lines, colors="C3", lw=1.5, zorder=3))
-    full_height = ax.get_xaxis_transform()
-    spans = list(zip(starts - 0.5, ends - starts + 1, strict=True))
-    ax.broken_barh(spans, (0, 1), transform=full_height, color="C3", alpha=0.15)
-    for rank, middle in enumerate((starts + ends)[:_MOST_LABELS] / 2, 1):
-        ax.text(middle, 1.01, str(rank), transform=full_height, color="C3", ha="center", va="bottom")
+    _mark(ax, values, starts, ends, "C3", map(str, range(1, _MOST_LABELS + 1)))
     ax.set(xlabel="time")
     return ax
+
+
+def plot_profile(
+    x: Series, profile: Any, *, motifs: Any = None, discords: Any = None, channel: int = 0, ax: Any = None
+) -> np.ndarray:
+    """A recording above its matrix profile, with its motifs and discords marked by rank in both.
+
+    Parameters
+    ----------
+    x : array-like of shape (T,) or (T, d)
+        A long one is drawn by its highs and lows.
+    profile : result of `matrix_profile` for ``x``, or its distances
+        Each is drawn at the start of its window.
+    motifs : result of `motifs` for ``x`` alone, optional
+        Both windows of each are marked, as M1, M2 and so on.
+    discords : result of `discords`, optional
+        They are marked as D1, D2 and so on.
+    channel : int, default=0
+        The one to draw.
+    ax : pair of Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    axes : array of two Axes
+
+    Examples
+    --------
+    >>> from cudtw import discords, matrix_profile, motifs
+    >>> from cudtw.plot import plot_profile
+    >>> x = [0, 1, 3, 2, 9, 1, 14, 15, 17, 16]
+    >>> axes = plot_profile(x, matrix_profile(x, 4), motifs=motifs(x, 4), discords=discords(x, 4))
+    """
+    values, distances = (
+        _recording(x, "x", channel),
+        to_host(read_array(getattr(profile, "distance", profile), "profile")),
+    )
+    if distances.ndim != 1 or not 1 <= len(distances) <= len(values):
+        raise ValueError(f"profile has shape {distances.shape}, but must have one distance for each window of x.")
+    of_motifs = _ranked_starts(motifs, "motifs", ("start", "neighbor"), len(distances))
+    of_discords = _ranked_starts(discords, "discords", ("start",), len(distances))
+    if ax is None:
+        ax = plt.subplots(2, figsize=(10, 5), sharex=True, height_ratios=(3, 2), layout="constrained")[1]
+    if len(axes := np.ravel(ax)) != 2:
+        raise ValueError(f"ax must be two axes, for the recording and for its profile, but has {len(axes)}.")
+    (above, below), distances = axes, np.where(np.isfinite(distances), distances, np.nan)
+    above.plot(*_outline(values), color="0.5", lw=0.8)
+    below.plot(*_outline(distances), color="0.2", lw=0.8)
+    for starts, letter, color in ((of_motifs, "M", "C0"), (of_discords, "D", "C3")):
+        labels = [f"{letter}{rank}" for rank, own in enumerate(starts, 1) for _ in own][:_MOST_LABELS]
+        _mark(above, values, starts.ravel(), starts.ravel() + len(values) - len(distances), color, labels)
+        below.plot(starts.ravel(), distances[starts.ravel()], "o", color=color, ms=5)
+    above.set(ylabel="recording")
+    below.set(xlabel="time", ylabel="distance to the\nnearest window")
+    return axes
+
+
+def _recording(value: Series, name: str, channel: int) -> np.ndarray:
+    """With NaN in its gaps."""
+    require_time_before_channels(given := read_single(value, name))
+    values = _channel(to_host(given.arrays[0]).reshape(given.shape[1:]), channel).astype(np.float64)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _ranked_starts(found: Any, name: str, fields: tuple[str, ...], count: int) -> np.ndarray:
+    """A row for each."""
+    if found is None:
+        return np.empty((0, 1), int)
+    if not hasattr(found, "neighbor"):
+        raise TypeError(f"{name} must be the result of cudtw.{name}, not {type(found).__name__}.")
+    if (starts := np.column_stack([to_host(getattr(found, field)) for field in fields])).max(initial=0) >= count:
+        raise ValueError(f"{name} has a window at {starts.max()}, but profile has {count} windows.")
+    return starts
+
+
+def _mark(
+    ax: Axes, values: np.ndarray, starts: np.ndarray, ends: np.ndarray, color: str, labels: Iterable[str]
+) -> None:
+    """Those stretches of a recording, the first of them with these labels."""
+    lines = [np.column_stack(_outline(values[start : end + 1], start)) for start, end in zip(starts, ends, strict=True)]
+    ax.add_collection(LineCollection(lines, colors=color, lw=1.5, zorder=3))
+    full_height = ax.get_xaxis_transform()
+    spans = list(zip(starts - 0.5, ends - starts + 1, strict=True))
+    ax.broken_barh(spans, (0, 1), transform=full_height, color=color, alpha=0.15)
+    for label, middle in zip(labels, (starts + ends) / 2, strict=False):
+        ax.text(middle, 1.01, label, transform=full_height, color=color, ha="center", va="bottom")
 
 
 def _axes(ax: Axes | None, size: tuple[float, float] = (8, 3.2)) -> Axes:
@@ -311,7 +390,7 @@ def _outline(values: np.ndarray, start: int = 0) -> tuple[np.ndarray, np.ndarray
     if len(values) <= _MOST_POINTS:
         return start + np.arange(len(values)), values
     firsts = _spread(len(values), _MOST_POINTS // 2)
-    extremes = np.column_stack([pick.reduceat(values, firsts) for pick in (np.minimum, np.maximum)])
+    extremes = np.column_stack([pick.reduceat(values, firsts) for pick in (np.fmin, np.fmax)])
     return start + firsts.repeat(2), extremes.ravel()
 
 

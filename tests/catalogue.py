@@ -14,7 +14,7 @@ LABELS = ["b", "a", "b"]
 
 class Entry(NamedTuple):
     name: str
-    kind: str  # "paired", "all pairs", "collection" (which ignores Y), "estimator" (fitted on X), or "matrix"
+    kind: str  # "paired", "all pairs", "collection" (ignores Y), "estimator" (fitted on X), "matrix" or "recording"
     own: dict
 
     @property
@@ -28,6 +28,8 @@ class Entry(NamedTuple):
         options = self.own | options
         if self.kind == "estimator":
             return output_of(self.target(**options).fit(X, [0.5, 1, 3] if "Regressor" in self.name else LABELS), Y)
+        if self.kind == "recording":
+            return self.target(X[0], other=Y[0], **options)
         if self.name == "accumulated_cost":  # with 0 in the cells that no path reaches, as in an alignment
             table = self.target(X, Y, **options)
             table[table == np.inf] = 0
@@ -80,6 +82,7 @@ MATRICES = [
     ),
     *entries("matrix", "signature_kernel_from_gram signature_kernel_from_gram_value_and_grad"),
 ]
+RECORDINGS = entries("recording", "matrix_profile motifs discords", window=3)
 
 
 def each(listed, where=lambda entry: True):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import cudtw
-from cudtw.plot import plot_clusters, plot_cost_matrix, plot_matches, plot_warping
+from cudtw.plot import plot_clusters, plot_cost_matrix, plot_matches, plot_profile, plot_warping
 
 from . import reference
 from .reference import elastic
@@ -82,6 +82,27 @@ def test_matches_in_a_long_recording(ax):
     assert ax.collections[0].get_segments()[0].tolist() == [[70_000, 0], [70_001, 5], [70_002, 0]]
 
 
+def test_a_profile_with_its_motifs_and_discords(ax):
+    (x,), options = walks(5, [300], 2), {"window": 20, "nan_policy": "omit"}
+    x[100] = np.nan
+    profile, motifs, discords = (
+        cudtw.matrix_profile(x, **options),
+        cudtw.motifs(x, k=2, **options),
+        cudtw.discords(x, **options),
+    )
+    above, below = plot_profile(x, profile, motifs=motifs, discords=discords, channel=1)
+    assert_same(above.lines[0].get_ydata(), x[:, 1])
+    assert_same(below.lines[0].get_ydata(), np.where(profile.index < 0, np.nan, profile.distance))
+    starts = [motifs.start[0], motifs.neighbor[0], motifs.start[1], motifs.neighbor[1], discords.start[0]]
+    assert [text.get_text() for text in above.texts] == ["M1", "M1", "M2", "M2", "D1"]
+    assert_close([text.get_position()[0] for text in above.texts], np.add(starts, 9.5))
+    assert_close(above.collections[2].get_segments()[0][:, 1], x[starts[-1] :][:20, 1])
+    assert_close(below.lines[2].get_xydata(), [[starts[-1], discords.distance[0]]])
+    assert not plot_profile(x, profile.distance)[0].texts
+    plot_matches(x, cudtw.subsequence_search(x[:9], x, nan_policy="omit"), ax=ax)
+    assert_same(ax.lines[0].get_ydata(), x[:, 0])
+
+
 def test_bad_input(ax):
     for refused, message in [
         (lambda: plot_warping([1, 2], [1, 2], [[0, 0], [2, 1]]), "path leaves the grid"),
@@ -89,6 +110,9 @@ def test_bad_input(ax):
         (lambda: plot_cost_matrix([1, 2], [1, 2, 3], alignment=np.ones((3, 2))), r"shape \(2, 3\)"),
         (lambda: plot_clusters(np.eye(2), [0, 2], np.eye(2)), "numbers of the 2 centers"),
         (lambda: plot_clusters(np.eye(2), [0, 1], ax=[ax]), "ax has 1 axes"),
+        (lambda: plot_profile([1, 2], [1, 2, 3]), r"profile has shape \(3,\)"),
+        (lambda: plot_profile([1, 2], [1], ax=ax), "ax must be two axes"),
+        (lambda: plot_profile([1, 2], [1], discords=cudtw.ProfileWindows([1], [4], [0])), "a window at 4"),
     ]:
         with pytest.raises(ValueError, match=message):
             refused()

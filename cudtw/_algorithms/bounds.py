@@ -10,10 +10,13 @@ from .._core.batch import Batch
 from .._core.job import Sweep
 from .._core.rule import flag_name, real_name
 from .._engine.protocol import Engine
+from .pairwise.sources import room_for
 
 _SEGMENTS = 32  # of a series, at most
 _MOST_STEPS = 32  # of one pass for an envelope
 _ROWS = 4  # the series of x that share the loads of one of y
+_BYTES_FOR_A_VALUE = 512  # while it is sketched, which leaves most of the budget to the pairs
+_POINT_CELLS = 40
 _ROW_PADDING = 16  # series. An odd number of these spreads a sketch's rows over the cache
 
 
@@ -34,14 +37,20 @@ def has_bounds(sweep: Sweep) -> bool:
     return sweep.rule.sums_costs and sweep.cost.kind.is_convex
 
 
-def sketch_series(engine: Engine, batch: Batch, sweep: Sweep) -> Sketch:
+def sketch_work(length: int) -> int:
+    """Of one channel of one series, in cells of a sweep."""
+    return length * (_POINT_CELLS + _segment(length))
+
+
+def sketch_series(engine: Engine, batch: Batch, sweep: Sweep, budget: int) -> Sketch:
     """They must all have the longest length."""
     xp, length, channels, segment = engine.xp, batch.longest, batch.channels, _segment(batch.longest)
     room = (-(-batch.size // _ROW_PADDING) | 1) * _ROW_PADDING
     tables, starts = xp.zeros((3, channels, length // segment, room), batch.dtype), batch.starts
     radius = _radius(sweep, length)
     times = engine.put(np.arange(-radius, length + radius).clip(0, length - 1)[:, None])
-    for first in range(0, batch.size, step := max(engine.block_entries // (length * channels), 1)):
+    values = int(min(engine.block_entries, room_for(budget, _BYTES_FOR_A_VALUE)))
+    for first in range(0, batch.size, step := max(values // (len(times) * channels), 1)):
         padded = batch.points.take(times + starts[first : first + step], axis=0).transpose(2, 0, 1)
         running = _running_means(engine, xp.ascontiguousarray(padded), radius, length, batch.dtype)[0]
         tables[..., first : first + padded.shape[2]] = running[:3, :, : length - segment + 1 : segment]

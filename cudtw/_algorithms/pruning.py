@@ -10,11 +10,11 @@ from .._core.batch import Batch
 from .._core.job import Cutoffs, Layout, Selection
 from .._engine.call import Call
 from .._engine.protocol import Engine
-from .bounds import Sketch, has_bounds, lower_bounds, sketch_series, without_envelope
+from .bounds import Sketch, has_bounds, lower_bounds, sketch_series, sketch_work, without_envelope
 from .measure import Measure, Symmetry
 
-# In cells: what a row takes beside its band, the least pair that is worth pruning, and sketching one point.
-_ROW_CELLS, _LEAST_PAIR_CELLS, _SKETCH_CELLS = 16, 512, 40
+_ROW_CELLS = 16  # that a row takes beside its band
+_LEAST_PAIR_CELLS = 512  # a smaller pair is swept as soon as it is pruned
 LARGER_BLOCKS = 4
 _MOST_SKETCHING = 0.1  # as a share of all sweeps
 _MOST_SELECTED = 0.9  # of the pairs. More are swept sooner with the rest
@@ -138,16 +138,16 @@ class Pruner:
     def _sketches(self, call: Call) -> tuple[Sketch, Sketch] | None:
         """None unless the measure has bounds, the lengths are equal, and enough pairs share each sketch."""
         sweep, (rows, columns) = self._measure.sweep(call.dtype), (call.x.size, call.y.size)
-        sketching = _SKETCH_CELLS * call.x.longest * (rows + columns)
+        sketching = sketch_work(call.x.longest) * (rows + columns)
         is_even = call.x.shortest == call.x.longest == call.y.shortest == call.y.longest
         is_shared = sketching <= _MOST_SKETCHING * rows * columns * pair_work(self._measure, call.x.longest, 1)
         if not (is_even and is_shared and has_bounds(sweep)):
             return None
         job = self._measure.compared(call).job(sweep)
         if self._sketched is None or self._sketched[0] is not call.x:
-            self._sketched = call.x, sketch_series(call.engine, job.x, sweep)
+            self._sketched = call.x, sketch_series(call.engine, job.x, sweep, call.budget)
         of_x = self._sketched[1]
-        return of_x, of_x if job.y is job.x else sketch_series(call.engine, job.y, sweep)
+        return of_x, of_x if job.y is job.x else sketch_series(call.engine, job.y, sweep, call.budget)
 
     def _seeds(self, call: Call, sketches: tuple[Sketch, Sketch] | None, closed: Array) -> Array:
         """Marks a few pairs in each row that are near without warping, or else any few. None if that would be most."""

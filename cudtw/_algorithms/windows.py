@@ -12,7 +12,7 @@ from .pairwise.sources import room_for
 from .pruning import LARGER_BLOCKS
 
 _VALUES_FOR_A_PAIR = 4
-_BYTES_FOR_A_PAIR, _BYTES_FOR_A_VALUE = 96, 32  # with their temporaries, and the other's share of the budget
+_BYTES_FOR_A_PAIR, _BYTES_FOR_A_VALUE = 160, 32  # with their temporaries, and the other's share of the budget
 _CANDIDATES_AT_ONCE = 1024
 
 

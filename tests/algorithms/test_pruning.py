@@ -30,8 +30,11 @@ def bounds_and_totals(X, series, measure, normalize):
     points = on.put(np.ascontiguousarray(series.T, np.float64 if normalize else dtype))
     x, sweep = Batch.full(on.put(X)), measure.sweep(dtype)
     y = Windows(on, points, length, normalize, dtype).at(on.xp.arange(len(series) - length + 1))
-    of_x, totals = bounds.sketch_series(on, x, sweep), measure.totals(Call(on, x, y, Layout.ALL_PAIRS, checks=False))
-    sketches = bounds.sketch_windows(on, points, length, sweep, normalize), bounds.sketch_series(on, y, sweep)
+    of_x, totals = (
+        bounds.sketch_series(on, x, sweep, 2**30),
+        measure.totals(Call(on, x, y, Layout.ALL_PAIRS, checks=False)),
+    )
+    sketches = bounds.sketch_windows(on, points, length, sweep, normalize), bounds.sketch_series(on, y, sweep, 2**30)
     found = [*(bounds.lower_bounds(on, of_x, each, sweep) for each in sketches), totals]
     return [each.get() if hasattr(each, "get") else each for each in found]
 

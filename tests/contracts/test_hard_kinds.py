@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import cudtw
 
-from ..catalogue import COUNT, MATRICES, SERIES, arrays, each, is_signature, numbers
+from ..catalogue import COUNT, MATRICES, RECORDINGS, SERIES, arrays, each, is_signature, numbers
 from ..support import FIXED, assert_close, assert_same, padded, relative_error, walks
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -24,6 +24,7 @@ BAD_OPTIONS = {
     "dyadic_order": (-1, 0.5),
     "rtol": (0, 1, 1e-13, np.nan, "tight"),
     "memory_budget": (0, "2GB"),
+    "nan_policy": ("skip", None),
     "dtype": ("int32",),
     "device": ("gpu",),
 }
@@ -60,10 +61,10 @@ def test_the_catalogue_is_complete():
         "series_from_table",
     }
     results = {name for name in cudtw.__all__ if getattr(cudtw, name).__module__ == "cudtw"}
-    assert {entry.name for entry in SERIES + MATRICES} == set(cudtw.__all__) - results - others
+    assert {entry.name for entry in SERIES + MATRICES + RECORDINGS} == set(cudtw.__all__) - results - others
 
 
-@each(SERIES + MATRICES)
+@each(SERIES + MATRICES + RECORDINGS)
 def test_a_bad_option_is_named(entry):
     for option in filter(entry.takes, BAD_OPTIONS):
         for value in BAD_OPTIONS[option]:
@@ -109,7 +110,7 @@ def test_unequal_batches_are_an_error(entry):
         entry(X[:2], Y)
 
 
-@each(SERIES + MATRICES)
+@each(SERIES + MATRICES + RECORDINGS)
 def test_integers_do_not_wrap_and_strides_do_not_matter(entry):
     # Differences of these overflow their type. The signature kernel of such steps would overflow any.
     levels = np.uint8([0, 1] if is_signature(entry) else [0, 200, 100])

@@ -73,3 +73,9 @@ def test_the_toolbox_examples(capsys, tmp_path):
     assert_close(middles, [350, 1625, 1125], 0.05)
     assert printed_numbers("choose_clusters", capsys, r"Chosen: (\d)", tmp_path / "c.png") == [3]
     assert min(imread(tmp_path / name).std() for name in ("a.png", "c.png")) > 0.05
+
+
+def test_the_recording_example(capsys, tmp_path):
+    start, end, first, last = printed_numbers("recordings", capsys, r"(?:from|to) (\d+)", tmp_path / "r.png")
+    assert start <= first <= last <= end
+    assert imread(tmp_path / "r.png").std() > 0.05

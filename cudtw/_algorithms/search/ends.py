@@ -39,6 +39,8 @@ class Candidates(NamedTuple):
         return whole.take(np.argsort(whole.ends, kind="stable"))
 
     def take(self, index: np.ndarray | slice) -> "Candidates":
+        if isinstance(index, np.ndarray) and index.dtype == bool:  # which each column would go through slowly
+            index = np.flatnonzero(index)
         return Candidates(*(column[index] for column in self))
 
 

@@ -87,7 +87,7 @@ class _Pass:
 
     @cached_property
     def _sketch(self) -> Sketch:
-        return sketch_series(self._engine, self._queries, self._sweep)
+        return sketch_series(self._engine, self._queries, self._sweep, self._scan.budget)
 
     def _search(self, windows: Windows, count: int, closed: Array) -> None:
         engine, finds, rows = self._engine, self._finds, self._queries.size
@@ -95,6 +95,7 @@ class _Pass:
         if is_bounded := self._prunes and has_bounds(self._sweep) and not self._sweep.features:
             of_windows = sketch_windows(engine, windows.points, windows.length, self._sweep, windows.normalize)
             bounds = lower_bounds(engine, self._sketch, of_windows, self._sweep)
+            del of_windows  # which is most of the memory
         else:
             bounds = engine.xp.full((rows, count), -np.inf, windows.dtype)
         close(bounds, closed)
