@@ -13,6 +13,7 @@ from .._engine.protocol import Engine
 from .pairwise.sources import room_for
 
 _SEGMENTS = 32  # of a series, at most
+_SHORTEST_SEGMENT = 4  # or in a narrow band, a bound would take nearly as long as a sweep
 _MOST_STEPS = 32  # of one pass for an envelope
 _ROWS = 4  # the series of x that share the loads of one of y
 _BYTES_FOR_A_VALUE = 512  # while it is sketched, which leaves most of the budget to the pairs
@@ -112,7 +113,7 @@ def running_extremes(engine: Engine, values: Array, count: int, stride: int) -> 
 
 def _segment(length: int) -> int:
     """The points that are left over at the end add nothing to a bound."""
-    return -(-length // _SEGMENTS)
+    return min(max(-(-length // _SEGMENTS), _SHORTEST_SEGMENT), length)
 
 
 def _radius(sweep: Sweep, length: int) -> int:

@@ -44,8 +44,10 @@ def best_discords(join: Join, k: int) -> Picks:
     distances, neighbors, is_exact = np.full(count, np.inf, join.x.dtype), np.full(count, -1), np.zeros(count, bool)
 
     def lower(rows: np.ndarray, stride: int) -> None:
-        columns = np.ascontiguousarray(join.y_starts[::stride])
-        found, neighbors[rows] = join.nearest(starts[rows], columns, distances[rows])
+        own, columns = starts[rows], _sample(join.y_starts, stride)
+        if stride == 1 and join.is_symmetric and 2 * len(rows) > count:
+            rows, own, columns = np.arange(count), starts, starts
+        found, neighbors[rows] = join.nearest(own, columns, distances[rows])
         distances[rows], is_exact[rows] = np.minimum(distances[rows], found), stride == 1
 
     def highest(among: np.ndarray, most: int) -> np.ndarray:
@@ -61,3 +63,9 @@ def best_discords(join: Join, k: int) -> Picks:
         lower(np.sort(picks[~is_exact[picks]]), 1)
         settled = highest(is_exact, k)
         floor = distances[settled[-1]] if len(settled) > 0 else -math.inf
+
+
+def _sample(starts: np.ndarray, stride: int) -> np.ndarray:
+    """One of each so many, at uneven steps, since even ones could all meet one phase of a cycle."""
+    places = np.arange(0, len(starts) - stride + 1, stride)
+    return starts[places + np.random.default_rng(0).integers(stride, size=len(places))]

@@ -39,6 +39,11 @@ class Join:
     budget: int
     advance: Callable[[int], None]  # by pairs
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Then all against all take only half the pairs."""
+        return self.y is self.x and self.measure.symmetry is Symmetry.MIRRORED
+
     def blank(self, count: int) -> Nearest:
         return Nearest(self.x.engine, self.measure, count, 1, self.x.dtype)
 
@@ -54,7 +59,7 @@ class Join:
         """A block at a time."""
         engine, length, channels = self.x.engine, self.x.length, len(self.x.points)
         room = Room.of(engine, self.budget, 2 * length * channels, pair_work(self.measure, length, channels))
-        is_half = rows is columns and self.y is self.x and self.measure.symmetry is Symmetry.MIRRORED
+        is_half = rows is columns and self.is_symmetric
         height = min(math.isqrt(room.swept_pairs), room.windows)
         width = height if is_half else min(room.swept_pairs // max(min(height, len(rows)), 1), room.windows)
         local_rows, local_columns = engine.put(rows), engine.put(columns)

@@ -17,8 +17,8 @@ _ROW_CELLS = 16  # that a row takes beside its band
 _LEAST_PAIR_CELLS = 512  # a smaller pair is swept as soon as it is pruned
 LARGER_BLOCKS = 4
 _MOST_SKETCHING = 0.1  # as a share of all sweeps
-_MOST_SELECTED = 0.9  # of the pairs. More are swept sooner with the rest
-_RESTING_BLOCKS = 7  # that go without bounds, after one in which they did not help
+_MOST_SELECTED = 0.9  # of the pairs, or the bounds have not helped
+_RESTING_BLOCKS = 7  # that then go without them
 _SEEDS_FOR_A_NEIGHBOUR, _COLUMNS_FOR_A_SEED, _LEAST_COLUMNS_FOR_A_NEIGHBOUR = 16, 12, 3
 _MOST_PASSES = 8  # beyond these, a sort is faster
 
@@ -115,7 +115,7 @@ class Pruner:
             call.require_no_underflow(sweep)
         lacks_cutoffs, known, selection = not _are_finite(cutoffs), None, None
         self._resting, self._has_begun = self._resting - 1, True
-        sketches = self._sketches(call) if lacks_cutoffs or self._resting < 0 else None
+        sketches = self._sketches(call) if self._resting < 0 else None
         if lacks_cutoffs and (seeds := self._seeds(call, sketches, closed)) is not None:
             known = close(totals_within(call, measure, cutoffs, _selection(seeds)), closed)
             cutoffs = self._lowered(call, cutoffs, known)
@@ -127,8 +127,8 @@ class Pruner:
             wanted = promising if wanted is None else promising & wanted
         if wanted is not None and (selection := _selection(wanted)).most == 0:
             return known
-        if selection is not None and known is None and selection.most > _MOST_SELECTED * selection.mask.size:
-            self._resting, selection = _RESTING_BLOCKS, None
+        if sketches is not None and selection is not None and selection.most > _MOST_SELECTED * selection.mask.size:
+            self._resting = _RESTING_BLOCKS
         totals = close(totals_within(call, measure, cutoffs, selection), closed)
         return totals if known is None else xp.minimum(totals, known, out=totals)
 

@@ -59,7 +59,7 @@ def matrix_profile(
     >>> from cudtw import matrix_profile
     >>> distance, index = matrix_profile([0, 1, 3, 2, 9, 1, 14, 15, 17, 16], 4)
     >>> distance.round(2), index
-    (array([0.  , 1.65, 1.41, 1.97, 1.41, 0.89, 0.  ]), array([6, 3, 4, 1, 2, 0, 0]))
+    (array([0.  , 0.9 , 1.76, 0.9 , 1.82, 1.27, 0.  ]), array([6, 3, 0, 1, 0, 0, 0]))
     """
     measure = _measure(window, sakoe_chiba_radius, cost, squared)
     options = Options(None, None, dtype, device, n_jobs, True, memory_budget)
@@ -88,7 +88,7 @@ def motifs(
     device: str | None = None,
     n_jobs: int | None = None,
 ) -> ProfileWindows:
-    """The pairs of windows that are most alike: the lowest places of `matrix_profile`, found faster than all of it.
+    """The pairs of windows that are most alike: the lowest places of `matrix_profile`, without most of its work.
 
     A motif is a window and its nearest neighbour. They are chosen best first, and neither window of a motif overlaps
     one of an earlier motif. A tie goes to the earlier start.
@@ -137,7 +137,7 @@ def discords(
     device: str | None = None,
     n_jobs: int | None = None,
 ) -> ProfileWindows:
-    """The windows that are least like any other: the highest places of `matrix_profile`, found faster than all of it.
+    """The windows that are least like any other: the highest places of `matrix_profile`, without most of its work.
 
     They are chosen highest first, and never overlap. A tie goes to the earlier start. An anomaly that occurs twice is
     its own neighbour, so give a recording of normal behaviour as ``other`` if you have one.

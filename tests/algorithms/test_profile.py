@@ -87,15 +87,17 @@ def test_motifs_and_discords(backend, pruning, set_block_entries):
 
 
 def test_a_ceiling_that_was_too_low_is_raised(device, pruning, set_block_entries, monkeypatch):
-    """Late in the recording, an exact copy of its start makes one motif out of all the early ones."""
+    """Three shapes have a neighbour each, until a late one is nearer to them all."""
     set_block_entries(100)
     runs, steps, random = [], Join.steps, np.random.default_rng(4)
     monkeypatch.setattr(Join, "steps", lambda *arguments: runs.append(1) or steps(*arguments))
-    x = np.r_[np.repeat([[0.0, 9, 3, 7]], 6, axis=0).ravel() + random.normal(0, 0.01, 24), random.normal(0, 5, 60)]
-    other = np.r_[x[:24] + random.normal(0, 0.001, 24), random.normal(0, 5, 40), 0, 9, 3, 7]
+    x, other, shape = random.normal(0, 50, 18), random.normal(0, 50, 120), np.array([0, 9, 3, 7])
+    for start, error in zip((0, 6, 12), np.diag([0.01, 0.02, 0.03, 0]), strict=False):
+        x[start : start + 4], other[start : start + 4] = shape + error, shape + 2.1 * error
+    other[-4:] = shape
     found = cudtw.motifs(x, 4, 2, other=other, normalize=False)
-    expected = reference.motifs(*cudtw.matrix_profile(x, 4, other, normalize=False), 4, 2, False)
-    assert_same(found.start, expected[1])
+    assert len(runs) > 1 and found.neighbor[0] == 116
+    assert_same(found.start, reference.motifs(*reference.profile(x, 4, other, 0, False), 4, 2, False)[1])
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-9), ("float32", 1e-5)])

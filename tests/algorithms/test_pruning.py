@@ -43,11 +43,12 @@ def bounds_and_totals(X, series, measure, normalize):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @given(st.integers(0, 10**6), st.integers(1, 100), st.sampled_from([0, 0, 1, 4, 40, None]), st.booleans(), st.data())
 def test_no_bound_is_above_its_total(device, kind, dtype, seed, length, radius, normalize, data):
-    """At radius 0, a bound on segments of one point is the total, but for rounding."""
+    """At radius 0, the bound of a shift between two series is their total, but for rounding."""
     scale = data.draw(st.sampled_from([1, 1, 1e-22, 1e17] if dtype == "f4" else [1, 1, 1e-160, 1e152]))
     series = scale * made_up(kind, seed, length + 50, data.draw(st.integers(1, 2)))
     X = reference.windows(series, length, normalize)[::10].astype(dtype)
-    X[1::2] *= 1 + 4 * np.finfo(dtype).eps
+    X[1::3] *= 1 + 4 * np.finfo(dtype).eps
+    X[2::3] += 1 if normalize else scale
     with np.errstate(all="ignore"):
         *found, totals = bounds_and_totals(X, series, DTW(radius, cost=data.draw(st.sampled_from(CONVEX))), normalize)
     for each in found:
@@ -55,7 +56,7 @@ def test_no_bound_is_above_its_total(device, kind, dtype, seed, length, radius, 
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize(("length", "segment", "radius"), [(20, 1, 3), (70, 3, 18)])
+@pytest.mark.parametrize(("length", "segment", "radius"), [(20, 4, 3), (132, 5, 18)])
 def test_the_bound_is_keoghs_on_segments(backend, length, segment, radius):
     X, series = np.array(walks(0, [length] * 5, 2)), walks(1, [length + 40], 2)[0]
     Y, whole = reference.windows(series, length, True), length - length % segment

@@ -128,6 +128,8 @@ def test_gaps_in_a_batch_of_recordings(device):
     found = cudtw.subsequence_search([1, 2], recordings, max_distance=0, nan_policy="omit", y_lengths=[5, 5, 4])
     assert [each.start.tolist() for each in found] == [[3], [], [0]]
     assert len(cudtw.subsequence_search([1, 2], recordings[1], nan_policy="omit").start) == 0
+    assert cudtw.subsequence_search(np.zeros((0, 2, 1)), recordings[0], nan_policy="omit") == []
+    assert len(cudtw.subsequence_search([1, 2], recordings[0], 2**63, nan_policy="omit").start) == 3
 
 
 def test_paired_batches_with_lengths(backend):
@@ -145,7 +147,7 @@ def test_paired_batches_with_lengths(backend):
     [
         (([1], [1, 2], 0), {}, ValueError, "k must be at least 1"),
         (([1], [1, 2]), {"max_distance": -1}, ValueError, "max_distance must be at least 0"),
-        (([1], [np.nan, 2]), {}, ValueError, "reference contains NaN.*SeriesImputer"),
+        (([1], [np.nan, 2]), {}, ValueError, "reference contains NaN.*SeriesImputer.*nan_policy"),
         (([1], [1, 2]), {"x_lengths": [2]}, ValueError, r"x_lengths\[0\] is 2"),
         (([1e200], [1, 2]), {}, OverflowError, "query 0 overflows"),
     ],

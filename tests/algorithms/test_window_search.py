@@ -25,6 +25,7 @@ def assert_matches(found, query, expected, tolerance=1e-9):
 def test_many_queries_in_chunks(backend, pruning, set_block_entries, monkeypatch, radius, normalize):
     set_block_entries(400)
     monkeypatch.setattr(scan, "_MOST_QUERIES", 5)
+    monkeypatch.setattr(scan, "_LENGTHS_FOR_A_MATCH", 1)
     queries, series = walks(0, (20, 35, *[20] * 6, 2), 2), walk(1, 700, 2)
     found = cudtw.subsequence_search(queries, series, 3, normalize=normalize, sakoe_chiba_radius=radius, squared=True)
     for query, own in zip(queries[:-1], found, strict=False):
@@ -166,6 +167,17 @@ def test_a_memory_map_of_100_million_points_at_a_large_offset(device, tmp_path):
     assert found.start.tolist() == [10**8 - 64] and peak < 2**27
     assert_close(found.distance / reference.search(query, series[-1, -64:], 1, 3, True)[0], [1], 1e-4)
     (tmp_path / "long.npy").unlink()
+
+
+def test_many_matches_of_many_queries_keep_to_the_budget():
+    arguments, options = (np.array(walks(18, [32] * 128)), walk(19, 40_000), 50), {"device": "cpu", **SCALED}
+    expected = cudtw.subsequence_search(*arguments, **options)
+    tracemalloc.start()
+    found = cudtw.subsequence_search(*arguments, memory_budget=2**24, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_same(np.array(found), np.array(expected))
+    assert peak < 2**24
 
 
 def test_a_recording_may_be_longer_than_a_series(tmp_path):

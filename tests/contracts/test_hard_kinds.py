@@ -163,7 +163,8 @@ def test_radius_0_is_a_band_and_leaves_a_path(entry):
     early = np.repeat(np.eye(6)[1:4, :, None], 2, axis=2) * np.array([3, 4, 5])[:, None, None]
     square = (GRIDS[:, :, :6],) if entry.kind == "matrix" else (early, np.roll(early, 2, axis=1) + X / 9)
     narrow, wide, free = (numbers(entry(*square, sakoe_chiba_radius=radius)) for radius in (0, 6, None))
-    assert_close(wide, free)
+    if entry.name != "subsequence_search":  # in which any radius makes a match as long as its query
+        assert_close(wide, free)
     assert narrow.shape != free.shape or not np.allclose(narrow, free)
 
 

@@ -68,7 +68,7 @@ class Recordings:
         self._engine, self._job, self._budget, self._has_negative_costs = engine, job, budget, has_negative_costs
         self.offsets, self.cutoffs = running_starts(job.y.bounds), np.zeros(job.pair_count)
         self.pieces = np.c_[self.offsets[:-1], self.offsets[1:]]
-        if pieces is not None:
+        if pieces:
             self.pieces = np.concatenate([own + offset for own, offset in zip(pieces, self.offsets, strict=False)])
         self._floors = np.ascontiguousarray(self.pieces[:, 0])
         # With negative costs a path from the left could be better than one that comes in for nothing.
@@ -82,7 +82,7 @@ class Recordings:
 
     def candidates(self, pairs: np.ndarray, rank: int | None, advance: Callable[[int], None]) -> Candidates:
         """All exact. With a rank, each cutoff is first lowered to the best total of the stretch of that rank."""
-        least_count = _SECTIONS_FOR_A_SEED * len(pairs) * (rank or 1)
+        least_count = _SECTIONS_FOR_A_SEED * len(pairs) * min(rank or 1, MAX_LENGTH)
         sections, leaders, found = self._sections(pairs, least_count), dict[int, np.ndarray](), []
 
         def sweep(some: Sections, report: Callable[[int], None] = lambda points: None) -> None:

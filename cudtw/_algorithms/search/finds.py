@@ -30,12 +30,12 @@ class Finds:
         self._first = first
         if self._k is None:
             return
-        queries, starts, totals = self._joined()
-        is_kept = totals <= np.nextafter(self.cutoffs, np.inf)[queries]
-        self._parts = [(queries[is_kept], starts[is_kept], totals[is_kept])]
         leaders = np.sort(self._least)[:, : self._rank]
-        if leaders.shape[1] == self._rank:  # a later window loses a tie
-            self.cutoffs = np.minimum(self.cutoffs, np.nextafter(leaders[:, -1], -np.inf))
+        if leaders.shape[1] == self._rank:
+            queries, starts, totals = self._joined()
+            is_kept = totals <= leaders[queries, -1]
+            self._parts = [(queries[is_kept], starts[is_kept], totals[is_kept])]
+            self.cutoffs = np.minimum(self.cutoffs, np.nextafter(leaders[:, -1], -np.inf))  # a later window loses a tie
         blank = np.full((len(leaders), -(-count // self.stretch)), np.inf)
         self._least, self._leaders = np.hstack([leaders, blank]), leaders.shape[1]
 

@@ -24,6 +24,7 @@ from .finds import Finds
 from .matches import no_match
 
 _MOST_QUERIES = 256  # that go through the recording together
+_LENGTHS_FOR_A_MATCH = 32
 _SEEDS, _SEEDS_FOR_A_MATCH = 4096, 32  # about so many at least, if there are that many stretches
 
 
@@ -43,10 +44,15 @@ class Scan:
         points, found = self.engine.xp.ascontiguousarray(queries.points.T), dict[int, Candidates]()
         for length in np.unique(queries.bounds[numbers]).tolist():
             alike = numbers[queries.bounds[numbers] == length]
-            for group in np.array_split(alike, -(-len(alike) // _MOST_QUERIES)):
+            room = Room.of(
+                self.engine, self.budget, length * queries.channels, pair_work(self.measure, length, queries.channels)
+            )
+            # All windows are kept until a chunk has given cutoffs, so the first must be long enough for that.
+            least_chunk = min(_LENGTHS_FOR_A_MATCH * length * (self.k or 1), len(recording.array))
+            for group in np.array_split(alike, -(-len(alike) // min(max(room.pairs // least_chunk, 1), _MOST_QUERIES))):
                 starts = queries.starts if len(group) == queries.size else queries.take(group).starts
                 own = _Pass(
-                    self, Windows(self.engine, points, length, self.normalize, self.dtype).at(starts), recording
+                    self, Windows(self.engine, points, length, self.normalize, self.dtype).at(starts), recording, room
                 )
                 for number, matches in zip(group.tolist(), own.matches(), strict=True):
                     if len(matches.ends) == 0 and own.has_windows and self.cutoff == math.inf:
@@ -58,12 +64,11 @@ class Scan:
 class _Pass:
     """Through a recording, a chunk at a time, with queries of one length."""
 
-    def __init__(self, scan: Scan, queries: Batch, recording: Recording) -> None:
+    def __init__(self, scan: Scan, queries: Batch, recording: Recording, room: Room) -> None:
         self._scan, self._engine, self._queries, self._recording = scan, scan.engine, queries, recording
         length, channels, self._sweep = queries.longest, queries.channels, scan.measure.sweep(scan.dtype)
         self._call = Call(scan.engine, queries, queries, Layout.ALL_PAIRS, budget=scan.budget, is_tiny=self._is_tiny)
-        self._count, self.has_windows = len(recording.array) - length + 1, False
-        self._room = Room.of(scan.engine, scan.budget, length * channels, pair_work(scan.measure, length, channels))
+        self._count, self._room, self.has_windows = len(recording.array) - length + 1, room, False
         self._prunes = is_worth_pruning(scan.engine, scan.measure, queries.size * self._count, length, channels)
         self._finds = Finds(queries.size, length, scan.k, min(scan.cutoff, float(np.finfo(scan.dtype).max)))
 
