@@ -150,7 +150,12 @@ def profile_rows(
 
 
 def profile() -> Iterator[Row]:
-    return profile_rows("", 100_000, lambda *job: on_gpu(*job, warm_ups=1, repeats=1)[:2], 2)
+    cupy = peer_module("cupy")
+
+    def once(function: Any, series: np.ndarray) -> tuple[float, Any]:
+        return timed(partial(function, cupy.asarray(series)), 0, 1, cupy.cuda.Device().synchronize)
+
+    return profile_rows("", 100_000, once, 2)
 
 
 def cpu_profile() -> Iterator[Row]:

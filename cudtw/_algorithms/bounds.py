@@ -1,4 +1,4 @@
-"""Lower bounds on DTW's totals for all pairs, from a few numbers for each series. kernels/tasks/bounds.cuh says why."""
+"""Lower bounds on DTW's totals for all pairs, from sketches. kernels/routines/bounds.cuh says why they hold."""
 
 import math
 from typing import NamedTuple
@@ -68,7 +68,7 @@ def sketch_windows(engine: Engine, points: Array, length: int, sweep: Sweep, nor
     tables, moments = running.reshape(len(running), -1), None
     if normalize:
         moments = engine.xp.empty((2, tables.shape[1]))
-        engine.run_task(
+        engine.run_routine(
             f"WindowMoments<{real_name(points.dtype)}>", 1, len(flat) - length + 1, points=flat, means=tables[0],
             squares=tables[3], segment=segment, length=length, centres=moments[0], scales=moments[1],
         )  # fmt: skip
@@ -82,7 +82,7 @@ def lower_bounds(engine: Engine, x: Sketch, y: Sketch, sweep: Sweep) -> Array:
     centres, scales = (None, None) if y.moments is None else y.moments
     types = real_name(dtype), sweep.cost.kind.name, rows, real_name(y.tables[0].dtype), flag_name(y.moments is not None)
     largest_score = math.sqrt(x.length)
-    engine.run_task(
+    engine.run_routine(
         f"LowerBounds<{', '.join(map(str, types))}>", -(-x.size // rows), y.size, **_fields("x", x), **_fields("y", y),
         centres=centres, scales=scales, x_count=x.size, channels=x.channels, segments=x.length // segment,
         blur=largest_score * 2.0**-20, offset_blur=largest_score * (segment + 8) * 2.0**-50,
@@ -103,7 +103,7 @@ def running_extremes(engine: Engine, values: Array, count: int, stride: int) -> 
     while covered < count:
         reach, (lows, highs) = min(covered * _MOST_STEPS, count), extremes
         extremes = engine.xp.empty((2, len(values) - (reach - 1) * stride), values.dtype)
-        engine.run_task(
+        engine.run_routine(
             f"Extremes<{real_name(values.dtype)}>", 1, len(extremes[0]), lows=lows, highs=highs, step=covered * stride,
             last=(reach - covered) * stride, least=extremes[0], greatest=extremes[1],
         )  # fmt: skip
@@ -131,13 +131,13 @@ def _running_means(
 ) -> tuple[Array, Array]:
     """The tables of a segment at every time; and the points, flat and in step with them.
 
-    They come as (channels, time, series), with each end repeated `radius` times. The tasks run on from one channel into
-    the next, and nothing reads what they give there.
+    They come as (channels, time, series), with each end repeated `radius` times. The routines run on from one channel
+    into the next, and nothing reads what they give there.
     """
     xp, stride, segment = engine.xp, padded.shape[2], _segment(length)
     lows, highs = running_extremes(engine, padded.ravel(), 2 * radius + 1, stride)
     flat, tables = padded.ravel()[radius * stride :][: len(lows)], xp.empty((3 + with_squares, *padded.shape), dtype)
-    engine.run_task(
+    engine.run_routine(
         f"SegmentMeans<{real_name(padded.dtype)}, {real_name(dtype)}>", 1, len(flat) - (segment - 1) * stride,
         points=flat, lows=lows, highs=highs, stride=stride, segment=segment,
         lean=4 * float(np.finfo(dtype).eps) + 2 * segment * float(np.finfo(FLOAT64).eps),

@@ -4,9 +4,10 @@ import numpy as np
 
 from .._core.arrays import Array, running_starts, to_host
 from .._engine.protocol import Engine
+from .entries import in_rows, smallest
 from .measure import Measure
 from .pairwise.blocks import Blocks, Pairs
-from .pruning import Pruner, in_rows, smallest
+from .pruning import Pruner
 
 
 class Nearest:

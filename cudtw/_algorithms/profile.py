@@ -22,9 +22,10 @@ from .measure import Measure, Symmetry
 from .neighbors import Nearest
 from .pairwise.blocks import Pairs
 from .pruning import pair_work
-from .windows import Room, Windows
+from .windows import Windows
 
-_WINDOWS_TO_AN_EXCLUSION_ZONE = 4  # as in stumpy
+Found = tuple[np.ndarray, np.ndarray]  # distances, and where the neighbours start; +inf and -1 for none
+_EXCLUSION_ZONES_IN_A_WINDOW = 4  # as in stumpy
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Join:
     def blank(self, count: int) -> Nearest:
         return Nearest(self.x.engine, self.measure, count, 1, self.x.dtype)
 
-    def nearest(self, rows: np.ndarray, columns: np.ndarray, ceilings: np.ndarray | None = None) -> "Found":
+    def nearest(self, rows: np.ndarray, columns: np.ndarray, ceilings: np.ndarray | None = None) -> Found:
         """Among windows with these sorted starts. A distance above its ceiling may not be the least."""
         nearest = self.blank(len(rows))
         nearest.ceilings = None if ceilings is None else self.x.engine.put(ceilings)
@@ -57,8 +58,7 @@ class Join:
 
     def steps(self, nearest: Nearest, rows: np.ndarray, columns: np.ndarray) -> Iterator[None]:
         """A block at a time."""
-        engine, length, channels = self.x.engine, self.x.length, len(self.x.points)
-        room = Room.of(engine, self.budget, 2 * length * channels, pair_work(self.measure, length, channels))
+        engine, room = self.x.engine, self.x.room(self.measure, self.budget, sides=2)
         is_half = rows is columns and self.is_symmetric
         height = min(math.isqrt(room.swept_pairs), room.windows)
         width = height if is_half else min(room.swept_pairs // max(min(height, len(rows)), 1), room.windows)
@@ -80,7 +80,7 @@ class Join:
 
     def _excluded(self, rows: np.ndarray, columns: np.ndarray) -> Array:
         """Marks the trivial matches of a window with nearly itself, if there are any."""
-        zone, put = -(-self.x.length // _WINDOWS_TO_AN_EXCLUSION_ZONE), self.x.engine.put
+        zone, put = -(-self.x.length // _EXCLUSION_ZONES_IN_A_WINDOW), self.x.engine.put
         if self.y is not self.x or rows[0] - zone > columns[-1] or rows[-1] + zone < columns[0]:
             return None
         own, others = put(rows)[:, None], put(columns)
@@ -120,9 +120,6 @@ def joined(
         with progress_bar(progress, title, len(starts[0]) * len(starts[-1]), "pair") as advance:
             budget = as_budget(options.memory_budget)
             yield Join(windows[0], windows[-1], starts[0], starts[-1], measure, budget, advance), caller
-
-
-Found = tuple[np.ndarray, np.ndarray]  # distances, and where the neighbours start; +inf and -1 for none
 
 
 def found_in(nearest: Nearest, columns: np.ndarray) -> Found:

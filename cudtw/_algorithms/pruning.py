@@ -11,16 +11,16 @@ from .._core.job import Cutoffs, Layout, Selection
 from .._engine.call import Call
 from .._engine.protocol import Engine
 from .bounds import Sketch, has_bounds, lower_bounds, sketch_series, sketch_work, without_envelope
+from .entries import close, in_rows, least_in_stretches, smallest
 from .measure import Measure, Symmetry
 
 _ROW_CELLS = 16  # that a row takes beside its band
 _LEAST_PAIR_CELLS = 512  # a smaller pair is swept as soon as it is pruned
-LARGER_BLOCKS = 4
+LARGER_BLOCKS = 4  # than usual, where bounds spare most pairs their sweep
 _MOST_SKETCHING = 0.1  # as a share of all sweeps
 _MOST_SELECTED = 0.9  # of the pairs, or the bounds have not helped
 _RESTING_BLOCKS = 7  # that then go without them
 _SEEDS_FOR_A_NEIGHBOUR, _COLUMNS_FOR_A_SEED, _LEAST_COLUMNS_FOR_A_NEIGHBOUR = 16, 12, 3
-_MOST_PASSES = 8  # beyond these, a sort is faster
 
 
 def pair_work(measure: Measure, length: int, channels: int) -> int:
@@ -35,30 +35,9 @@ def is_worth_pruning(engine: Engine, measure: Measure, pairs: int, length: int, 
 
 
 def block_growth(measure: Measure) -> int:
-    """How much larger than usual its blocks may be, since bounds within a band spare most pairs their sweep."""
-    return (
-        LARGER_BLOCKS if measure.is_prunable and measure.band.radius >= 0 and has_bounds(measure.sweep(FLOAT64)) else 1
-    )
-
-
-def smallest(values: Array, k: int) -> Array:
-    """The columns of each row's k least values, least first, with a tie going to the first."""
-    xp = namespace(values)
-    if k == 1:
-        return values.argmin(axis=1)[:, None]
-    if k > _MOST_PASSES:
-        return xp.argsort(values, axis=1, kind="stable")[:, :k]
-    # Only a column that is taken may be infinite, or it could be taken again.
-    rows, left, chosen = xp.arange(len(values)), xp.minimum(values, np.finfo(values.dtype).max), []
-    for _ in range(k):
-        chosen.append(left.argmin(axis=1))
-        left[rows, chosen[-1]] = np.inf
-    return xp.stack(chosen, axis=1)
-
-
-def in_rows(matrix: Array, columns: Array) -> Array:
-    """As `take_along_axis`, in a quarter of the time that CuPy's takes to launch."""
-    return matrix.take(columns + namespace(matrix).arange(0, matrix.size, matrix.shape[1])[:, None])
+    """Bounds are tight only within a band."""
+    is_bounded = measure.is_prunable and measure.band.radius >= 0 and has_bounds(measure.sweep(FLOAT64))
+    return LARGER_BLOCKS if is_bounded else 1
 
 
 def rounded_up(count: int) -> int:
@@ -67,23 +46,9 @@ def rounded_up(count: int) -> int:
     return -(-count // step) * step
 
 
-def least_in_stretches(bounds: Array, stretch: int) -> Array:
-    """The column of the least in each whole stretch of each row. Such pairs are seeds: their totals give cutoffs."""
-    count = bounds.shape[1] // stretch
-    columns = bounds[:, : count * stretch].reshape(-1, stretch).argmin(axis=1).reshape(len(bounds), count)
-    return columns + namespace(bounds).arange(0, count * stretch, stretch)
-
-
 def totals_within(call: Call, measure: Measure, cutoffs: Cutoffs, selection: Selection | None) -> Array:
     """Unchecked. A pair that is not selected is +inf, and one beyond its cutoff may be."""
     return measure.totals(call._replace(selection=selection, cutoffs=cutoffs, checks=False))
-
-
-def close(values: Array, closed: Array) -> Array:
-    """In place, +inf where there is a mark. There may be no marks."""
-    if closed is not None:
-        namespace(values).copyto(values, values.dtype.type(np.inf), where=closed)
-    return values
 
 
 class Pruner:

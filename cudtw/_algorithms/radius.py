@@ -15,9 +15,9 @@ from .._core.batch import number_points
 from .._core.job import Layout
 from .._core.progress import progress_bar
 from .._engine.call import Call
+from .entries import smallest
 from .measure import Measure
 from .paths import checked_paths
-from .pruning import smallest
 
 # Of series, from their neighbours' distances and indices.
 Losses = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]

@@ -8,12 +8,21 @@ from .._core.arrays import Array
 from .._core.batch import Batch
 from .._core.rule import real_name
 from .._engine.protocol import Engine
+from .measure import Measure
 from .pairwise.sources import room_for
-from .pruning import LARGER_BLOCKS
+from .pruning import LARGER_BLOCKS, pair_work
 
 _VALUES_FOR_A_PAIR = 4
 _BYTES_FOR_A_PAIR, _BYTES_FOR_A_VALUE = 160, 32  # with their temporaries, and the other's share of the budget
 _CANDIDATES_AT_ONCE = 1024
+
+
+class Room(NamedTuple):
+    """The most of each that are held at once."""
+
+    pairs: int
+    windows: int  # as copies
+    swept_pairs: int  # in one step, so that Ctrl-C is noticed
 
 
 class Windows(NamedTuple):
@@ -29,26 +38,20 @@ class Windows(NamedTuple):
             len(self.points),
             self.engine.xp.empty((len(starts), self.length, len(self.points)), self.dtype),
         )
-        self.engine.run_task(
+        self.engine.run_routine(
             f"CopyWindows<{real_name(self.points.dtype)}, {real_name(self.dtype)}>", len(starts) * channels, 1,
             points=self.points, point_count=self.points.shape[1], channels=channels, length=self.length,
             normalizes=self.normalize, starts=starts, windows=copies,
         )  # fmt: skip
         return Batch.full(copies)
 
-
-class Room(NamedTuple):
-    """The most of each that are held at once."""
-
-    pairs: int
-    windows: int  # as copies
-    swept_pairs: int  # in one step, so that Ctrl-C is noticed
-
-    @classmethod
-    def of(cls, engine: Engine, budget: int, window_values: int, pair_work: int) -> "Room":
-        pairs = int(min(usual := LARGER_BLOCKS * engine.block_entries, room_for(budget, _BYTES_FOR_A_PAIR)))
+    def room(self, measure: Measure, budget: int, sides: int = 1) -> Room:
+        """If so many sides of a job are copies."""
+        channels, usual = len(self.points), LARGER_BLOCKS * self.engine.block_entries
+        pairs = int(min(usual, room_for(budget, _BYTES_FOR_A_PAIR)))
         values = int(min(_VALUES_FOR_A_PAIR * usual, room_for(budget, _BYTES_FOR_A_VALUE)))
-        return cls(pairs, max(values // window_values, 1), max(min(pairs, int(engine.block_work / pair_work)), 1))
+        swept = min(pairs, int(self.engine.block_work / pair_work(measure, self.length, channels)))
+        return Room(pairs, max(values // (sides * self.length * channels), 1), max(swept, 1))
 
 
 def best_apart(scores: np.ndarray, starts: np.ndarray, length: int, k: int | None) -> np.ndarray:

@@ -100,7 +100,7 @@ def table_fields(tables: Tables) -> dict[str, Any]:
     return named
 
 
-def task_arguments(numbers: Iterable[Any], address: Callable[[Any], int]) -> Structure:
+def routine_arguments(numbers: Iterable[Any], address: Callable[[Any], int]) -> Structure:
     """A struct with a field for each of these numbers and arrays."""
     fields = [(_KINDS[type(each)], each) if type(each) in _KINDS else (c_void_p, address(each)) for each in numbers]
     kinds, values = zip(*fields, strict=True)
@@ -109,7 +109,7 @@ def task_arguments(numbers: Iterable[Any], address: Callable[[Any], int]) -> Str
 
 @functools.cache
 def _struct_of(kinds: tuple[Any, ...]) -> type[Structure]:
-    return type("TaskArguments", (Structure,), {"_fields_": [(f"_{at}", kind) for at, kind in enumerate(kinds)]})
+    return type("RoutineArguments", (Structure,), {"_fields_": [(f"_{at}", kind) for at, kind in enumerate(kinds)]})
 
 
 def set_field(arguments: Structure, path: str, value: object) -> None:

@@ -180,8 +180,8 @@ class Engine(Protocol):
         Ties go to the diagonal, and then up. From a cell that no path reaches, the spans mean nothing.
         """
 
-    def run_task(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
-        """Runs a type of kernels/tasks/ on so many rows of items. The fields are its own, in their order."""
+    def run_routine(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
+        """Runs a type of kernels/routines/ on so many rows of items. The fields are its own, in their order."""
 
     def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
         """Float64 sums of the runs of points that start at `firsts`. They may overlap, or be empty."""

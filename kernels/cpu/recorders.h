@@ -88,8 +88,9 @@ struct LeastEnd : NoTape {
         Each<double> least = infinity<double>();
         for (int k = run.begin; k < run.end; ++k)
             least = where(k <= last && last - k <= int(simd.job.y_reach), lesser(rule.value(row[k]), least), least);
+        Index* const values = static_cast<Index*>(simd.job.values);
         for_lanes(is_last_row, [&](int lane) {
-            Index* const place = static_cast<Index*>(simd.job.values) + lanes_of(simd.place)[lane] * simd.job.value_count;
+            Index* const place = values + lanes_of(simd.place)[lane] * simd.job.value_count;
             __atomic_fetch_min(place, Index(bits_of(lanes_of(least)[lane])), __ATOMIC_RELAXED);
         });
     }

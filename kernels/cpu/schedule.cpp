@@ -125,10 +125,12 @@ private:
             }
             swept = strip.rows, live = {0, 0};
             const Flag hands_on = simd.position == int(job.group - 1) && strip.last_k() >= simd.columns;
+            const LiveRows<Real> finder{{}, where(strip.last_k() >= 0, cutoffs, -infinity<Real>()), hands_on, live};
             sweep.open(strip);
-            forward.cross(strip, LiveRows<Real>{{}, where(strip.last_k() >= 0, cutoffs, -infinity<Real>()), hands_on, live}, false);
+            forward.cross(strip, finder, false);
             // Beyond a cutoff, a total may have lost its best path.
-            forward.last = where(as<Real>(sweep.rule.value(forward.last)) > cutoffs, sweep.rule.unreachable(), forward.last);
+            const Flag is_far = as<Real>(sweep.rule.value(forward.last)) > cutoffs;
+            forward.last = where(is_far, sweep.rule.unreachable(), forward.last);
             report_ends(strip);
         }
     }

@@ -7,8 +7,9 @@ import cudtw
 from cudtw._algorithms.search import ends, matches
 from cudtw._engine.cpu import greedy
 
+from ..catalogue import arrays
 from ..reference import warping as dtw_reference
-from ..support import assert_close, assert_same, padded, walk, walks
+from ..support import KINDS_OF_RECORDING, assert_close, assert_same, made_up, padded, walk, walks
 
 
 @pytest.fixture
@@ -67,6 +68,17 @@ def test_among_ties_each_match_is_a_best_one_of_what_is_left(device, small_secti
         )
         left[start : end + 1] = 1e9
     assert (left == 1e9).all()
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_RECORDING)
+@given(st.integers(0, 10**6), st.integers(1, 12), st.integers(1, 9))
+def test_lower_bounds_change_no_match(device, small_sections, monkeypatch, kind, seed, length, k):
+    queries, found = [made_up(kind, seed + 1, length), made_up(kind, seed, 30)[-length:]], []
+    for least in (0, 10**6):
+        monkeypatch.setattr(ends, "_SECTIONS_FOR_A_SEED", least)
+        found.append(arrays(cudtw.subsequence_search(queries, made_up(kind, seed, 900), k)))
+    for part, right in zip(*found, strict=True):
+        assert_same(part, right)
 
 
 def test_a_match_far_longer_than_a_window(backend):

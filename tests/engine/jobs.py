@@ -115,7 +115,7 @@ JOBS = {
 }
 
 # With the bytes of their arguments.
-TASKS = {
+ROUTINES = {
     "CopyWindows<double, float>": 72,
     "Extremes<float>": 64,
     "ListColumns<float>": 80,

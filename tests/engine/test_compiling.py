@@ -22,7 +22,7 @@ from cudtw._measures.signature.rules import (
 
 from ..emulator import H100
 from .compiling import NVRTC_12, compile_kernel, compile_with_cuda_12, disassembler, inner_loops
-from .jobs import JOBS, SOFT, SQUARES, TASKS, of_steps
+from .jobs import JOBS, ROUTINES, SOFT, SQUARES, of_steps
 
 pytest.importorskip("cuda.bindings.nvrtc")
 
@@ -158,7 +158,7 @@ def test_a_rare_rung_takes_one_launch_unless_that_would_leave_the_gpu_idle():
         "cut_steps<double>",
         "transform_paths<float>",
         "pull_back_paths<double>",
-        *(f"run_task<{name}>" for name in TASKS),
+        *(f"run_routine<{name}>" for name in ROUTINES),
     ],
 )
 def test_small_kernels(kernel):

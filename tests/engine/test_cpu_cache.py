@@ -18,11 +18,11 @@ from cudtw._core.job import Job
 from cudtw._engine.cpu import cache
 from cudtw._engine.cpu.compiler import Target, compile_library, this_machine, x86_targets
 from cudtw._engine.cpu.kernel import Kernel
-from cudtw._engine.cpu.tasks import task_source
+from cudtw._engine.cpu.routines import routine_source
 from cudtw._engine.source import joined
 
 from ..support import ROOT, run_python
-from .jobs import JOBS, TASKS
+from .jobs import JOBS, ROUTINES
 
 SOURCE = joined("cpu/runtime.h") + "EXPORT int answer() { return 42; }"
 OTHER_SYSTEMS = [
@@ -96,10 +96,11 @@ def test_sweeps_link_for_other_systems_with_no_symbol_from_outside(tmp_path, tar
 
 
 @pytest.mark.parametrize("target", OTHER_SYSTEMS, ids=lambda target: f"{target.architecture}-{target.system}")
-@pytest.mark.parametrize("name", TASKS)
-def test_tasks_link_too(tmp_path, target, name):
+@pytest.mark.parametrize("name", ROUTINES)
+def test_routines_link_too(tmp_path, target, name):
     assert (
-        imports(compile_library(task_source(name, TASKS[name], target), 1, target, tmp_path).read_bytes(), target) == 0
+        imports(compile_library(routine_source(name, ROUTINES[name], target), 1, target, tmp_path).read_bytes(), target)
+        == 0
     )
 
 

@@ -42,9 +42,9 @@ def best_windows(caller: Caller, options: Options, request: Request, normalize: 
     """For each pair: windows of the query's length, best first."""
     queries = as_batch(caller.x, common_dtype(None, caller.x) if normalize else caller.dtype, options.x_lengths)
     searched, windows = recordings(caller.y, options.y_lengths, request.omits_gaps), 0
-    numbers = (
-        [np.arange(queries.size)] if len(searched) == 1 else np.arange(len(searched))[:, None] % max(queries.size, 1)
-    )
+    numbers = [np.arange(queries.size)]  # of the queries for each recording
+    if len(searched) != 1:
+        numbers = [np.array([each % queries.size]) for each in range(len(searched))]
     for own, recording in zip(numbers, searched, strict=True):
         counts = len(recording.array) + 1 - queries.bounds[own]
         for number in own[counts < 1][:1]:
@@ -53,10 +53,8 @@ def best_windows(caller: Caller, options: Options, request: Request, normalize: 
                 f"{len(recording.array)}. With normalize or a radius, a match is as long as its query."
             )
         windows += int(counts.sum())
-    work, budget = (
-        windows * pair_work(request.measure, queries.longest, queries.channels),
-        as_budget(options.memory_budget),
-    )
+    work = windows * pair_work(request.measure, queries.longest, queries.channels)
+    budget = as_budget(options.memory_budget)
     with (
         opened(caller, options, work) as engine,
         progress_bar(request.progress, "search", windows, "window") as advance,

@@ -115,9 +115,8 @@ class Recordings:
         firsts, stops = self.pieces[np.isin(self.pair_at(self._floors), pairs)].T
         leads = self._leads[self.pair_at(firsts)]
         sizes = np.maximum(_LEADS_OF_OWN_ENDS * leads, _FEWEST_OWN_ENDS)
-        sizes *= np.clip(
-            ((stops - firsts) // sizes).sum() // max(_PLENTY_OF_SECTIONS, 2 * least_count), 1, _MOST_GROWTH
-        )
+        growth = ((stops - firsts) // sizes).sum() // max(_PLENTY_OF_SECTIONS, 2 * least_count)
+        sizes *= np.clip(growth, 1, _MOST_GROWTH)
         piece, number = number_points(firsts, -((firsts - stops) // sizes))
         own_firsts = firsts[piece] + number * sizes[piece]
         return self._led(own_firsts, np.minimum(own_firsts + sizes[piece], stops[piece]), leads[piece])
@@ -164,9 +163,8 @@ class Recordings:
 
     def _reports(self, sections: Sections, output: Output) -> Iterator[tuple[np.ndarray, Array]]:
         """The numbers of sections of like sizes, and their values."""
-        kinds = (
-            2 * np.frexp(np.maximum(sections.stops - sections.own_firsts, _FEWEST_OWN_ENDS - 1))[1] + sections.are_cut
-        )
+        sizes = np.maximum(sections.stops - sections.own_firsts, _FEWEST_OWN_ENDS - 1)
+        kinds = 2 * np.frexp(sizes)[1] + sections.are_cut
         # The cut sections come first, since they are most and give the lowest cutoffs.
         for kind in np.flatnonzero(np.bincount(kinds))[::-1]:
             alike = np.flatnonzero(kinds == kind)

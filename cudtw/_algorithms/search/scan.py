@@ -11,20 +11,20 @@ import numpy as np
 from ..._core.arrays import Array, to_host
 from ..._core.batch import Batch
 from ..._core.job import Cutoffs, Layout, Selection
-from ..._core.rule import real_name
 from ..._engine.call import Call, are_tiny
 from ..._engine.protocol import Engine
 from ..._input.recordings import Recording
 from ..bounds import Sketch, has_bounds, lower_bounds, sketch_series, sketch_windows
+from ..entries import close, columns_within, least_in_stretches
 from ..measure import Measure
-from ..pruning import close, is_worth_pruning, least_in_stretches, pair_work, rounded_up, totals_within
+from ..pruning import is_worth_pruning, rounded_up, totals_within
 from ..windows import Room, Windows
 from .ends import Candidates, require_numbers
 from .finds import Finds
 from .matches import no_match
 
 _MOST_QUERIES = 256  # that go through the recording together
-_LENGTHS_FOR_A_MATCH = 32
+_LENGTHS_FOR_A_MATCH = 32  # of a chunk, for good cutoffs. Until it has given some, all windows are kept
 _SEEDS, _SEEDS_FOR_A_MATCH = 4096, 32  # about so many at least, if there are that many stretches
 
 
@@ -44,16 +44,13 @@ class Scan:
         points, found = self.engine.xp.ascontiguousarray(queries.points.T), dict[int, Candidates]()
         for length in np.unique(queries.bounds[numbers]).tolist():
             alike = numbers[queries.bounds[numbers] == length]
-            room = Room.of(
-                self.engine, self.budget, length * queries.channels, pair_work(self.measure, length, queries.channels)
-            )
-            # All windows are kept until a chunk has given cutoffs, so the first must be long enough for that.
+            windows = Windows(self.engine, points, length, self.normalize, self.dtype)
+            room = windows.room(self.measure, self.budget)
             least_chunk = min(_LENGTHS_FOR_A_MATCH * length * (self.k or 1), len(recording.array))
-            for group in np.array_split(alike, -(-len(alike) // min(max(room.pairs // least_chunk, 1), _MOST_QUERIES))):
+            most = min(max(room.pairs // least_chunk, 1), _MOST_QUERIES)
+            for group in np.array_split(alike, -(-len(alike) // most)):
                 starts = queries.starts if len(group) == queries.size else queries.take(group).starts
-                own = _Pass(
-                    self, Windows(self.engine, points, length, self.normalize, self.dtype).at(starts), recording, room
-                )
+                own = _Pass(self, windows.at(starts), recording, room)
                 for number, matches in zip(group.tolist(), own.matches(), strict=True):
                     if len(matches.ends) == 0 and own.has_windows and self.cutoff == math.inf:
                         raise no_match(number, self.measure.sweep(self.dtype), self.dtype)
@@ -110,16 +107,15 @@ class _Pass:
             own = np.where(np.eye(rows), 0, np.inf).astype(windows.dtype).repeat(len(seeds) // rows, axis=0)
             guesses = close(engine.put(own), None if closed is None else closed[seeds, None])
             self._sweep_windows(windows, seeds, guesses, len(seeds), finds.lower_cutoffs)
-        self._sweep_windows(windows, *_columns_within(engine, bounds, engine.put(finds.cutoffs)), finds.add)
+        self._sweep_windows(windows, *columns_within(engine, bounds, engine.put(finds.cutoffs)), finds.add)
 
     def _sweep_windows(
         self, windows: Windows, starts: Array, bounds: Array, count: int, take: Callable[..., None]
     ) -> None:
         """The first so many, each with a row of bounds. A window is copied once for all queries."""
         engine, measure = self._engine, self._scan.measure
-        for first in range(
-            0, count, step := max(min(self._room.windows, self._room.swept_pairs // bounds.shape[1]), 1)
-        ):
+        step = max(min(self._room.windows, self._room.swept_pairs // bounds.shape[1]), 1)
+        for first in range(0, count, step):
             part, cutoffs = slice(first, first + min(rounded_up(count - first), step)), engine.put(self._finds.cutoffs)
             call = self._call._replace(y=windows.at(starts[part]))
             if self._prunes:
@@ -129,21 +125,5 @@ class _Pass:
                 # A window that the cost forbids is only no match, but a NaN is an error.
                 totals = engine.values(call.job(self._sweep), call.dtype, call.budget)
                 require_numbers(close(totals, (bounds[part] > cutoffs).T))
-            places, near, found = _columns_within(engine, totals, cutoffs, starts[part])
+            places, near, found = columns_within(engine, totals, cutoffs, starts[part])
             take(to_host(places[:found]), to_host(near[:found]))
-
-
-def _columns_within(engine: Engine, matrix: Array, cutoffs: Array, labels: Array = None) -> tuple[Array, Array, int]:
-    """Those with an entry within its row's cutoff, in any order: their labels, their entries as rows, and how many.
-
-    Both arrays go on with label 0 and +inf, for a job that is rounded up.
-    """
-    xp, (rows, columns) = engine.xp, matrix.shape
-    listed_labels, listed = xp.zeros(columns + 1, np.int64), xp.empty((columns, rows), matrix.dtype)
-    engine.run_task(
-        f"ListColumns<{real_name(matrix.dtype)}>", 1, columns, matrix=matrix, height=rows, columns=columns,
-        cutoffs=cutoffs, labels=labels, count=listed_labels[columns:], listed_labels=listed_labels, listed=listed,
-    )  # fmt: skip
-    count = to_host(listed_labels[columns:]).item()
-    listed[count : count + count // 4 + 1].fill(np.inf)
-    return listed_labels[:columns], listed, count

@@ -18,8 +18,8 @@ from .compiler import this_machine
 from .kernel import Kernel
 from .overflow import mark_overflows
 from .path_sizes import path_sizes
+from .routines import run_routine
 from .sweep import least_workspace, sweep, thread_count
-from .tasks import run_task
 
 _LONG_STRETCH = 64
 
@@ -88,8 +88,8 @@ class CpuEngine:
             sums[run] = np.einsum("p,pw->w", weights[members], rows[members])
         return sums
 
-    def run_task(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
-        run_task(name, rows, width, fields.values(), self._n_jobs)
+    def run_routine(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
+        run_routine(name, rows, width, fields.values(), self._n_jobs)
 
     def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:
         sums, limits = np.zeros((len(firsts), points.shape[1])), running_starts(counts)

@@ -13,7 +13,7 @@ from ..._core.job import Job, Layout
 from ..._core.labels import LabelGrid, LabelledFrames
 from ..._core.rule import real_name
 from ..._core.rungs import Attempt, Cut, Demand, Standing
-from ..arguments import cutoff_fields, task_arguments
+from ..arguments import cutoff_fields, routine_arguments
 from ..protocol import (
     Extents,
     PathSizes,
@@ -130,8 +130,11 @@ class CudaEngine:
         self._device.launch(f"sum_rows<{real_name(rows.dtype)}>", -(-sums.size // WARP), arguments)
         return sums
 
-    def run_task(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
-        kernel, arguments = f"run_task<{name}>", task_arguments((rows, width, *fields.values()), self._device.address)
+    def run_routine(self, name: str, rows: int, width: int, **fields: Array | int | float) -> None:
+        kernel, arguments = (
+            f"run_routine<{name}>",
+            routine_arguments((rows, width, *fields.values()), self._device.address),
+        )
         self._device.launch(kernel, min(rows * -(-width // WARP), self._gpu.resident_warps(kernel)), arguments)
 
     def sum_runs(self, points: Array, firsts: Array, counts: Array) -> Array:

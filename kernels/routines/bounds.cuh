@@ -1,11 +1,11 @@
-// Lower bounds on DTW's totals between all pairs of series of one length. A row is ROWS series of x, and an item one of y.
+// Lower bounds on DTW's totals between series of one length. A row is ROWS series of x, and an item one of y.
 //
 // A path matches each point with one within the band, which lies inside the other series' envelope. So the total is at
 // least the cost of the points' gaps to that envelope (Keogh and Ratanamahatana, 2005), either way round. For a convex
 // cost, that still holds of the means over segments (Zhu and Shasha, 2003).
 #pragma once
 #include "../terms/terms.cuh"
-#include "task.cuh"
+#include "routine.cuh"
 
 // Each number of a series lies beside that of the next.
 template <class Real> struct Sketch {

@@ -1,8 +1,8 @@
-// Runs a task of ../tasks/, with a vector as its lanes. The includer defines LANES, TASK and JOB_BYTES.
-#include "../tasks/bounds.cuh"
-#include "../tasks/listing.cuh"
-#include "../tasks/sketches.cuh"
-#include "../tasks/windows.cuh"
+// Runs a routine of ../routines/, with a vector as its lanes. The includer defines LANES, ROUTINE and JOB_BYTES.
+#include "../routines/bounds.cuh"
+#include "../routines/listing.cuh"
+#include "../routines/sketches.cuh"
+#include "../routines/windows.cuh"
 #include "runtime.h"
 
 struct VectorLanes {
@@ -39,9 +39,9 @@ struct VectorLanes {
     }
 };
 
-static_assert(sizeof(TaskArguments<TASK>) == JOB_BYTES, "Python gives each field");
+static_assert(sizeof(RoutineArguments<ROUTINE>) == JOB_BYTES, "Python gives each field");
 
-EXPORT void run_task(const TaskArguments<TASK>* job, Index share, Index shares) {
+EXPORT void run_routine(const RoutineArguments<ROUTINE>* job, Index share, Index shares) {
     const auto own = *job;  // which no store can change
     own.run_share<VectorLanes>(share, shares);
 }

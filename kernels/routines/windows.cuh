@@ -3,7 +3,7 @@
 // The mean and the deviation come from the window's own points, less the first of them, in float64. So equal windows
 // give equal bits wherever they lie, an offset loses nothing, and a constant window gives exactly 0.
 #pragma once
-#include "task.cuh"
+#include "routine.cuh"
 
 template <class Given, class Real> struct CopyWindows {
     const Given* points;  // (channels, points)

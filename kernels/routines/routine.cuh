@@ -1,6 +1,6 @@
-// A task is work on whole arrays that is written once for both devices. Its fields take 8 bytes each, and are given by
-// Python in their order. Its items form rows, and run(row, first, lanes) does those of one row from `first` on, with a
-// lane for each.
+// A routine is work on whole arrays that is written once for both devices. Its fields take 8 bytes each, and are given
+// by Python in their order. Its items form rows, and run(row, first, lanes) does those of one row from `first` on, with
+// a lane for each.
 //
 // A device's Lanes has their NUMBER, and the `count` of items that are left, which may be more or fewer. It gives
 // exist(), load(first), store(first, values, stride) and sum(values). A lane without an item loads the last one.
@@ -8,9 +8,9 @@
 #pragma once
 #include "../common/arithmetic.cuh"
 
-template <class Task> struct TaskArguments {
+template <class Routine> struct RoutineArguments {
     Index rows, width;
-    Task task;
+    Routine routine;
 
     // One of so many equal shares. Neighbouring items read the same numbers, so a share has no gaps.
     template <class Lanes> __device__ __forceinline__ void run_share(Index share, Index shares) const {
@@ -18,7 +18,7 @@ template <class Task> struct TaskArguments {
         if (runs == 0) return;
         Index row = share * each / runs, first = share * each % runs * Lanes::NUMBER;
         for (Index left = each; left > 0 && row < rows; --left) {
-            task.run(row, first, Lanes{width - first});
+            routine.run(row, first, Lanes{width - first});
             if ((first += Lanes::NUMBER) >= width) first = 0, ++row;
         }
     }

@@ -1,8 +1,8 @@
-// Runs a task of ../tasks/, with a warp as its lanes.
-#include "../tasks/bounds.cuh"
-#include "../tasks/listing.cuh"
-#include "../tasks/sketches.cuh"
-#include "../tasks/windows.cuh"
+// Runs a routine of ../routines/, with a warp as its lanes.
+#include "../routines/bounds.cuh"
+#include "../routines/listing.cuh"
+#include "../routines/sketches.cuh"
+#include "../routines/windows.cuh"
 #include "group.cuh"
 
 struct WarpLanes {
@@ -10,7 +10,9 @@ struct WarpLanes {
     const Index count;
 
     __device__ bool exist() const { return threadIdx.x < count; }
-    template <class T> __device__ T load(const T* first) const { return __ldg(first + (exist() ? threadIdx.x : count - 1)); }
+    template <class T> __device__ T load(const T* first) const {
+        return __ldg(first + (exist() ? threadIdx.x : count - 1));
+    }
     template <class T> __device__ void store(T* first, T value, Index stride = 1) const {
         if (exist()) first[threadIdx.x * stride] = value;
     }
@@ -20,6 +22,6 @@ struct WarpLanes {
     __device__ static double sum(double value) { return Group(WARP).sum(value); }
 };
 
-template <class Task> __global__ void __launch_bounds__(WARP) run_task(const TaskArguments<Task> job) {
+template <class Routine> __global__ void __launch_bounds__(WARP) run_routine(const RoutineArguments<Routine> job) {
     job.template run_share<WarpLanes>(blockIdx.x, gridDim.x);
 }

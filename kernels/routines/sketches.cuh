@@ -1,6 +1,6 @@
 // Running summaries of a flat table, in which a point's successor lies `stride` further on. Each has one row of items.
 #pragma once
-#include "task.cuh"
+#include "routine.cuh"
 
 // The least and the greatest of the values at 0, step, 2 step ... and `last`.
 template <class Real> struct Extremes {
