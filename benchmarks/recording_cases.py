@@ -129,7 +129,7 @@ def profile_rows(
     for kind in KINDS:
         series = long_series(kind, length)[:length]
         cudtw_profile = partial(cudtw.matrix_profile, window=WINDOW)
-        run(cudtw_profile, series[: length // 8])
+        run(cudtw_profile, series)
         seconds, found = run(cudtw_profile, series)
         with unpruned():
             run(cudtw_profile, series[: length // 8])
@@ -142,7 +142,7 @@ def profile_rows(
             (cudtw.motifs, reference.motifs(distances, indices, WINDOW, 3, True)),
             (cudtw.discords, reference.discords(distances, indices, WINDOW, 3)),
         ):
-            run(three := partial(function, window=WINDOW, k=3), series[: length // 8])
+            run(three := partial(function, window=WINDOW, k=3), series)
             own, found = run(three, series)
             require_same(found, right)
             name, note = f"{prefix}{function.__name__}, {kind}", f"{own / seconds:.0%} of the profile's"

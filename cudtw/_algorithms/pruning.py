@@ -16,10 +16,12 @@ from .measure import Measure, Symmetry
 
 _ROW_CELLS = 16  # that a row takes beside its band
 _LEAST_PAIR_CELLS = 512  # a smaller pair is swept as soon as it is pruned
+_WITHOUT_A_BAND = 32  # times as many, since cells are then cheaper and bounds are loose
 LARGER_BLOCKS = 4  # than usual, where bounds spare most pairs their sweep
 _MOST_SKETCHING = 0.1  # as a share of all sweeps
 _MOST_SELECTED = 0.9  # of the pairs, or the bounds have not helped
 _RESTING_BLOCKS = 7  # that then go without them
+_SMALL_PAIR = 16  # times the least. Smaller pairs start with a rest, beside which a vain try costs little
 _SEEDS_FOR_A_NEIGHBOUR, _COLUMNS_FOR_A_SEED, _LEAST_COLUMNS_FOR_A_NEIGHBOUR = 16, 12, 3
 
 
@@ -31,7 +33,8 @@ def pair_work(measure: Measure, length: int, channels: int) -> int:
 
 def is_worth_pruning(engine: Engine, measure: Measure, pairs: int, length: int, channels: int) -> bool:
     work = pair_work(measure, length, channels)
-    return work >= _LEAST_PAIR_CELLS and pairs * work >= engine.least_pruned_work and measure.is_prunable
+    least = _LEAST_PAIR_CELLS * (_WITHOUT_A_BAND if measure.band.radius < 0 else 1)
+    return work >= least * channels and pairs * work >= engine.least_pruned_work and measure.is_prunable
 
 
 def block_growth(measure: Measure) -> int:
@@ -55,7 +58,8 @@ class Pruner:
     """For the blocks of one job, in which each series wants its k nearest, or without k all within its limit."""
 
     def __init__(self, measure: Measure, k: int | None) -> None:
-        self._measure, self._k, self._resting, self._has_begun = measure, k, 0, False
+        self._measure, self._k = measure, k
+        self._resting: int | None = None  # blocks that are still to go without bounds
         self._sketched: tuple[Batch, Sketch] | None = None  # the latest rows, which most blocks share
 
     def values(self, call: Call, x_limits: Array, y_limits: Array, closed: Array) -> Array | None:
@@ -76,10 +80,13 @@ class Pruner:
     def totals(self, call: Call, cutoffs: Cutoffs, closed: Array) -> Array | None:
         """Likewise, if it pays."""
         xp, measure, sweep = call.engine.xp, self._measure, self._measure.sweep(call.dtype)
-        if not self._has_begun:
+        if self._resting is None:
             call.require_no_underflow(sweep)
+            self._resting = _SMALL_PAIR * _LEAST_PAIR_CELLS // pair_work(measure, call.y.longest, 1)
+        self._resting -= 1
+        if self._resting >= 0 and measure.band.radius >= 0:  # where bounds fail in a band, abandoning does too
+            return close(measure.totals(call), closed)
         lacks_cutoffs, known, selection = not _are_finite(cutoffs), None, None
-        self._resting, self._has_begun = self._resting - 1, True
         sketches = self._sketches(call) if self._resting < 0 else None
         if lacks_cutoffs and (seeds := self._seeds(call, sketches, closed)) is not None:
             known = close(totals_within(call, measure, cutoffs, _selection(seeds)), closed)
