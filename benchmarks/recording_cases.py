@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from sklearn.base import clone
 
 import cudtw
 from tests.reference import dtw
@@ -192,27 +193,15 @@ def nearest_many() -> Iterator[Row]:
         yield pruned_row("nearest_many", kind, seconds, whole, 0.2)
 
 
-def kmeans_rows(name: str, count: int, run: Callable[..., tuple[float, Any]], **where: Any) -> Iterator[Row]:
-    for kind in KINDS:
-        X = many_series(kind, count)
-        model = cudtw.DTWKMeans(16, sakoe_chiba_radius=25, max_iter=5, tol=0, init=X[:: count // 16][:16], **where)
-
-        def fit(X: Any, model: Any = model) -> tuple[Any, ...]:
-            return model.fit(X).labels_, model.cluster_centers_
-
-        seconds, found = run(fit, X)
-        with unpruned():
-            whole, expected = run(fit, X)
-        require_same(found, expected)
-        yield pruned_row(name, kind, seconds, whole, None)
-
-
-def kmeans_pruned() -> Iterator[Row]:
-    return kmeans_rows("kmeans_pruned", 100_000, lambda *job: on_gpu(*job, warm_ups=1, repeats=1)[:2])
-
-
 def cpu_kmeans_pruned() -> Iterator[Row]:
-    return kmeans_rows("cpu_kmeans_pruned", 4000, lambda fit, X: timed(partial(fit, X), 1, 3), **ONE_CORE)
+    for kind in KINDS:
+        X = many_series(kind, 4000)
+        model = cudtw.DTWKMeans(16, sakoe_chiba_radius=25, max_iter=5, tol=0, init=X[::250], **ONE_CORE)
+        seconds, found = timed(partial(clone(model).fit, X), 1, 3)
+        with unpruned():
+            whole, expected = timed(partial(model.fit, X), 1, 3)
+        require_same(*((each.labels_, each.cluster_centers_) for each in (found, expected)))
+        yield pruned_row("cpu_kmeans_pruned", kind, seconds, whole, None)
 
 
 def cpu_search_scaled() -> Iterator[Row]:
@@ -273,7 +262,7 @@ def cpu_nearest_pruned() -> Iterator[Row]:
 
 
 GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    case.__name__: case for case in (search_scaled, search_many, profile, nearest_many, kmeans_pruned)
+    case.__name__: case for case in (search_scaled, search_many, profile, nearest_many)
 }
 CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
     case.__name__: case

@@ -185,6 +185,7 @@ def pruning(monkeypatch):
 
     monkeypatch.setattr("cudtw._engine.cpu.engine.CpuEngine.least_pruned_work", 0)
     monkeypatch.setattr("cudtw._engine.cuda.engine._LEAST_PRUNED_WORK", 0)
+    monkeypatch.setattr("cudtw._engine.cuda.engine._LEAST_PRUNED_SIDE", 0)
     monkeypatch.setattr("cudtw._algorithms.pruning._MOST_SKETCHING", float("inf"))
     switch(True)
     return switch

@@ -16,7 +16,7 @@ from .measure import Measure, Symmetry
 
 _ROW_CELLS = 16  # that a row takes beside its band
 _LEAST_PAIR_CELLS = 512  # a smaller pair is swept as soon as it is pruned
-_WITHOUT_A_BAND = 32  # times as many, since cells are then cheaper and bounds are loose
+_WITHOUT_A_BAND = 32
 LARGER_BLOCKS = 4  # than usual, where bounds spare most pairs their sweep
 _MOST_SKETCHING = 0.1  # as a share of all sweeps
 _MOST_SELECTED = 0.9  # of the pairs, or the bounds have not helped
@@ -33,7 +33,7 @@ def pair_work(measure: Measure, length: int, channels: int) -> int:
 
 def is_worth_pruning(engine: Engine, measure: Measure, pairs: int, length: int, channels: int) -> bool:
     work = pair_work(measure, length, channels)
-    least = _LEAST_PAIR_CELLS * (_WITHOUT_A_BAND if measure.band.radius < 0 else 1)
+    least = _LEAST_PAIR_CELLS * _doubt(measure)
     return work >= least * channels and pairs * work >= engine.least_pruned_work and measure.is_prunable
 
 
@@ -75,7 +75,8 @@ class Pruner:
 
     def pays(self, call: Call) -> bool:
         pairs, length = call.x.size * call.y.size, call.y.summary.total // max(call.y.size, 1)
-        return is_worth_pruning(call.engine, self._measure, pairs, length, call.x.channels)
+        has_enough_series = min(call.x.size, call.y.size) >= call.engine.least_pruned_side * _doubt(self._measure)
+        return has_enough_series and is_worth_pruning(call.engine, self._measure, pairs, length, call.x.channels)
 
     def totals(self, call: Call, cutoffs: Cutoffs, closed: Array) -> Array | None:
         """Likewise, if it pays."""
@@ -150,6 +151,11 @@ def totals_of_nearest(call: Call, measure: Measure) -> Array:
     if measure.symmetry is not Symmetry.MIRRORED or not pruner.pays(turned):
         return measure.totals(call).T
     return pruner.totals(turned, Cutoffs(call.engine.xp.full(call.y.size, np.inf)), None)
+
+
+def _doubt(measure: Measure) -> int:
+    """How many times larger a job must be to repay pruning. Without a band, cells are cheaper and bounds are loose."""
+    return _WITHOUT_A_BAND if measure.band.radius < 0 else 1
 
 
 def _promising(bounds: Array, cutoffs: Cutoffs) -> Array:

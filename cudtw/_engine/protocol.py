@@ -128,6 +128,10 @@ class Engine(Protocol):
     double_work: int  # of a cell in float64
     small_job_values: int  # up to so many in its series, a paired job leaves most of the device idle
     least_pruned_work: float  # cells times channels, below which pruning takes longer than it can save
+    least_pruned_side: int  # likewise, the series on the shorter side of a block
+
+    def cached_values(self) -> int:
+        """Of a recording: so many are best taken through several routines at a time."""
 
     def description(self) -> str:
         """Of the hardware, for a user."""

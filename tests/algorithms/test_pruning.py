@@ -181,3 +181,11 @@ def test_clusters_change_no_bit(device, pruning, kind, data):
         )
 
     assert_unchanged(pruning, run)
+
+
+@pytest.mark.parametrize(
+    ("rows", "radius", "pays"), [(16, 25, False), (64, 25, True), (64, None, False), (2000, None, True)]
+)
+def test_a_gpu_prunes_only_where_many_pairs_share_each_series(emulated, rows, radius, pays):
+    x, y = (Batch.full(np.zeros((count, 256, 1), np.float32)) for count in (rows, 20_000))
+    assert module.Pruner(DTW(radius), 1).pays(Call(engine(), x, y, Layout.ALL_PAIRS)) == pays

@@ -39,6 +39,9 @@ class Scan:
     cutoff: float  # the greatest total
     advance: Callable[[int], None]  # by windows times queries
 
+    def least_chunk(self, length: int) -> int:
+        return _LENGTHS_FOR_A_MATCH * length * (self.k or 1)
+
     def matches(self, queries: Batch, numbers: np.ndarray, recording: Recording) -> list[Candidates]:
         """For each of the queries of these numbers, best first."""
         points, found = self.engine.xp.ascontiguousarray(queries.points.T), dict[int, Candidates]()
@@ -46,7 +49,7 @@ class Scan:
             alike = numbers[queries.bounds[numbers] == length]
             windows = Windows(self.engine, points, length, self.normalize, self.dtype)
             room = windows.room(self.measure, self.budget)
-            least_chunk = min(_LENGTHS_FOR_A_MATCH * length * (self.k or 1), len(recording.array))
+            least_chunk = min(self.least_chunk(length), len(recording.array))
             most = min(max(room.pairs // least_chunk, 1), _MOST_QUERIES)
             for group in np.array_split(alike, -(-len(alike) // most)):
                 starts = queries.starts if len(group) == queries.size else queries.take(group).starts
@@ -72,7 +75,10 @@ class _Pass:
     def matches(self) -> Iterator[Candidates]:
         scan, queries, finds, length = self._scan, self._queries, self._finds, self._queries.longest
         self._call.require_no_underflow(self._sweep)
-        step = max(self._room.pairs // max(queries.size, queries.channels) // finds.stretch, 1) * finds.stretch
+        best = max(self._engine.cached_values() // queries.channels, scan.least_chunk(length))
+        step = (
+            max(min(best, self._room.pairs // max(queries.size, queries.channels)) // finds.stretch, 1) * finds.stretch
+        )
         dtype = self._recording.own_dtype() if scan.normalize else scan.dtype
         for first in range(0, self._count, step):
             size = min(step, self._count - first)

@@ -22,16 +22,21 @@ from .routines import run_routine
 from .sweep import least_workspace, sweep, thread_count
 
 _LONG_STRETCH = 64
+_CACHED_VALUES = 2**17  # for each thread. More would need fresh pages for every table
 
 
 class CpuEngine:
     xp: ModuleType = np
     gpu: int | None = None
     block_work, block_entries = 2.0**35, 2**18  # a step of a progress bar; Ctrl-C is noticed inside a block too
-    double_work, small_job_values, least_pruned_work = 4, 0, 2.0**28
+    double_work, small_job_values = 4, 0
+    least_pruned_work, least_pruned_side = 2.0**28, 0
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1
+
+    def cached_values(self) -> int:
+        return _CACHED_VALUES * thread_count(self._n_jobs)
 
     def description(self) -> str:
         machine, threads = this_machine(), thread_count(self._n_jobs)

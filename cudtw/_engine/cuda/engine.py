@@ -11,6 +11,7 @@ from ..._core.arrays import FLOAT64, Array, running_starts, unless_on
 from ..._core.batch import Batch
 from ..._core.job import Job, Layout
 from ..._core.labels import LabelGrid, LabelledFrames
+from ..._core.limits import MAX_LENGTH
 from ..._core.rule import real_name
 from ..._core.rungs import Attempt, Cut, Demand, Standing
 from ..arguments import cutoff_fields, routine_arguments
@@ -48,6 +49,7 @@ _BLOCK_WORK = 2e9  # for each multiprocessor: well under a second, so that Ctrl-
 _BLOCK_ENTRIES = 2**22
 _SMALL_JOB_VALUES = 2048  # for each multiprocessor
 _LEAST_PRUNED_WORK = 3e8  # for each multiprocessor: several milliseconds
+_LEAST_PRUNED_SIDE = 32  # a series takes as long to sketch and to seed as about so many of its pairs to sweep
 _MOST_QUEUED_CYCLES = 2**29  # about a quarter of a second
 
 
@@ -67,6 +69,10 @@ class CudaEngine:
         self.double_work = 2 * device.gpu.properties.double_slowness
         self.small_job_values = _SMALL_JOB_VALUES * device.gpu.properties.multiprocessors
         self.least_pruned_work = _LEAST_PRUNED_WORK * device.gpu.properties.multiprocessors
+        self.least_pruned_side = _LEAST_PRUNED_SIDE
+
+    def cached_values(self) -> int:
+        return MAX_LENGTH  # a launch costs more than a miss
 
     def description(self) -> str:
         return self._gpu.description()
