@@ -82,8 +82,8 @@ def _separate(recordings: Recordings, candidates: Candidates, k: int | None) -> 
 
     queue, wanted = _Queue(candidates), _FIRST_ROUND
     matches = active = Candidates.joined()
-    while len(active.ends) > 0 or queue.level < np.inf:
-        if len(active.ends) <= wanted // 2:
+    while (is_wanted := queue.level <= recordings.cutoffs.max()) or len(active.ends) > 0:
+        if is_wanted and len(active.ends) <= wanted // 2:
             active = Candidates.joined(active, queue.pop(wanted - len(active.ends)))
         size = len(active.ends)
         active = queue.due(_between(matches, recordings.within_cutoffs(active), recordings))
