@@ -39,21 +39,20 @@ class Finds:
         blank = np.full((len(leaders), -(-count // self.stretch)), np.inf)
         self._least, self._leaders = np.hstack([leaders, blank]), leaders.shape[1]
 
-    def lower_cutoffs(self, places: np.ndarray, totals: np.ndarray) -> None:
-        """By windows at these places in the chunk, each with a row of totals."""
-        if self._k is None:
-            return
-        windows, queries = self._within_cutoffs(totals)
-        entries = queries * self._least.shape[1] + self._leaders + places[windows] // self.stretch
-        np.minimum.at(self._least.reshape(-1), entries, totals[windows, queries].astype(np.float64))
-        if self._rank <= self._least.shape[1]:
-            self.cutoffs = np.minimum(self.cutoffs, np.partition(self._least, self._rank - 1)[:, self._rank - 1])
+    def seed(self, totals: np.ndarray) -> None:
+        """Lowers each query's cutoff by its row of totals, whose windows lie in different stretches of the chunk."""
+        self._lower_cutoffs(np.hstack([self._least[:, : self._leaders], totals]))
 
     def add(self, places: np.ndarray, totals: np.ndarray) -> None:
-        """Likewise, and keeps those that are within them."""
-        self.lower_cutoffs(places, totals)
-        windows, queries = self._within_cutoffs(totals)
-        self._parts.append((queries, self._first + places[windows], totals[windows, queries]))
+        """Windows at these places in the chunk, each with a row of totals."""
+        windows, queries = np.divmod(np.flatnonzero(totals <= self.cutoffs), len(self.cutoffs))
+        places, totals = places[windows], totals[windows, queries].astype(np.float64)
+        if self._k is not None:
+            entries = queries * self._least.shape[1] + self._leaders + places // self.stretch
+            np.minimum.at(self._least.reshape(-1), entries, totals)
+            self._lower_cutoffs(self._least)
+        kept = np.flatnonzero(totals <= self.cutoffs[queries])
+        self._parts.append((queries[kept], self._first + places[kept], totals[kept]))
 
     def matches(self) -> Iterator[Candidates]:
         queries, starts, totals = self._joined()
@@ -62,8 +61,9 @@ class Finds:
             best = own[best_apart(totals[own], starts[own, None], self._length, self._k)]
             yield Candidates(starts[best] + self._length - 1, starts[best], totals[best])
 
-    def _within_cutoffs(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return np.divmod(np.flatnonzero(totals <= self.cutoffs), len(self.cutoffs))
+    def _lower_cutoffs(self, least: np.ndarray) -> None:
+        if self._rank <= least.shape[1]:
+            self.cutoffs = np.minimum(self.cutoffs, np.partition(least, self._rank - 1)[:, self._rank - 1])
 
     def _joined(self) -> tuple[np.ndarray, ...]:
         return tuple(map(np.concatenate, zip(*self._parts, strict=True)))

@@ -108,17 +108,27 @@ class _Pass:
             bounds = engine.xp.full((rows, count), -np.inf, windows.dtype)
         close(bounds, closed)
         if is_bounded and finds.lacks_cutoffs and count >= finds.stretch:
-            stretches = max(count // finds.stretch // max(_SEEDS // rows, _SEEDS_FOR_A_MATCH * (self._scan.k or 1)), 1)
-            seeds = least_in_stretches(bounds, stretches * finds.stretch).ravel()
-            own = np.where(np.eye(rows), 0, np.inf).astype(windows.dtype).repeat(len(seeds) // rows, axis=0)
-            guesses = close(engine.put(own), None if closed is None else closed[seeds, None])
-            self._sweep_windows(windows, seeds, guesses, len(seeds), finds.lower_cutoffs)
-        self._sweep_windows(windows, *columns_within(engine, bounds, engine.put(finds.cutoffs)), finds.add)
+            finds.seed(self._seed_totals(windows, bounds, closed))
+        promising = columns_within(engine, bounds, engine.put(finds.cutoffs))
+        for starts, totals, cutoffs in self._swept(windows, *promising):
+            places, near, found = columns_within(engine, totals, cutoffs, starts)
+            finds.add(to_host(places[:found]), to_host(near[:found]))
 
-    def _sweep_windows(
-        self, windows: Windows, starts: Array, bounds: Array, count: int, take: Callable[..., None]
-    ) -> None:
-        """The first so many, each with a row of bounds. A window is copied once for all queries."""
+    def _seed_totals(self, windows: Windows, bounds: Array, closed: Array) -> np.ndarray:
+        """For each query, a row: the totals of the windows with the least bounds in their parts of the chunk."""
+        (rows, count), stretch = bounds.shape, self._finds.stretch
+        stretches = max(count // stretch // max(_SEEDS // rows, _SEEDS_FOR_A_MATCH * (self._scan.k or 1)), 1)
+        seeds = least_in_stretches(bounds, stretches * stretch).ravel()
+        own = np.where(np.eye(rows), 0, np.inf).astype(windows.dtype).repeat(len(seeds) // rows, axis=0)
+        guesses = close(self._engine.put(own), None if closed is None else closed[seeds, None])
+        parts = [to_host(totals.min(axis=0)) for _, totals, _ in self._swept(windows, seeds, guesses, len(seeds))]
+        return np.concatenate(parts).reshape(rows, -1)
+
+    def _swept(self, windows: Windows, starts: Array, bounds: Array, count: int) -> Iterator[tuple[Array, ...]]:
+        """The first so many, each with a row of bounds, some at a time: their starts, their totals, and the cutoffs.
+
+        A window is copied once for all queries.
+        """
         engine, measure = self._engine, self._scan.measure
         step = max(min(self._room.windows, self._room.swept_pairs // bounds.shape[1]), 1)
         for first in range(0, count, step):
@@ -131,5 +141,4 @@ class _Pass:
                 # A window that the cost forbids is only no match, but a NaN is an error.
                 totals = engine.values(call.job(self._sweep), call.dtype, call.budget)
                 require_numbers(close(totals, (bounds[part] > cutoffs).T))
-            places, near, found = columns_within(engine, totals, cutoffs, starts[part])
-            take(to_host(places[:found]), to_host(near[:found]))
+            yield starts[part], totals, cutoffs
