@@ -223,8 +223,12 @@ def interrupted(name: str, device: str) -> Iterator[Row]:
     batches = [walks(*shape) / 50 for shape in ((10_000, 2000), (400, 50_000))]
     jobs: list[Any] = [(function, X, X[:2, :9000]) for function in functions for X in batches]
     jobs.append((partial(cudtw.signature_gram, dyadic_order=12), X := walks(2, 500) / 50, X[:, :2]))
-    noise = np.random.default_rng(0).standard_normal(10**6, np.float32)
-    jobs += [(partial(each, window=256), noise, noise[:9000]) for each in (cudtw.matrix_profile, cudtw.discords)]
+    noise = np.random.default_rng(0).standard_normal(10**7, np.float32)
+    for function in cudtw.matrix_profile, cudtw.motifs, cudtw.discords:
+        jobs.append((partial(function, window=256), noise[: 10**6], noise[:9000]))
+    queries = np.random.default_rng(1).standard_normal((2000, 2000, 1), np.float32)
+    for radius in None, 100:
+        jobs.append((partial(cudtw.subsequence_search, queries, sakoe_chiba_radius=radius), noise, noise[:2001]))
     for function, X, warm_up in jobs:
         function(warm_up, device=device)
         threading.Timer(3, signal.pthread_kill, (main, signal.SIGINT)).start()
