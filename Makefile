@@ -36,8 +36,11 @@ lint: $(call needs,test)
 	$(PYTHON) -c "from importlinter.cli import lint_imports_command as main; main()" --no-cache
 
 # Unlike `test-all`, this fails without a GPU. compute-sanitizer comes with the CUDA toolkit.
+# If it follows child processes, version 2025.3 crashes at random while JAX compiles, with or without cudtw.
+# Without padding, it misses an overrun that lands in the next allocation.
 gpu-checks: test-all
-	compute-sanitizer --tool memcheck --error-exitcode 1 $(PYTHON) -m pytest -q --gpu-only --no-pool -m memcheck
+	compute-sanitizer --tool memcheck --error-exitcode 1 --target-processes application-only --padding 256 \
+		$(PYTHON) -m pytest -q --gpu-only --no-pool -m memcheck
 
 docs: $(call needs,test)
 	$(PYTHON) -m sphinx --quiet --fail-on-warning docs build/manual
