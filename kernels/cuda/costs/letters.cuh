@@ -22,7 +22,7 @@ template <class Number, int K> struct Letters : RowByRow {
 template <bool FEW, class Real, int K, bool TAIL> struct Substitution : Letters<Real, K> {
     static constexpr int ROW_VALUES = 1;
     struct Copy {
-        Real scores[WARP][WARP + 1];  // so that a column's entries lie in different banks
+        Real scores[WARP][WARP + 5];  // which spreads the entries over the banks, with one for each of DNA's
     };
     const Real *const x, *const scores;
     const int rows, last_letter, stride;
