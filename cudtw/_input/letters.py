@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Array, is_of, namespace, on_gpu, running_starts, to_host
+from .._core.arrays import Array, fits_float32, is_of, namespace, on_gpu, running_starts, to_host
 from .alphabets import Alphabet, alphabets_of, require_matrix_shape
 from .arrays import as_array, is_gpu_array, is_list, read_array
 from .batches import stated_lengths
@@ -40,7 +40,7 @@ class Substitutions(NamedTuple):
 
     def dtype(self, dtype: Any) -> Any:
         """Of the results, by default."""
-        return np.float32 if dtype is None and self.scores.dtype in (np.float16, np.float32) else dtype or np.float64
+        return np.float32 if dtype is None and fits_float32([self.scores.dtype]) else dtype or np.float64
 
     def collections(self, A: Any, B: Any, x_lengths: Any, y_lengths: Any, names: str = "AB") -> tuple[Given, Given]:
         """Without `B`, one object twice."""
