@@ -202,5 +202,6 @@ def _one_for_each_pair(engine: Engine, job: Job, like: Batch) -> Target:
 def _in_points(call: Call, sweep: Sweep, side: int, gradient: Array | None) -> Array | None:
     """From a gradient in the job's features to one in the call's points, and in their type."""
     if gradient is not None and sweep.features is not None:
-        return by_blocks(partial(sweep.features.pull_back, side), call.dtype, (call.x, call.y)[side].points, gradient)
+        pull_back = partial(sweep.features.pull_back, call.engine.run_routine, side)
+        return by_blocks(pull_back, call.dtype, (call.x, call.y)[side].points, gradient)
     return None if gradient is None else gradient.astype(call.dtype, copy=False)

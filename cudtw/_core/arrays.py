@@ -95,7 +95,8 @@ def fill_by_blocks(matrix: Array, block: Callable[[slice, slice], Array], entrie
 
 def by_blocks(function: Callable[..., Array], dtype: np.dtype, *tables: Array) -> Array:
     """A function of rows, on few enough at a time that its temporaries stay small beside a large batch."""
-    rows = max(_BLOCK_VALUES // tables[0].shape[1], 1)
+    is_fused = isinstance(tables[0], Placeholder)  # and so has no temporaries
+    rows = len(tables[0]) if is_fused else max(_BLOCK_VALUES // tables[0].shape[1], 1)
     first = function(*(table[:rows] for table in tables)).astype(dtype, copy=False)
     if len(tables[0]) <= rows:
         return first

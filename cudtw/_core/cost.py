@@ -1,11 +1,13 @@
 """What an engine is told about the cost of a cell."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from .arrays import Array
 from .rule import Parameter
 
 MOST_COST_PARAMETERS = 32  # as in kernels/common/arguments.cuh
+RunRoutine: TypeAlias = Callable[..., None]  # an engine's `run_routine`
 
 
 class CostKind(NamedTuple):
@@ -20,6 +22,7 @@ class CostKind(NamedTuple):
     is_convex: bool = False  # and grows with the difference in each channel, as lower bounds assume
     slots: int = 0  # that such an expression takes to issue, roughly
     looks_up: bool = False  # whether the points of y are letters, which name the columns of a table
+    lane_bytes: int = 0  # of a GPU's shared memory, for each column of a lane
 
     @property
     def is_matrix(self) -> bool:
@@ -53,13 +56,13 @@ class Features(Protocol):
     @property
     def is_symmetric(self) -> bool: ...
 
-    def of(self, side: int, points: Array) -> Array: ...
+    def of(self, run: RunRoutine, side: int, points: Array) -> Array: ...
 
-    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
+    def pull_back(self, run: RunRoutine, side: int, points: Array, gradient: Array) -> Array:
         """From a gradient in the features to one in the points."""
 
-    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
+    def push_forward(self, run: RunRoutine, side: int, points: Array, tangent: Array) -> Array:
         """From a tangent of the points to one of the features."""
 
-    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+    def curvature(self, run: RunRoutine, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
         """The derivative of `pull_back` along a tangent of the points."""

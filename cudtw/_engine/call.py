@@ -117,7 +117,7 @@ class Call(NamedTuple):
         return job
 
     def _featured(self, batch: Batch, side: int, features: Features) -> Batch:
-        points = by_blocks(partial(features.of, side), batch.dtype, batch.points)
+        points = by_blocks(partial(features.of, self.engine.run_routine, side), batch.dtype, batch.points)
         extents = Extents(batch.room, batch.listed_lengths, starts=batch.listed_starts)
         _, lengths = self.engine.validate_series(points, extents)
         if self.checks and (found := unless_usual(lengths, lambda each: each.min(initial=1) > 0)) is not None:

@@ -129,6 +129,7 @@ class Engine(Protocol):
     small_job_values: int  # up to so many in its series, a paired job leaves most of the device idle
     least_pruned_work: float  # cells times channels, below which pruning takes longer than it can save
     least_pruned_side: int  # likewise, the series on the shorter side of a block
+    has_paired_integers: bool  # whether it can run kernels/cuda/twins.cuh
 
     def cached_values(self) -> int:
         """Of a recording: so many are best taken through several routines at a time."""

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array, namespace
-from .._core.cost import MOST_COST_PARAMETERS, CostKind, CostSource, Features
+from .._core.cost import MOST_COST_PARAMETERS, CostKind, CostSource, Features, RunRoutine
+from .._core.rule import real_name
 from .formula.expression import Expression, expression_of
 from .formula.parsing import FUNCTIONS, POINTS
 
@@ -21,6 +22,8 @@ GIVEN_MATRIX = CostKind("GivenMatrix", None)
 FORMULA = "Cost"  # starts the tuple that stands for one, with its expression and its named parameters
 
 _LEAST_LOG = -100.0
+_MOST_UNPADDED_FEATURES = 48
+_LEAST_SHARED_CHANNELS = 16  # of a point that the lanes of a routine share
 _HAVERSINE = """2 * asin(sqrt(fmin(fmax(
     pow(sin((a[0] - b[0]) * 0.5), 2) + cos(a[0]) * cos(b[0]) * pow(sin((a[1] - b[1]) * 0.5), 2), 0), 1)))"""
 
@@ -34,36 +37,45 @@ class _Directions:
 
     is_symmetric, domain = True, "finite values"
 
-    def of(self, side: int, points: Array) -> Array:
-        units, _, is_zero = _unit_vectors(points)
-        features = namespace(points).zeros((len(points), points.shape[1] + 2), points.dtype)
-        features[:, :-2], features[:, side - 2] = units, is_zero[:, 0]
+    def of(self, run: RunRoutine, side: int, points: Array) -> Array:
+        features = namespace(points).empty((len(points), _feature_count(points)), points.dtype)
+        _for_points(run, f"UnitVectors<{real_name(points.dtype)}>", points, features, side=side)
         return features
 
-    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
-        (units, norms, is_zero), gradient = _unit_vectors(points), gradient[:, :-2]
-        across = (gradient - units * (gradient * units).sum(axis=1, keepdims=True)) / norms
-        # Padding may hold anything, and must get 0.
-        return namespace(points).where(is_zero | np.isnan(norms), 0, across)
+    def pull_back(self, run: RunRoutine, side: int, points: Array, gradient: Array) -> Array:
+        xp, name = namespace(points), f"AcrossVectors<{real_name(points.dtype)}, {real_name(gradient.dtype)}>"
+        across = xp.empty(points.shape, points.dtype)
+        _for_points(run, name, points, xp.ascontiguousarray(gradient), results=across)
+        return across
 
-    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
-        xp, unused = namespace(points), namespace(points).zeros((len(points), 2))
-        return xp.hstack([self.pull_back(side, points, xp.hstack([tangent, unused])), unused])
+    def push_forward(self, run: RunRoutine, side: int, points: Array, tangent: Array) -> Array:
+        xp, more = namespace(points), _feature_count(points) - points.shape[1]
+        return xp.hstack([self.pull_back(run, side, points, tangent), xp.zeros((len(points), more))])
 
-    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
-        (units, norms, _), turn = _unit_vectors(points), self.push_forward(side, points, tangent)[:, :-2]
-        across, gradient = self.pull_back(side, points, gradient), gradient[:, :-2]
-        terms = (turn, gradient, units), (units, gradient, turn), (across, units, tangent)
-        return -sum(vector * (a * b).sum(axis=1, keepdims=True) for vector, a, b in terms) / norms
+    def curvature(self, run: RunRoutine, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+        units, gradient = (each[:, : points.shape[1]] for each in (self.of(run, side, points), gradient))
+        turn, across = (self.pull_back(run, side, points, each) for each in (tangent, gradient))
+        terms, norms = ((turn, gradient, units), (units, gradient, turn), (across, units, tangent)), _dot(points, units)
+        return -sum(vector * _dot(a, b) for vector, a, b in terms) / (norms + (norms == 0))
 
 
-def _unit_vectors(points: Array) -> tuple[Array, Array, Array]:
-    """In float64, with their norms, and which of the points are zero."""
-    largest = abs(points).max(axis=1, keepdims=True).astype(np.float64)
-    is_zero = largest == 0
-    scaled = points / (largest + is_zero)  # so that no square overflows or underflows
-    norms = np.sqrt((scaled * scaled).sum(axis=1, keepdims=True)) + is_zero
-    return scaled / norms, norms * (largest + is_zero), is_zero
+def _feature_count(points: Array) -> int:
+    """A GPU reads wide points four channels at a time."""
+    count = points.shape[1] + 2
+    return count + (-count % 4 if count > _MOST_UNPADDED_FEATURES else 0)
+
+
+def _for_points(run: RunRoutine, name: str, points: Array, features: Array, results: Array = None, **more: int) -> None:
+    """Runs a routine of kernels/routines/directions.cuh."""
+    (count, channels), in_rows = points.shape, points.shape[1] >= _LEAST_SHARED_CHANNELS
+    arrays = {"points": namespace(points).ascontiguousarray(points), "features": features}
+    arrays |= {} if results is None else {"results": results}
+    sizes = {"in_rows": int(in_rows), "channels": channels, "feature_count": features.shape[1]}
+    run(name, *((count, 1) if in_rows else (1, count)), **arrays, **sizes, **more)
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return (a * b).sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -72,24 +84,24 @@ class _LogOdds:
 
     is_symmetric, domain = False, "values from 0 to 1"
 
-    def of(self, side: int, points: Array) -> Array:
+    def of(self, run: RunRoutine, side: int, points: Array) -> Array:
         xp = namespace(points)
         points = xp.where((points >= 0) & (points <= 1), points, np.nan)
         if side == 1:
             return xp.concatenate([points, 1 - points], axis=1)
         return xp.maximum(xp.concatenate([xp.log(points), xp.log1p(-points)], axis=1), _LEAST_LOG)
 
-    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
+    def pull_back(self, run: RunRoutine, side: int, points: Array, gradient: Array) -> Array:
         first, second = _through_logarithms(
             side, points, gradient[:, : points.shape[1]], gradient[:, points.shape[1] :]
         )
         return first - second
 
-    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
+    def push_forward(self, run: RunRoutine, side: int, points: Array, tangent: Array) -> Array:
         return namespace(points).hstack(_through_logarithms(side, points, tangent, -tangent))
 
-    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
-        of_first, of_second = namespace(points).hsplit(gradient * self.push_forward(side, points, tangent), 2)
+    def curvature(self, run: RunRoutine, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+        of_first, of_second = namespace(points).hsplit(gradient * self.push_forward(run, side, points, tangent), 2)
         first, second = _through_logarithms(side, points, of_first, of_second)
         return (second - first) * (side == 0)
 
@@ -112,12 +124,12 @@ class _UsedChannels:
 
     domain = "finite values"
 
-    def of(self, side: int, points: Array) -> Array:
+    def of(self, run: RunRoutine, side: int, points: Array) -> Array:
         if (last := self.channels[-1]) >= (count := points.shape[1]):
             raise ValueError(f"cost has the index {last}, but its points have {count} channel{'s' * (count > 1)}.")
-        return self.push_forward(side, points, points)
+        return self.push_forward(run, side, points, points)
 
-    def pull_back(self, side: int, points: Array, gradient: Array) -> Array:
+    def pull_back(self, run: RunRoutine, side: int, points: Array, gradient: Array) -> Array:
         if len(self.channels) == points.shape[1]:
             return gradient
         whole = namespace(points).zeros(points.shape, gradient.dtype)
@@ -125,12 +137,12 @@ class _UsedChannels:
             whole[:, channel] = gradient[:, place]
         return whole
 
-    def push_forward(self, side: int, points: Array, tangent: Array) -> Array:
+    def push_forward(self, run: RunRoutine, side: int, points: Array, tangent: Array) -> Array:
         if len(self.channels) == points.shape[1]:
             return tangent
         return namespace(points).concatenate([tangent[:, channel, None] for channel in self.channels], axis=1)
 
-    def curvature(self, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
+    def curvature(self, run: RunRoutine, side: int, points: Array, gradient: Array, tangent: Array) -> Array:
         return namespace(points).zeros_like(tangent)
 
 
@@ -140,7 +152,7 @@ class _OnSphere(_UsedChannels):
 
     domain = "latitudes from -pi/2 to pi/2, in radians, in the first channel"
 
-    def of(self, side: int, points: Array) -> Array:
+    def of(self, run: RunRoutine, side: int, points: Array) -> Array:
         if points.shape[1] != 2:
             raise ValueError(f'cost="haversine" needs 2 channels, latitude and longitude, not {points.shape[1]}.')
         return namespace(points).where(abs(points[:, :1]) <= float(np.float32(math.pi / 2)), points, np.nan)

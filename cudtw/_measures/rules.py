@@ -7,6 +7,7 @@ import numpy as np
 from .._core.rule import Output, Parameter, Rule, RuleType, Usage, flag_name
 
 _LONGEST_LOG_SUM = 4096  # its relative error grows with the path, to 1e-4 at 200,000 steps
+_LONGEST_SINGLE_ALIGNMENT = 2**21  # kernels/rules/global_alignment.cuh says why
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,11 @@ class SoftMin(Rule):
 
     def as_type(self, usage: Usage) -> RuleType:
         if usage.is_exact or usage.dtype != np.float32:
-            name, size = f"PathSum<{usage.real}, double, false>", usage.dtype.itemsize
+            name, size = f"PathSum<{usage.real}, double>", usage.dtype.itemsize
             return _charging(self, RuleType(name, 8 + size, 2 * size, 4 * usage.words + 1, 70, counts_in_double=True))
         if usage.has_special_functions and usage.longest_path <= _LONGEST_LOG_SUM:
             return _charging(self, RuleType("LogSum", 4, 0, 1, 22))
-        return _charging(self, RuleType("PathSum<float, float, false>", 8, 0, 4, 32))
+        return _charging(self, RuleType("PathSum<float, float>", 8, 0, 4, 32))
 
     def takes_double_costs(self, is_exact: bool) -> bool:
         return is_exact
@@ -48,8 +49,8 @@ class GlobalAlignment(Rule):
     gamma: float
 
     def as_type(self, usage: Usage) -> RuleType:
-        name = f"PathSum<{usage.real}, {usage.real}, true>"
-        return RuleType(name, 2 * usage.dtype.itemsize, 0, 4 * usage.words, 35 * usage.words**2)
+        words = 2 if usage.longest_path > _LONGEST_SINGLE_ALIGNMENT else usage.words
+        return RuleType(f"GlobalAlignment<{'double' if words == 2 else 'float'}>", 8 * words, 0, 4 * words, 27 * words**2)
 
 
 def hard_type(usage: Usage, is_signed: bool) -> str:

@@ -1,5 +1,6 @@
 // Runs a routine of ../routines/, with a vector as its lanes. The includer defines LANES, ROUTINE and JOB_BYTES.
 #include "../routines/bounds.cuh"
+#include "../routines/directions.cuh"
 #include "../routines/frames.cuh"
 #include "../routines/listing.cuh"
 #include "../routines/sketches.cuh"

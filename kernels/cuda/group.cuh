@@ -45,10 +45,14 @@ struct Group {
     // Over the whole warp.
     __device__ bool any(bool holds) const { return __any_sync(ALL, holds); }
 
-    __device__ double sum(double value) const {
+    template <class T> __device__ T sum(T value) const {
         for (int gap = 1; gap < lanes; gap *= 2)
             value += by_word(value, [&](int word) { return __shfl_xor_sync(ALL, word, gap); });
         return value;
+    }
+    __device__ unsigned all_bits(unsigned bits) const {
+        for (int gap = 1; gap < lanes; gap *= 2) bits |= __shfl_xor_sync(ALL, int(bits), gap);
+        return bits;
     }
 
     // Makes what one lane has stored visible to the others.

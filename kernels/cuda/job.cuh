@@ -27,11 +27,13 @@ struct BatchArguments {
     }
 };
 
-// Costs or their derivatives in memory, for tiles.cu: a panel of strips for each pair of a launch.
+// Costs or their derivatives in memory, for costs/store.cuh: a panel of strips for each pair of a launch.
 // These are the sweep's own strips, except that a refined grid is stored as it was before.
 struct StoreArguments {
     Index width, height, most_rows;
-    Index skew;  // of the weights: of so many runs of columns in a sector, each lies one row below the one before
+    Index skew_shift;  // of a column in its strip, which gives its lane; 31 if the rows are not skewed
+    Index lead;        // as in costs/refinement.cuh
+    Index longest_direct;  // of a pair that takes no products, so that it has the bits of costs/point_tiles.cuh
     Index first_strip, panel_strips;
 };
 
@@ -47,10 +49,11 @@ struct SweepArguments : Request {
     Index tape_steps;        // of a strip, or of a stretch between checkpoints
     Index strip_checkpoints;
     Index first_pair, first_strip, panel_strips;  // what a launch of a pipeline covers
+    Index ahead, walking_warps;  // the stretches of each strip that are recorded ahead, whose tapes follow the warps'
     StoreArguments store;
 
     unsigned long long* tickets;  // a zeroed counter; in turn, null if there is a warp for every pair
-    void *seams, *back_seams, *tape, *kept_seams, *checkpoints, *stored_costs;
+    void *seams, *back_seams, *tape, *kept_seams, *checkpoints, *stored_costs, *static_matrices, *frames;
     double* slopes;               // of each pair's value in its last cell, on their way to a pipeline's backward pass
 
     __device__ Index pairs_end() const { return listed && *listed < pair_count ? *listed : pair_count; }
@@ -144,6 +147,7 @@ struct Pair {
 
 private:
     // Neighbouring pairs share the series that is read again and again: x, or for tiles of points, y.
+    // Stored costs read both, so a few rows of the matrix go column by column, and their series stay in the cache.
     __device__ void locate(const SweepArguments& job, Index number) {
         x = y = number;
         if (job.layout == ALL_PAIRS && job.y.packed) {
@@ -155,6 +159,13 @@ private:
         } else if (job.layout == TRIANGLE) {
             x = row_in_triangle(number);
             y = number - x * (x + 1) / 2;
+        }
+        constexpr int ROWS = 16;
+        const Index top = x / ROWS * ROWS, columns = job.layout == TRIANGLE ? top : job.y.series_count;
+        const bool is_stored = job.store.width && !job.y.packed && !job.listed && job.layout != PAIRED;
+        if (is_stored && top + ROWS <= job.x.series_count && y < columns) {
+            const Index place = (x - top) * columns + y;
+            x = top + place % ROWS, y = place / ROWS;
         }
         if (job.x.order) x = job.x.order[x];
         if (job.y.order) y = job.y.order[y];

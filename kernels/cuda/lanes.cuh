@@ -33,6 +33,8 @@ __device__ inline double rounded_product(double a, double b) { return __dmul_rn(
 
 __device__ inline float lesser(float a, float b) { return fminf(a, b); }
 __device__ inline double lesser(double a, double b) { return a < b ? a : b; }
+__device__ inline unsigned lesser(unsigned a, unsigned b) { return a < b ? a : b; }
+__device__ inline unsigned long long lesser(unsigned long long a, unsigned long long b) { return a < b ? a : b; }
 __device__ inline float greater_of(float a, float b) { return fmaxf(a, b); }
 __device__ inline double greater_of(double a, double b) { return a > b ? a : b; }
 

@@ -18,14 +18,15 @@ template <class Piece, int PIECES, int CHUNK> struct Lookahead {
     static_assert(sizeof(ring) <= 40 * 1024, "a block has 48 KiB of shared memory, and seams take some too");
 
     // `source(step, part)` is an address in global memory. A piece is copied as one or more parts.
-    template <class Part = Piece, class Source>
+    // If a lane's pieces ARE_NEIGHBOURS in memory, they share sectors.
+    template <class Part = Piece, bool ARE_NEIGHBOURS = false, class Source>
     __device__ __forceinline__ static void request(int chunk, Source source) {
         constexpr int PARTS = sizeof(Piece) / sizeof(Part);
 #pragma unroll
         for (int place = 0; place < CHUNK; ++place) {
 #pragma unroll
             for (int part = 0; part < PIECES * PARTS; ++part) {
-                copy_async(reinterpret_cast<Part*>(&at(chunk, place, part / PARTS)) + part % PARTS,
+                copy_async<ARE_NEIGHBOURS>(reinterpret_cast<Part*>(&at(chunk, place, part / PARTS)) + part % PARTS,
                            source(chunk + place, part));
             }
         }

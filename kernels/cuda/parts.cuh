@@ -8,3 +8,4 @@
 #include "log_sum.cuh"
 #include "paths.cuh"
 #include "sweep.cuh"
+#include "twins.cuh"

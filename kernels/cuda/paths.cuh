@@ -28,6 +28,7 @@ template <class Rule, int K> struct StepTape : NoTape {
         at(step, threadIdx.x) = word;
     }
     __device__ Step read(int step, int thread, int k) const { return at(step, thread) >> BITS * k & (1 << BITS) - 1; }
+    __device__ void fetch(int step, int thread) const { prefetch(&at(max(step, first_step), thread)); }
 
 private:
     __device__ Word& at(int step, int thread) const { return words[Index(step - first_step) * WARP + thread]; }
@@ -55,9 +56,11 @@ public:
 
     __device__ __forceinline__ void cross(const StepTape<Rule, K>& tape, int strip, Rows rows) {
 #pragma unroll 1
-        for (int step; (step = step_in(strip, rows)) >= tape.first_step;) {
-            const int column = column_in(strip);
-            const Step taken = tape.read(step, threadIdx.x - group.lane + column / K, column % K);
+        for (int step, fetched = 1 << 30; (step = step_in(strip, rows)) >= tape.first_step;) {
+            const int column = column_in(strip), thread = threadIdx.x - group.lane + column / K;
+            // Each step waits for the one before, so the lanes bring the next ones into the cache.
+            if (step <= fetched) tape.fetch(step - group.lane, thread), fetched = step - group.lanes / 2;
+            const Step taken = tape.read(step, thread, column % K);
             Rule::retrace(taken, at, [&](int row, Span span) {
                 if (group.is_first()) spans[row] = span;
             });

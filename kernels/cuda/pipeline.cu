@@ -134,7 +134,41 @@ __global__ void __launch_bounds__(WARP, (LEAST_WARPS<Rule, Costs>)) pipeline_bac
     });
 }
 
-// One warp walks a pair's path back through the panel. From checkpoints, it records only the stretches on its way.
+// The stretches that are recorded before a walk crosses a panel: in each strip, so many from the walk's row upward.
+template <class Rule, int K> struct Ahead {
+    const SweepArguments& job;
+    const Index first_tape;
+    const int lowest;
+
+    __device__ Ahead(const SweepArguments& job, const Pair& pair, int strip, Rows rows, const Stretches& stretches)
+        : job(job),
+          first_tape(job.walking_warps + (pair.slot(job) * job.panel_strips + strip - job.first_strip) * job.ahead),
+          lowest(stretches.holding(max(min(job.cursors[pair.place].row, rows.last()) - rows.first, 0) + WARP - 1)) {}
+    __device__ bool has(int stretch) const { return unsigned(lowest - stretch) < unsigned(job.ahead); }
+    __device__ StepTape<Rule, K> tape(int stretch) const { return {job.tape, first_tape + lowest - stretch, job.tape_steps}; }
+};
+
+// A warp for each of those.
+template <class Rule, class Costs, Banding BANDING, Keeping>
+__global__ void __launch_bounds__(WARP) pipeline_record(const SweepArguments job) {
+    constexpr int K = Costs::COLUMNS;
+    const Group group(WARP);
+    const Rule rule(job.parameters());
+    const Pair pair(job, job.first_pair + blockIdx.x / job.ahead / job.panel_strips);
+    const int strip = job.first_strip + blockIdx.x / job.ahead % job.panel_strips;
+    if (strip >= Sweep<Rule, Costs, BANDING, true, true>::grid_of(job, group, pair).strips()) return;
+    Sweep<Rule, Costs, BANDING, true, true> sweep(job, rule, group, pair, strip);
+    const Stretches stretches(job.tape_steps, strip, sweep.strip.rows.first, sweep.template steps<LONGEST_CHUNK>());
+    const Ahead<Rule, K> ahead(job, pair, strip, sweep.strip.rows, stretches);
+    const int stretch = ahead.lowest - blockIdx.x % job.ahead;
+    if (stretch < 0 || sweep.strip.rows.count == 0) return;
+    StepTape<Rule, K> tape = ahead.tape(stretch);
+    tape.first_step = stretches.begin(stretch);
+    Kept<typename Rule::State, K>(job, pair, strip)
+        .template record<chunk_for(ROW_BYTES<Costs>)>(sweep, tape, stretch, tape.first_step, stretches.end(stretch));
+}
+
+// One warp walks a pair's path back through the panel. From checkpoints, it records the stretches that it lacks.
 template <class Rule, class Costs, Banding BANDING, Keeping KEEPING>
 __global__ void __launch_bounds__(WARP) pipeline_walk(const SweepArguments job) {
     using Sweep = Sweep<Rule, Costs, BANDING, true, true>;
@@ -152,16 +186,19 @@ __global__ void __launch_bounds__(WARP) pipeline_walk(const SweepArguments job) 
             const Rows rows = grid.rows_of(strip);
             if (walk.step_in(strip, rows) < 0) continue;
             const Kept<typename Rule::State, K> kept(job, pair, strip);
-            StepTape<Rule, K> tape(job.tape, KEEPING == STEPS ? kept.task : blockIdx.x, job.tape_steps);
+            const StepTape<Rule, K> own(job.tape, KEEPING == STEPS ? kept.task : blockIdx.x, job.tape_steps);
             if constexpr (KEEPING == STEPS) {
-                walk.cross(tape, strip, rows);
+                walk.cross(own, strip, rows);
             } else {
                 Sweep sweep(job, rule, group, pair, strip);
                 const Stretches stretches(job.tape_steps, strip, rows.first, sweep.template steps<LONGEST_CHUNK>());
+                const Ahead<Rule, K> ahead(job, pair, strip, rows, stretches);
 #pragma unroll 1
                 for (int step; (step = walk.step_in(strip, rows)) >= 0;) {
-                    const int stretch = stretches.holding(step), begin = tape.first_step = stretches.begin(stretch);
-                    kept.template record<CHUNK>(sweep, tape, stretch, begin, (step / CHUNK + 1) * CHUNK);
+                    const int stretch = stretches.holding(step);
+                    StepTape<Rule, K> tape = ahead.has(stretch) ? ahead.tape(stretch) : own;
+                    const int begin = tape.first_step = stretches.begin(stretch);
+                    if (!ahead.has(stretch)) kept.template record<CHUNK>(sweep, tape, stretch, begin, (step / CHUNK + 1) * CHUNK);
                     walk.cross(tape, strip, rows);
                     group.sync();
                 }

@@ -1,5 +1,6 @@
 // Runs a routine of ../routines/, with a warp as its lanes.
 #include "../routines/bounds.cuh"
+#include "../routines/directions.cuh"
 #include "../routines/frames.cuh"
 #include "../routines/listing.cuh"
 #include "../routines/sketches.cuh"

@@ -334,7 +334,8 @@ private:
         if constexpr (STAGED) {
             using Ring = Lookahead<Piece, PIECES, CHUNK>;
             const auto row = [&](int step) { return max(min(row_at(step), strip.rows.last()), strip.rows.first); };
-            if (!costs.is_unaligned) Ring::request(chunk, [&](int step, int p) { return piece_at(row(step), p); });
+            const auto piece = [&](int step, int p) { return piece_at(row(step), p); };
+            if (!costs.is_unaligned) Ring::template request<Piece, (PIECES > 1)>(chunk, piece);
             else Ring::template request<Real>(chunk, [&](int step, int v) { return costs.source(row(step), v); });
         }
     }

@@ -9,6 +9,17 @@
 #pragma once
 #include "../common/arithmetic.cuh"
 
+// For a lane that works through an item on its own.
+struct OneLane {
+    static constexpr int NUMBER = 1;
+    const Index count;
+
+    template <class T> __device__ T load(const T* first) const { return *first; }
+    template <class T> __device__ void store(T* first, T value) const { *first = value; }
+    template <class Visit> __device__ void each(Visit visit) const { visit(0); }
+    __device__ static double sum(double value) { return value; }
+};
+
 template <class Routine> struct RoutineArguments {
     Index rows, width;
     Routine routine;

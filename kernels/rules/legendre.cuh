@@ -3,8 +3,27 @@
 // and R and B the sums of the rises and the bends of the upper and left edges,
 // each rise gains  z (u + R/2 - B) + z^2 (u + R/3 - B + z u / 9) / 4,
 // each bend gains  z^2 (u + R/3 - B + z u / 9) / 24  +  (z/12 + z^2/144) * its own edge's rise.
+// A state holds 24 times each bend, which spares two products. Adjoints are those of the bends themselves.
 #pragma once
 #include "rule.cuh"
+
+// A gradient waits for its tape, and the bends give a thousandth of it or less. So in float they keep 8 bits each.
+template <class Number> struct Bends {
+    Each<Number> of_lower, of_right;
+
+    __device__ static Bends of(Each<Number> lower, Each<Number> right) { return {lower, right}; }
+    __device__ Each<Number> lower() const { return of_lower; }
+    __device__ Each<Number> right() const { return of_right; }
+};
+template <> struct Bends<float> {
+    Each<unsigned> halves;
+
+    __device__ static Bends of(Each<float> lower, Each<float> right) {
+        return {(bits_of(lower) + 0x8000u) >> 16 | ((bits_of(right) + 0x8000u) & 0xffff0000u)};
+    }
+    __device__ Each<float> lower() const { return from_bits(halves << 16); }
+    __device__ Each<float> right() const { return from_bits(halves & 0xffff0000u); }
+};
 
 template <class Number> struct Legendre : RuleDefaults {
     using Real = Each<Number>;
@@ -17,7 +36,8 @@ template <class Number> struct Legendre : RuleDefaults {
     };
     // The derivatives of the gains in z.
     struct Record {
-        Real rises, lower_bend, right_bend;
+        Real rises;
+        Bends<Number> bends;
     };
     static constexpr bool SPLITS_BY_COST = true;
 
@@ -44,18 +64,16 @@ template <class Number> struct Legendre : RuleDefaults {
                                           Record& record) const {
         const Edge f = up.lower, g = left.right;
         const Real u = diag.corner, rises = f.rise + g.rise, ninth = rounded_product(z, NINTH);
-        const Real first = fma(rises, HALF, u) - (f.bend + g.bend);
-        const Real second = fma(ninth, u, fma(rises, -SIXTH, first));
-        const Real curved = rounded_product(rounded_product(z, QUARTER), second), mean = first + curved;
-        const Real sixth = rounded_product(z, SIXTH), own = of_own_rise(z);
+        const Real first = fma(f.bend + g.bend, Real(-1) / 24, fma(rises, HALF, u));
+        const Real curved = rounded_product(z, fma(ninth, u, fma(rises, -SIXTH, first))), mean = fma(curved, QUARTER, first);
+        const Real own = rounded_product(z, fma(z, SIXTH, Real(2)));
 
-        const Real slope = rounded_product(z, fma(ninth, rounded_product(u, QUARTER), rounded_product(second, HALF)));
-        const Real of_own = fma(z, Real(1) / 72, Real(1) / 12);
-        record = {first + slope, fma(of_own, f.rise, rounded_product(slope, SIXTH)),
-                  fma(of_own, g.rise, rounded_product(slope, SIXTH))};
+        const Real twice = fma(rounded_product(z, HALF), rounded_product(ninth, u), curved);
+        const Real shared = rounded_product(twice, Real(1) / 12), of_own = fma(z, Real(1) / 72, Real(1) / 12);
+        record = {fma(twice, HALF, first), Bends<Number>::of(fma(of_own, f.rise, shared), fma(of_own, g.rise, shared))};
         return {u + fma(z, mean, rises),
-                {fma(z, mean, f.rise), fma(own, f.rise, fma(sixth, curved, f.bend))},
-                {fma(z, mean, g.rise), fma(own, g.rise, fma(sixth, curved, g.bend))}};
+                {fma(z, mean, f.rise), fma(own, f.rise, fma(z, curved, f.bend))},
+                {fma(z, mean, g.rise), fma(own, g.rise, fma(z, curved, g.bend))}};
     }
 
     __device__ __forceinline__ Flow split(Record record, FromBelow below, Edge g, Real z) const {
@@ -67,7 +85,7 @@ template <class Number> struct Legendre : RuleDefaults {
         return {{0, {f.rise + fma(own, f.bend, rises), f.bend - first}},
                 {g.rise + fma(own, g.bend, rises), g.bend - first},
                 below.corner + fma(rounded_product(z, NINTH), second, first),
-                fma(gains, record.rises, fma(f.bend, record.lower_bend, rounded_product(g.bend, record.right_bend)))};
+                fma(gains, record.rises, fma(f.bend, record.bends.lower(), rounded_product(g.bend, record.bends.right())))};
     }
 
 private:

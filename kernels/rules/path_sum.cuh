@@ -1,5 +1,4 @@
-// The sum over paths itself: Z(i,j) = weight(cost) * (up + left + diag), with value -gamma * log Z.
-// Soft-DTW's weight is g = exp(-cost / gamma); the global alignment kernel's is g / (2 - g).
+// Soft-DTW as the sum over paths itself: Z(i,j) = exp(-cost / gamma) * (up + left + diag), with value -gamma * log Z.
 //
 // Z is held as mantissa * 2^(-depth / unit), so a cell takes one exponential and rounding stays local.
 // `unit` is a power of two near gamma and `depth` a whole multiple of it, of about the path's cost:
@@ -22,7 +21,7 @@ template <> struct ScaledSum<Each<float>, Each<double>> {
 };
 #pragma pack(pop)
 
-template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum : RuleDefaults {
+template <class Real, class Depth> struct PathSum : RuleDefaults {
     using Number = Each<Real>;
     using State = ScaledSum<Number, Each<Depth>>;
     // The probabilities of the steps up and left. A likely step is left out and recovered as the rest,
@@ -54,8 +53,7 @@ template <class Real, class Depth, bool GLOBAL_ALIGNMENT> struct PathSum : RuleD
         const Wide rounder = Wide(1.5) * INTEGER_SHIFT<Wide> * own_unit;
         const Cost whole = fma(cost, gain, rounder) - rounder;
         // A huge cost leaves only rounding error in this fraction, and an infinite one NaN.
-        Number weight = exp2_near_zero(converted<Real>(fma(cost, -gain, whole)) * per_unit);
-        if constexpr (GLOBAL_ALIGNMENT) weight *= reciprocal(fma(-weight, power_of_two(-whole, per_unit), Real(2)));
+        const Number weight = exp2_near_zero(converted<Real>(fma(cost, -gain, whole)) * per_unit);
 
         const Each<Depth> least = lesser(lesser(up.depth, diag.depth), left.depth);
         const Number from_up = share(up, least), from_left = share(left, least), from_diag = share(diag, least);

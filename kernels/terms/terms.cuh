@@ -13,6 +13,7 @@ template <class Real> struct Slopes {
 struct SumOfTerms {
     static constexpr int REACH = 0, FACTOR = 1;
     static constexpr bool SCALES_BY_COST = false;
+    static constexpr bool IS_DISTANCE = false;  // whether the sum is the squared distance
     static constexpr int FORMULA_CHANNELS = 0;  // if it is no sum, but takes whole points, as in formula.cuh
     // What is taken from a point and the one after it.
     template <class Real> __device__ static Real of(Real point, Real) { return point; }
@@ -22,6 +23,7 @@ struct SumOfTerms {
 
 struct SquaredEuclidean : SumOfTerms {
     static constexpr int FACTOR = 2;
+    static constexpr bool IS_DISTANCE = true;
     template <class Real> __device__ static Real first(Real x, Real y) { return (x - y) * (x - y); }
     template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(x - y, x - y, sum); }
     template <class Real> __device__ static Slopes<Real> slopes(Real x, Real y) { return {x - y, -(x - y)}; }
@@ -63,8 +65,8 @@ struct NegativeDot : SumOfTerms {
     template <class Real> __device__ static Slopes<Real> slopes(Real x, Real y) { return {-y, -x}; }
 };
 
-struct ProductOfSteps {
-    static constexpr int REACH = 1, FACTOR = 1, FORMULA_CHANNELS = 0;
+struct ProductOfSteps : SumOfTerms {
+    static constexpr int REACH = 1;
     template <class Real> __device__ static Real of(Real point, Real next) { return next - point; }
     template <class Real> __device__ static Real first(Real x, Real y) { return x * y; }
     template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(x, y, sum); }

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cudtw
+from cudtw._engine.cuda import pipeline
 
 from .. import reference
 from ..contracts.test_memory import least_budget
@@ -59,6 +60,25 @@ def test_a_long_path_takes_checkpoints_and_a_short_one_two_bits_a_cell(emulated)
     emulated.peak_workspace = 0
     assert_same(cudtw.dtw_path(x, y, memory_budget=200_000).path, whole)
     assert "CHECKPOINTS" in emulated.sweeps[-1][0] and emulated.peak_workspace <= 200_000
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("options", [{}, {"sakoe_chiba_radius": 900}], ids=str)
+def test_stretches_that_are_recorded_ahead(force_shape, monkeypatch, options):
+    """The second path climbs one column for longer than those reach."""
+    force_shape(32, 4, "pipeline")
+    monkeypatch.setattr(pipeline, "_WALKED_STRIPS", 3)
+    monkeypatch.setattr(pipeline, "_STEEPEST_WALK", 1)
+    plans, make = [], pipeline._plan
+
+    def from_checkpoints(job, columns, budget, keeping):
+        plans.append(make(job, columns, budget, "CHECKPOINTS" if job.paths else keeping))
+        return plans[-1]
+
+    monkeypatch.setattr(pipeline, "_plan", from_checkpoints)
+    x, y = walks(4, (1500, 1300))
+    assert_paths_match([x, np.vstack([y[:600], y[[1000] * 800], y[1200:]])], [y, y], **options)
+    assert 0 < plans[0].ahead < plans[0].strip_checkpoints
 
 
 small = st.lists(st.integers(0, 2), min_size=1, max_size=9).map(lambda values: np.array(values, float)[:, None])

@@ -22,7 +22,7 @@ from cudtw._engine.source import cuda_source
 CACHE = Path(__file__).parents[2] / "build" / "emulator"
 FAILURES = {
     -1: "Python's argument struct has the wrong size",
-    1: "the lanes of a warp did not all reach a shuffle",
+    1: "the lanes of a warp did not all reach a shuffle, or those of a block a barrier",
     2: "a __builtin_assume was false",
     3: "the kernel did not finish",
 }
@@ -69,12 +69,13 @@ def digest(text):
 @functools.cache
 def compiled(name):
     entry = (
-        f'extern "C" int launch(unsigned n, const void* a, size_t s) {{ return emulator::launch<{name}>(n, a, s); }}'
+        f'extern "C" int launch(unsigned n, unsigned w, const void* a, size_t s) {{ '
+        f"return emulator::launch<{name}>(n, w, a, s); }}"
     )
     library = header().with_name(f"{digest(name)}.so")
     build(library, "-shared", "-include", header(), "-x", "c++", "-", source=entry)
     launch = ctypes.PyDLL(str(library)).launch  # holds the GIL: the fibres are not shared between threads
-    launch.argtypes = (ctypes.c_uint, ctypes.c_void_p, ctypes.c_size_t)
+    launch.argtypes = (ctypes.c_uint, ctypes.c_uint, ctypes.c_void_p, ctypes.c_size_t)
     return launch
 
 
@@ -142,10 +143,10 @@ class EmulatedGpu(Device):
         return [(name, arguments) for name, arguments in self.launches if isinstance(arguments, SweepArguments)]
 
     def submit(self, stream, steps, arguments):
-        for name, size, kind, offset in steps:
+        for name, size, kind, offset, warps in steps:
             own = kind.from_buffer(arguments, offset)
             if name is not None:
-                self.run(name, size, own)
+                self.run(name, size, own, warps)
             elif own.source is None:
                 ctypes.memset(own.target, 0, size)
             else:
@@ -155,11 +156,11 @@ class EmulatedGpu(Device):
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace
 
-    def run(self, name, warps, arguments):
+    def run(self, name, blocks, arguments, warps):
         workspaces = [memory for alive in self._workspaces if (memory := alive()) is not None]
         self._workspaces = list(map(weakref.ref, workspaces))
         self.launches.append((name, type(arguments).from_buffer_copy(arguments)))
-        outcome = compiled(name)(warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
+        outcome = compiled(name)(blocks, warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
         assert outcome == 0, f"{name}: {FAILURES[outcome]}"
         for memory in workspaces:
             assert (memory[:GUARD] == POISON).all() and (memory[-GUARD:] == POISON).all(), f"{name} overran a workspace"

@@ -16,7 +16,7 @@
 #define __builtin_assume(condition) ((condition) ? void() : emulator::fail(emulator::FALSE_ASSUMPTION))
 
 struct Dimension {
-    unsigned x;
+    unsigned x, y;
 };
 static Dimension threadIdx, blockIdx, gridDim;
 
@@ -43,13 +43,15 @@ struct Lane {
 };
 
 struct Warp {
-    bool running;
+    bool running, waits, vote, verdict;  // the last three at a barrier
     unsigned block;
+    double factors[2][LANES][3][4];  // of a tensor core, like the words
     int words[2][LANES];  // two, because a lane posts its next word before the others have read this one
     Lane lanes[LANES];
 };
 
 static Warp warps[WARPS_AT_ONCE], *warp;
+static unsigned block_warps;
 static jmp_buf scheduler, abandon;
 static void (*body)();
 static unsigned long long seed = 1;
@@ -95,7 +97,7 @@ __attribute__((noinline)) static void resume(Lane& lane) {
 static void take_turn() {
     const unsigned first = draw(LANES), stride = 2 * draw(LANES / 2) + 1;
     int finished = 0;
-    blockIdx.x = warp->block;
+    blockIdx.x = warp->block, threadIdx.y = (warp - warps) % block_warps;
     for (unsigned turn = 0; turn < LANES; ++turn) {
         threadIdx.x = (first + turn * stride) % LANES;
         resume(warp->lanes[threadIdx.x]);
@@ -109,20 +111,30 @@ static int run(unsigned blocks, void (*kernel)()) {
     if (const int outcome = _setjmp(abandon)) return outcome;
     body = kernel;
     gridDim.x = blocks;
-    const unsigned places = blocks < WARPS_AT_ONCE ? blocks : WARPS_AT_ONCE;
+    const unsigned places = blocks < WARPS_AT_ONCE / block_warps ? blocks * block_warps : WARPS_AT_ONCE;
     for (warp = warps; warp < warps + places; ++warp) {
-        warp->running = false;
+        warp->running = warp->waits = warp->vote = false;
         for (threadIdx.x = 0; threadIdx.x < LANES; ++threadIdx.x) create(warp->lanes[threadIdx.x]);
     }
     const time_t deadline = time(nullptr) + WATCHDOG_SECONDS;
-    for (unsigned started = 0, ended = 0; ended < blocks;) {
+    for (unsigned started = 0, ended = 0; ended < blocks * block_warps;) {
         warp = warps + draw(places);
-        if (!warp->running) {
-            if (started == blocks) continue;
-            warp->block = started++;
-            for (Lane& lane : warp->lanes)
-                lane.finished = false, lane.exchanges = 0, lane.copies_done = lane.copies_asked;
+        Warp *const first = warp - (warp - warps) % block_warps, *const end = first + block_warps;
+        unsigned running = 0, waiting = 0, votes = 0;
+        for (Warp* each = first; each < end; ++each)
+            running += each->running, waiting += each->waits, votes += each->vote;
+        if (running == 0 && started < blocks) {
+            for (Warp* each = first; each < end; ++each) {
+                each->block = started, each->running = true;
+                for (Lane& lane : each->lanes)
+                    lane.finished = false, lane.exchanges = 0, lane.copies_done = lane.copies_asked;
+            }
+            ++started;
         }
+        if (waiting > 0 && running < block_warps) return LANES_DIVERGED;
+        for (Warp* each = first; waiting == block_warps && each < end; ++each)
+            each->waits = each->vote = false, each->verdict = votes > 0;
+        if (!warp->running || warp->waits) continue;
         take_turn();
         ended += !warp->running;
         if (time(nullptr) > deadline) return TIMED_OUT;
@@ -132,10 +144,11 @@ static int run(unsigned blocks, void (*kernel)()) {
 
 template <class Arguments> Arguments arguments_of(void (*)(Arguments));
 
-template <auto KERNEL> int launch(unsigned blocks, const void* bytes, size_t size) {
+template <auto KERNEL> int launch(unsigned blocks, unsigned warps_of_a_block, const void* bytes, size_t size) {
     static decltype(arguments_of(KERNEL)) arguments;
     if (size != sizeof arguments) return -1;
     memcpy(&arguments, bytes, size);
+    block_warps = warps_of_a_block;
     return run(blocks, [] { KERNEL(arguments); });
 }
 
@@ -170,6 +183,13 @@ inline int __reduce_max_sync(unsigned, int value) {
     return value;
 }
 inline void __syncwarp() { emulator::exchange(0, 0); }
+inline bool __syncthreads_or(bool holds) {
+    emulator::warp->waits = true, emulator::warp->vote |= holds;
+    emulator::yield();
+    return emulator::warp->verdict;
+}
+inline void __syncthreads() { __syncthreads_or(false); }
+#define __ffs __builtin_ffs
 
 template <class T> T atomicAdd(T* at, T step) { return (*at += step) - step; }
 template <class T> void atomicMin(T* at, T value) { *at = value < *at ? value : *at; }
@@ -204,10 +224,10 @@ inline double __hiloint2double(unsigned high, unsigned low) {
 template <class T> T& block_memory() {
     static_assert(sizeof(T) <= 48 * 1024);
     static T memories[emulator::WARPS_AT_ONCE];
-    return memories[emulator::warp - emulator::warps];
+    return memories[(emulator::warp - emulator::warps) / emulator::block_warps];
 }
 
-template <class T> void copy_async(T* shared, const T* global) {
+template <bool = false, class T> void copy_async(T* shared, const T* global) {
     emulator::Lane& lane = emulator::warp->lanes[threadIdx.x];
     __builtin_assume(size_t(global) % sizeof(T) == 0 && lane.copies_asked - lane.copies_done < emulator::MOST_COPIES);
     memset(shared, 0xff, sizeof(T));
@@ -223,4 +243,67 @@ template <int PENDING> void commit_copies() {
     }
 }
 
+inline unsigned of_halves(short low, short high) { return (low & 0xffff) | unsigned(high) << 16; }
+inline unsigned add_halves(unsigned a, unsigned b) { return of_halves(a + b, (a >> 16) + (b >> 16)); }
+inline unsigned max_of_halves(unsigned a, unsigned b) {
+    return of_halves(max(short(a), short(b)), max(short(a >> 16), short(b >> 16)));
+}
+inline unsigned halves_of_bytes(unsigned low, unsigned high, int byte) {
+    return of_halves((signed char)(low >> 8 * byte), (signed char)(high >> 8 * byte));
+}
+
+template <class T> T opaque(T value) { return value; }
+inline void prefetch(const void*) {}
 template <class To, class From> To converted(From value) { return value; }
+
+namespace emulator {
+
+inline double from_half(unsigned bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double size = exponent == 31 ? INFINITY : ldexp(fraction + (exponent ? 1024 : 0), max(exponent, 1) - 25);
+    return bits & 0x8000 ? -size : size;
+}
+inline unsigned to_half(float value) {
+    if (!(fabs(value) < 65520)) return 0x7c00;
+    const int exponent = max(value == 0 ? -14 : ilogb(value), -14);
+    return (value < 0) << 15 | ((exponent + 14 << 10) + int(rint(ldexp(fabs(value), 10 - exponent))));
+}
+
+// Each lane has so many numbers along the inner axis, of two rows and of a column.
+template <class T, class Round> void multiply(const double (&own)[3][4], int count, T* upper, T* lower, Round rounded) {
+    auto& factors = warp->factors[warp->lanes[threadIdx.x].exchanges % 2];
+    memcpy(factors[threadIdx.x], own, sizeof own);
+    exchange(0, 0);
+    for (int at = 0; at < 4; ++at) {
+        T& result = (at < 2 ? upper : lower)[at % 2];
+        double sum = result;
+        for (int t = 0; t < 4; ++t) {
+            const double *row = factors[threadIdx.x / 4 * 4 + t][at / 2];
+            const double *column = factors[(threadIdx.x % 4 * 2 + at % 2) * 4 + t][2];
+            for (int k = 0; k < count; ++k) sum = fma(row[k], column[k], sum);
+        }
+        result = rounded(sum);
+    }
+}
+
+}  // namespace emulator
+
+inline void split_into_halves(const float* values, unsigned& high, unsigned& low) {
+    using namespace emulator;
+    high = to_half(values[0]) | to_half(values[1]) << 16;
+    low = to_half(values[0] - from_half(high & 0xffff)) | to_half(values[1] - from_half(high >> 16)) << 16;
+}
+
+// As a tensor core does, it rounds toward 0.
+inline void multiply_add(const unsigned* tall, const unsigned* wide, float* upper, float* lower) {
+    double own[3][4];
+    for (int k = 0; k < 4; ++k) {
+        const unsigned words[] = {tall[k / 2 * 2], tall[k / 2 * 2 + 1], wide[k / 2]};
+        for (int line = 0; line < 3; ++line) own[line][k] = emulator::from_half(words[line] >> k % 2 * 16 & 0xffff);
+    }
+    emulator::multiply(own, 4, upper, lower,
+                       [](double sum) { return fabs(float(sum)) > fabs(sum) ? nextafterf(sum, 0) : float(sum); });
+}
+inline void multiply_add(const double* tall, double wide, double* upper, double* lower) {
+    emulator::multiply({{tall[0]}, {tall[1]}, {wide}}, 1, upper, lower, [](double sum) { return sum; });
+}

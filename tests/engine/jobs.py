@@ -126,6 +126,8 @@ JOBS = {
 # With the bytes of their arguments.
 ROUTINES = {
     "CopyWindows<double, float>": 72,
+    "UnitVectors<float>": 64,
+    "AcrossVectors<double, double>": 64,
     "Extremes<float>": 64,
     "LabelFrames<float>": 96,
     "ListColumns<float>": 80,

@@ -65,7 +65,7 @@ def test_sweeps(name, architecture, tmp_path, pytestconfig):
     sizes = f"static_assert(sizeof({rule.name}::State) == {rule.state_bytes});"
     if gradients:
         sizes += f"static_assert(sizeof({rule.name}::Record) == {rule.record_bytes});"
-    for kernel in filter(None, (*chosen.kernels, chosen.cost_kernel, *chosen.gradient_kernels)):
+    for kernel in (*chosen.kernels, *(each.kernel for task, each in chosen.tilings.items() if task != "frames")):
         cubin, report = compile_kernel(kernel, architecture, sizes)
         assert cubin.startswith(b"\x7fELF") and "warning" not in report
         if disassembler() is not None:

@@ -13,7 +13,10 @@ from hypothesis import strategies as st
 
 import cudtw
 from cudtw import cdist_sequences, sequence_path, sequence_score
+from cudtw._input.devices import home_engine
+from cudtw._measures.letters import twins
 
+from ..conftest import use_backend
 from ..contracts.test_memory import least_budget
 from ..reference import letters as reference
 from ..support import assert_close, assert_same
@@ -51,6 +54,40 @@ def aligner(mode, gap_open, gap_extend, matrix=BLOSUM):
 def dense(a, b, mode, gap_open=-11, gap_extend=-1, matrix=BLOSUM, **options):
     scores, gaps = cudtw.substitution_scores(a, b, matrix), {"gap_open": gap_open, "gap_extend": gap_extend}
     return cudtw.affine_alignment(scores, mode=mode, restrict_turns=True, device="cpu", **gaps, **options)
+
+
+@pytest.fixture(params=["emulated", "gpu"])
+def sweeps_twins(request, monkeypatch):
+    """Even a small job takes two sequences at a time. Gives the calls that did."""
+    use_backend(request, monkeypatch)
+    if not home_engine(0).has_paired_integers:
+        pytest.skip("needs a GPU with pairs of 16-bit integers")
+    calls, scores = [], twins.scores
+    monkeypatch.setattr(twins, "_LEAST_CELLS", 0)
+    monkeypatch.setattr(twins, "scores", lambda call, *rest: calls.append(call) or scores(call, *rest))
+    return calls
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("gaps", [(-11, -1), (-4, -4), (0, 0), (-10, -0.5), (-1024, -1024)], ids=str)
+def test_two_sequences_at_a_time(sweeps_twins, gaps):
+    (A, B), options = some_pairs(), {"gap_open": gaps[0], "gap_extend": gaps[1]}
+    for first, second in ((A, B), (A[:7], None), (B, None), (proteins(2, (9, 700)), proteins(3, (600,)))):
+        expected = np.array([[aligner("local", *gaps).score(a, b) for b in second or first] for a in first])
+        assert_same(cdist_sequences(first, second, BLOSUM, **options), expected)
+    assert len(sweeps_twins) == 4
+
+
+@pytest.mark.memcheck
+def test_scores_beyond_16_bits_are_exact_and_spare_their_twins(sweeps_twins):
+    """The limit is between 248 and 249 matches, and a half overflows at 250."""
+    A = ["A" * 300, "AC" * 140, "C" * 270, "A" * 251, "A" * 250, "A" * 249, "A" * 248, "CA" * 9]
+    options = {"matrix": 254 * np.eye(2) - 127, "alphabet": "AC", "gap_open": -200, "gap_extend": -50}
+    expected = np.array([sequence_score([a] * len(A), A, device="cpu", **options) for a in A])
+    assert expected[0, 0] == 300 * 127
+    for B in (None, list(A)):
+        assert_same(cdist_sequences(A, B, **options), expected)
+    assert len(sweeps_twins) == 2
 
 
 def test_free_end_gaps(backend):

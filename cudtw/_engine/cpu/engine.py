@@ -32,6 +32,7 @@ class CpuEngine:
     block_work, block_entries = 2.0**35, 2**18  # a step of a progress bar; Ctrl-C is noticed inside a block too
     double_work, small_job_values = 4, 0
     least_pruned_work, least_pruned_side = 2.0**28, 0
+    has_paired_integers = False
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self._n_jobs = n_jobs or -1

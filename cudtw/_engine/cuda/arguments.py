@@ -24,7 +24,7 @@ class BatchArguments(Structure):
 
 class StoreArguments(Structure):
     _fields_ = tuple(
-        (name, c_int64) for name in ("width", "height", "most_rows", "skew", "first_strip", "panel_strips")
+        (name, c_int64) for name in ("width", "height", "most_rows", "skew_shift", "lead", "longest_direct", "first_strip", "panel_strips")
     )
 
 
@@ -36,9 +36,10 @@ class SweepArguments(Structure):
         *((name, c_void_p) for name in ("listed", "gamma", "penalty", "cost_scale")),
         *((name, c_int64) for name in ("lanes", "width", "most_rows", "height", "strips", "tape_steps")),
         *((name, c_int64) for name in ("strip_checkpoints", "first_pair", "first_strip", "panel_strips")),
+        *((name, c_int64) for name in ("ahead", "walking_warps")),
         ("store", StoreArguments),
         *((name, c_void_p) for name in ("tickets", "seams", "back_seams", "tape", "kept_seams", "checkpoints")),
-        *((name, c_void_p) for name in ("stored_costs", "slopes")),
+        *((name, c_void_p) for name in ("stored_costs", "static_matrices", "frames", "slopes")),
     )
 
 

@@ -1,5 +1,6 @@
 """What a plan says: the kernels, their shape and their workspace."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from .arguments import SweepArguments
@@ -15,6 +16,8 @@ class Workspace(NamedTuple):
     kept_seams: int = 0
     checkpoints: int = 0
     stored_costs: int = 0
+    static_matrices: int = 0
+    frames: int = 0
     slopes: int = 0
 
     def provide(self, arguments: SweepArguments, recording: Recording) -> None:
@@ -24,13 +27,23 @@ class Workspace(NamedTuple):
 
 
 class Store(NamedTuple):
-    """The strips in which kernels/cuda/tiles.cu finds a grid."""
+    """The strips in which kernels/cuda/costs/store.cuh holds a grid."""
 
     width: int = 0
     height: int = 0
     most_rows: int = 0
-    skew: int = 1  # as in kernels/cuda/job.cuh
+    skew_shift: int = 0  # this and the next two as in kernels/cuda/job.cuh
+    lead: int = 0
+    longest_direct: int = 0
     span: int = 1  # the strips of the sweep that lie in one
+
+
+class Tiling(NamedTuple):
+    """A kernel that works on the store."""
+
+    kernel: str
+    blocks: int  # for each pair
+    warps: int  # of a block
 
 
 class Plan(NamedTuple):
@@ -52,6 +65,6 @@ class Plan(NamedTuple):
     panel_strips: int = 0
     per_pair: Workspace = Workspace()
     strip_checkpoints: int = 0
+    ahead: int = 0  # as in kernels/cuda/job.cuh. Then the last kernel records those
     store: Store = Store()
-    cost_kernel: str | None = None  # that fills the store
-    gradient_kernels: tuple[str, ...] = ()  # that take the gradients in x and y from it
+    tilings: Mapping[str, Tiling] = {}  # for the pairs' "frames", their "costs", and the gradients in "x" and "y"

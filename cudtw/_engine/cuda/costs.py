@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.cost import CostKind
+from ..._core.limits import MAX_LENGTH
 from ..._core.rule import flag_name, real_name
 
 PIECE_BYTES = 16  # of the widest access to a table of points
@@ -14,7 +15,9 @@ _MOST_HELD_GRADIENT_BYTES = 64  # of a point: the backward pass holds each sever
 _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
 _MOST_ROW_SLOTS = 512  # of a formula: a longer loop would outgrow the instruction cache, and compile for long
 _MOST_TEMPORARIES = 64  # that it holds in registers
-_IN_TILES = 0
+_MOST_PLAIN_CHANNELS = 48  # beyond these, tensor cores repay a trip through memory
+_MOST_DIRECT_WORK = 2**18  # unless a pair is so short that its cells times channels are no more than this
+MOST_SINGLE_CHANNELS = 4096  # a longer sum in float32 could lose a digit
 MOST_TILE_ROWS = 16  # as in kernels/cuda/costs/point_tiles.cuh
 
 
@@ -37,20 +40,47 @@ class CudaCost(NamedTuple):
     in_tiles: bool = False  # whether costs between wide points are computed in the sweep after all
 
     @property
-    def is_stored(self) -> bool:
-        """Whether its costs are stored by kernels/cuda/tiles.cu, and not computed in the sweep."""
+    def is_wide(self) -> bool:
+        """Whether its points have too many channels for a lane's registers."""
+        if self.kind.on_segments:
+            return self.channels > _MOST_HELD_PATH_CHANNELS[self.dtype.itemsize]
         most = _MOST_HELD_GRADIENT_BYTES // self.dtype.itemsize if self.gradients else MOST_HELD_CHANNELS
-        return self.kind.is_pointwise and self.channels > most and not (self.in_tiles or self.kind.formula)
+        return self.channels > most and not self.kind.formula
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether its costs are stored by kernels/cuda/tiled_costs.cu, and not computed in the sweep."""
+        return self.is_wide and not self.in_tiles
 
     @property
     def is_packed(self) -> bool:
         """Whether the sweep computes them a tile at a time, as in kernels/cuda/costs/point_tiles.cuh."""
-        is_wide = self.channels > _MOST_HELD_PATH_CHANNELS[self.dtype.itemsize]
-        return self.in_tiles or (self.kind.on_segments and is_wide)
+        return self.is_wide and self.in_tiles
+
+    @property
+    def is_very_wide(self) -> bool:
+        return self.channels > _MOST_PLAIN_CHANNELS
+
+    @property
+    def longest_direct(self) -> int:
+        """Of the pairs whose costs a sweep can compute with the bits that the store would hold."""
+        if self.sums_wider or self.channels > MOST_SINGLE_CHANNELS:
+            return 0
+        has_products = self.is_very_wide and self.kind.multiplies
+        return math.isqrt(_MOST_DIRECT_WORK // self.channels) if has_products else MAX_LENGTH + 1
+
+    @property
+    def sums_wider(self) -> bool:
+        return self.is_double and self.dtype.itemsize < 8 and self.kind.is_pointwise
+
+    @property
+    def stored_bytes(self) -> int:
+        """Of a cost or a weight."""
+        return 8 if self.sums_wider else self.dtype.itemsize
 
     @property
     def holds_points(self) -> bool:
-        return not (self.is_stored or self.is_packed or self.kind.is_matrix)
+        return not (self.is_wide or self.kind.is_matrix)
 
     @property
     def needs_store(self) -> bool:
@@ -84,8 +114,8 @@ class CudaCost(NamedTuple):
         """A lane must hold whole segments of a refined path, or lie within one. Stored costs are read in vectors."""
         if self.needs_store and columns & (columns - 1):
             return False
-        if self.is_stored:
-            return columns <= 8
+        if self.is_stored and columns > 8:
+            return False
         if columns > 4 and columns * self.kind.slots > _MOST_ROW_SLOTS:
             return False
         if self.is_packed and max(self.segments(columns), columns // 2) > 32 // self.dtype.itemsize:
@@ -94,13 +124,14 @@ class CudaCost(NamedTuple):
 
     def name(self, columns: int) -> str:
         kind, shape = self.kind.name, f"{real_name(self.dtype)}, {columns}"
-        channels = _IN_TILES if self.is_packed else self.channels
+        tiles = "IN_SLICED_TILES" if self.is_very_wide and self.dtype.itemsize < 8 else "IN_TILES"
+        channels = tiles if self.is_packed else "STORED" if self.is_stored else self.channels
         if self._is_given:
             return f"{kind}<{shape}, {flag_name(self.free_tail)}>"
-        if self.is_stored:
-            return f"StoredCosts<{kind}, {shape}>"
+        total = "double" if self.is_double else real_name(self.dtype)
+        if self.kind.is_pointwise and self.is_stored:
+            return f"StoredCosts<{kind}, {shape}, {flag_name(self.free_tail)}, {total}>"
         if self.kind.is_pointwise:
-            total = "double" if self.is_double else real_name(self.dtype)
             return f"Pointwise<{kind}, {shape}, {channels}, {flag_name(self.free_tail)}, {total}>"
         is_refined = flag_name(self.row_order + self.column_order > 0)
         cells = f"Refinement<{shape}, {self._shared(columns)}, {is_refined}, {self.lead}>"
@@ -117,7 +148,7 @@ class CudaCost(NamedTuple):
     def slots(self, columns: int) -> int:
         """Issue slots for each row, roughly."""
         if self.is_stored or self._is_given:
-            return 4 * columns
+            return (4 + 6 * self.kind.is_static * self._words) * self._points(columns)
         points, per_channel = self._points(columns), 1 if self.kind.on_segments and not self.kind.is_static else 2
         if self.is_packed:
             # Loads count twice.

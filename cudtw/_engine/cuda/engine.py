@@ -70,6 +70,7 @@ class CudaEngine:
         self.small_job_values = _SMALL_JOB_VALUES * device.gpu.properties.multiprocessors
         self.least_pruned_work = _LEAST_PRUNED_WORK * device.gpu.properties.multiprocessors
         self.least_pruned_side = _LEAST_PRUNED_SIDE
+        self.has_paired_integers = device.gpu.properties.generation in (9, 10)  # others take several instructions
 
     def cached_values(self) -> int:
         return MAX_LENGTH  # a launch costs more than a miss

@@ -95,9 +95,9 @@ class Launch:
         self.steps, self._words = recording.steps, np.frombuffer(recording.arguments, np.int64)
         # The pointers among those words: each one's step and place, and its buffer and offset there.
         listed = [
-            (number, at // 8 + word)
-            for number, (*_, kind, at) in enumerate(self.steps)
-            for word in _pointer_words(kind)
+            (number, step.offset // 8 + word)
+            for number, step in enumerate(self.steps)
+            for word in _pointer_words(step.kind)
         ]
         steps, self._places = np.array([each for each in listed if self._words[each[1]]], int).reshape(-1, 2).T.copy()
         buffers, self._offsets = np.divmod(self._words[self._places] - placeholder(0), 1 << _BUFFER_SHIFT)

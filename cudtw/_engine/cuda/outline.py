@@ -80,11 +80,12 @@ class Outline(NamedTuple):
         return self.cost.gradients
 
     def variants(self) -> tuple["Outline", ...]:
-        """Costs that would be stored can also come in tiles, for a plain value."""
-        sums_wider = self.cost.is_double and self.cost.dtype.itemsize < 8
-        if not self.cost.is_stored or sums_wider or self.gradients or self.paths:
-            return (self,)
-        return self, self._replace(cost=self.cost._replace(in_tiles=True))
+        """The ways to get wide costs. Where there are two, they give the same bits."""
+        in_tiles = self._replace(cost=self.cost._replace(in_tiles=True))
+        is_direct = max(self.most_rows, self.grid_columns[0]) <= self.cost.longest_direct
+        if self.cost.kind.on_segments:
+            return (in_tiles if is_direct or self.is_rare or not self.cost.is_very_wide else self,)
+        return (self, in_tiles) if self.cost.is_wide and is_direct and not (self.gradients or self.paths) else (self,)
 
     @property
     def paths(self) -> bool:
@@ -154,7 +155,8 @@ class Outline(NamedTuple):
     def sharing_warps(self, columns: int) -> int:
         """About how many fit on a scheduler."""
         by_registers = _SCHEDULER_REGISTERS // (self.registers(columns) + _FIXED_REGISTERS)
-        by_memory = self.gpu.shared_bytes // (_LOOKAHEAD_BYTES if self.gradients else 1) // SCHEDULERS
+        shared = _LOOKAHEAD_BYTES * self.gradients + WARP * columns * self.cost.kind.lane_bytes
+        by_memory = self.gpu.shared_bytes // max(shared, 1) // SCHEDULERS
         return max(min(by_registers, by_memory, self.gpu.most_warps // SCHEDULERS), 1)
 
     def memory_cycles(self, size: float) -> float:

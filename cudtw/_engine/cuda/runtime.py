@@ -107,9 +107,10 @@ Allocate = Callable[[int], tuple[int, object]]  # from a size, to an address and
 
 class Step(NamedTuple):
     kernel: str | None  # None for a `Fill`
-    size: int  # in warps, or of a fill in bytes
+    size: int  # in blocks, or of a fill in bytes
     kind: Any  # the struct of its arguments
     offset: int = 0  # of those, in bytes
+    warps: int = 1  # of a block
 
 
 class Strided(NamedTuple):
@@ -152,9 +153,9 @@ class Device:
         """`arguments` is one ctypes object that holds those of all the steps."""
         raise NotImplementedError
 
-    def launch(self, name: str, warps: int, arguments: ctypes.Structure) -> None:
-        if warps > 0:
-            self.submit(self.current_stream(), [Step(name, warps, type(arguments))], arguments)
+    def launch(self, name: str, blocks: int, arguments: ctypes.Structure, warps: int = 1) -> None:
+        if blocks > 0:
+            self.submit(self.current_stream(), [Step(name, blocks, type(arguments), warps=warps)], arguments)
 
     def clear(self, address: int, size: int) -> None:
         self.fill_from(None, address, size)
@@ -269,10 +270,10 @@ class Gpu(Device):
         previous = runtime.getDevice()
         runtime.setDevice(self.index)  # even if it is the current one, a new thread has no context until then
         try:
-            for name, size, _, offset in steps:
+            for name, size, _, offset, warps in steps:
                 if name is not None:
                     pointer.value = first + offset
-                    launch(self._kernel(name).ptr, size, 1, 1, WARP, 1, 1, 0, stream, pointers, 0)
+                    launch(self._kernel(name).ptr, size, 1, 1, WARP, warps, 1, 0, stream, pointers, 0)
                 elif (fill := Fill.from_address(first + offset)).source is None:
                     runtime.memsetAsync(fill.target, 0, size, stream)
                 else:

@@ -17,6 +17,7 @@ from ..._engine.call import Call, selected
 from ..._input.arrays import read_array
 from ..alignment.sequences import MODES, Affine, read_gap
 from ..families import Banded, non_negative, smoothing
+from . import twins
 from .rules import BestAffine, LocalSum, substitution
 
 _SINGLE = np.dtype(np.float32)
@@ -78,12 +79,25 @@ class Letters(Banded):
             call = call._replace(layout=Layout.ALL_PAIRS)
         if self.temperature > 0:
             return self._smooth_totals(call)
+        if self._unit > 0 and not (self.is_global or self.band.limits_cells):
+            table, gaps = self._table / self._unit, (self.gap_open / self._unit, self.gap_extend / self._unit)
+            if twins.suits(call, table, gaps):
+                return self._twin_totals(call, table, gaps)
         return call.engine.values(job := self.best_job(call), job.x.dtype, call.budget)
 
     def best_job(self, call: Call) -> Job:
         """In float32 only where that is exact, so the result is always that of float64."""
         is_exact = (call.x.longest + call.y.longest) * self._largest < 2**24 * self._unit
         return self._job(call, self.sweep(call.dtype), self._table, _SINGLE if is_exact else FLOAT64)
+
+    def _twin_totals(self, call: Call, table: np.ndarray, gaps: tuple[float, float]) -> Array:
+        """From whole scores. The pairs that outgrow 16 bits are swept again, one at a time."""
+        wholes = twins.scores(call.mapped(lambda batch: batch.astype(_SINGLE)), table, gaps)
+        may_overflow = min(call.x.longest, call.y.longest) * table.max() >= twins.SURE_BELOW
+        if not may_overflow or (selection := selected(wholes >= twins.SURE_BELOW, may_wait=True)) is None:
+            return wholes * self._unit
+        again = call.engine.values(self.best_job(call._replace(selection=selection)), FLOAT64, call.budget)
+        return call.engine.xp.where(selection.mask, again, wholes * self._unit)
 
     def _smooth_totals(self, call: Call) -> Array:
         """A plain sum of weights is fastest. The pairs that leave its range go on to float64, and then to logarithms.

@@ -61,7 +61,7 @@ class Legendre(Solver):
         size, words, name = usage.dtype.itemsize, usage.words, f"Legendre<{usage.real}>"
         name, registers, slots = (f"Estimated<{name}>", 5, 36) if self.estimates else (name, 6, 44)
         state_bytes, most_columns = self.state_size * size, 64 // size
-        return RuleType(name, state_bytes, 3 * size, registers * words, slots * words, 3, most_columns=most_columns)
+        return RuleType(name, state_bytes, (1 + words) * size, registers * words, slots * words, 3, most_columns=most_columns)
 
 
 @dataclass(frozen=True)

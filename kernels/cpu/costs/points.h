@@ -177,14 +177,24 @@ private:
 
     template <class Sum, int COUNT, class Take>
     INLINE void sum_terms(const Real* row, Index first, Index end, Take take) const {
+        // A long sum in float would lose digits, so its blocks are added up in double.
+        constexpr Index BLOCK = sizeof(Sum) < sizeof(double) ? 64 : 1 << 30;
         const Each<Real>* others = y + first;
-        Each<Sum> sums[COUNT], own = as<Sum>(load<Each<Real>>(row));
+        Each<Sum> sums[COUNT];
+        Each<double> totals[COUNT];
+        for (Index start = 0; start < channels; start += BLOCK) {
+            Each<Sum> own = as<Sum>(load<Each<Real>>(row));
 #pragma unroll
-        for (int k = 0; k < COUNT; ++k) sums[k] = Term::first(own, as<Sum>(others[k]));
-        for (Index c = 1; c < channels; ++c) {
-            own = as<Sum>(load<Each<Real>>(row += x.stride)), others += stride;
+            for (int k = 0; k < COUNT; ++k) sums[k] = Term::first(own, as<Sum>(others[k]));
+            for (Index left = min(channels - start, BLOCK); row += x.stride, others += stride, --left > 0;) {
+                own = as<Sum>(load<Each<Real>>(row));
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k) sums[k] = Term::add(sums[k], own, as<Sum>(others[k]));
+                for (int k = 0; k < COUNT; ++k) sums[k] = Term::add(sums[k], own, as<Sum>(others[k]));
+            }
+            if (sizeof(Sum) == sizeof(double) || channels <= BLOCK) break;
+#pragma unroll
+            for (int k = 0; k < COUNT; ++k)
+                sums[k] = as<Sum>(totals[k] = start > 0 ? totals[k] + as<double>(sums[k]) : as<double>(sums[k]));
         }
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) {

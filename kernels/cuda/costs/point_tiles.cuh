@@ -2,16 +2,18 @@
 // tile of a matrix product, and keeps the sums in shared memory. So each value that it loads serves many cells,
 // and no cost goes through global memory.
 //
+// Its sums have the bits of those that ../tiles/arithmetic.cuh takes Directly, BY_SLICES or not.
+//
 // It reads the batches' `packed` copies, which hold what the Term takes from each point, as (piece, point).
 // In y, every STRIDE-th point lies side by side, so that neighbouring lanes read neighbouring addresses.
 #pragma once
 #include "../hardware.cuh"
-#include "matrices.cuh"
 #include "points.cuh"
+#include "store.cuh"
 
 constexpr int MOST_TILE_ROWS = 16;  // so many points must follow the last one of x
 
-template <class Real, class Term, int COUNT, int STRIDE> struct PointTiles {
+template <class Real, class Term, int COUNT, int STRIDE, bool BY_SLICES> struct PointTiles {
     static constexpr int ROW_VALUES = 1, SIDE_BY_SIDE = 1;  // unused
     static constexpr int FITTING = 256 / sizeof(Real) / COUNT,
                          ROWS = FITTING < MOST_TILE_ROWS ? FITTING : MOST_TILE_ROWS;
@@ -47,22 +49,7 @@ template <class Real, class Term, int COUNT, int STRIDE> struct PointTiles {
         for (int k = 0; k < COUNT; ++k) sums[k] = block_memory<Tile>().sums[row - top][k][threadIdx.x];
     }
 
-    // Stores the derivatives in the sums for the last OWN points, from which tiles.cu takes the gradient.
-    template <int OWN> struct Gradient : NoRowSums {
-        const int width;
-        Real* const cells;
-        const Real factor;
-
-        __device__ Gradient(const SweepArguments& job, const Pair& pair, const PointTiles& points, int first)
-            : width(job.store.width), cells(stored_strip<Real>(job, pair, first / width) + first % width),
-              factor(Term::FACTOR * points.gain) {}
-        __device__ __forceinline__ void add(int row, const Real*, const Real (&weights)[OWN], RowSums&) const {
-            Aligned<Real, OWN> stored;
-#pragma unroll
-            for (int k = 0; k < OWN; ++k) stored.values[k] = factor * weights[k];
-            *reinterpret_cast<Aligned<Real, OWN>*>(cells + Index(row) * width) = stored;
-        }
-    };
+    template <int OWN> using Gradient = StoredWeights<Real, Term, OWN>;
 
 private:
     __device__ __forceinline__ void compute() const {
@@ -74,9 +61,28 @@ private:
             y[k] = static_cast<const Piece*>(job.y.packed) + point % STRIDE * (job.y.packed_points / STRIDE) +
                    point / STRIDE;
         }
-        Real sums[ROWS][COUNT] = {};
+        const int channels = job.channels, slice = BY_SLICES ? SLICE : channels;
 #pragma unroll 1
-        for (int channel = 0; channel < int(job.channels); channel += PIECE, x += job.x.packed_points) {
+        for (int first = 0; first == 0 || (BY_SLICES && first < channels); first += slice) {
+            Real sums[ROWS][COUNT] = {};
+            add_channels(x, y, min(slice, channels - first), sums);
+#pragma unroll
+            for (int k = 0; k < COUNT; ++k) {
+                // Past the end of y there are no steps, and its last point repeats.
+                const bool exists = !Term::REACH || k < points_left;
+#pragma unroll
+                for (int r = 0; r < ROWS; ++r) {
+                    Real& total = block_memory<Tile>().sums[r][k][threadIdx.x];
+                    total = (exists ? gain * sums[r][k] : 0) + (BY_SLICES && first > 0 ? total : Real(-0.0));
+                }
+            }
+        }
+    }
+
+    __device__ __forceinline__ void add_channels(const Piece*& x, const Piece* (&y)[COUNT], int count,
+                                                 Real (&sums)[ROWS][COUNT]) const {
+#pragma unroll 1
+        for (; count > 0; count -= PIECE, x += job.x.packed_points) {
             Piece of_y[COUNT];
 #pragma unroll
             for (int k = 0; k < COUNT; ++k) of_y[k] = *y[k], y[k] += job.y.packed_points;
@@ -91,22 +97,20 @@ private:
                 }
             }
         }
-#pragma unroll
-        for (int k = 0; k < COUNT; ++k) {
-            // Past the end of y there are no steps, and its last point repeats.
-            const bool exists = !Term::REACH || k < points_left;
-#pragma unroll
-            for (int r = 0; r < ROWS; ++r)
-                block_memory<Tile>().sums[r][k][threadIdx.x] = exists ? gain * sums[r][k] : 0;
-        }
     }
 };
 
-constexpr int IN_TILES = 0;  // as the number of channels
+constexpr int IN_TILES = 0, IN_SLICED_TILES = -1, STORED = -2;  // as the number of channels
 
 template <class Real, class Term, int COUNT, int STRIDE, int CHANNELS> struct PointsFor {
     using Type = Points<Real, Term, COUNT, CHANNELS>;
 };
 template <class Real, class Term, int COUNT, int STRIDE> struct PointsFor<Real, Term, COUNT, STRIDE, IN_TILES> {
-    using Type = PointTiles<Real, Term, COUNT, STRIDE>;
+    using Type = PointTiles<Real, Term, COUNT, STRIDE, false>;
+};
+template <class Real, class Term, int COUNT, int STRIDE> struct PointsFor<Real, Term, COUNT, STRIDE, IN_SLICED_TILES> {
+    using Type = PointTiles<Real, Term, COUNT, STRIDE, true>;
+};
+template <class Real, class Term, int COUNT, int STRIDE> struct PointsFor<Real, Term, COUNT, STRIDE, STORED> {
+    using Type = StoredPoints<Real, Term, COUNT>;
 };
