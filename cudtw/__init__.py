@@ -35,7 +35,7 @@ from ._api.sequences import (
     smith_waterman_value_and_grad,
 )
 from ._api.sharp_dtw import sharp_dtw, sharp_dtw_value_and_grad
-from ._api.signature import signature_gram, signature_kernel, signature_kernel_from_gram
+from ._api.signature import signature_gram, signature_kernel, signature_kernel_from_gram, signature_kernel_grid
 from ._api.signature_gradients import (
     signature_gram_vjp,
     signature_kernel_from_gram_value_and_grad,
@@ -83,6 +83,7 @@ if TYPE_CHECKING:
         SeriesImputer,
         SeriesResampler,
         SeriesScaler,
+        SignatureFeatures,
         SignatureGram,
         SignatureKernelSVC,
         SoftDTWKMeans,
@@ -118,6 +119,7 @@ __all__ = [
     "SeriesResampler",
     "SeriesScaler",
     "SeriesValueAndGrad",
+    "SignatureFeatures",
     "SignatureGram",
     "SignatureKernelSVC",
     "SoftDTWKMeans",
@@ -169,6 +171,7 @@ __all__ = [
     "signature_kernel",
     "signature_kernel_from_gram",
     "signature_kernel_from_gram_value_and_grad",
+    "signature_kernel_grid",
     "signature_kernel_value_and_grad",
     "signature_mmd2",
     "signature_score",

@@ -55,7 +55,7 @@ SERIES = [
     *entries("paired", "dtw dtw_path dtw_warp subsequence_dtw subsequence_search gak"),
     *entries("paired", "soft_dtw soft_dtw_value_and_grad soft_dtw_alignment sharp_dtw sharp_dtw_value_and_grad"),
     *entries("paired", "align_series align_series_value_and_grad align_series_alignment"),
-    *entries("paired", "signature_kernel signature_kernel_value_and_grad"),
+    *entries("paired", "signature_kernel signature_kernel_grid signature_kernel_value_and_grad"),
     *entries("all pairs", "cdist cdist_dtw cdist_soft_dtw cdist_gak signature_gram signature_mmd2 signature_score"),
     *entries(
         "all pairs", "cdist_soft_dtw_vjp signature_gram_vjp", cotangent=np.arange(9).reshape(COUNT, COUNT) / 4 - 1
@@ -70,6 +70,7 @@ SERIES = [
     *entries("estimator", "KernelKMeans", n_clusters=2, kernel_params={"sigma": 1.0}, n_init=1, random_state=0),
     *entries("estimator", "DTWNeighbors", n_neighbors=2),
     *entries("estimator", "DTWDistances GAKGram SignatureGram"),
+    *entries("estimator", "SignatureFeatures", n_components=2, random_state=0),
     *entries("estimator", "SignatureKernelSVC", tol=1e-12),
     *entries("estimator", "SeriesImputer SeriesResampler SeriesScaler"),
 ]

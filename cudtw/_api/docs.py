@@ -266,17 +266,18 @@ _SHARED = {
         log : bool, default=False
             Return the logarithm of the value otherwise returned. It neither overflows nor underflows.""",
     "static_kernel": """
-        static_kernel : {"linear", "rbf"}, default="linear"
-            The kernel on points: ``<a, b>``, or ``exp(-|a - b|^2 / rbf_scale)``.
+        static_kernel : {"linear", "rbf", "matern32", "matern52"}, default="linear"
+            The kernel on points: ``<a, b>``, ``exp(-|a - b|^2 / rbf_scale)``, or the Matérn kernel of order 3/2 or 5/2
+            with the length scale ``sqrt(rbf_scale / 2)``.
         rbf_scale : float, default=1.0
-            The scale of the RBF kernel.""",
+            The scale of the RBF or Matérn kernel.""",
     "solver": """
         solver : {"auto", "finite_difference", "polynomial", "truncated"}, optional
             By default "auto", or finite differences if you give ``dyadic_order`` or ``stencil``. "auto" estimates
             each pair's error, and raises its order and precision until that is within ``rtol``. Where float64 cannot
             reach that, it raises an ``ArithmeticError``. The next two are fixed schemes, whose error is not bounded:
             one that is too coarse for its paths gives a `CoarseGridWarning`. The truncated kernel takes the first
-            ``depth`` levels of the signatures, and alone has no gradient.
+            ``depth`` levels of the signatures.
         rtol : float, default=1e-4
             For "auto": each kernel is within ``rtol * max(1, |exact|)`` of the exact one, and a normalised kernel
             within ``rtol``. It is at most 0.1, and at least 1e-6 for float32 or 1e-12 for float64.
@@ -339,8 +340,8 @@ _SHARED = {
             paths, except that an order given here alone selects finite differences for it alone. ``normalize``
             applies to it alone, and the transforms and the static kernel to the first alone.""",
     "signature_estimator": """
-        static_kernel : {"rbf", "linear"}, default="rbf"
-            The kernel on points: ``exp(-|a - b|^2 / rbf_scale)``, or ``<a, b>``.
+        static_kernel : {"rbf", "linear", "matern32", "matern52"}, default="rbf"
+            The kernel on points, as for `signature_kernel`. The default is ``exp(-|a - b|^2 / rbf_scale)``.
         rbf_scale : float or "auto", default="auto"
             "auto" is the scale at which the median normalised kernel of 32 evenly spaced training series is 0.05.
         solver, rtol, dyadic_order, stencil, degree, depth, order, lead_lag

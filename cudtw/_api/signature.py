@@ -6,9 +6,10 @@ from .._algorithms.paired import paired_values
 from .._algorithms.pairwise.matrix import all_pairs_matrix
 from .._core.arrays import Array, Series
 from .._input.batches import STATIC_GRAMS
-from .._input.calls import Options, matrices
+from .._input.calls import Options, matrices, paired
 from .._input.replays import recordable
 from .._measures.signature.coarseness import CHECKING_WORK, warning_sparingly
+from .._measures.signature.grids import kernel_grids
 from .._measures.signature.measure import GivenSignature, Signature
 from .docs import documented
 
@@ -177,3 +178,66 @@ def signature_kernel_from_gram(
     options = Options(None, None, dtype, device, n_jobs, check_finite)
     with matrices(static_gram, lengths, options, STATIC_GRAMS, measure.work) as (call, caller):
         return caller.per_pair(measure.values(call))
+
+
+@documented
+def signature_kernel_grid(
+    x: Series,
+    y: Series,
+    *,
+    static_kernel: str = "linear",
+    rbf_scale: float = 1.0,
+    solver: str | None = None,
+    rtol: float = 1e-4,
+    dyadic_order: int | tuple[int, int] | None = None,
+    stencil: str | None = None,
+    degree: int | None = None,
+    depth: int | None = None,
+    order: int | None = None,
+    add_time: bool = False,
+    end_time: float = 1.0,
+    lead_lag: bool = False,
+    basepoint: bool = False,
+    x_lengths: ArrayLike | None = None,
+    y_lengths: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    n_jobs: int | None = None,
+    check_finite: bool = True,
+) -> Array:
+    """`signature_kernel` of each prefix of ``x`` with each prefix of ``y``.
+
+    Entry ``(i, j)`` is the kernel of ``x[: i + 1]`` and ``y[: j + 1]``, so the last is that of the whole paths.
+    With the default solver, every entry is within ``rtol``. A time channel is that of the whole path, so a prefix ends
+    before ``end_time``.
+
+    Parameters
+    ----------
+    $pair
+    $static_kernel
+    $solver
+    $add_time
+    $transforms
+    $options
+
+    Returns
+    -------
+    grid : array of shape (len(x), len(y)), or (B, ...) if either argument is a batch
+        It is 0 on padding.
+
+    Examples
+    --------
+    >>> from cudtw import signature_kernel_grid
+    >>> signature_kernel_grid([0, 1], [0, 1, 0]).round(2)  # the second path goes out and comes back
+    array([[1.  , 1.  , 1.  ],
+           [1.  , 2.28, 1.  ]])
+    """
+    measure = Signature.of(
+        static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, False, add_time, end_time,
+        lead_lag, basepoint,
+    )  # fmt: skip
+    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite), measure.work) as (
+        call,
+        caller,
+    ):
+        return caller.per_pair(kernel_grids(call, measure.scheme, caller.x.shape[1], caller.y.shape[1]))

@@ -71,6 +71,11 @@ class Spread(NamedTuple):
     ratio: float  # of the rows to the columns
 
 
+def prefix_count(output: Output, x: Batch, y: Batch) -> int:
+    """The kernels that each pair reports."""
+    return {Output.PREFIXES: x.longest, Output.PREFIX_TABLE: x.longest * y.longest}.get(output, 1)
+
+
 class Job(NamedTuple):
     sweep: Sweep
     x: Batch
@@ -95,8 +100,8 @@ class Job(NamedTuple):
         """The shape of what one pair reports."""
         rule = self.sweep.rule
         with_error = (2,) * rule.estimates
-        if self.sweep.output is Output.PREFIXES:
-            return self.x.longest, *with_error
+        if self.sweep.output in (Output.PREFIXES, Output.PREFIX_TABLE):
+            return prefix_count(self.sweep.output, self.x, self.y), *with_error
         if self.sweep.output in (Output.ENDS, Output.MATCHES):
             return ((sum(self.reach) + 1) * (1 + (self.sweep.output is Output.MATCHES)) + 1,)
         if self.sweep.output is Output.LEAST_END:

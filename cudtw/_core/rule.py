@@ -21,6 +21,7 @@ class Output(enum.IntEnum):
     PATH = enum.auto()  # of a hard minimum, for `Engine.paths`
     LEVELS = enum.auto()  # of a truncated kernel, from 0 on
     PREFIXES = enum.auto()  # the kernels of the first 1, 2, ... points of both paths; all paths have one length
+    PREFIX_TABLE = enum.auto()  # those of any two prefixes, row by row for the longest paths, but for the first of each
     # Of a hard minimum, in float64: the totals where a path may end, along the last row and then up the last column,
     # with the last cell at `Job.reach[1]`, and +inf for what the grid lacks. Then the value. A triangle may leave a
     # pair's mirror image at +inf.

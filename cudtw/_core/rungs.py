@@ -45,7 +45,7 @@ class Attempt(NamedTuple):
     most_points: int  # of the paths that the next rung takes
     epsilon: float  # the error of a rounding
     trust: float  # a larger estimate means nothing
-    cost_scale: Parameter | None = None  # of the RBF kernel in float32, which needs one within 2^-60 to 2^60
+    cost_scale: Parameter | None = None  # of a radial kernel in float32, which needs one within 2^-60 to 2^60
 
 
 class Standing(NamedTuple):

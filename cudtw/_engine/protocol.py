@@ -57,6 +57,8 @@ def blank_values(xp: ModuleType, job: Job, dtype: np.dtype) -> Array:
     if job.sweep.output is Output.PREFIXES:
         values.fill(0 if job.sweep.rule.estimates else np.nan)
         values.reshape(*job.shape, math.prod(job.parts))[..., 0] = 1
+    elif job.sweep.output is Output.PREFIX_TABLE:
+        values.fill(0)
     elif job.sweep.output in (Output.ENDS, Output.MATCHES, Output.LEAST_END, Output.TABLE, Output.UNLESS_FAR):
         values.fill(np.inf)
     return values

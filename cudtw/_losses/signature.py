@@ -12,7 +12,6 @@ from .._input.calls import Options, all_pairs, require_second_sample
 from .._measures.signature import statistics
 from .._measures.signature.coarseness import warn_if_coarse
 from .._measures.signature.measure import GivenSignature, Signature, SignatureStatistic, is_auto, with_time_for
-from .._measures.signature.scheme import NO_GRADIENT
 from .library import Library, Tensor
 from .reading import (
     Lengths,
@@ -378,6 +377,4 @@ def _differentiable(
     library: Library, tensors: tuple[Any, ...], given: tuple[Any, ...], budget: Any
 ) -> tuple[tuple[Any, ...], Any, Inputs]:
     inputs, scale, _ = with_parameters(library, tensors, given[1], name="rbf_scale")
-    if isinstance(given[2], str) and given[2] == "truncated" and any(library.needs_of(inputs)):
-        raise ValueError(f"{NO_GRADIENT}, or call this under torch.no_grad().")
     return (given[0], scale, *given[2:]), budget, inputs

@@ -50,7 +50,9 @@ class GlobalAlignment(Rule):
 
     def as_type(self, usage: Usage) -> RuleType:
         words = 2 if usage.longest_path > _LONGEST_SINGLE_ALIGNMENT else usage.words
-        return RuleType(f"GlobalAlignment<{'double' if words == 2 else 'float'}>", 8 * words, 0, 4 * words, 27 * words**2)
+        return RuleType(
+            f"GlobalAlignment<{'double' if words == 2 else 'float'}>", 8 * words, 0, 4 * words, 27 * words**2
+        )
 
 
 def hard_type(usage: Usage, is_signed: bool) -> str:

@@ -10,6 +10,7 @@ from ._preparing import SeriesImputer, SeriesResampler, SeriesScaler
 from ._searching import DTWNeighbors
 from ._sequences import SequenceGram
 from ._signature import SignatureGram, SignatureKernelSVC
+from ._signature_features import SignatureFeatures
 
 __all__ = [
     "DTWDistances",
@@ -24,6 +25,7 @@ __all__ = [
     "SeriesImputer",
     "SeriesResampler",
     "SeriesScaler",
+    "SignatureFeatures",
     "SignatureGram",
     "SignatureKernelSVC",
     "SoftDTWKMeans",

@@ -1,6 +1,5 @@
 """The signature kernel as a transformer, and as a support vector classifier."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -14,11 +13,10 @@ from .._core.arrays import Array, Series, to_host
 from .._core.checks import one_of, whole_number
 from .._input.given import Given
 from .._input.per_series import read_weights
-from ._signature_base import SignatureEstimator
+from ._signature_base import UNIT_VARIANCE_END, SignatureEstimator
 from ._targets import Scoring, read_labels
 from ._voting import class_scores, duels, votes
 
-_UNIT_VARIANCE_END = math.sqrt(12)  # of a channel that runs evenly from 0
 _MACHINE_OPTIONS = ("C", "class_weight", "tol", "max_iter", "decision_function_shape")
 
 
@@ -62,7 +60,7 @@ class SignatureGram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Signature
     normalize: bool | str = True
     standardize: bool = True
     add_time: bool = True
-    end_time: float = _UNIT_VARIANCE_END
+    end_time: float = UNIT_VARIANCE_END
     lead_lag: bool = False
     basepoint: bool = True
     dtype: DTypeLike | None = None
@@ -178,7 +176,7 @@ class SignatureKernelSVC(Scoring, ClassifierMixin, SignatureEstimator):
     normalize: bool | str = True
     standardize: bool = True
     add_time: bool = True
-    end_time: float = _UNIT_VARIANCE_END
+    end_time: float = UNIT_VARIANCE_END
     lead_lag: bool = False
     basepoint: bool = True
     dtype: DTypeLike | None = None

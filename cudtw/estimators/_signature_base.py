@@ -13,11 +13,11 @@ from .._engine.call import Call
 from .._input.calls import Caller, validated
 from .._input.given import Given
 from .._measures.signature.measure import Signature, chosen_solver, foreign_options
-from .._measures.signature.rules import RBF_INCREMENTS
 from .._measures.signature.scheme import Scheme
 from .._measures.signature.values import auto_values, kernel_values, quickly_normalized
 from ._base import KeepingEstimator
 
+UNIT_VARIANCE_END = math.sqrt(12)  # of a channel that runs evenly from 0
 _SAMPLE_SIZE = 32
 _WANTED_MEDIAN = 0.05  # best on average when cross-validated on six training sets of the UCR and UEA archives
 _OCTAVES = (-12.0, 20.0)  # of the scale, around the variance of the points
@@ -52,7 +52,7 @@ class SignatureEstimator(KeepingEstimator):
             self.mean_, self.scale_ = np.zeros(call.x.channels), np.ones(call.x.channels)
             if flag(self.standardize, "standardize"):
                 self.mean_, self.scale_ = _moments(call.x.points)
-            self.rbf_scale_ = kernel.rbf_scale if kernel.cost is RBF_INCREMENTS else None
+            self.rbf_scale_ = kernel.rbf_scale if kernel.radial else None
             if is_auto and self.rbf_scale_ is not None:
                 sample = np.linspace(0, call.x.size - 1, min(call.x.size, _SAMPLE_SIZE)).round().astype(int)
                 wide = call.mapped(lambda batch: batch.take(sample).compacted().astype(np.float64))

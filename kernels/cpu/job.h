@@ -4,7 +4,7 @@
 #include "../common/arguments.cuh"
 
 // What the forward pass is for, besides the values.
-enum Task { VALUES, PREFIXES, ENDS, LEAST_END, TABLE, UNLESS_FAR, PATHS, GRADIENTS };
+enum Task { VALUES, PREFIXES, PREFIX_TABLE, ENDS, LEAST_END, TABLE, UNLESS_FAR, PATHS, GRADIENTS };
 
 struct Side {
     const void* points;    // (points, channels)

@@ -41,17 +41,28 @@ template <class Record> struct Tape : NoTape {
     INLINE static Cell packed(const Record& record) { return record; }
 };
 
-// The value after equally many segments of both paths, which must have one length.
-template <class Real> struct Prefixes : NoTape {
+// The value after equally many segments of both paths, which must have one length. In a TABLE, after any numbers.
+template <class Real, bool TABLE> struct Prefixes : NoTape {
     template <class Rule>
     void see(const Rule& rule, const Strip& strip, Run run, const typename Rule::State* row) const {
         const Job& job = strip.simd.job;
         if ((run.row + 1) % (1 << job.row_order) != 0) return;
         const Each<int> i = strip.row_at(run.step), segments = (i + 1) >> int(job.row_order);
-        const Each<int> wanted = (segments << int(job.column_order)) - 1 - strip.column;
-        for_columns(i < strip.simd.n && wanted >= 0 && wanted < run.end, wanted, [&](int k, Flag lanes) {
-            report<Real>(strip.simd, lanes, (segments + 1) * (Rule::ESTIMATES ? Rule::LEVELS : 1), rule, row[k]);
-        });
+        const auto report_as = [&](Each<int> place, int k, Flag lanes) {
+            report<Real>(strip.simd, lanes, (place + 1) * (Rule::ESTIMATES ? Rule::LEVELS : 1), rule, row[k]);
+        };
+        const int order = job.column_order;
+        if constexpr (TABLE) {
+            for (int k = 0; k < run.end; ++k) {
+                const Each<int> stop = strip.column + k + 1;
+                const Flag lanes = i < strip.simd.n && stop <= strip.simd.m && (stop >> order << order) == stop;
+                if (anywhere(lanes)) report_as(segments * int(job.table_columns) + (stop >> order), k, lanes);
+            }
+        } else {
+            const Each<int> wanted = (segments << order) - 1 - strip.column;
+            for_columns(i < strip.simd.n && wanted >= 0 && wanted < run.end, wanted,
+                        [&](int k, Flag lanes) { report_as(segments, k, lanes); });
+        }
     }
 };
 

@@ -56,7 +56,8 @@ template <class Rule, class Costs, Task WANTED> struct Schedule {
           simd(job) {}
 
     void cross(const Strip& strip) {
-        if constexpr (WANTED == PREFIXES) forward.cross(strip, Prefixes<Real>{}, false);
+        if constexpr (WANTED == PREFIXES) forward.cross(strip, Prefixes<Real, false>{}, false);
+        else if constexpr (WANTED == PREFIX_TABLE) forward.cross(strip, Prefixes<Real, true>{}, false);
         else if constexpr (WANTED == ENDS) forward.cross(strip, Ends{}, false);
         else if constexpr (WANTED == LEAST_END) forward.cross(strip, LeastEnd{}, false);
         else if constexpr (WANTED == TABLE) forward.cross(strip, Table<Real>{}, false);

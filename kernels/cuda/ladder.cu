@@ -29,10 +29,11 @@ struct JudgeArguments {
 // The logarithm of max(1, |kernel|), from its inverse hyperbolic sine.
 __device__ inline double log_size(double value) { return fmax(fabs(value) + log(-expm1(-2 * fabs(value))) - LN2, 0.0); }
 
-// A thread for each pair.
+// A thread for each pair, or a warp if it has many values.
 template <class Rung> __global__ void __launch_bounds__(WARP) judge_pairs(const JudgeArguments job) {
     constexpr Rung UNSOLVED = -1;
-    const Index pair = Index(blockIdx.x) * WARP + threadIdx.x;
+    const Group group(job.prefixes > 1 ? WARP : 1);
+    const Index pair = Index(blockIdx.x) * group.per_warp() + group.place_in_warp();
     if (pair >= job.pairs || (job.rung > 0 && !job.pending[pair])) return;
     const Index x = job.is_paired ? pair % job.x.count : pair / job.y.count, y = pair % job.y.count;
     const Index points = job.x.lengths[x] > job.y.lengths[y] ? job.x.lengths[x] : job.y.lengths[y];
@@ -40,10 +41,11 @@ template <class Rung> __global__ void __launch_bounds__(WARP) judge_pairs(const 
     if (job.x.path_lengths) roundings += rounded_product(job.x.path_lengths[x], job.y.path_lengths[y]);
 
     const double* found = job.found + 2 * job.prefixes * pair;
+    const double before = job.rung > 0 ? job.errors[pair] : 0;
     double error = 0;
-    for (Index at = 0; at < job.prefixes; ++at) {
-        if (!(found[2 * at + 1] <= error) && error == error) error = found[2 * at + 1];
-    }
+    const auto see = [&](double other) { error = !(other <= error) && error == error ? other : error; };
+    for (Index at = group.lane; at < job.prefixes; at += group.lanes) see(found[2 * at + 1]);
+    for (int gap = 1; gap < group.lanes; gap *= 2) see(group.from_lane(error, group.lane ^ gap));
     error += rounded_product(roundings, job.epsilon);
     bool is_trusted = error <= job.trust, is_wanted = job.x.lengths[x] > 0 && job.y.lengths[y] > 0;
     if (job.cost_scale) is_trusted &= *job.cost_scale > 0x1p-60 && *job.cost_scale < 0x1p60;
@@ -61,11 +63,12 @@ template <class Rung> __global__ void __launch_bounds__(WARP) judge_pairs(const 
     }
     if (!is_trusted) error = infinity<double>();
 
-    if (job.rung == 0 || error < job.errors[pair]) {
-        bool is_solved = error <= job.limit;
-        for (Index at = 0; at < job.prefixes; ++at)
-            job.values[job.prefixes * pair + at] = error <= job.limit ? value_at(at) : not_a_number<double>();
-        is_solved &= is_finite(value_at(job.prefixes - 1));
+    const bool is_better = job.rung == 0 || error < before;
+    for (Index at = group.lane; is_better && at < job.prefixes; at += group.lanes)
+        job.values[job.prefixes * pair + at] = error <= job.limit ? value_at(at) : not_a_number<double>();
+    if (!group.is_first()) return;
+    if (is_better) {
+        const bool is_solved = error <= job.limit && is_finite(value_at(job.prefixes - 1));
         job.errors[pair] = error, job.rungs[pair] = is_solved ? job.rung : UNSOLVED;
     }
     const double signal = job.x.signals ? job.x.signals[x] * job.y.signals[y] : 1;

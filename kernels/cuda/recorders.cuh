@@ -2,7 +2,7 @@
 #pragma once
 #include "job.cuh"
 
-enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, ENDS, LEAST_END, STEPS, TABLE, LEAST_EDGE };
+enum Keeping { NOTHING, TAPE, CHECKPOINTS, PREFIXES, PREFIX_TABLE, ENDS, LEAST_END, STEPS, TABLE, LEAST_EDGE };
 
 struct NoTape {
     using Record = char;
@@ -12,8 +12,8 @@ struct NoTape {
     template <class... Ignored> __device__ void see_last_row(const Ignored&...) const {}  // of a strip, after its sweep
 };
 
-// The value after equally many segments of both paths, which must have one length.
-template <class Real> struct Prefixes : NoTape {
+// The value after equally many segments of both paths, which must have one length. In a TABLE, after any numbers.
+template <class Real, bool TABLE> struct Prefixes : NoTape {
     const SweepArguments& job;
     const Pair& pair;
 
@@ -22,13 +22,27 @@ template <class Real> struct Prefixes : NoTape {
     template <class Rule, int K>
     __device__ __forceinline__ void see(const Rule& rule, int i, int column,
                                         const typename Rule::State (&row)[K]) const {
-        const int segments = (i + 1) >> job.row_order, wanted = (segments << job.column_order) - 1 - column;
-        if (segments << job.row_order != i + 1 || wanted < 0 || wanted >= K) return;
-        if constexpr (Rule::ESTIMATES) {
-            for (int l = 0; l < Rule::LEVELS; ++l)
-                pair.report_part<Real>(job, segments * Rule::LEVELS + l, rule.level(pick(row, wanted), l));
+        const int segments = (i + 1) >> job.row_order, order = job.column_order;
+        if (segments << job.row_order != i + 1) return;
+        if constexpr (TABLE) {
+#pragma unroll 1
+            for (int stop = column + 1; stop <= min(column + K, (pair.y_length - 1) << order); ++stop) {
+                if (stop >> order << order == stop)
+                    report(rule, segments * job.table_columns + (stop >> order), pick(row, stop - 1 - column));
+            }
         } else {
-            pair.report_part<Real>(job, segments, rule.value(pick(row, wanted)));
+            const int wanted = (segments << order) - 1 - column;
+            if (wanted >= 0 && wanted < K) report(rule, segments, pick(row, wanted));
+        }
+    }
+
+private:
+    template <class Rule>
+    __device__ __forceinline__ void report(const Rule& rule, int place, const typename Rule::State& state) const {
+        if constexpr (Rule::ESTIMATES) {
+            for (int l = 0; l < Rule::LEVELS; ++l) pair.report_part<Real>(job, place * Rule::LEVELS + l, rule.level(state, l));
+        } else {
+            pair.report_part<Real>(job, place, rule.value(state));
         }
     }
 };
@@ -121,7 +135,7 @@ template <class Real> constexpr bool ABANDONS<const LeastEdge<Real>> = true;
 
 // For a Keeping without a tape.
 template <Keeping KEEPING, class Real> __device__ auto recorder_for(const SweepArguments& job, const Pair& pair) {
-    if constexpr (KEEPING == PREFIXES) return Prefixes<Real>(job, pair);
+    if constexpr (KEEPING == PREFIXES || KEEPING == PREFIX_TABLE) return Prefixes<Real, KEEPING == PREFIX_TABLE>(job, pair);
     else if constexpr (KEEPING == ENDS) return Ends(job, pair);
     else if constexpr (KEEPING == LEAST_END) return LeastEnd(job, pair);
     else if constexpr (KEEPING == TABLE) return Table<Real>(job, pair);

@@ -72,8 +72,3 @@ struct ProductOfSteps : SumOfTerms {
     template <class Real> __device__ static Real add(Real sum, Real x, Real y) { return fma(x, y, sum); }
     template <class Real> __device__ static Slopes<Real> slopes(Real x, Real y) { return {y, x}; }
 };
-
-// The static kernel 2^(-scale * |a - b|^2), from that squared distance.
-template <class Real> __device__ inline Each<Real> rbf(Real scale, Each<Real> distance) {
-    return exp2(-scale * distance);
-}

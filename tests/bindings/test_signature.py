@@ -5,6 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
+import cudtw
+
 from ..measures.signature.test_signature import GRADIENTS, RBF
 from ..reference import signature as reference
 from ..support import FIXED, assert_all_close, assert_close, cases, padded, signature_options, walks
@@ -41,14 +43,13 @@ def test_nan_and_overflow_stay_in_their_own_pair(framework, options):
     assert np.isnan(derivatives()[1][1]).all()
 
 
-def test_the_truncated_kernel_has_values_and_no_gradient(real_framework):
-    gram, samples = (
-        partial(real_framework.losses.signature_gram, solver="truncated", **LENGTHS),
-        [*map(padded, SAMPLES)],
-    )
-    assert_close(host(gram(*real_framework.arrays(*samples))), reference.gram(*SAMPLES, solver="truncated"))
-    with pytest.raises(ValueError, match="has no gradient"):
-        real_framework.derivatives(gram, *samples)
+@pytest.mark.parametrize("options", [{"normalize": "levels"}, {"static_kernel": "matern32"}], ids=str)
+def test_the_truncated_kernel(framework, options):
+    options, samples = {"solver": "truncated", **options}, [*map(padded, SAMPLES)]
+    gram = partial(framework.losses.signature_gram, **LENGTHS, **options)
+    assert_close(host(gram(*framework.arrays(*samples))), expected := reference.gram(*SAMPLES, **options))
+    found = framework.derivatives(lambda x, y: gram(x, y).sum(), *samples)[1]
+    assert_close(found, cudtw.signature_gram_vjp(*samples, np.ones_like(expected), **options).grad_X)
 
 
 def test_the_check_of_a_grid(real_framework):

@@ -13,10 +13,10 @@ from cudtw._measures.costs import EUCLIDEAN, MANHATTAN, SQUARED_EUCLIDEAN
 from cudtw._measures.letters.rules import LocalSum
 from cudtw._measures.registry import MEASURES
 from cudtw._measures.rules import GlobalAlignment, HardMin, SoftMin
+from cudtw._measures.signature.radial import RADIAL_KERNELS
 from cudtw._measures.signature.rules import (
     GIVEN_INCREMENTS,
     LINEAR_INCREMENTS,
-    RBF_INCREMENTS,
     Goursat,
     Legendre,
     PowerSeries,
@@ -25,6 +25,7 @@ from cudtw._measures.signature.rules import (
 from cudtw._measures.soft_dtw import SharpDTW
 
 SOFT, SQUARES, MANY = SoftMin(1.0), CostSource(SQUARED_EUCLIDEAN), 65536
+RBF_INCREMENTS = RADIAL_KERNELS["rbf"].cost
 SINGLE, SLOPES = np.dtype("f4"), [(1, 1), (2, 1), (1, 2)]
 
 
@@ -92,6 +93,17 @@ JOBS = {
         4,
         False,
     ),
+    "truncated gradient": (
+        Sweep(Truncated(4, 4), CostSource(RADIAL_KERNELS["matern52"].cost)),
+        "f4",
+        MANY,
+        129,
+        4,
+        True,
+    ),
+    "embeddings": (Sweep(HardMin(), SQUARES), "f4", MANY, 200, 768, False),
+    "gradient of embeddings": (Sweep(SOFT, SQUARES), "f4", 16, 500, 1024, True),
+    "very wide signature": (Sweep(Legendre(), CostSource(LINEAR_INCREMENTS)), "f4", MANY, 129, 128, True),
     "signature gradient": (Sweep(Goursat(), CostSource(LINEAR_INCREMENTS)), "f4", MANY, 129, 4, True),
     "long normalised gradient": (Sweep(Goursat(rescaled=True), CostSource(RBF_INCREMENTS)), "f4", 1, 30_000, 12, True),
     "gradient": (Sweep(SOFT, SQUARES), "f4", MANY, 256, 2, True),

@@ -10,7 +10,17 @@ from .. import reference
 from ..conftest import forget_plans, use_backend
 from ..contracts.test_memory import least_budget
 from ..reference import signature as signature_reference
-from ..support import FIXED, ON_ANY_GRID, assert_all_close, assert_close, assert_same, relative_error, walk, walks, warped_copy
+from ..support import (
+    FIXED,
+    ON_ANY_GRID,
+    assert_all_close,
+    assert_close,
+    assert_same,
+    relative_error,
+    walk,
+    walks,
+    warped_copy,
+)
 
 DTYPES = pytest.mark.parametrize("dtype", ["f4", "f8"])
 COST_ERRORS, GRADIENT_ERRORS = {"f4": 1.5e-6, "f8": 1e-14}, {"f4": 1e-6, "f8": 1e-13}

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from ..emulator import CACHE, build, digest
-from .signature import TRANSFORMS, transformed
+from .signature import TRANSFORMS, radial, transformed
 
 SOURCE = """
 #include <vector>
@@ -79,7 +79,7 @@ def from_gram(gram):
 def _raw(x, y, static_kernel, rbf_scale):
     if static_kernel == "linear":
         return of_increments(np.diff(x, axis=0) @ np.diff(y, axis=0).T)
-    return from_gram(np.exp(-((x[:, None] - y) ** 2).sum(axis=2) / rbf_scale))
+    return from_gram(radial(static_kernel, ((x[:, None] - y) ** 2).sum(axis=2) / rbf_scale))
 
 
 def _path(path, transforms):
@@ -138,4 +138,6 @@ def hard_pairs(seed, kind, count, longest=60):
     options = {"add_time": bool(random.random() < 0.3), "basepoint": bool(random.random() < 0.2)}
     if random.random() < 0.3:
         options |= {"static_kernel": "rbf", "rbf_scale": 10 ** random.uniform(-1, 1.5)}
+    elif random.random() < 0.2:
+        options |= {"static_kernel": f"matern{random.choice([32, 52])}", "rbf_scale": 10 ** random.uniform(-1, 1.5)}
     return X, Y, options

@@ -21,9 +21,21 @@ def transformed(path, lead_lag=False, add_time=False, end_time=1.0, basepoint=Fa
     return np.vstack([np.zeros(path.shape[1]), path]) if basepoint else path
 
 
+def radial(name, squares):
+    """From the squared distances over rbf_scale."""
+    if name == "rbf":
+        return np.exp(-squares)
+    r = np.sqrt({"matern32": 6, "matern52": 10}[name] * squares)
+    return (1 + r + (name == "matern52") * r**2 / 3) * np.exp(-r)
+
+
 def static_gram(x, y, static_kernel="linear", rbf_scale=1.0):
     # Increments do not see the linear kernel's offsets, which would cost digits.
-    return (x - x[0]) @ (y - y[0]).T if static_kernel == "linear" else np.exp(-squared_distances(x, y) / rbf_scale)
+    return (
+        (x - x[0]) @ (y - y[0]).T
+        if static_kernel == "linear"
+        else radial(static_kernel, squared_distances(x, y) / rbf_scale)
+    )
 
 
 def refined_increments(gram, dyadic_order):
@@ -138,6 +150,7 @@ def _raw_derivatives(x, y, static_kernel, rbf_scale, **options):
     value, H = from_gram_gradient(G, **options)
     if static_kernel == "linear":
         return value, H @ (y - y[0]), H.T @ (x - x[0]), 0.0
+    assert static_kernel == "rbf"
     W = H * G * 2 / rbf_scale
     in_x, in_y = W @ y - W.sum(axis=1)[:, None] * x, W.T @ x - W.sum(axis=0)[:, None] * y
     return value, in_x, in_y, (W * squared_distances(x, y)).sum() / (2 * rbf_scale)

@@ -103,16 +103,6 @@ def test_a_normalised_loss_beyond_float32(torch_backend):
     assert ct.signature_gram(x).isnan().all()
 
 
-def test_the_truncated_kernel_gives_values_only(torch_device):
-    (X, Y, x, y), options = samples(torch_device), {"solver": "truncated"}
-    for function in (ct.signature_kernel, ct.signature_gram, ct.signature_mmd2):
-        with pytest.raises(ValueError, match=r"has no gradient.*no_grad"):
-            function(x, y, **options)
-    with torch.no_grad():
-        gram = ct.signature_gram(x, y, x_lengths=X_LENGTHS, y_lengths=Y_LENGTHS, **options)
-    assert_close(host(gram), reference.gram(X, Y, **options))
-
-
 def test_only_the_check_warns(torch_device):
     x, scale = leaves(torch_device, [[[0], [0.1], [5.1]]], 1e4)
     ct.signature_kernel(x, -x, **FIXED)

@@ -15,6 +15,7 @@ from .compiler import Target, this_machine
 _TASKS = {
     Output.PATH: "PATHS",
     Output.PREFIXES: "PREFIXES",
+    Output.PREFIX_TABLE: "PREFIX_TABLE",
     Output.ENDS: "ENDS",
     Output.MATCHES: "ENDS",
     Output.LEAST_END: "LEAST_END",

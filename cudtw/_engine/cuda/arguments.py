@@ -24,7 +24,17 @@ class BatchArguments(Structure):
 
 class StoreArguments(Structure):
     _fields_ = tuple(
-        (name, c_int64) for name in ("width", "height", "most_rows", "skew_shift", "lead", "longest_direct", "first_strip", "panel_strips")
+        (name, c_int64)
+        for name in (
+            "width",
+            "height",
+            "most_rows",
+            "skew_shift",
+            "lead",
+            "longest_direct",
+            "first_strip",
+            "panel_strips",
+        )
     )
 
 

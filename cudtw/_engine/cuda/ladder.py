@@ -21,7 +21,7 @@ def judge(device: Device, demand: Demand, attempt: Attempt, standing: Standing) 
         *map(memory, standing),
     )  # fmt: skip
     if pairs > 0:
-        device.launch("judge_pairs<signed char>", -(-pairs // WARP), arguments)
+        device.launch("judge_pairs<signed char>", pairs if demand.prefixes > 1 else -(-pairs // WARP), arguments)
 
 
 def cut_steps(device: Device, batch: Batch, path_lengths: Array) -> Cut:

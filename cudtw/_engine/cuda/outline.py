@@ -26,6 +26,7 @@ _SCHEDULER_REGISTERS = 512  # for each lane
 _SLOTS_FOR_A_DOUBLE = 4  # where a rule counts in float64, about one instruction in so many is of that type
 _KEEPING = {
     Output.PREFIXES: "PREFIXES",
+    Output.PREFIX_TABLE: "PREFIX_TABLE",
     Output.ENDS: "ENDS",
     Output.MATCHES: "ENDS",
     Output.LEAST_END: "LEAST_END",

@@ -70,7 +70,9 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     spare = budget - pairs * fixed
     stored_panel = stored_strips
     if stored and pairs * (stored_strips * stored + abreast * per_warp.tape) > spare:
-        stored_panel = min(max(spare // (stored + store.span * per_warp.tape) // least_panel, 1) * least_panel, stored_strips)
+        stored_panel = min(
+            max(spare // (stored + store.span * per_warp.tape) // least_panel, 1) * least_panel, stored_strips
+        )
     panel = min(stored_panel * store.span, strips)
     warps = pairs * min(abreast, panel)
     if per_warp.tape:
@@ -176,7 +178,9 @@ def _walk(recording: Recording, plan: Plan, warps: int, arguments: SweepArgument
     """Through a panel, a few strips at a time. First the whole GPU records the stretches that it may cross in those."""
     own, pairs = SweepArguments.from_buffer_copy(arguments), arguments.pair_count - arguments.first_pair
     own.ahead, own.walking_warps = plan.ahead, warps
-    for stop in range(min(arguments.first_strip + plan.panel_strips, plan.strips), arguments.first_strip, -_WALKED_STRIPS):
+    for stop in range(
+        min(arguments.first_strip + plan.panel_strips, plan.strips), arguments.first_strip, -_WALKED_STRIPS
+    ):
         own.panel_strips = min(_WALKED_STRIPS, stop - arguments.first_strip)
         own.first_strip = stop - own.panel_strips
         recording.launch(plan.kernels[2], pairs * own.panel_strips * plan.ahead, own)

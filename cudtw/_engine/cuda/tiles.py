@@ -43,7 +43,9 @@ class _Shape(NamedTuple):
     resident: int  # blocks that must fit on a multiprocessor
 
     def blocks(self, matrices: int, rows: int, columns: int) -> int:
-        return matrices * -(-rows // (self.side * self.tall * _SQUARE)) * -(-columns // (self.side * self.wide * _SQUARE))
+        return (
+            matrices * -(-rows // (self.side * self.tall * _SQUARE)) * -(-columns // (self.side * self.wide * _SQUARE))
+        )
 
     def shared_bytes(self, sum_bytes: int, tall_bytes: float, wide_bytes: float) -> float:
         """With so many bytes fetched for each number of a factor."""

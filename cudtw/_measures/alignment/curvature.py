@@ -94,7 +94,9 @@ def _in_series(call: Call, problem: Problem, tangents: Gradients, wanted: Wanted
         results = []
         for side, own in enumerate(zip(*arrays, strict=True)):
             tables = (each.reshape(-1, each.shape[2]) for each in own)
-            results.append(getattr(features, method)(call.engine.run_routine, side, *tables).reshape(*own[0].shape[:2], -1))
+            results.append(
+                getattr(features, method)(call.engine.run_routine, side, *tables).reshape(*own[0].shape[:2], -1)
+            )
         return results
 
     points, moves = [], []

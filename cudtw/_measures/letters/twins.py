@@ -44,7 +44,10 @@ def scores(call: Call, table: np.ndarray, gaps: tuple[float, float]) -> Array:
     notes = xp.stack([twins.starts, twins.lengths], axis=1)
     tables = Tables(shape=(*table.shape, 0), scores=engine.put(table.astype(np.int8)), x_notes=notes)
     source = CostSource(CostKind(f"TwinLetters<{len(table)}>::Source", None, looks_up=True, lane_bytes=len(table)))
-    job, ranks = Job(Sweep(BestTwins(gaps, tables), source), firsts, call.y, Layout.ALL_PAIRS), engine.put(order.argsort())
+    job, ranks = (
+        Job(Sweep(BestTwins(gaps, tables), source), firsts, call.y, Layout.ALL_PAIRS),
+        engine.put(order.argsort()),
+    )
     if call.layout is Layout.TRIANGLE:
         mask = xp.arange(0, count, 2)[:, None] <= ranks
         job = job._replace(selection=Selection(mask, firsts.size * (count + 1 - firsts.size)))

@@ -15,7 +15,7 @@ from ..._core.job import Layout
 from ..._engine.call import Call
 from ..._engine.protocol import PathSizes
 from .ladder import Ladder
-from .rules import GIVEN_INCREMENTS, RBF_INCREMENTS, Truncated
+from .rules import GIVEN_INCREMENTS, Truncated
 from .scheme import Scheme, increments_of
 
 LARGEST_ERROR = 0.1  # relative to max(1, kernel)
@@ -43,8 +43,8 @@ class Errors(NamedTuple):
 
 
 def swinging_paths(paths: Call, kernel: Scheme, sizes: PathSizes, any_two: bool) -> Pairs | None:
-    # The RBF kernel's feature space has no long chords, but along a path it grows about as these would.
-    unit = 1 / math.sqrt(2 * float(kernel.rbf_scale)) if kernel.cost is RBF_INCREMENTS else 1
+    # A radial kernel's feature space has no long chords, but along a path it grows about as these would.
+    unit = math.sqrt(kernel.radial.stretch / (2 * float(kernel.rbf_scale))) if kernel.radial else 1
     if not unit * sizes.detour.max(initial=0) > _HARMLESS_SWING:
         return None
     detours, chords = unit * sizes.detour, unit * sizes.chord

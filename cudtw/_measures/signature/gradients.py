@@ -20,12 +20,13 @@ from ..._algorithms.gradients import (
 from ..._core.arrays import FLOAT64, Array, namespace
 from ..._core.batch import Batch
 from ..._core.job import Layout, Sweep
+from ..._core.rule import Output
 from ..._engine.call import Call
 from .coarseness import warn_if_coarse
 from .ladder import Ladder, Rung, Solution
-from .rules import GIVEN_INCREMENTS, LINEAR_INCREMENTS
+from .rules import GIVEN_INCREMENTS, LINEAR_INCREMENTS, Truncated
 from .scheme import Scheme
-from .values import require_finite, rescaled_ratio, symmetrised, with_own_values
+from .values import mean_ratio, own_levels, require_finite, rescaled_ratio, symmetrised, with_own_values
 
 _ALIGNMENT = Wanted(y=False)
 _Part = TypeVar("_Part")
@@ -47,7 +48,6 @@ def kernel_gradients(
     The first parameter is `rbf_scale`. For a triangle, only the sum of the gradients in x and y has a meaning.
     `memo` is from `values_and_memo` of the same call.
     """
-    kernel.require_gradient()
     if call.layout is Layout.TRIANGLE and kernel.orders[0] != kernel.orders[1]:
         cotangent = symmetrised(cotangent)
     paths, (values, in_x, in_y, parameters, _) = _differentiate(call, kernel, cotangent, wanted, memo)
@@ -65,7 +65,6 @@ def kernel_gradients(
 
 def static_gram_gradients(call: Call, kernel: Scheme) -> Gradients:
     """The gradient in the given matrices is `x`, in their shape."""
-    kernel.require_gradient()
     paths, result = _differentiate(call, kernel, None, _ALIGNMENT)
     result = result._replace(x=result.x.astype(call.dtype, copy=False))
     if call.checks:
@@ -93,10 +92,43 @@ def _fixed(call: Call, kernel: Scheme, cotangent: Array | None, wanted: Wanted) 
     paths, sweep = kernel.paths(call)._replace(checks=False), kernel.sweep(call.dtype, rescaled=kernel.normalize)
     if not kernel.normalize:
         return paths, _swept(paths, sweep, cotangent, wanted)
+    if is_truncated := isinstance(kernel.rule, Truncated):
+        paths = paths.widened()
     calls = [paths, *(paths.with_itself(each) for each in (paths.x, paths.y) if paths.layout is not Layout.TRIANGLE)]
-    require_budget_for_all([(each, sweep) for each in _differentiated(calls, wanted)], wanted)
-    solved = [_Solved(each.values(sweep, FLOAT64), partial(_swept, each, sweep)) for each in calls]
+    plain = sweep._replace(output=Output.VALUE)
+    require_budget_for_all([(each, plain) for each in _differentiated(calls, wanted)], wanted)
+    values = [each.values(sweep, FLOAT64) for each in calls]
+    if kernel.by_level:
+        return paths, _by_level(calls, values, kernel, plain, cotangent, wanted)
+    if is_truncated:
+        solved = [_of_raw(*each, plain) for each in zip(calls, values, strict=True)]
+    else:
+        solved = [_Solved(own, partial(_swept, each, sweep)) for each, own in zip(calls, values, strict=True)]
     return paths, _normalized(solved, cotangent, wanted)
+
+
+def _of_raw(paths: Call, values: Array, sweep: Sweep) -> _Solved:
+    """For a rule that is not rescaled."""
+    slopes = 1 / np.hypot(values, 1)
+    return _Solved(np.arcsinh(values), lambda weights, wanted: _swept(paths, sweep, weights * slopes, wanted))
+
+
+def _by_level(
+    calls: list[Call], levels: list[Array], kernel: Scheme, sweep: Sweep, cotangent: Array | None, wanted: Wanted
+) -> Gradients:
+    """The mean of the normalised levels, with a backward pass for each."""
+    paths, xp, count = calls[0], calls[0].engine.xp, levels[0].shape[-1]
+    own = own_levels(paths, kernel, *(levels[1:] or [levels[0].diagonal().T] * 2))
+    totals: list[Array] = [None] * 3
+    for level in range(1, count):
+        values = [each[..., level].copy() for each in (levels[0], *own)]
+        if len(calls) == 1:
+            xp.fill_diagonal(values[0], values[1])
+        one = sweep._replace(rule=sweep.rule.learning(float(level), None))
+        parts = _normalized([_of_raw(*each, one) for each in zip(calls, values, strict=False)], cotangent, wanted)[1:4]
+        totals = [part if total is None else total + part for total, part in zip(totals, parts, strict=True)]
+    values = mean_ratio(levels[0], own[0] if paths.layout is Layout.PAIRED else own[0][:, None], own[1])
+    return Gradients(values, *(None if total is None else total / count for total in totals))
 
 
 def _auto(ladder: Ladder, solutions: list[Solution], cotangent: Array | None, wanted: Wanted) -> tuple[Call, Gradients]:

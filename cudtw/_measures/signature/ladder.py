@@ -12,13 +12,13 @@ import numpy as np
 
 from ..._core.arrays import FLOAT64, Array
 from ..._core.batch import Batch
-from ..._core.job import Layout, Selection, Sweep
+from ..._core.job import Layout, Selection, Sweep, prefix_count
 from ..._core.limits import MAX_LENGTH
 from ..._core.rule import Output
 from ..._core.rungs import Attempt, Cut, Demand, JudgedSide, Standing
 from ..._engine.call import Call, selected
 from ..._engine.protocol import PathSizes
-from .rules import GIVEN_INCREMENTS, LINEAR_INCREMENTS, RBF_INCREMENTS, Legendre, PowerSeries
+from .rules import GIVEN_INCREMENTS, LINEAR_INCREMENTS, Legendre, PowerSeries
 from .scheme import Scheme
 
 FLOAT32 = np.dtype(np.float32)
@@ -66,7 +66,7 @@ class Ladder:
         self.rungs = [*([] if is_hard else easy), _SERIES, _TOP]
         if kernel.cost is LINEAR_INCREMENTS and output is Output.VALUE:
             self.rungs.append(_TOP._replace(cuts=True))
-        elif kernel.cost is not RBF_INCREMENTS:  # whose increments are at most 2
+        elif kernel.radial is None:  # whose increments are at most 2
             self.rungs += _REFINED
         self._paths: dict[np.dtype, Call] = {}
         self._sweeps: dict[tuple[np.dtype, int], Sweep] = {}
@@ -128,7 +128,7 @@ class Ladder:
             following = rungs[min(number + 1, len(rungs) - 1)]
             is_series, epsilon = isinstance(rung.rule, PowerSeries), float(np.finfo(rung.dtype).eps) / 4
             attempt = Attempt(found, number, rung.is_rescaled, is_series, following.most_points, epsilon, rung.trust)
-            if rung.dtype == FLOAT32 and self.kernel.cost is RBF_INCREMENTS:
+            if rung.dtype == FLOAT32 and self.kernel.radial:
                 attempt = attempt._replace(cost_scale=sweep.cost.scale)
             self.call.engine.judge(demand, attempt, standing)
             if following is rung or (selection := self.selection(standing.pending, following)) is None:
@@ -138,7 +138,9 @@ class Ladder:
     def selection(self, mask: Array, rung: Rung) -> Selection | None:
         """None if the mask is known to be empty."""
         x, y = self.paths().x, self.paths().y
-        if (x.longest if self.output is Output.PREFIXES else min(x.shortest, y.shortest)) > rung.most_points:
+        # Prefixes have the shape of the longest paths, whichever are swept.
+        points = min(x.shortest, y.shortest) if self.output is Output.VALUE else max(x.longest, y.longest)
+        if points > rung.most_points:
             return None
         return selected(mask, self.waits, is_rare=rung.is_rescaled)
 
@@ -156,7 +158,7 @@ class Ladder:
         return call._replace(selection=selection), self._sweeps[key]._replace(rule=rung.rule, output=self.output)
 
     def _blank_standing(self, shape: tuple[int, ...]) -> Standing:
-        pairs = shape[:-1] if self.output is Output.PREFIXES else shape
+        pairs = shape if self.output is Output.VALUE else shape[:-1]
         return Standing(self.xp.empty(shape), *(self.xp.empty(pairs, kind) for kind in (FLOAT64, np.int8, bool)))
 
     def _demand(self, side: int | None, own: tuple[Solution, Solution] | None, skipped: Array | None) -> Demand:
@@ -168,7 +170,7 @@ class Ladder:
             )
         limit = kernel.tolerance * _SHARE / (1 + kernel.normalize)
         roundings = _FIXED_ROUNDINGS + paths.x.channels * (kernel.cost is not GIVEN_INCREMENTS)
-        prefixes = paths.x.longest if self.output is Output.PREFIXES else 1
+        prefixes = prefix_count(self.output, paths.x, paths.y)
         return Demand(x, y, limit, limit * kernel.aim, roundings, kernel.normalize, prefixes, skipped)
 
     @cached_property
@@ -203,9 +205,8 @@ def refusal(kernel: Scheme, where: str) -> ArithmeticError:
     remedy = {
         LINEAR_INCREMENTS: "Scale the paths down: divide them by 2 until it passes. Most pass if they stay within 5 of "
         "their first point",
-        RBF_INCREMENTS: "Scale the paths down, or raise rbf_scale, by a factor of 2 until it passes",
         GIVEN_INCREMENTS: "Scale the paths or the static kernel down: divide it by 4 until it passes",
-    }[kernel.cost]
+    }.get(kernel.cost, "Scale the paths down, or raise rbf_scale, by a factor of 2 until it passes")
     return ArithmeticError(
         f"The signature kernel at {where} cannot be computed to rtol={kernel.tolerance:g}, even in float64: it grows "
         f"far beyond its final value on the way, or a step is too long. {remedy}."

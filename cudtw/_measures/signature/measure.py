@@ -16,7 +16,8 @@ from ..._engine.call import Call
 from ..._engine.protocol import Transform
 from ..._input.batches import STATIC_GRAMS
 from .gradients import kernel_gradients, static_gram_gradients
-from .rules import LINEAR_INCREMENTS, RBF_INCREMENTS, Goursat, Legendre, PowerSeries, Solver, Truncated
+from .radial import RADIAL_KERNELS
+from .rules import LINEAR_INCREMENTS, Goursat, Legendre, PowerSeries, Solver, Truncated
 from .scheme import LEAST_RTOL, Scheme, as_orders
 from .values import kernel_values, values_and_memo
 
@@ -30,7 +31,7 @@ SOLVER_OPTIONS = {
     "truncated": ("dyadic_order", "depth", "order"),
 }
 _MOST_RTOL = 0.1
-_COSTS = {"linear": LINEAR_INCREMENTS, "rbf": RBF_INCREMENTS}
+_COSTS = {"linear": LINEAR_INCREMENTS} | {name: kernel.cost for name, kernel in RADIAL_KERNELS.items()}
 _DEFAULT_DEGREE, _DEFAULT_DEPTH = 6, 4
 
 
@@ -94,9 +95,6 @@ class Signature(Measure):
     def describe(self, dtype: np.dtype) -> Sweep:
         self.scheme.require_reachable(dtype)
         return self.scheme.sweep(dtype)
-
-    def require_gradient(self) -> None:
-        self.scheme.require_gradient()
 
     def values(self, call: Call) -> Array:
         return kernel_values(call, self.scheme_for(call))

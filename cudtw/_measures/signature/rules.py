@@ -9,8 +9,6 @@ from ..._core.rule import Rule, RuleType, Usage, flag_name
 
 # Its gradient is in the steps, each in the row of the point that it leaves.
 LINEAR_INCREMENTS = CostKind("LinearIncrements", "ProductOfSteps", on_segments=True)
-# The static kernel is 2 ** (-scale * |a - b|^2). The first parameter's gradient is in that scale.
-RBF_INCREMENTS = CostKind("RbfIncrements", "SquaredEuclidean", on_segments=True, is_static=True)
 GIVEN_INCREMENTS = CostKind("GivenIncrements", None, on_segments=True, is_static=True)
 
 # Of a float32 stencil: each can lose 6e-8. Not 512, or the dearer state would come with a step in padding.
@@ -61,7 +59,9 @@ class Legendre(Solver):
         size, words, name = usage.dtype.itemsize, usage.words, f"Legendre<{usage.real}>"
         name, registers, slots = (f"Estimated<{name}>", 5, 36) if self.estimates else (name, 6, 44)
         state_bytes, most_columns = self.state_size * size, 64 // size
-        return RuleType(name, state_bytes, (1 + words) * size, registers * words, slots * words, 3, most_columns=most_columns)
+        return RuleType(
+            name, state_bytes, (1 + words) * size, registers * words, slots * words, 3, most_columns=most_columns
+        )
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ class PowerSeries(Solver):
 class Truncated(Solver):
     depth: int
     order: int
+    gamma: float = 0.0  # the one level that a gradient is of, or 0 for all
 
     @property
     def state_size(self) -> int:
@@ -113,9 +114,10 @@ class Truncated(Solver):
         return RuleType(
             name,
             count * usage.dtype.itemsize,
-            0,
+            (count - self.depth) * usage.dtype.itemsize,
             count * usage.words,
             slots * usage.words,
+            count // 2 + self.depth,
             is_heavy=True,
             vector_registers=1,
         )

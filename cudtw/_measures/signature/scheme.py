@@ -14,10 +14,10 @@ from ..._core.limits import MAX_LENGTH
 from ..._core.rule import Output, Parameter
 from ..._engine.call import Call
 from ..._engine.protocol import Transform
-from .rules import GIVEN_INCREMENTS, RBF_INCREMENTS, Goursat, Legendre, PowerSeries, Solver, Truncated
+from .radial import RADIAL_BY_COST, Radial
+from .rules import GIVEN_INCREMENTS, Goursat, Legendre, PowerSeries, Solver
 
 MAX_DYADIC_ORDER = 12
-NO_GRADIENT = 'solver="truncated" has no gradient. Use another solver'
 LEAST_RTOL = {np.dtype(np.float32): 1e-6, np.dtype(np.float64): 1e-12}
 _AUTO_WORK = 16  # between what an easy pair takes and what a hard one does
 
@@ -56,6 +56,11 @@ class Scheme(NamedTuple):
     @property
     def is_auto(self) -> bool:
         return isinstance(self.rule, Legendre)
+
+    @property
+    def radial(self) -> Radial | None:
+        """The static kernel, if it is one of the distance."""
+        return RADIAL_BY_COST.get(self.cost)
 
     @property
     def cells_per_point(self) -> int:
@@ -104,10 +109,6 @@ class Scheme(NamedTuple):
                 "Give float64 input, or that dtype."
             )
 
-    def require_gradient(self) -> None:
-        if isinstance(self.rule, Truncated):
-            raise ValueError(NO_GRADIENT + ".")
-
     def sweep(self, dtype: np.dtype, rescaled: bool = False) -> Sweep:
         """A truncated kernel is never rescaled: it grows as a power only, so float64 holds it."""
         rule = self.rule
@@ -120,12 +121,12 @@ class Scheme(NamedTuple):
     def feature_squares(self, distances: Array, dtype: np.dtype) -> Array:
         """From distances of points to their squares in the static kernel's feature space."""
         squares = distances**2
-        if self.cost is not RBF_INCREMENTS:
-            return squares
-        return -2 * np.expm1(-math.log(2) * self.exponent_scale(dtype) * squares)
+        return (
+            self.radial.feature_squares(math.log(2) * self.exponent_scale(dtype) * squares) if self.radial else squares
+        )
 
     def exponent_scale(self, dtype: np.dtype) -> Parameter:
-        """The RBF kernel is 2 ** (-this * |a - b|^2). A scale on a GPU has not been checked: a bad one gives NaN."""
+        """Of a radial kernel's squared distances. A scale on a GPU has not been checked: a bad one gives NaN."""
         scale, most = self.rbf_scale, float(np.finfo(dtype).max) / 2**10
         if isinstance(scale, float):
             return min(math.log2(math.e) / scale, most)

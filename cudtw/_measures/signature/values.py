@@ -90,26 +90,30 @@ def _safely_normalized(paths: Call, kernel: Scheme) -> Array:
     sweep = kernel.sweep(paths.dtype, rescaled=True)
     if not kernel.by_level:
         return paths.combined(normalizer(kernel), *paths.with_self_values(sweep, FLOAT64))
-    of_x, of_y = (paths.with_itself(batch).values(sweep) for batch in (paths.x, paths.y))
-    reaches = kernel.feature_squares(PathSizes(*paths.engine.path_sizes(paths.x, paths.y)).reach, FLOAT64)
-    of_x, of_y = without_noise(of_x, reaches[: len(of_x)]), without_noise(of_y, reaches[len(of_x) :])
+    of_x, of_y = own_levels(paths, kernel, *(paths.with_itself(batch).values(sweep) for batch in (paths.x, paths.y)))
     if paths.layout is Layout.PAIRED:
-        return _mean_ratio(paths.values(sweep), of_x, of_y)
+        return mean_ratio(paths.values(sweep), of_x, of_y)
     mirrored = paths.layout is Layout.TRIANGLE and sweep.is_symmetric
 
     def block(rows: slice, columns: slice) -> Array:
         layout = Layout.TRIANGLE if mirrored and rows == columns else Layout.ALL_PAIRS
         levels = paths._replace(x=paths.x.take(rows), y=paths.y.take(columns), layout=layout).values(sweep)
-        return _mean_ratio(levels, of_x[rows, None], of_y[columns])
+        return mean_ratio(levels, of_x[rows, None], of_y[columns])
 
     result = paths.engine.xp.empty((paths.x.size, paths.y.size))
     return fill_by_blocks(result, block, _BLOCK_VALUES // of_x.shape[1], mirrored)
 
 
+def own_levels(paths: Call, kernel: Scheme, of_x: Array, of_y: Array) -> tuple[Array, Array]:
+    """Those of the paths with themselves, without noise."""
+    reaches = kernel.feature_squares(PathSizes(*paths.engine.path_sizes(paths.x, paths.y)).reach, FLOAT64)
+    return without_noise(of_x, reaches[: len(of_x)]), without_noise(of_y, reaches[len(of_x) :])
+
+
 def normalizer(kernel: Scheme) -> Callable[[Array, Array, Array], Array]:
     """Of what the rescaled measure gives for (x, y), (x, x) and (y, y)."""
     if isinstance(kernel.rule, Truncated):
-        return _mean_ratio if kernel.by_level else _ratio
+        return mean_ratio if kernel.by_level else _ratio
     return rescaled_ratio
 
 
@@ -119,7 +123,7 @@ def _ratio(cross: Array, of_x: Array, of_y: Array) -> Array:
     return namespace(cross).where(np.isinf(norms), np.nan, cross / norms)
 
 
-def _mean_ratio(cross: Array, of_x: Array, of_y: Array) -> Array:
+def mean_ratio(cross: Array, of_x: Array, of_y: Array) -> Array:
     """A level at which a path's signature vanishes counts as 0."""
     vanishes = ((of_x <= 0) | (of_y <= 0)) & np.isfinite(cross)
     return namespace(cross).where(vanishes, 0, _ratio(cross, of_x, of_y)).mean(axis=-1)
@@ -132,7 +136,7 @@ def without_noise(levels: Array, reaches: Array | float = 0.0) -> Array:
     is in `reaches`, or long enough to match its largest level.
     """
     xp = namespace(levels)
-    level = xp.arange(1.0, levels.shape[1])
+    level = xp.arange(1, levels.shape[1]).astype(FLOAT64)
     squared_factorials = xp.cumprod(level) ** 2
     size = xp.maximum(((abs(levels[:, 1:]) * squared_factorials) ** (1 / level)).max(axis=1), reaches)
     noise = _LEVEL_ROUNDING * 4 ** xp.minimum(level, 12) * size[:, None] ** level / squared_factorials

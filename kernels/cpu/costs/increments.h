@@ -2,6 +2,7 @@
 // Each is cut into 2^row_order x 2^column_order equal cells, and `fill` gives one for each of a lane's segments.
 // With LEAD = 1 both paths start with a segment of no length, so that each point is the end of one.
 #pragma once
+#include "../../terms/radial.cuh"
 #include "../site.h"
 #include "matrices.h"
 #include "points.h"
@@ -137,13 +138,14 @@ private:
 };
 
 // Static kernels, between a point of x and `count` points of y. Their gradients leave out the first of those.
-template <class Real, bool DIFFERENTIATES> struct RbfKernel : Points<Real, SquaredEuclidean, DIFFERENTIATES> {
+template <class Profile, class Real, bool DIFFERENTIATES>
+struct RadialKernel : Points<Real, SquaredEuclidean, DIFFERENTIATES> {
     using Distances = Points<Real, SquaredEuclidean, DIFFERENTIATES>;
     const Real scale;
     int count;
     Each<double> in_scale;
 
-    RbfKernel(const Job& job, Memory& memory, Index most) : Distances(job, memory, most), scale(job.given_cost_scale) {}
+    RadialKernel(const Job& job, Memory& memory, Index most) : Distances(job, memory, most), scale(job.given_cost_scale) {}
     void open_strip(const SimdBatch& simd, Each<int> first, int points) {
         Distances::open_strip(simd, first, count = points);
         in_scale = 0;
@@ -152,17 +154,17 @@ template <class Real, bool DIFFERENTIATES> struct RbfKernel : Points<Real, Squar
     INLINE void fill(const SimdBatch&, int point, Each<Real>* kernel) const {
         this->template compare<Real>(point, 0, count,
                                      [=](Index k, Each<Real> distance) INLINE { kernel[k] = distance; });
-        for (int k = 0; k < count; ++k) kernel[k] = rbf(scale, kernel[k]);
+        for (int k = 0; k < count; ++k) kernel[k] = Profile::of(scale * kernel[k]);
     }
 
     INLINE void add(const SimdBatch& simd, int point, Flag, const Each<Real>* kernel, Each<Real>* weights) {
-        for (int k = 1; k < count; ++k) weights[k] = Real(-LN2) * weights[k] * kernel[k];
-        if (simd.job.parameter_sums) {
-            this->template compare<Real>(point, 1, count, [&](Index k, Each<Real> distance) INLINE {
-                in_scale += as<double>(where(weights[k] != 0, weights[k] * distance, 0));  // a distance may be infinite
-            });
-        }
-        for (int k = 1; k < count; ++k) weights[k] *= scale;
+        const auto weigh = [&](Index k, Each<Real> distance) INLINE {
+            const Each<Real> weight = weights[k] * Profile::slope(scale * distance, kernel[k]);
+            if (simd.job.parameter_sums) in_scale += as<double>(where(weight != 0, weight * distance, 0));  // a distance may be infinite
+            weights[k] = weight * scale;
+        };
+        if (Profile::SLOPE_NEEDS_DISTANCE || simd.job.parameter_sums) this->template compare<Real>(point, 1, count, weigh);
+        else for (int k = 1; k < count; ++k) weigh(k, 0);
         Distances::add(point, 1, count, weights);
     }
     void close_strip(const SimdBatch& simd, Flag owners) const {
@@ -192,7 +194,9 @@ template <class Real> struct GivenKernel {
     void close_batch(const SimdBatch&) const {}
 };
 
-template <class Real, bool DIFFERENTIATES>
-using RbfIncrements = StaticIncrements<Real, DIFFERENTIATES, RbfKernel<Real, DIFFERENTIATES>>;
+template <class Profile> struct Radial {
+    template <class Real, bool DIFFERENTIATES>
+    using Increments = StaticIncrements<Real, DIFFERENTIATES, RadialKernel<Profile, Real, DIFFERENTIATES>>;
+};
 template <class Real, bool DIFFERENTIATES>
 using GivenIncrements = StaticIncrements<Real, DIFFERENTIATES, GivenKernel<Real>>;

@@ -1,36 +1,36 @@
 // The static kernels of StaticIncrements, between a point of x and the SEGMENTS + 1 points of y from `first` on.
 // Their gradients take the derivatives in all but the first of those.
 #pragma once
+#include "../../terms/radial.cuh"
 #include "../alignment.cuh"
 #include "increments.cuh"
 #include "matrices.cuh"
 
-// 2^(-cost_scale * |a - b|^2).
-template <class Cells, int CHANNELS> struct RbfKernel
+// A Profile of cost_scale * |a - b|^2.
+template <class Profile, class Cells, int CHANNELS> struct RadialKernel
     : PointsFor<typename Cells::Real, SquaredEuclidean, Cells::SEGMENTS + 1, Cells::SEGMENTS, CHANNELS>::Type {
     using Real = typename Cells::Real;
     static constexpr int SEGMENTS = Cells::SEGMENTS;
     using Points = typename PointsFor<Real, SquaredEuclidean, SEGMENTS + 1, SEGMENTS, CHANNELS>::Type;
     const Real scale;
 
-    __device__ __forceinline__ RbfKernel(const SweepArguments& job, const Pair& pair, int first)
+    __device__ __forceinline__ RadialKernel(const SweepArguments& job, const Pair& pair, int first)
         : Points(job, pair, first), scale(job.cost_scale ? *job.cost_scale : job.given_cost_scale) {}
 
     __device__ __forceinline__ void fill(int point, const Real* values, Real (&kernel)[SEGMENTS + 1]) const {
         this->compare(point, values, kernel);
 #pragma unroll
-        for (int k = 0; k <= SEGMENTS; ++k) kernel[k] = of(kernel[k]);
+        for (int k = 0; k <= SEGMENTS; ++k) kernel[k] = Profile::of(scale * kernel[k]);
     }
-    __device__ Real of(Real distance) const { return rbf(scale, distance); }
 
     struct Gradient : Points::template Gradient<SEGMENTS> {
         using Sums = typename Points::template Gradient<SEGMENTS>;
-        const RbfKernel& kernel;
+        const RadialKernel& kernel;
         double* const parameter_sums;
         double in_scale = 0;
 
         __device__ __forceinline__ Gradient(const SweepArguments& job, const Pair& pair, const Strip& strip,
-                                            const RbfKernel& kernel, int first)
+                                            const RadialKernel& kernel, int first)
             : Sums(job, pair, kernel, first), kernel(kernel), parameter_sums(parameter_sums_of(job, pair, strip)) {}
 
         __device__ __forceinline__ void add(int point, const Real* values, Real (&weights)[SEGMENTS],
@@ -39,7 +39,7 @@ template <class Cells, int CHANNELS> struct RbfKernel
             kernel.compare(point, values, distances);
 #pragma unroll
             for (int k = 0; k < SEGMENTS; ++k) {
-                const Real in_exponent = Real(-LN2) * weights[k] * kernel.of(distances[k + 1]);
+                const Real t = kernel.scale * distances[k + 1], in_exponent = weights[k] * Profile::slope(t, Profile::of(t));
                 if (in_exponent != 0) sum = fma(in_exponent, distances[k + 1], sum);  // a distance may be infinite
                 weights[k] = in_exponent * kernel.scale;
             }
@@ -78,5 +78,7 @@ template <class Cells> struct GivenKernel : MatrixRows<typename Cells::Real> {
     };
 };
 
-template <class Cells, int CHANNELS> using RbfIncrements = StaticIncrements<Cells, RbfKernel<Cells, CHANNELS>>;
+template <class Profile> struct Radial {
+    template <class Cells, int CHANNELS> using Increments = StaticIncrements<Cells, RadialKernel<Profile, Cells, CHANNELS>>;
+};
 template <class Cells> using GivenIncrements = StaticIncrements<Cells, GivenKernel<Cells>>;

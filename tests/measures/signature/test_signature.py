@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.gaussian_process.kernels import Matern
 
 import cudtw
 
 from ...contracts.test_memory import least_budget
+from ...reference import exact_signature
 from ...reference import signature as reference
 from ...support import FIXED, ON_ANY_GRID, assert_all_close, assert_close, assert_same, padded, relative_error, walks
 
@@ -208,8 +210,19 @@ def test_float32_gradients_at_length_4000(device, options):
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize("options", [SOLVERS[2] | {"normalize": True}, SOLVERS[3]], ids=str)
-def test_the_polynomial_solver_has_gradients(backend, options):
+@pytest.mark.parametrize(
+    "options",
+    [
+        SOLVERS[2] | {"normalize": True},
+        *SOLVERS[3:],
+        {"solver": "truncated", "depth": 1},
+        {"solver": "truncated", "depth": 6, "order": 3, "dyadic_order": (1, 0), **EVERY_TRANSFORM},
+        {"static_kernel": "matern32", "rbf_scale": 0.7, "normalize": True, **FIXED},
+        {"static_kernel": "matern52", "rbf_scale": 0.7, **FIXED},
+    ],
+    ids=str,
+)
+def test_gradients_against_differences(backend, options):
     (X, dX), (Y, dY) = (
         [walks(seed + k, lengths, 2) for k in (0, 9)] for seed, lengths in enumerate(((12, 1, 5), (35, 4, 2)))
     )
@@ -224,13 +237,37 @@ def test_the_polynomial_solver_has_gradients(backend, options):
         assert_close(np.vdot(in_x, dx) + np.vdot(in_y, dy) + in_scale, (ahead - behind) / 2e-6, 1e-7)
 
 
-@pytest.mark.parametrize("function", [cudtw.signature_kernel_value_and_grad, cudtw.signature_gram_vjp])
-def test_the_truncated_kernel_has_no_gradient(function):
-    arguments = ([[0, 1]], [[0, 1], [1, 0]], [[1, 1]])[: 2 + (function is cudtw.signature_gram_vjp)]
-    with pytest.raises(ValueError, match='solver="truncated" has no gradient'):
-        function(*arguments, solver="truncated")
-    with pytest.raises(ValueError, match="has no gradient"):
-        cudtw.signature_kernel_from_gram_value_and_grad(np.eye(2), solver="truncated")
+@pytest.mark.parametrize("is_square", [False, True])
+@pytest.mark.parametrize("normalize", [False, True, "levels"])
+def test_all_pairs_gradients_of_the_truncated_kernel(backend, normalize, is_square):
+    """A path of one point has no levels."""
+    X, Y = walks(7, (9, 1, 6), 2), None if is_square else walks(8, (12, 2), 2)
+    options, weights = {"solver": "truncated", "normalize": normalize}, np.arange(9.0).reshape(3, 3)[:, : len(Y or X)]
+    moves = walks(9, (9, 1, 6), 2)
+    ahead, behind = (
+        np.vdot(weights, reference.gram([x + h * dx for x, dx in zip(X, moves, strict=True)], Y, **options))
+        for h in (1e-6, -1e-6)
+    )
+    found = cudtw.signature_gram_vjp(X, Y, weights, **options).grad_X
+    assert_close(sum(map(np.vdot, found, moves)), (ahead - behind) / 2e-6, 1e-7)
+
+
+def test_the_gradient_of_two_levels_in_a_given_kernel(backend):
+    """With one increment r, the kernel is 1 + r + r^2 / 4."""
+    value, grad = cudtw.signature_kernel_from_gram_value_and_grad(np.diag([0, 3.0]), solver="truncated", depth=2)[:2]
+    assert_all_close([value, grad], [6.25, 2.5 * np.array([[1, -1], [-1, 1]])])
+
+
+@pytest.mark.parametrize(("name", "order"), [("matern32", 1.5), ("matern52", 2.5)])
+def test_the_matern_kernels_are_scikit_learns(backend, name, order):
+    (x, y), static = walks(10, (30, 21), 2), Matern(np.sqrt(0.7 / 2), nu=order)
+    options = {"static_kernel": name, "rbf_scale": 0.7}
+    assert_close(cudtw.signature_kernel(x, y, **options, **FIXED), reference.from_gram(static(x, y)))
+    assert_close(
+        cudtw.signature_kernel(x, y, dtype="f4", **options), float(exact_signature.from_gram(static(x, y))), 1e-4
+    )
+    far = cudtw.signature_kernel_value_and_grad(x, y + 1e200, wrt=["rbf_scale"], **options, **FIXED)
+    assert far.value == 1 and not far.grad_x.any() and far.parameter_grads["rbf_scale"] == 0
 
 
 @pytest.mark.parametrize("named", [FIXED, {"stencil": "second"}, {"solver": "finite_difference"}], ids=str)
