@@ -10,6 +10,12 @@ template <class T> __device__ inline T& block_memory() {
     return memory;
 }
 
+// The block's other shared memory, whose size the launch gives, and which may be more than 48 KiB.
+template <class T> __device__ inline T& launched_memory() {
+    extern __shared__ __align__(16) char launched_bytes[];
+    return *reinterpret_cast<T*>(launched_bytes);
+}
+
 // Before Ampere the copy is done at once. If the rest of its sector IS_WANTED too, that stays in the first-level cache.
 template <bool IS_WANTED = false, class T> __device__ inline void copy_async(T* shared, const T* global) {
 #if __CUDA_ARCH__ >= 800
@@ -19,6 +25,16 @@ template <bool IS_WANTED = false, class T> __device__ inline void copy_async(T* 
     else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(sizeof(T)) : "memory");
 #else
     *shared = *global;
+#endif
+}
+
+// Of 4 or 8 bytes. Unless it `exists`, it gives 0 and reads nothing.
+template <class T> __device__ inline void copy_async(T* shared, const T* global, bool exists) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(unsigned(__cvta_generic_to_shared(shared))),
+                 "l"(global), "n"(sizeof(T)), "r"(exists ? unsigned(sizeof(T)) : 0) : "memory");
+#else
+    *shared = exists ? *global : 0;
 #endif
 }
 

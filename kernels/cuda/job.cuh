@@ -30,7 +30,7 @@ struct BatchArguments {
 // Costs or their derivatives in memory, for costs/store.cuh: a panel of strips for each pair of a launch.
 // These are the sweep's own strips, except that a refined grid is stored as it was before.
 struct StoreArguments {
-    Index width, height, most_rows;
+    Index width, stride, height, most_rows;
     Index skew_shift;  // of a column in its strip, which gives its lane; 31 if the rows are not skewed
     Index lead;        // as in costs/refinement.cuh
     Index longest_direct;  // of a pair that takes no products, so that it has the bits of costs/point_tiles.cuh

@@ -52,51 +52,53 @@ template <class Term, class Real, class Arithmetic, class Tile, bool IS_TALL> st
     using Sum = typename Arithmetic::Sum;
     static constexpr bool IS_SPARSE = false, CENTRES = Arithmetic::MULTIPLIES && Term::IS_DISTANCE;
     static constexpr int GROUPS = IS_TALL ? Tile::TALL_GROUPS : Tile::WIDE_GROUPS;
-    static constexpr int PIECE = PIECE_OF<Real, QUAD>, PIECES = QUAD / PIECE;
+    static constexpr int PIECE = PIECE_OF<Real, QUAD>, PARTS = QUAD / PIECE;
+    static constexpr int PIECES = (1 + Term::REACH) * GROUPS * 2 * PARTS;
     using Piece = Aligned<Real, PIECE>;
+    using Inbox = typename Tile::template Inbox<Piece>;
     const Real *const points, *const centre;
     const int channels;
     const Sum scale;
-    int offsets[GROUPS][2];  // of the lane's points
-    Piece middle[PIECES];
+    unsigned offsets[GROUPS][2];  // of the lane's points
+    Piece middle[PARTS] = {};
     Tally<Sum, GROUPS> squares;
 
-    __device__ __forceinline__ PointFactor(const Series<Term, Real>& series, int first, int count,
-                                           const Real* centre = nullptr, Sum scale = 1)
-        : points(series.address(first) + own_quad()), centre(centre), channels(series.channels), scale(scale) {
+    __device__ __forceinline__ PointFactor(const Series<Term, Real>& series, int first, const Real* centre = nullptr,
+                                           Sum scale = 1)
+        : points(series.address(first)), centre(centre), channels(series.channels), scale(scale) {
         unrolled<GROUPS, 2>([&](int turn, int which) {
-            offsets[turn][which] = min(Tile::staged_group(turn) * SQUARE + own_row(which), count - 1) * channels;
+            const int point = min(Tile::staged_group(turn) * SQUARE + own_row(which), series.count - 1 - first);
+            offsets[turn][which] = opaque(point * channels + own_quad());
         });
     }
 
-    __device__ __forceinline__ void fetch(int slice) {
-        if constexpr (CENTRES)
-            unrolled<PIECES>([&](int p) { middle[p] = read_only(reinterpret_cast<const Piece*>(centre + slice + own_quad()) + p); });
+    __device__ __forceinline__ void fetch(int slice, Inbox inbox) {
+        const auto copy_piece = [](Piece& to, const Real* from, int = 0) {
+            copy_async<(PARTS + Term::REACH > 1)>(&to, reinterpret_cast<const Piece*>(from));
+        };
         const auto for_each_piece = [&](auto copy) {
-            unrolled<1 + Term::REACH, PIECES>([&](int next, int p) {
-                const Real* const first = opaque(points + slice + next * channels + p * PIECE);
-                unrolled<GROUPS, 2>([&](int turn, int which) { copy(fetched(next, turn, which, p), first + offsets[turn][which], p); });
+            unrolled<1 + Term::REACH, PARTS>([&](int next, int p) {
+                const Real* const first = opaque(points + (slice + next * channels));
+                unrolled<GROUPS, 2>([&](int turn, int which) {
+                    copy(inbox[place_of(next, turn, which) + p], first + offsets[turn][which] + p * PIECE, p);
+                });
             });
         };
-        if (channels % PIECE == 0 && slice + SLICE <= channels) {
-            return for_each_piece([](Piece& to, const Real* from, int) {
-                copy_async<(PIECES + Term::REACH > 1)>(&to, reinterpret_cast<const Piece*>(from));
-            });
+        if constexpr (CENTRES) {
+            unrolled<PARTS>([&](int p) { middle[p] = read_only(reinterpret_cast<const Piece*>(centre + slice + own_quad()) + p); });
         }
+        if (channels % PIECE == 0 && slice + SLICE <= channels) return for_each_piece(copy_piece);
         for_each_piece([&](Piece& to, const Real* from, int p) {
-            unrolled<PIECE>([&](int k) {
-                if (slice + own_quad() + p * PIECE + k < channels) copy_async(to.values + k, from + k);
-                else to.values[k] = 0;
-            });
+            unrolled<PIECE>([&](int k) { copy_async(to.values + k, from + k, own_quad() + p * PIECE + k < channels - slice); });
         });
     }
 
-    __device__ __forceinline__ bool take(int turn, Quads<Sum>& values) {
-        unrolled<2, PIECES>([&](int which, int p) {
-            const Piece own = fetched(0, turn, which, p), next = fetched(Term::REACH, turn, which, p);
+    __device__ __forceinline__ bool take(int turn, Inbox inbox, Quads<Sum>& values) {
+        unrolled<2, PARTS>([&](int which, int p) {
+            const Piece own = inbox[place_of(0, turn, which) + p], next = inbox[place_of(Term::REACH, turn, which) + p];
             unrolled<PIECE>([&](int k) {
                 Sum& value = values[which][p * PIECE + k] = converted<Sum>(Term::of(own.values[k], next.values[k]));
-                const Sum shift = CENTRES ? converted<Sum>(middle[p].values[k]) : 0;
+                const Sum shift = converted<Sum>(middle[p].values[k]);
                 if constexpr (Arithmetic::SCALES) value = fma(value, scale, -rounded_product(shift, scale));
                 else if constexpr (CENTRES) value -= shift;
                 if constexpr (Arithmetic::MULTIPLIES) squares.parts[turn][which] = fma(value, value, squares.parts[turn][which]);
@@ -114,32 +116,45 @@ template <class Term, class Real, class Arithmetic, class Tile, bool IS_TALL> st
     }
 
 private:
-    __device__ static Piece& fetched(int next, int turn, int which, int p) {
-        using Pieces = Fetched<Piece, (1 + Term::REACH) * GROUPS * 2 * PIECES, Tile, IS_TALL>;
-        return Pieces::at(((next * GROUPS + turn) * 2 + which) * PIECES + p);
-    }
+    __device__ static int place_of(int next, int turn, int which) { return ((next * GROUPS + turn) * 2 + which) * PARTS; }
 };
 
 // One tile of the store. For a signature it holds the Term's sums as they are.
-template <class Term, class Real, class Cost, class Tile> struct CostTile : Tile {
-    using Quad = Aligned<Cost, QUAD>;
+template <class Term, class Real, class Tile, bool HAS_LOWS> struct CostTile : Tile {
     const Series<Term, Real> x, y;
-    const int first_row, first_column, stride, skew_shift;
-    Cost* const cells;
+    const int first_row, first_column, width, skew_shift;
+    Real* const cells;
 
     // Where a lane's quad is stored. A sweep's lane may have only two of its columns.
     struct Place {
-        using Half = Aligned<Cost, QUAD / 2>;
-        Cost *first, *second;
+        Real *first, *second;
+        int width;
+        bool is_whole;
 
-        __device__ __forceinline__ Quad read() const { return {{first[0], first[1], second[0], second[1]}}; }
-        __device__ __forceinline__ void write(const Quad& costs, bool is_whole) const {
-            if (sizeof(Quad) == 16 && is_whole) {
-                *reinterpret_cast<Quad*>(first) = costs;
-            } else {
-                *reinterpret_cast<Half*>(first) = {{costs.values[0], costs.values[1]}};
-                *reinterpret_cast<Half*>(second) = {{costs.values[2], costs.values[3]}};
-            }
+        __device__ bool holds_number(int k) const { return at(k) == at(k); }
+        template <class Sum> __device__ __forceinline__ void write(int k, Sum cost) const {
+            const Real high = at(k) = converted<Real>(cost);
+            if constexpr (HAS_LOWS) (&at(k))[width] = low_part(cost, high);
+        }
+        template <class Sum> __device__ __forceinline__ void write(const Sum (&costs)[QUAD]) const {
+            Aligned<Real, QUAD> parts[2];
+            unrolled<QUAD>([&](int k) { parts[1].values[k] = low_part(costs[k], parts[0].values[k] = converted<Real>(costs[k])); });
+            unrolled<1 + HAS_LOWS>([&](int low) {
+                using Half = Aligned<Real, QUAD / 2>;
+                const Real* const own = parts[low].values;
+                if (sizeof(parts[0]) == 16 && is_whole) {
+                    *reinterpret_cast<Aligned<Real, QUAD>*>(first + low * width) = parts[low];
+                } else {
+                    *reinterpret_cast<Half*>(first + low * width) = {{own[0], own[1]}};
+                    *reinterpret_cast<Half*>(second + low * width) = {{own[2], own[3]}};
+                }
+            });
+        }
+
+    private:
+        __device__ Real& at(int k) const { return (k < QUAD / 2 ? first : second)[k % 2]; }
+        template <class Sum> __device__ static Real low_part(Sum cost, Real high) {
+            return HAS_LOWS && is_finite(high) ? converted<Real>(cost - converted<Sum>(high)) : 0;
         }
     };
 
@@ -147,8 +162,8 @@ template <class Term, class Real, class Cost, class Tile> struct CostTile : Tile
     template <class Arithmetic> __device__ __forceinline__ unsigned fill_by_products(Frame<Real>& frame) const {
         using Sum = typename Arithmetic::Sum;
         const Sum x_scale = Arithmetic::SCALES ? frame.scales[0] : 1, y_scale = Arithmetic::SCALES ? frame.scales[1] : 1;
-        PointFactor<Term, Real, Arithmetic, Tile, true> tall(x, first_row, this->rows, frame.centre(), x_scale);
-        PointFactor<Term, Real, Arithmetic, Tile, false> wide(y, first_column, this->columns, frame.centre(), y_scale);
+        PointFactor<Term, Real, Arithmetic, Tile, true> tall(x, first_row, frame.centre(), x_scale);
+        PointFactor<Term, Real, Arithmetic, Tile, false> wide(y, first_column, frame.centre(), y_scale);
         typename Tile::template Sums<Sum> products = {};
         const bool is_reversed = frame.is_reversed;
         this->template run<Arithmetic>(tall, wide, 0, x.channels, [&](const auto& staged) {
@@ -165,22 +180,22 @@ template <class Term, class Real, class Cost, class Tile> struct CostTile : Tile
         tall.share(squares.of_x, unit), wide.share(squares.of_y, unit);
         __syncthreads();
         unsigned unsure = 0;
-        for_each_quad(~0u, [&](int r, int c, int which, Place) {
+        for_each_quad(~0u, [&](int r, int c, int which, Place place) {
             const Sum of_x = squares.of_x[Tile::row_of(r, which)];
             const auto of_y = reinterpret_cast<const Aligned<Sum, QUAD>&>(squares.of_y[Tile::column_of(c)]);
-            Quad costs;
+            Sum costs[QUAD];
             bool are_sure[QUAD];
             unrolled<QUAD>([&](int k) {
                 const Sum both = of_x + of_y.values[k], product = products[r][c][which][k];
                 const Sum sum = Term::IS_DISTANCE ? fma(product, -2 * unit, both) : Term::first(product, unit);
                 are_sure[k] = Term::IS_DISTANCE ? sum >= both * Arithmetic::template LEAST_SHARE<Real> : both >= 0;
-                costs.values[k] = converted<Cost>(Term::finish(sum));
+                costs[k] = Term::finish(sum);
             });
             if (!(are_sure[0] & are_sure[1] & are_sure[2] & are_sure[3])) {
                 unsure = opaque(unsure | Tile::bit(r, c));
-                unrolled<QUAD>([&](int k) { costs.values[k] = are_sure[k] ? costs.values[k] : not_a_number<Cost>(); });
+                unrolled<QUAD>([&](int k) { costs[k] = are_sure[k] ? costs[k] : not_a_number<Sum>(); });
             }
-            return costs;
+            place.write(costs);
         });
         return Group(WARP).all_bits(unsure);
     }
@@ -188,61 +203,59 @@ template <class Term, class Real, class Cost, class Tile> struct CostTile : Tile
     // Of those squares, and if it `mends` them, only of their NaNs.
     template <class Arithmetic> __device__ __forceinline__ void fill_directly(unsigned squares, bool mends) const {
         using Sum = typename Arithmetic::Sum;
-        PointFactor<Term, Real, Arithmetic, Tile, true> tall(x, first_row, this->rows);
-        PointFactor<Term, Real, Arithmetic, Tile, false> wide(y, first_column, this->columns);
+        PointFactor<Term, Real, Arithmetic, Tile, true> tall(x, first_row);
+        PointFactor<Term, Real, Arithmetic, Tile, false> wide(y, first_column);
         typename Tile::template Sums<Sum> sums = {};
         this->template run<Arithmetic>(tall, wide, 0, x.channels, [&](auto& staged) {
-            Arithmetic::template multiply<Tile>(staged, sums, squares, [](int, int) {
-                return [](int, int, Sum sum, Sum a, Sum b) { return Term::add(sum, a, b); };
+            Arithmetic::template multiply<Tile>(staged, sums, squares, [](int, int, int, int, Sum sum, Sum a, Sum b) {
+                return Term::add(sum, a, b);
             });
         });
         for_each_quad(squares, [&](int r, int c, int which, Place place) {
-            Quad costs = mends ? place.read() : Quad{};
+            Sum costs[QUAD];
+            unrolled<QUAD>([&](int k) { costs[k] = Term::finish(sums[r][c][which][k]); });
+            if (!mends) return place.write(costs);
             unrolled<QUAD>([&](int k) {
-                Cost& cost = costs.values[k];
-                if (!mends || cost != cost) cost = converted<Cost>(Term::finish(sums[r][c][which][k]));
+                if (!place.holds_number(k)) place.write(k, costs[k]);
             });
-            return costs;
         });
     }
 
-    // Stores what `visit` gives.
     template <class Visit> __device__ __forceinline__ void for_each_quad(unsigned squares, Visit visit) const {
-        const int to_second = opaque((QUAD / 2 >> skew_shift) * stride + QUAD / 2);
+        const int stride = width * (1 + HAS_LOWS), to_second = opaque((QUAD / 2 >> skew_shift) * stride + QUAD / 2);
         unrolled<Tile::WIDE>([&](int c) {
             const int column = Tile::column_of(c);
             if (column >= this->columns) return;
-            Cost* const top = opaque(cells + ((column >> skew_shift) * stride + column));
+            Real* const top = opaque(cells + ((column >> skew_shift) * stride + column));
             unrolled<Tile::TALL, 2>([&](int r, int which) {
                 if (!(squares & Tile::bit(r, c)) || Tile::row_of(r, which) >= this->rows) return;
-                Cost* const first = top + Index(Tile::row_of(r, which)) * stride;
-                const Place place = {first, first + to_second};
-                place.write(visit(r, c, which, place), skew_shift > 1);
+                Real* const first = top + Index(Tile::row_of(r, which)) * stride;
+                visit(r, c, which, Place{first, first + to_second, width, skew_shift > 1});
             });
         });
     }
 };
 
 // A block for each tile of each of the panel's strips, or for a signature, of its one matrix.
-template <class Term, class Real, class Cost, class Arithmetic, class Tile, Banding BANDING, bool ON_SEGMENTS, int BLOCKS>
+template <class Term, class Real, bool HAS_LOWS, class Arithmetic, class Tile, Banding BANDING, bool ON_SEGMENTS, int BLOCKS>
 __global__ void __launch_bounds__(Tile::WARPS * WARP, BLOCKS) tiled_costs(const SweepArguments job) {
     BlockNumber block;
-    const int stride = ON_SEGMENTS ? StaticMatrix<Cost>::stride(job) : job.store.width;
-    const int left = block.next_tile(stride, Tile::COLUMNS);
+    const int width = ON_SEGMENTS ? StaticMatrix<Real>::stride(job) : job.store.width;
+    const int left = block.next_tile(width, Tile::COLUMNS);
     const int top = block.next_tile(ON_SEGMENTS ? job.store.height + 1 : job.height, Tile::ROWS);
     const int strip = job.store.first_strip + block.next(ON_SEGMENTS ? 1 : job.store.panel_strips);
     const Pair pair = block.pair(job);
     const Series<Term, Real> x(job, pair, true), y(job, pair, false);
     const Rows rows = stored_grid<Term, BANDING>(job, pair).rows_of(ON_SEGMENTS ? 0 : strip);
     const int first_row = rows.first + top;
-    const int first_column = (ON_SEGMENTS ? StaticMatrix<Cost>::first_column(job) : strip * stride) + left;
+    const int first_column = (ON_SEGMENTS ? StaticMatrix<Real>::first_column(job) : strip * width) + left;
     const Tile tile = {min(min(rows.count - top, x.count - first_row), Tile::ROWS),
-                       min(min(stride - left, y.count - first_column), Tile::COLUMNS)};
+                       min(min(width - left, y.count - first_column), Tile::COLUMNS)};
     if (tile.rows <= 0 || tile.columns <= 0) return;
-    Cost* const cells = ON_SEGMENTS ? StaticMatrix<Cost>::of(job, pair) : stored_strip<Cost>(job, pair, strip);
-    const CostTile<Term, Real, Cost, Tile> costs = {tile, x, y, first_row, first_column, stride,
+    Real* const cells = ON_SEGMENTS ? StaticMatrix<Real>::of(job, pair) : stored_strip<Real>(job, pair, strip);
+    const CostTile<Term, Real, Tile, HAS_LOWS> costs = {tile, x, y, first_row, first_column, width,
                                                     int(job.store.skew_shift),
-                                                    cells + Index(top + skew_of(job, left)) * stride + left};
+                                                    cells + Index(top + skew_of(job, left)) * width * (1 + HAS_LOWS) + left};
 
     if constexpr (Arithmetic::MULTIPLIES) {
         const bool multiplies = ON_SEGMENTS || max(x.count, y.count) > job.store.longest_direct;

@@ -7,59 +7,52 @@
 enum : int { GRADIENT_RUN = 256 };
 
 // A row for each of the tile's own points.
-template <class Weight, class Arithmetic, class Tile, Banding BANDING, bool OF_X> struct WeightFactor {
+template <class Real, class Arithmetic, class Tile, Banding BANDING, bool OF_X> struct WeightFactor {
     using Sum = typename Arithmetic::Sum;
-    static constexpr int GROUPS = Tile::TALL_GROUPS;
+    using Piece = Real;
+    using Inbox = typename Tile::template Inbox<Piece>;
+    static constexpr int GROUPS = Tile::TALL_GROUPS, PIECES = GROUPS * 2 * QUAD;
     static constexpr bool IS_SPARSE = true;  // most of a grid is so far from the likely paths that its adjoint is 0
     const Grid<BANDING>& grid;
-    const Weight* const strips;  // as if the panel started with the first
-    const int height, first, count, end;  // the last of the other's points
-    const int skew_shift;
-    int places[OF_X ? QUAD : 2];  // of the lane's columns in a square
-    unsigned existing;  // a bit for each weight that was fetched
+    const Real* const strips;  // as if the panel started with the first
+    const int height, stride, skew_shift, first, count, end;  // the last of the other's points
+    int places[OF_X ? QUAD : 2];                              // of the lane's columns in a square
     Tally<Sum, GROUPS> sums, sizes;
 
     __device__ __forceinline__ WeightFactor(const SweepArguments& job, const Pair& pair, const Grid<BANDING>& grid,
                                             int first, int count, int end)
-        : grid(grid), strips(stored_strip<Weight>(job, pair, 0)), height(job.store.height), first(first), count(count),
-          end(end), skew_shift(job.store.skew_shift) {
+        : grid(grid), strips(stored_strip<Real>(job, pair, 0)), height(job.store.height), stride(job.store.stride),
+          skew_shift(job.store.skew_shift), first(first), count(count), end(end) {
         unrolled<OF_X ? QUAD : 2>([&](int k) {
             const int column = OF_X ? own_quad() + k : own_row(k);
-            places[k] = skew_of(job, column) * grid.width + column;
+            places[k] = opaque(skew_of(job, column) * stride + column);
         });
     }
 
-    __device__ __forceinline__ void fetch(int slice) {
-        existing = 0;
+    __device__ __forceinline__ void fetch(int slice, Inbox inbox) const {
         unrolled<GROUPS>([&](int turn) {
             const int group = Tile::staged_group(turn) * SQUARE;
-            const int left = OF_X ? slice : group < count ? first + group : first, strip = left >> log2_of(grid.width);
+            const int left = OF_X ? slice : first + group, strip = left >> log2_of(grid.width), column = left & grid.width - 1;
             const Rows rows = grid.rows_of(strip);
-            const int skew = (left & grid.width - 1) >> skew_shift;
-            const Weight* const columns = strips + (Index(strip) * (height - 1) + skew) * grid.width + left;
+            const Real* const cells = strips + (Index(strip) * height + (column >> skew_shift) - rows.first) * stride + column;
             unrolled<OF_X ? 2 : QUAD>([&](int r) {
                 const int row = OF_X ? first + group + own_row(r) : slice + own_quad() + r;
                 const bool has_row = rows.contain(row) && row < (OF_X ? first + count : end);
-                const Weight* const cells = opaque(columns + Index(has_row ? row - rows.first : 0) * grid.width);
+                const Real* const line = opaque(cells + Index(row) * stride);
                 unrolled<OF_X ? QUAD : 2>([&](int c) {
-                    const int which = OF_X ? r : c, k = OF_X ? c : r;
-                    copy_async(&fetched(turn, which, k), cells + places[c]);
-                    const bool has_column = OF_X ? slice + own_quad() + c < end : group + own_row(c) < count;
-                    if (has_row && has_column) existing |= bit(turn, which, k);
+                    const bool has_column = OF_X ? own_quad() + c < end - slice : group + own_row(c) < count;
+                    copy_async(&inbox[(2 * turn + (OF_X ? r : c)) * QUAD + (OF_X ? c : r)], line + places[c], has_row && has_column);
                 });
             });
         });
     }
-    __device__ static constexpr unsigned bit(int turn, int which, int k) { return 1u << (2 * turn + which) * QUAD + k; }
-    __device__ static Weight& fetched(int turn, int which, int k) {
-        return Fetched<Weight, GROUPS * 2 * QUAD, Tile, true>::at((2 * turn + which) * QUAD + k);
-    }
 
-    __device__ __forceinline__ bool take(int turn, Quads<Sum>& values) {
+    __device__ __forceinline__ bool take(int turn, Inbox inbox, Quads<Sum>& values) {
         bool counts = false;
         unrolled<2, QUAD>([&](int which, int k) {
-            const Sum weight = values[which][k] = existing & bit(turn, which, k) ? converted<Sum>(fetched(turn, which, k)) : 0;
-            counts |= weight != 0;
+            const Real stored = inbox[(2 * turn + which) * QUAD + k];
+            const Sum weight = values[which][k] = converted<Sum>(stored);
+            counts |= stored != 0;
             if constexpr (Arithmetic::MULTIPLIES) sums.parts[turn][which] += weight, sizes.parts[turn][which] += fabs(weight);
         });
         return counts;
@@ -69,45 +62,45 @@ template <class Weight, class Arithmetic, class Tile, Banding BANDING, bool OF_X
 // A column for each of the tile's channels of the other series. For products they are centred.
 template <class Term, class Real, class Arithmetic, class Tile> struct ChannelFactor {
     using Sum = typename Arithmetic::Sum;
-    static constexpr int GROUPS = Tile::WIDE_GROUPS;
+    using Piece = Real;
+    using Inbox = typename Tile::template Inbox<Piece>;
+    static constexpr int GROUPS = Tile::WIDE_GROUPS, PIECES = GROUPS * 2 * (QUAD + Term::REACH);
     static constexpr bool CENTRES = Arithmetic::MULTIPLIES && Term::IS_DISTANCE;
     const Series<Term, Real>& series;
     int channels[GROUPS][2];
-    Real centres[GROUPS][2];
+    Sum centres[GROUPS][2];
 
     __device__ __forceinline__ ChannelFactor(const Series<Term, Real>& series, int first, const Real* centre)
         : series(series) {
         unrolled<GROUPS, 2>([&](int turn, int which) {
-            channels[turn][which] = min(first + Tile::staged_group(turn) * SQUARE + own_row(which), series.channels - 1);
-            if constexpr (CENTRES) centres[turn][which] = centre[channels[turn][which]];
+            const int channel = first + Tile::staged_group(turn) * SQUARE + own_row(which);
+            channels[turn][which] = opaque(min(channel, series.channels - 1));
+            if constexpr (CENTRES) centres[turn][which] = converted<Sum>(centre[channels[turn][which]]);
         });
     }
 
-    __device__ __forceinline__ void fetch(int slice) {
+    __device__ __forceinline__ void fetch(int slice, Inbox inbox) const {
         unrolled<QUAD + Term::REACH>([&](int k) {
             const int last = series.count - 1 + Term::REACH;
             const Real* const point = opaque(series.points + Index(min(slice + own_quad() + k, last)) * series.channels);
-            unrolled<GROUPS, 2>([&](int turn, int which) {
-                copy_async(&fetched(turn, which, k), point + channels[turn][which]);
-            });
+            unrolled<GROUPS, 2>([&](int turn, int which) { copy_async(&inbox[place_of(turn, which, k)], point + channels[turn][which]); });
         });
     }
 
-    __device__ static Real& fetched(int turn, int which, int k) {
-        return Fetched<Real, GROUPS * 2 * (QUAD + Term::REACH), Tile, false>::at((k * GROUPS + turn) * 2 + which);
-    }
-
-    __device__ __forceinline__ bool take(int turn, Quads<Sum>& values) const {
+    __device__ __forceinline__ bool take(int turn, Inbox inbox, Quads<Sum>& values) const {
         unrolled<2, QUAD>([&](int which, int k) {
-            values[which][k] = converted<Sum>(Term::of(fetched(turn, which, k), fetched(turn, which, k + Term::REACH)));
-            if constexpr (CENTRES) values[which][k] -= converted<Sum>(centres[turn][which]);
+            values[which][k] = converted<Sum>(Term::of(inbox[place_of(turn, which, k)], inbox[place_of(turn, which, k + Term::REACH)]));
+            if constexpr (CENTRES) values[which][k] -= centres[turn][which];
         });
         return true;
     }
+
+private:
+    __device__ static int place_of(int turn, int which, int k) { return (k * GROUPS + turn) * 2 + which; }
 };
 
 // Some points and channels of the gradient. Its methods add the share of the other's points from `begin` up to `end`.
-template <class Term, class Real, class Weight, class Tile, Banding BANDING, bool OF_X> struct GradientTile : Tile {
+template <class Term, class Real, class Tile, Banding BANDING, bool OF_X> struct GradientTile : Tile {
     const SweepArguments& job;
     const Pair& pair;
     const Grid<BANDING>& grid;
@@ -121,14 +114,11 @@ template <class Term, class Real, class Weight, class Tile, Banding BANDING, boo
     template <class Arithmetic> __device__ __forceinline__ unsigned add_products(int begin, int end) const {
         using Sum = typename Arithmetic::Sum;
         const Real* const centre = Frame<Real>::of(job, pair).centre();
-        WeightFactor<Weight, Arithmetic, Tile, BANDING, OF_X> tall(job, pair, grid, first_point, this->rows, end);
+        WeightFactor<Real, Arithmetic, Tile, BANDING, OF_X> tall(job, pair, grid, first_point, this->rows, end);
         ChannelFactor<Term, Real, Arithmetic, Tile> wide(other, first_channel, centre);
         typename Tile::template Sums<Sum> products = {};
-        bool counts = false;
-        this->template run<Arithmetic>(tall, wide, begin / SLICE * SLICE, end, [&](const auto& staged) {
-            Arithmetic::multiply(*this, staged, products), counts = true;
-        });
-        if (!counts) return 0;
+        const auto multiply = [&](const auto& staged) { Arithmetic::multiply(*this, staged, products); };
+        if (!this->template run<Arithmetic>(tall, wide, begin / SLICE * SLICE, end, multiply)) return 0;
 
         struct Totals {
             Sum sums[Tile::ROWS], sizes[Tile::ROWS];
@@ -160,22 +150,19 @@ template <class Term, class Real, class Weight, class Tile, Banding BANDING, boo
 
     __device__ __forceinline__ void add_directly(int begin, int end, unsigned quads) const {
         using Arithmetic = Directly<Real, false>;
-        WeightFactor<Weight, Arithmetic, Tile, BANDING, OF_X> tall(job, pair, grid, first_point, this->rows, end);
+        WeightFactor<Real, Arithmetic, Tile, BANDING, OF_X> tall(job, pair, grid, first_point, this->rows, end);
         ChannelFactor<Term, Real, Arithmetic, Tile> wide(other, first_channel, nullptr);
         typename Tile::template Sums<Real> sums = {};
         const unsigned squares = Group(WARP).all_bits(quads | quads >> 16);
-        bool counts = false;
-        this->template run<Arithmetic>(tall, wide, begin / SLICE * SLICE, end, [&](auto& staged) {
-            counts = true;
-            Arithmetic::template multiply<Tile>(staged, sums, squares, [&](int r, int c) {
-                Quads<Real> values;
-                unrolled<2>([&](int which) { read_own(r, c, which, values[which]); });
-                return [=](int which, int k, Real sum, Real weight, Real value) {
-                    return fma(weight, Term::slopes(values[which][k], value).in_x, sum);
-                };
-            });
+        typename Tile::template Sums<Real> values;
+        unrolled<Tile::TALL, Tile::WIDE>([&](int r, int c) {
+            unrolled<2>([&](int which) { read_own(r, c, which, values[r][c][which]); });
         });
-        if (!counts) return;
+        const auto add = [&](int r, int c, int which, int k, Real sum, Real weight, Real value) {
+            return fma(weight, Term::slopes(values[r][c][which][k], value).in_x, sum);
+        };
+        const auto multiply = [&](auto& staged) { Arithmetic::template multiply<Tile>(staged, sums, squares, add); };
+        if (!this->template run<Arithmetic>(tall, wide, begin / SLICE * SLICE, end, multiply)) return;
         add_quads([&](int r, int c, int which, Real (&gains)[QUAD]) {
             unrolled<QUAD>([&](int k) { gains[k] = sums[r][c][which][k]; });
             return (quads & bit(r, c, which)) != 0;
@@ -217,7 +204,7 @@ __device__ inline int first_strip_with(const SweepArguments& job, const Grid<BAN
 }
 
 // Adds the panel's share to the gradient of x or y. A block for each tile of points and channels.
-template <class Term, class Real, class Weight, class Arithmetic, class Tile, Banding BANDING, bool OF_X, int BLOCKS>
+template <class Term, class Real, class Arithmetic, class Tile, Banding BANDING, bool OF_X, int BLOCKS>
 __global__ void __launch_bounds__(Tile::WARPS * WARP, BLOCKS) tiled_gradient(const SweepArguments job) {
     BlockNumber block;
     const int first_channel = block.next_tile(job.channels, Tile::COLUMNS);
@@ -231,7 +218,7 @@ __global__ void __launch_bounds__(Tile::WARPS * WARP, BLOCKS) tiled_gradient(con
     const Grid<BANDING> grid = stored_grid<Term, BANDING>(job, pair);
     // What the compiler worked out before the loop would take the registers of the sums.
     const auto gradient = [&] {
-        return GradientTile<Term, Real, Weight, Tile, BANDING, OF_X>{
+        return GradientTile<Term, Real, Tile, BANDING, OF_X>{
             {opaque(tile.rows), opaque(tile.columns)}, job, pair, grid, own, other, opaque(first_point), opaque(first_channel)};
     };
 

@@ -5,6 +5,7 @@
 // no gamma makes it overflow. It is exact as long as Depth can count the units, and then rounds as
 // any float does. Gradients therefore take a double. An infinite depth means no path.
 #pragma once
+#include "../common/two_floats.cuh"
 #include "rule.cuh"
 #include "smoothing.cuh"
 
@@ -46,14 +47,21 @@ template <class Real, class Depth> struct PathSum : RuleDefaults {
         return step(up, left, diag, cost, unused);
     }
 
-    // All the digits of the cost count, even if it is wider than Real.
-    template <class Cost> __device__ State step(State up, State left, State diag, Cost cost, Record& record) const {
+    __device__ State step(State up, State left, State diag, TwoFloats cost, Record& record) const {
+        return step(up, left, diag, cost.high, record, cost.low);
+    }
+
+    // All the digits of the cost count, even if it is wider than Real, or has a `low` part.
+    template <class Cost, class... Low>
+    __device__ State step(State up, State left, State diag, Cost cost, Record& record, Low... low) const {
         using Wide = Scalar<Cost>;
         const Wide own_unit = converted<Wide>(unit), gain = converted<Wide>(depth_per_cost);
         const Wide rounder = Wide(1.5) * INTEGER_SHIFT<Wide> * own_unit;
         const Cost whole = fma(cost, gain, rounder) - rounder;
         // A huge cost leaves only rounding error in this fraction, and an infinite one NaN.
-        const Number weight = exp2_near_zero(converted<Real>(fma(cost, -gain, whole)) * per_unit);
+        Cost fraction = fma(cost, -gain, whole);
+        ((fraction = fma(low, -gain, fraction)), ...);
+        const Number weight = exp2_near_zero(converted<Real>(fraction) * per_unit);
 
         const Each<Depth> least = lesser(lesser(up.depth, diag.depth), left.depth);
         const Number from_up = share(up, least), from_left = share(left, least), from_diag = share(diag, least);

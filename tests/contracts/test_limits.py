@@ -159,15 +159,15 @@ def test_more_than_65535_series_on_one_side_or_paired(device):
 
 
 def sweeps_among(steps, arguments):
-    return [kind.from_buffer_copy(arguments, offset) for _, _, kind, offset, _ in steps if kind is SweepArguments]
+    return [kind.from_buffer_copy(arguments, offset) for _, _, kind, offset, *_ in steps if kind is SweepArguments]
 
 
 def skip_sweeps(gpu, monkeypatch):
-    def run(name, blocks, arguments, warps, run=gpu.run):
+    def run(name, blocks, arguments, block, run=gpu.run):
         return (
             gpu.launches.append((name, arguments))
             if isinstance(arguments, SweepArguments)
-            else run(name, blocks, arguments, warps)
+            else run(name, blocks, arguments, block)
         )
 
     monkeypatch.setattr(gpu, "run", run)

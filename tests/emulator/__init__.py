@@ -69,13 +69,13 @@ def digest(text):
 @functools.cache
 def compiled(name):
     entry = (
-        f'extern "C" int launch(unsigned n, unsigned w, const void* a, size_t s) {{ '
-        f"return emulator::launch<{name}>(n, w, a, s); }}"
+        f'extern "C" int launch(unsigned n, unsigned w, unsigned m, const void* a, size_t s) {{ '
+        f"return emulator::launch<{name}>(n, w, m, a, s); }}"
     )
     library = header().with_name(f"{digest(name)}.so")
     build(library, "-shared", "-include", header(), "-x", "c++", "-", source=entry)
     launch = ctypes.PyDLL(str(library)).launch  # holds the GIL: the fibres are not shared between threads
-    launch.argtypes = (ctypes.c_uint, ctypes.c_uint, ctypes.c_void_p, ctypes.c_size_t)
+    launch.argtypes = (*[ctypes.c_uint] * 3, ctypes.c_void_p, ctypes.c_size_t)
     return launch
 
 
@@ -143,10 +143,10 @@ class EmulatedGpu(Device):
         return [(name, arguments) for name, arguments in self.launches if isinstance(arguments, SweepArguments)]
 
     def submit(self, stream, steps, arguments):
-        for name, size, kind, offset, warps in steps:
+        for name, size, kind, offset, *block in steps:
             own = kind.from_buffer(arguments, offset)
             if name is not None:
-                self.run(name, size, own, warps)
+                self.run(name, size, own, block)
             elif own.source is None:
                 ctypes.memset(own.target, 0, size)
             else:
@@ -156,11 +156,11 @@ class EmulatedGpu(Device):
     def resident_warps(self, name):
         return 3  # so few that warps must reuse their workspace
 
-    def run(self, name, blocks, arguments, warps):
+    def run(self, name, blocks, arguments, block):
         workspaces = [memory for alive in self._workspaces if (memory := alive()) is not None]
         self._workspaces = list(map(weakref.ref, workspaces))
         self.launches.append((name, type(arguments).from_buffer_copy(arguments)))
-        outcome = compiled(name)(blocks, warps, ctypes.addressof(arguments), ctypes.sizeof(arguments))
+        outcome = compiled(name)(blocks, *block, ctypes.addressof(arguments), ctypes.sizeof(arguments))
         assert outcome == 0, f"{name}: {FAILURES[outcome]}"
         for memory in workspaces:
             assert (memory[:GUARD] == POISON).all() and (memory[-GUARD:] == POISON).all(), f"{name} overran a workspace"

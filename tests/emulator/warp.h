@@ -51,7 +51,7 @@ struct Warp {
 };
 
 static Warp warps[WARPS_AT_ONCE], *warp;
-static unsigned block_warps;
+static unsigned block_warps, launched_bytes;
 static jmp_buf scheduler, abandon;
 static void (*body)();
 static unsigned long long seed = 1;
@@ -111,7 +111,7 @@ static int run(unsigned blocks, void (*kernel)()) {
     if (const int outcome = _setjmp(abandon)) return outcome;
     body = kernel;
     gridDim.x = blocks;
-    const unsigned places = blocks < WARPS_AT_ONCE / block_warps ? blocks * block_warps : WARPS_AT_ONCE;
+    const unsigned places = block_warps > 1 ? block_warps : blocks < WARPS_AT_ONCE ? blocks : WARPS_AT_ONCE;
     for (warp = warps; warp < warps + places; ++warp) {
         warp->running = warp->waits = warp->vote = false;
         for (threadIdx.x = 0; threadIdx.x < LANES; ++threadIdx.x) create(warp->lanes[threadIdx.x]);
@@ -144,11 +144,11 @@ static int run(unsigned blocks, void (*kernel)()) {
 
 template <class Arguments> Arguments arguments_of(void (*)(Arguments));
 
-template <auto KERNEL> int launch(unsigned blocks, unsigned warps_of_a_block, const void* bytes, size_t size) {
+template <auto KERNEL> int launch(unsigned blocks, unsigned warps_of_a_block, unsigned shared_bytes, const void* bytes, size_t size) {
     static decltype(arguments_of(KERNEL)) arguments;
     if (size != sizeof arguments) return -1;
     memcpy(&arguments, bytes, size);
-    block_warps = warps_of_a_block;
+    block_warps = warps_of_a_block, launched_bytes = shared_bytes;
     return run(blocks, [] { KERNEL(arguments); });
 }
 
@@ -227,11 +227,25 @@ template <class T> T& block_memory() {
     return memories[(emulator::warp - emulator::warps) / emulator::block_warps];
 }
 
+inline char* launched_bytes_of_block() {
+    alignas(16) static char memories[emulator::WARPS_AT_ONCE][99 * 1024];
+    return memories[(emulator::warp - emulator::warps) / emulator::block_warps];
+}
+template <class T> T& launched_memory() {
+    __builtin_assume(sizeof(T) <= emulator::launched_bytes);
+    return *reinterpret_cast<T*>(launched_bytes_of_block());
+}
+
 template <bool = false, class T> void copy_async(T* shared, const T* global) {
     emulator::Lane& lane = emulator::warp->lanes[threadIdx.x];
     __builtin_assume(size_t(global) % sizeof(T) == 0 && lane.copies_asked - lane.copies_done < emulator::MOST_COPIES);
     memset(shared, 0xff, sizeof(T));
     lane.copies[lane.copies_asked++ % emulator::MOST_COPIES] = {shared, global, sizeof(T), lane.batches};
+}
+
+template <class T> void copy_async(T* shared, const T* global, bool exists) {
+    static const T zero = 0;
+    copy_async(shared, exists ? global : &zero);
 }
 
 template <int PENDING> void commit_copies() {

@@ -27,6 +27,7 @@ class StoreArguments(Structure):
         (name, c_int64)
         for name in (
             "width",
+            "stride",
             "height",
             "most_rows",
             "skew_shift",

@@ -30,6 +30,7 @@ class Store(NamedTuple):
     """The strips in which kernels/cuda/costs/store.cuh holds a grid."""
 
     width: int = 0
+    stride: int = 0  # of its rows
     height: int = 0
     most_rows: int = 0
     skew_shift: int = 0  # this and the next two as in kernels/cuda/job.cuh
@@ -43,7 +44,8 @@ class Tiling(NamedTuple):
 
     kernel: str
     blocks: int  # for each pair
-    warps: int  # of a block
+    warps: int = 1  # this and the next of a block
+    shared_bytes: int = 0
 
 
 class Plan(NamedTuple):

@@ -75,7 +75,7 @@ class CudaCost(NamedTuple):
 
     @property
     def stored_bytes(self) -> int:
-        """Of a cost or a weight."""
+        """Of a cost."""
         return 8 if self.sums_wider else self.dtype.itemsize
 
     @property
@@ -130,7 +130,7 @@ class CudaCost(NamedTuple):
             return f"{kind}<{shape}, {flag_name(self.free_tail)}>"
         total = "double" if self.is_double else real_name(self.dtype)
         if self.kind.is_pointwise and self.is_stored:
-            return f"StoredCosts<{kind}, {shape}, {flag_name(self.free_tail)}, {total}>"
+            return f"StoredCosts<{kind}, {shape}, {flag_name(self.free_tail)}, {flag_name(self.sums_wider)}>"
         if self.kind.is_pointwise:
             return f"Pointwise<{kind}, {shape}, {channels}, {flag_name(self.free_tail)}, {total}>"
         is_refined = flag_name(self.row_order + self.column_order > 0)

@@ -110,7 +110,8 @@ class Step(NamedTuple):
     size: int  # in blocks, or of a fill in bytes
     kind: Any  # the struct of its arguments
     offset: int = 0  # of those, in bytes
-    warps: int = 1  # of a block
+    warps: int = 1  # this and the next of a block
+    shared_bytes: int = 0  # besides those that the kernel declares
 
 
 class Strided(NamedTuple):
@@ -153,9 +154,9 @@ class Device:
         """`arguments` is one ctypes object that holds those of all the steps."""
         raise NotImplementedError
 
-    def launch(self, name: str, blocks: int, arguments: ctypes.Structure, warps: int = 1) -> None:
+    def launch(self, name: str, blocks: int, arguments: ctypes.Structure, *block: int) -> None:
         if blocks > 0:
-            self.submit(self.current_stream(), [Step(name, blocks, type(arguments), warps=warps)], arguments)
+            self.submit(self.current_stream(), [Step(name, blocks, type(arguments), 0, *block)], arguments)
 
     def clear(self, address: int, size: int) -> None:
         self.fill_from(None, address, size)
@@ -270,10 +271,10 @@ class Gpu(Device):
         previous = runtime.getDevice()
         runtime.setDevice(self.index)  # even if it is the current one, a new thread has no context until then
         try:
-            for name, size, _, offset, warps in steps:
+            for name, size, _, offset, warps, shared in steps:
                 if name is not None:
                     pointer.value = first + offset
-                    launch(self._kernel(name).ptr, size, 1, 1, WARP, warps, 1, 0, stream, pointers, 0)
+                    launch(self._kernel(name, shared).ptr, size, 1, 1, WARP, warps, 1, shared, stream, pointers, 0)
                 elif (fill := Fill.from_address(first + offset)).source is None:
                     runtime.memsetAsync(fill.target, 0, size, stream)
                 else:
@@ -282,9 +283,12 @@ class Gpu(Device):
             if previous != self.index:
                 runtime.setDevice(previous)
 
-    def _kernel(self, name: str) -> Any:
+    def _kernel(self, name: str, shared_bytes: int = 0) -> Any:
         if name not in self._kernels:
             module = self.xp.RawModule(code=cuda_source(), options=("-std=c++17",), name_expressions=[name])
+            function = module.get_function(name)
+            if shared_bytes:
+                function.max_dynamic_shared_size_bytes = shared_bytes
             # Another thread's may be there by now. Replacing it would unload it while that thread launches it.
-            self._kernels.setdefault(name, module.get_function(name).kernel)
+            self._kernels.setdefault(name, function.kernel)
         return self._kernels[name]

@@ -17,7 +17,6 @@ _NO_SKEW = 31  # as in kernels/cuda/job.cuh
 _MATRIX_MARGIN = 4  # as in kernels/cuda/costs/store.cuh
 _FRAME_BYTES = 16  # as in kernels/cuda/tiles/pairs.cuh
 _LEAST_WIDTH = 32
-_MOST_SHARED_BYTES = 46 * 1024  # of a block, for its factors
 _TENSOR_GENERATION = 8
 _MOST_DOUBLE_SLOWNESS = 4  # at which tensor cores in float64 beat plain float32
 
@@ -37,23 +36,25 @@ _HALVES, _DOUBLES = _Arithmetic("InHalves", 4, 0.8), _Arithmetic("InDoubles", 8,
 
 
 class _Shape(NamedTuple):
-    side: int  # in warps
-    tall: int  # this and the next in squares of a warp
+    side: int  # this and the next two are the arguments of a `Tile` in kernels/cuda/tiles/tile.cuh
+    tall: int
     wide: int
-    resident: int  # blocks that must fit on a multiprocessor
+    resident: int  # blocks that must fit on a multiprocessor, which limits their registers
+
+    @property
+    def extents(self) -> tuple[int, int]:
+        return self.side * self.tall * _SQUARE, self.side * self.wide * _SQUARE
 
     def blocks(self, matrices: int, rows: int, columns: int) -> int:
-        return (
-            matrices * -(-rows // (self.side * self.tall * _SQUARE)) * -(-columns // (self.side * self.wide * _SQUARE))
-        )
+        return matrices * -(-rows // self.extents[0]) * -(-columns // self.extents[1])
 
-    def shared_bytes(self, sum_bytes: int, tall_bytes: float, wide_bytes: float) -> float:
-        """With so many bytes fetched for each number of a factor."""
-        staged = (_SQUARE + 2) * _SLICE * sum_bytes * (self.tall + self.wide)
-        return self.side * (staged + _SQUARE * _SLICE * (self.tall * tall_bytes + self.wide * wide_bytes))
+    def shared_bytes(self, sum_bytes: int, fetched: tuple[int, int]) -> int:
+        """With so many bytes fetched for a slice of each row, and of each column."""
+        staged = (_SQUARE + 2) * sum_bytes
+        return sum(extent * (staged + own) for extent, own in zip(self.extents, fetched, strict=True))
 
 
-# By the size of a sum. The largest come first, and are for tensor cores alone.
+# By the size of a sum, in the order in which they are tried. All but the last are for tensor cores.
 _SHAPES = {
     4: (_Shape(2, 4, 4, 2), _Shape(2, 2, 2, 3), _Shape(1, 2, 2, 12)),
     8: (_Shape(2, 2, 4, 2), _Shape(2, 2, 2, 3), _Shape(1, 2, 2, 8)),
@@ -67,7 +68,16 @@ def store_for(job: Outline, width: int) -> Store:
     height, most_rows = (max(rows >> cost.row_order, 1) for rows in (job.height(width), job.most_rows))
     skew, shift = (0, _NO_SKEW) if cost.kind.on_segments else (WARP - 1, (width // WARP).bit_length() - 1)
     span = (own_width << cost.column_order) // width
-    return Store(own_width, height + skew, most_rows, shift, cost.lead, cost.longest_direct, span)
+    return Store(
+        own_width,
+        own_width * (1 + cost.sums_wider),
+        height + skew,
+        most_rows,
+        shift,
+        cost.lead,
+        cost.longest_direct,
+        span,
+    )
 
 
 def strip_bytes(job: Outline, store: Store) -> tuple[int, int]:
@@ -93,24 +103,31 @@ def tilings(job: Outline, store: Store, pairs: int, strips: int) -> dict[str, Ti
     cost, size, found = job.cost, job.cost.dtype.itemsize, {}
     takes_steps, types = cost.kind.on_segments and not cost.kind.is_static, f"{cost.kind.term}, {real_name(cost.dtype)}"
 
-    def tiling(name: str, way: _Arithmetic, flag: bool, extents: tuple[int, int, int], *fetched: float) -> Tiling:
-        *large, shape = _SHAPES[way.sum_bytes]
-        large = [each for each in large if each.shared_bytes(way.sum_bytes, *fetched) <= _MOST_SHARED_BYTES]
-        shape = next((each for each in large if way.multiplies and _fills(job, each, pairs, extents)), shape)
-        tile = f"Tile<{_name(way.sum_bytes)}, {shape.side}, {shape.tall}, {shape.wide}>"
-        rest = f"{way.name}, {tile}, {job.banding}, {flag_name(flag)}, {shape.resident}"
-        return Tiling(f"{name}<{types}, {_name(cost.stored_bytes)}, {rest}>", shape.blocks(*extents), shape.side**2)
+    def tiling(
+        start: str, way: _Arithmetic, flag: bool, extents: tuple[int, int, int], fetched: tuple[int, int]
+    ) -> Tiling:
+        *large, small = _SHAPES[way.sum_bytes]
+        shape = next((each for each in large if way.multiplies and _fills(job, each, pairs, extents)), small)
+        tile = f"Tile<{shape.side}, {shape.tall}, {shape.wide}>"
+        kernel = f"{start}, {way.name}, {tile}, {job.banding}, {flag_name(flag)}, {shape.resident}>"
+        return Tiling(kernel, shape.blocks(*extents), shape.side**2, shape.shared_bytes(way.sum_bytes, fetched))
 
     if _is_framed(job):
-        found["frames"] = Tiling(f"frame_pairs<{types}>", 1, 1)
+        found["frames"] = Tiling(f"frame_pairs<{types}>", 1)
     if cost.is_stored:
         of_matrix = 1, store.height + 1, strips * store.width + _MATRIX_MARGIN
         extents = of_matrix if cost.kind.on_segments else (strips, store.height - (WARP - 1), store.width)
-        fetched = (size * (1 + takes_steps),) * 2
-        found["costs"] = tiling("tiled_costs", _of_costs(job), cost.kind.on_segments, extents, *fetched)
+        fetched = _SLICE * size * (1 + takes_steps), _SLICE * size * (1 + takes_steps)
+        found["costs"] = tiling(
+            f"tiled_costs<{types}, {flag_name(cost.sums_wider)}",
+            _of_costs(job),
+            cost.kind.on_segments,
+            extents,
+            fetched,
+        )
     for side, points in (("x", store.most_rows), ("y", strips * store.width)) if cost.gradients else ():
-        extents, fetched = (1, points, cost.channels), (cost.stored_bytes, size * (1 + takes_steps / 4))
-        found[side] = tiling("tiled_gradient", _of_gradients(job), side == "x", extents, *fetched)
+        extents, fetched = (1, points, cost.channels), (_SLICE * size, (_SLICE + 4 * takes_steps) * size)
+        found[side] = tiling(f"tiled_gradient<{types}", _of_gradients(job), side == "x", extents, fetched)
     return found
 
 
@@ -118,12 +135,12 @@ def launch(recording: Recording, plan: Plan, task: str, arguments: SweepArgument
     """If the plan has that task."""
     if (tiling := plan.tilings.get(task)) is not None:
         blocks = (arguments.pair_count - arguments.first_pair) * tiling.blocks
-        recording.launch(tiling.kernel, blocks, arguments, tiling.warps)
+        recording.launch(tiling.kernel, blocks, arguments, tiling.warps, tiling.shared_bytes)
 
 
 def _fills(job: Outline, shape: _Shape, pairs: int, extents: tuple[int, int, int]) -> bool:
     """Whether the job has enough such tiles, and they have enough to do."""
-    blocks, entries = shape.blocks(*extents), shape.side**2 * shape.tall * shape.wide * _SQUARE**2
+    blocks, entries = shape.blocks(*extents), math.prod(shape.extents)
     return pairs * blocks >= job.gpu.multiprocessors and 2 * math.prod(extents) > blocks * entries
 
 
@@ -138,7 +155,7 @@ def _of_costs(job: Outline) -> _Arithmetic:
 
 def _of_gradients(job: Outline) -> _Arithmetic:
     is_faster = job.cost.dtype.itemsize == 8 or job.gpu.double_slowness <= _MOST_DOUBLE_SLOWNESS
-    if _has_products(job) and job.cost.is_very_wide and is_faster:
+    if _has_products(job) and is_faster:
         return _DOUBLES
     return _Arithmetic.directly(job.cost.dtype.itemsize, False)
 

@@ -1,44 +1,48 @@
 // Wide series go through memory: ../tiled_costs.cu fills the store, a sweep reads it, and its backward pass leaves
 // the weights from which ../tiled_gradient.cu takes the gradient. The store holds a panel of strips for each pair.
 #pragma once
+#include "../../common/two_floats.cuh"
 #include "matrices.cuh"
 
-// A strip of the panel has height x width cells from its own first row on, so memory follows the band.
+// A strip of the panel has `height` rows from its own first one on, so memory follows the band.
 template <class T> __device__ inline T* stored_strip(const SweepArguments& job, const Pair& pair, int strip) {
     const Index number = pair.slot(job) * job.store.panel_strips + strip - job.store.first_strip;
-    return static_cast<T*>(job.stored_costs) + number * job.store.height * job.store.width;
+    return static_cast<T*>(job.stored_costs) + number * job.store.height * job.store.stride;
 }
 
 // How many rows lower a column of a strip is stored. Each lane's lie one below those of the lane before, so a step of
 // the sweep reads one row of the store.
 __device__ inline int skew_of(const SweepArguments& job, int column) { return column >> job.store.skew_shift; }
 
-// The backward pass replaces the costs with the weights. Cells past the ends of the series were never written, and
-// cost nothing.
-template <class Term, class Number, int K, bool TAIL, class Stored> struct StoredCosts : RowByRow {
+template <class Real, bool HAS_LOWS> struct CostOf { using Type = Real; };
+template <> struct CostOf<float, true> { using Type = TwoFloats; };
+
+// With HAS_LOWS, a row of costs is followed by what float has rounded off them. The backward pass replaces the costs
+// with the weights. Cells past the ends of the series were never written, and cost nothing.
+template <class Term, class Number, int K, bool TAIL, bool HAS_LOWS> struct StoredCosts : RowByRow {
     using Real = Number;
-    using Cost = Stored;
-    static constexpr int COLUMNS = K, ROW_VALUES = K * sizeof(Cost) / sizeof(Real);
-    static constexpr int SIDE_BY_SIDE = PIECE_OF<Real, ROW_VALUES>;
+    using Cost = typename CostOf<Real, HAS_LOWS>::Type;
+    static constexpr int COLUMNS = K, ROW_VALUES = (1 + HAS_LOWS) * K, SIDE_BY_SIDE = PIECE_OF<Real, K>;
     const int rows, columns_left;
-    Cost* const cells;
+    Real* const cells;
 
     __device__ static int extent(const SweepArguments& job, int length, bool) { return points_extent(job, length); }
     // A lane with no column of its own reads those of the first, which are in the cache.
     __device__ StoredCosts(const SweepArguments& job, const Pair& pair, const Strip& strip)
         : rows(pair.x_length), columns_left(pair.y_length - strip.column),
-          cells(stored_strip<Cost>(job, pair, strip.number) + (columns_left > 0 ? threadIdx.x * K : 0) +
-                (Index(threadIdx.x) - strip.rows.first) * WARP * K) {}
-    __device__ const Real* source(int row, int v) const {
-        return reinterpret_cast<const Real*>(cells + Index(row) * WARP * K) + v;
-    }
+          cells(stored_strip<Real>(job, pair, strip.number) + (columns_left > 0 ? threadIdx.x * K : 0) +
+                (Index(threadIdx.x) - strip.rows.first) * WARP * ROW_VALUES) {}
+    __device__ Real* source(int row, int v) const { return cells + Index(row) * WARP * ROW_VALUES + v / K * WARP * K + v % K; }
 
-    template <class T>
-    __device__ __forceinline__ void fill(int row, const Real (&values)[ROW_VALUES], T (&costs)[K]) const {
-        Cost stored[K];
-        memcpy(stored, values, sizeof stored);
+    __device__ Real own(int row, const Real* values, int k) const {
+        return k >= columns_left || (TAIL && row >= rows) ? 0 : values[k];
+    }
+    __device__ __forceinline__ void fill(int row, const Real (&values)[ROW_VALUES], Cost (&costs)[K]) const {
 #pragma unroll
-        for (int k = 0; k < K; ++k) costs[k] = k >= columns_left || (TAIL && row >= rows) ? 0 : converted<T>(stored[k]);
+        for (int k = 0; k < K; ++k) {
+            costs[k] = own(row, values, k);
+            if constexpr (HAS_LOWS) costs[k].low = own(row, values + K, k);
+        }
     }
 
     struct Gradient : NoRowSums {
@@ -48,13 +52,10 @@ template <class Term, class Number, int K, bool TAIL, class Stored> struct Store
         __device__ Gradient(const SweepArguments&, const Pair&, const Strip&, const StoredCosts& costs) : costs(costs) {}
         __device__ __forceinline__ void add(int row, const Real (&values)[ROW_VALUES], const Real (&derivatives)[K],
                                             RowSums&) const {
-            Real own[K];
-            costs.fill(row, values, own);
-            Aligned<Cost, K> weights;
+            Aligned<Real, K> weights;
 #pragma unroll
-            for (int k = 0; k < K; ++k)
-                weights.values[k] = converted<Cost>(Term::FACTOR * Term::weight(derivatives[k], own[k]));
-            if (costs.columns_left > 0) *reinterpret_cast<Aligned<Cost, K>*>(costs.cells + Index(row) * WARP * K) = weights;
+            for (int k = 0; k < K; ++k) weights.values[k] = Term::FACTOR * Term::weight(derivatives[k], values[k]);
+            if (costs.columns_left > 0) *reinterpret_cast<Aligned<Real, K>*>(costs.source(row, 0)) = weights;
         }
     };
 };

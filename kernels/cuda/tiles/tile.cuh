@@ -25,18 +25,18 @@ template <int OUTER, int INNER, class Visit> __device__ __forceinline__ void unr
 }
 
 // SIDE x SIDE warps have TALL x WIDE squares each. Only the first `rows` x `columns` entries count.
-template <class WidestSum, int WARPS_A_SIDE, int TALL_SQUARES, int WIDE_SQUARES> struct Tile {
-    static constexpr int SIDE = WARPS_A_SIDE, TALL = TALL_SQUARES, WIDE = WIDE_SQUARES, WARPS = SIDE * SIDE;
+template <int SIDE, int TALL_SQUARES, int WIDE_SQUARES> struct Tile {
+    static constexpr int TALL = TALL_SQUARES, WIDE = WIDE_SQUARES, WARPS = SIDE * SIDE;
     static constexpr int ROWS = SIDE * TALL * SQUARE, COLUMNS = SIDE * WIDE * SQUARE;
     static constexpr int TALL_GROUPS = TALL / SIDE, WIDE_GROUPS = WIDE / SIDE;  // that a warp stages
+    static constexpr bool IS_SMALL = WARPS == 1;
     static_assert(TALL % SIDE == 0 && WIDE % SIDE == 0 && TALL * WIDE <= 16, "warps stage alike, and squares are bits");
     template <class T> using Sums = Quads<T>[TALL][WIDE];
     const int rows, columns;
 
-    __device__ static int warp() { return WARPS > 1 ? threadIdx.y : 0; }
-    __device__ static int staged_group(int turn) { return turn * WARPS + warp(); }
-    __device__ static int tall_group(int r) { return r * SIDE + warp() / SIDE; }
-    __device__ static int wide_group(int c) { return c * SIDE + warp() % SIDE; }
+    __device__ static int staged_group(int turn) { return turn * WARPS + threadIdx.y % WARPS; }
+    __device__ static int tall_group(int r) { return r * SIDE + threadIdx.y / SIDE % SIDE; }
+    __device__ static int wide_group(int c) { return c * SIDE + threadIdx.y % SIDE; }
     __device__ static int row_of(int r, int which) { return tall_group(r) * SQUARE + own_row(which); }
     __device__ static int column_of(int c) { return wide_group(c) * SQUARE + own_quad(); }
     __device__ static constexpr unsigned bit(int r, int c) { return 1u << r * WIDE + c; }
@@ -49,57 +49,61 @@ template <class WidestSum, int WARPS_A_SIDE, int TALL_SQUARES, int WIDE_SQUARES>
         return bits;
     }
 
-    // Takes the inner axis from `begin` up to `end`, and calls `multiply(staged)` for each slice.
-    // A factor starts to copy a slice to its `Fetched` by fetch(slice), and gives a group's part by take(turn, quads).
-    // If the tall one IS_SPARSE, that says whether any is not 0.
+    // A lane's own pieces of a slice, on their way from global memory. Registers are too few to wait for them.
+    template <class Piece> struct Inbox {
+        Piece* const pieces;
+
+        __device__ Piece& operator[](int number) const { return pieces[number * WARPS * WARP]; }
+    };
+
+    // Takes the inner axis from `begin` up to `end`, and calls `multiply(staged)` for each slice that counts. Returns
+    // whether any did. A factor starts to copy its PIECES of a slice by fetch(slice, inbox), and gives a group's part
+    // by take(turn, inbox, quads). If the tall one IS_SPARSE, that says whether the slice counts.
     template <class Arithmetic, class Tall, class Wide, class Multiply>
-    __device__ __forceinline__ void run(Tall& tall, Wide& wide, int begin, int end, Multiply multiply) const {
-        using Staged = Slice<typename Arithmetic::Group>;
-        static_assert(sizeof(Staged) <= sizeof(Room));
-        Staged& staged = reinterpret_cast<Staged&>(block_memory<Room>());
+    __device__ __forceinline__ bool run(Tall& tall, Wide& wide, int begin, int end, Multiply multiply) const {
+        struct Memory {  // whose size cudtw/_engine/cuda/tiles.py gives
+            struct {
+                typename Arithmetic::Group tall[SIDE * TALL], wide[SIDE * WIDE];
+            } staged;
+            typename Tall::Piece tall[Tall::PIECES * WARPS * WARP];
+            typename Wide::Piece wide[Wide::PIECES * WARPS * WARP];
+        };
+        Memory& memory = launched_memory<Memory>();
+        const int lane = threadIdx.y % WARPS * WARP + threadIdx.x;
+        const Inbox<typename Tall::Piece> tall_inbox = {memory.tall + lane};
+        const Inbox<typename Wide::Piece> wide_inbox = {memory.wide + lane};
+        bool any_counts = false;
+        __syncthreads();
+        tall.fetch(begin, tall_inbox), wide.fetch(begin, wide_inbox);
 #pragma unroll 1
-        for (int slice = begin - SLICE; slice < end; slice += SLICE) {
-            bool counts = false;
-            if (slice >= begin) {
-                commit_copies<0>();
-                __syncthreads();
-                counts = stage<Arithmetic, true, TALL_GROUPS>(tall, rows, staged.tall);
-                stage<Arithmetic, false, WIDE_GROUPS>(wide, columns, staged.wide);
-            }
-            if (slice + SLICE < end) tall.fetch(slice + SLICE), wide.fetch(slice + SLICE);
+        for (int slice = begin; slice < end; slice += SLICE) {
+            commit_copies<0>();
+            typename Arithmetic::Part of_tall[TALL_GROUPS], of_wide[WIDE_GROUPS];
+            bool counts = take<Arithmetic, true>(tall, tall_inbox, of_tall);
+            take<Arithmetic, false>(wide, wide_inbox, of_wide);
+            if (slice + SLICE < end) tall.fetch(slice + SLICE, tall_inbox), wide.fetch(slice + SLICE, wide_inbox);
             if constexpr (Tall::IS_SPARSE) counts = __syncthreads_or(counts);
-            else __syncthreads(), counts = slice >= begin;
-            if (counts) multiply(staged);
+            else __syncthreads();
+            if (!counts) continue;
+            unrolled<TALL_GROUPS>([&](int turn) { memory.staged.tall[staged_group(turn)].put(of_tall[turn]); });
+            unrolled<WIDE_GROUPS>([&](int turn) { memory.staged.wide[staged_group(turn)].put(of_wide[turn]); });
+            __syncthreads();
+            multiply(memory.staged), any_counts = true;
         }
+        return any_counts;
     }
 
 private:
-    template <class Staged> struct Slice {
-        Staged tall[SIDE * TALL], wide[SIDE * WIDE];
-    };
-    // Each arithmetic of a kernel stages in the same memory.
-    struct alignas(16) Room {
-        char bytes[SIDE * (TALL + WIDE) * (SQUARE + 2) * SLICE * sizeof(WidestSum)];
-    };
-
-    template <class Arithmetic, bool IS_TALL, int GROUPS, class Factor>
-    __device__ __forceinline__ static bool stage(Factor& factor, int extent, typename Arithmetic::Group* groups) {
+    template <class Arithmetic, bool IS_TALL, class Factor, class Inbox, class Part, int GROUPS>
+    __device__ __forceinline__ static bool take(Factor& factor, Inbox inbox, Part (&parts)[GROUPS]) {
         bool counts = false;
         unrolled<GROUPS>([&](int turn) {
-            if (staged_group(turn) * SQUARE >= extent) return;
             Quads<typename Arithmetic::Sum> values;
-            counts |= factor.take(turn, values);
-            Arithmetic::template stage<IS_TALL>(values, groups[staged_group(turn)]);
+            counts |= factor.take(turn, inbox, values);
+            parts[turn] = Arithmetic::template part_of<IS_TALL>(values);
         });
         return counts;
     }
-};
-
-// So many pieces for each thread, on their way from global memory. Registers are too few to wait for them.
-template <class Piece, int COUNT, class Tile, bool IS_TALL> struct Fetched {
-    Piece pieces[COUNT][Tile::WARPS][WARP];
-
-    __device__ static Piece& at(int number) { return block_memory<Fetched>().pieces[number][Tile::warp()][threadIdx.x]; }
 };
 
 // A number for each of a tile's rows or columns, which the lanes that stage them sum over the inner axis.
