@@ -27,7 +27,9 @@ from . import (
     recording_cases,
     scaling,
     signature_cases,
+    signature_data_cases,
     toolbox_cases,
+    wide_cases,
 )
 from .device_choice import device_choice
 from .results import HEADINGS, Results, as_line, cells_of, table
@@ -36,7 +38,9 @@ from .startup_cases import startup
 GROUPS = {
     "gpu": gpu_cases.CASES | {"startup": partial(startup, "startup", "cuda")},
     "elastic": elastic_cases.GPU_CASES,
+    "wide": wide_cases.GPU_CASES,
     "signature": signature_cases.CASES,
+    "signature_data": signature_data_cases.GPU_CASES,
     "loss": loss_cases.CASES | option_cases.CASES,
     "jax": jax_cases.CASES,
     "letters": letter_cases.GPU_CASES,
@@ -48,6 +52,8 @@ GROUPS = {
     "accuracy": accuracy_cases.CASES,
     "cpu": cpu_cases.CASES,
     "cpu_elastic": elastic_cases.CPU_CASES,
+    "cpu_wide": wide_cases.CPU_CASES,
+    "cpu_signature_data": signature_data_cases.CPU_CASES,
     "cpu_letters": letter_cases.CPU_CASES,
     "cpu_startup": {"cpu_startup": partial(startup, "cpu_startup", "cpu")},
     "cpu_toolbox": toolbox_cases.CPU_CASES,

@@ -33,9 +33,17 @@ def worst_errors(noise: float | None, channels: int) -> np.ndarray:
 def gradient_errors() -> Iterator[Row]:
     for noise, channels in ROWS:
         name = "another walk" if noise is None else f"its warped copy, noise {noise}"
-        errors, target = worst_errors(noise, channels), 1e-5 if channels <= 64 else 1e-4
+        errors = worst_errors(noise, channels)
         figures = ", ".join(f"{error:.1e}" for error in errors)
-        yield Row(f"{name}, d {channels}", figures, f"{target:.0e}", errors.max() <= target)
+        yield Row(f"{name}, d {channels}", figures, "1e-05", errors.max() <= 1e-5)
+
+
+def value_errors() -> Iterator[Row]:
+    x, y = np.random.default_rng(0).random((2, 24, 2**20), np.float32)
+    for cost in ("sqeuclidean", "l1", "cosine"):
+        single, double = (cudtw.dtw(x, y, cost=cost, dtype=kind, device="cuda") for kind in ("f4", "f8"))
+        error = abs(single / double - 1)
+        yield Row(f"DTW, {cost}, d 1,048,576", f"{error:.1e}", "1e-05", error <= 1e-5)
 
 
 def signature_error() -> Iterator[Row]:
@@ -46,4 +54,6 @@ def signature_error() -> Iterator[Row]:
     yield Row("signature kernel, length 4000", f"{error:.1e}", "1e-05", error <= 1e-5)
 
 
-CASES: dict[str, Callable[[], Iterator[Row]]] = {case.__name__: case for case in (gradient_errors, signature_error)}
+CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    case.__name__: case for case in (gradient_errors, value_errors, signature_error)
+}

@@ -54,6 +54,10 @@ def dtw_gram() -> Iterator[Row]:
     yield rate_row("dtw_gram", gram("dtw"), limits.DTW, 5500, ("cuDTW++", 5130))
 
 
+def dtw_gram_f64() -> Iterator[Row]:
+    yield rate_row("dtw_gram_f64", gram("dtw", dtype=np.float64), limits.DOUBLE_DTW, 2800)
+
+
 def dtw_band() -> Iterator[Row]:
     seconds = gram("dtw", radius=25).seconds
     gain = gram("dtw").seconds / seconds
@@ -78,6 +82,13 @@ def soft_gram_f64() -> Iterator[Row]:
     yield rate_row("soft_gram_f64", gram("soft_dtw", dtype=np.float64), limits.DOUBLE_SOFT, 250)
 
 
+def gak_gram() -> Iterator[Row]:
+    X, Y = (walks(1024, 256, seed=seed) for seed in (0, 1))
+    seconds, matrix, _ = on_gpu(partial(cudtw.cdist_gak, log=True), X, Y, warm_ups=2, repeats=5)
+    check_entries(matrix, reference.log_gak, X, Y)
+    yield rate_row("gak_gram", Figure(seconds, 2.0**36), limits.GAK, 900)
+
+
 def kmeans() -> Iterator[Row]:
     X = walks(100_000, 256)
     model = cudtw.SoftDTWKMeans(16, max_iter=10, max_iter_barycenter=10, tol=0, random_state=0)
@@ -93,6 +104,6 @@ def kmeans() -> Iterator[Row]:
 
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    **{case.__name__: case for case in (dtw_gram, dtw_band, soft_gram, soft_gram_odd, soft_gram_f64)},
-    "kmeans": kmeans,
+    case.__name__: case
+    for case in (dtw_gram, dtw_gram_f64, dtw_band, soft_gram, soft_gram_odd, soft_gram_f64, gak_gram, kmeans)
 }

@@ -136,7 +136,7 @@ def named(cases: dict[str, Any]) -> dict[str, Callable[[], Iterator[Row]]]:
 
 GPU_CASES = named(
     {
-        "letters_hard": partial(on_gpu, 256, 2400),
+        "letters_hard": partial(on_gpu, 256, 5710),
         "letters_smooth": partial(on_gpu, 256, 1500, temperature=3),
         "letters_smooth_f64": partial(on_gpu, 256, None, "float64", temperature=3),
         "letters_global": partial(on_gpu, 256, None, mode="global"),

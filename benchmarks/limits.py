@@ -16,13 +16,16 @@ class Demand(NamedTuple):
 
 
 DTW = Demand(3, chained=2)
+DOUBLE_DTW = Demand(8, chained=3)
+GAK = Demand(29, 2)
 SOFT = Demand(20, 2.5, chained=8)
 LONG_SOFT = Demand(29, 1, chained=10)
 DOUBLE_SOFT = Demand(70)  # half are in float64, and so take two slots
 SOFT_GRADIENT = Demand(80, 7, 16, 15)
 SMITH_WATERMAN = Demand(95, 15, 40, 16)
 SIGNATURE_GRADIENT = Demand(41, 0, 8, 4)  # with the forward call
-LETTERS = {"letters_hard": Demand(9.5, chained=3), "letters_smooth": Demand(11, chained=2)}
+# Two cells of letters_hard share 5.5 instructions on integers, which take two slots each.
+LETTERS = {"letters_hard": Demand(5.5, chained=3), "letters_smooth": Demand(11, chained=2)}
 STEPS = {
     "softmin": Demand(81, 8, 16, 15),
     "hardmin": Demand(46, 1, 8, 7),

@@ -11,6 +11,7 @@ import numpy as np
 
 import cudtw
 from tests import reference
+from tests.reference import elastic, exact_signature
 from tests.reference import signature as signature_reference
 from tests.support import relative_error
 
@@ -18,15 +19,32 @@ from .harness import Row, require_close, timed
 
 CLIFF = 1.5  # times the time that a slightly larger job's extra work explains
 _MOST_PAIRS = 2**20
-_MOST_REFERENCE_CELLS = 2**21  # a larger grid is checked against our own float64, which the tests hold to the reference
 
 LENGTHS = sorted(
     {12, 24, 48, 96, 130, 192, 275, 384, 427, 514, 545, 546, 768, 1460, 3072, 6000, 12_000, 16_384}
     | {2**power + more for power in range(3, 14) for more in (0, 1)}
 )
-CHANNELS = (1, 2, 3, 4, 5, 6, 8, 9, 12, 13, 16, 17, 24, 32, 33, 48, 64, 65, 128, 256, 512)
+CHANNELS = (1, 2, 3, 4, 5, 6, 8, 9, 12, 13, 14, 16, 17, 24, 32, 33, 48, 49, 64, 65, 128, 256, 512)
 BATCHES = sorted({round(10 ** (step / 6)) for step in range(31)})
 RADII = (0, 1, 2, 4, 6, 8, 12, 16, 25, 32, 48, 64, 96, 128, 192, 256, 384, 510)
+_SCORES = 6 * np.eye(20, dtype=np.float32) - 1
+
+
+def _walks(generator: Any, size: tuple[int, ...], dtype: type = np.float32) -> Any:
+    points = generator.standard_normal(size, dtype).cumsum(axis=1)
+    return (points - points.mean(axis=1, keepdims=True)) / points.std(axis=1, keepdims=True)
+
+
+def _brownian(generator: Any, size: tuple[int, ...]) -> Any:
+    return generator.standard_normal(size, np.float32).cumsum(axis=1) / math.sqrt(size[1] * size[2])
+
+
+def _tokens(generator: Any, size: tuple[int, ...]) -> Any:
+    return generator.integers(0, len(_SCORES), size[:2]).astype(np.uint8)
+
+
+def _of_stored_scores(a: np.ndarray, b: np.ndarray, **options: Any) -> float:
+    return cudtw.affine_alignment(_SCORES[np.ix_(a, b)].astype(float), restrict_turns=True, **options)
 
 
 class Family(NamedTuple):
@@ -34,16 +52,55 @@ class Family(NamedTuple):
     all_pairs: Any
     reference: Any
     cells: int  # of a job in the sweep over length: a few milliseconds
+    options: tuple[tuple[str, Any], ...] = ()
+    axes: str = "length channels batch band"
+    channels: int = 1
+    made: Any = _walks  # as in harness.py, but on the GPU: the largest inputs take a gigabyte
+    most_checked: int = 1460  # a longer pair is checked against our own float64, which the tests hold to the reference
 
 
+_DTW = Family(cudtw.dtw, cudtw.cdist_dtw, reference.dtw, 2**34)
+_SOFT_GRADIENT = Family(cudtw.soft_dtw_value_and_grad, None, reference.soft_dtw_value_and_grad, 2**30, channels=2)
+_SIGNATURE = Family(
+    cudtw.signature_kernel,
+    cudtw.signature_gram,
+    exact_signature.kernel,
+    2**31,
+    (),
+    "length channels batch",
+    4,
+    _brownian,
+    most_checked=275,
+)
 FAMILIES = {
-    "DTW": Family(cudtw.dtw, cudtw.cdist_dtw, reference.dtw, 2**34),
-    "soft-DTW with gradient": Family(cudtw.soft_dtw_value_and_grad, None, reference.soft_dtw_value_and_grad, 2**30),
-    "signature kernel": Family(
-        partial(cudtw.signature_kernel, dyadic_order=0),
-        partial(cudtw.signature_gram, dyadic_order=0),
-        signature_reference.kernel,
+    "DTW": _DTW,
+    "DTW in float64": _DTW._replace(cells=2**33, axes="length channels", made=partial(_walks, dtype=np.float64)),
+    "DTW with cosine": _DTW._replace(options=(("cost", "cosine"),), axes="channels"),
+    "MSM": Family(
+        cudtw.distance,
+        cudtw.cdist,
+        lambda x, y, metric, **band: elastic.distance(metric, x, y, **band),
         2**33,
+        (("metric", "msm"),),
+        "length batch band",
+        most_checked=130,
+    ),
+    "GAK": Family(
+        partial(cudtw.gak, log=True), partial(cudtw.cdist_gak, log=True), reference.log_gak, 2**32, axes="length"
+    ),
+    "soft-DTW with gradient": _SOFT_GRADIENT,
+    "signature kernel": _SIGNATURE,
+    "finite differences": _SIGNATURE._replace(
+        reference=signature_reference.kernel, cells=2**33, options=(("dyadic_order", 0),)
+    ),
+    "letters": Family(
+        partial(cudtw.sequence_score, matrix=_SCORES),
+        partial(cudtw.cdist_sequences, matrix=_SCORES),
+        _of_stored_scores,
+        2**34,
+        (("gap_open", -11), ("gap_extend", -1), ("temperature", 0)),
+        "length batch",
+        made=_tokens,
     ),
 }
 
@@ -67,56 +124,45 @@ class Point(NamedTuple):
     seconds: float
 
 
-def shapes(name: str) -> Iterator[tuple[str, int, Shape]]:
-    """With the axis, and the position on it. Along length, the number of pairs keeps the work the same."""
-    family, has_band = FAMILIES[name], name != "signature kernel"
-    channels = {"DTW": 1, "signature kernel": 4}.get(name, 2)
+def shapes(family: Family, axis: str) -> list[tuple[int, Shape]]:
+    """With their positions on the axis. Along length, the number of pairs keeps the work the same."""
 
     def holding(cells: int, length: int) -> Shape:
         pairs, is_paired = min(cells // length**2, _MOST_PAIRS), family.all_pairs is None
-        return Shape(pairs if is_paired else math.isqrt(pairs), length, channels, None, is_paired)
+        return Shape(pairs if is_paired else math.isqrt(pairs), length, family.channels, None, is_paired)
 
-    yield from (("length", length, holding(family.cells, length)) for length in LENGTHS)
-    yield from (("channels", count, holding(family.cells // 8, 256)._replace(channels=count)) for count in CHANNELS)
-    yield from (("batch", count, Shape(count, 256, channels)) for count in BATCHES)
-    yield from (("band", radius, holding(2 * family.cells, 512)._replace(radius=radius)) for radius in RADII * has_band)
+    return {
+        "length": [(length, holding(family.cells, length)) for length in LENGTHS],
+        "channels": [(count, holding(family.cells // 8, 256)._replace(channels=count)) for count in CHANNELS],
+        "batch": [(count, Shape(count, 256, family.channels)) for count in BATCHES],
+        "band": [(radius, holding(2 * family.cells, 512)._replace(radius=radius)) for radius in RADII],
+    }[axis]
 
 
-def inputs(name: str, shape: Shape) -> list[Any]:
-    """As `harness.walks` and `harness.brownian`, but made on the GPU: the largest take a gigabyte."""
+def checked_seconds(family: Family, shape: Shape) -> float:
     import cupy
 
-    size = shape.series, shape.length, shape.channels
-    sides = [cupy.random.default_rng(seed).standard_normal(size, np.float32).cumsum(axis=1) for seed in (0, 1)]
-    if name == "signature kernel":
-        return [side / math.sqrt(shape.length * shape.channels) for side in sides]
-    return [(side - side.mean(axis=1, keepdims=True)) / side.std(axis=1, keepdims=True) for side in sides]
-
-
-def checked_seconds(name: str, shape: Shape) -> float:
-    import cupy
-
-    family, (x, y) = FAMILIES[name], inputs(name, shape)
-    options = {} if shape.radius is None else {"sakoe_chiba_radius": shape.radius}
+    x, y = (family.made(cupy.random.default_rng(seed), shape[:3]) for seed in (0, 1))
+    options = dict(family.options) | ({} if shape.radius is None else {"sakoe_chiba_radius": shape.radius})
     run = partial(family.paired if shape.is_paired else family.all_pairs, x, y, **options)
     seconds, results = timed(run, 2, 7, cupy.cuda.Device().synchronize)
-    if shape.length**2 <= _MOST_REFERENCE_CELLS:
-        expected = family.reference(x[-1].get(), y[-1].get(), **options)
+    if shape.length <= family.most_checked:
+        expected = family.reference(cupy.asnumpy(x[-1]), cupy.asnumpy(y[-1]), **options)
     else:
         expected = family.paired(x[-1], y[-1], dtype="float64", **options)
     if isinstance(results, tuple):
         for part, right in zip(results, expected, strict=False):
-            require_close(relative_error(part[-1].get(), cupy.asnumpy(right)), 0)
+            require_close(relative_error(cupy.asnumpy(part[-1]), cupy.asnumpy(right)), 0)
     else:
-        require_close(results.ravel()[-1].get(), cupy.asnumpy(expected))
+        require_close(cupy.asnumpy(results.ravel()[-1]), cupy.asnumpy(expected))
     return seconds
 
 
 def curves() -> Iterator[Row]:
-    for name in FAMILIES:
-        for axis, jobs in itertools.groupby(shapes(name), lambda job: job[0]):
+    for name, family in FAMILIES.items():
+        for axis in family.axes.split():
             with warnings.catch_warnings(action="ignore", category=cudtw.CoarseGridWarning):  # of the shortest paths
-                curve = [Point(position, shape.cells, checked_seconds(name, shape)) for _, position, shape in jobs]
+                curve = [Point(at, shape.cells, checked_seconds(family, shape)) for at, shape in shapes(family, axis)]
             step, before, after = max((unexplained(axis, *pair), *pair) for pair in itertools.pairwise(curve))
             note = f"from {before.position:,} to {after.position:,}"
             yield Row(f"{name}, {axis}", f"{step:.2f}x", f"{CLIFF}x", step <= CLIFF, note=note, curve=curve)

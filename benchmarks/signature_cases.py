@@ -68,7 +68,7 @@ def sig_auto() -> Iterator[Row]:
         check_entries(matrix, exact_signature.kernel, size * X, size * Y)
         error = worst_error(matrix, cudtw.signature_gram(size * X, size * Y, dtype="float64", rtol=1e-10))
         require_close(error, 0)
-        target = ("", None) if name else ("2.5 ms", seconds <= 2.5e-3)
+        target = ("", None) if name else ("1.6 ms", seconds <= 1.6e-3)
         yield Row(f"sig_auto{name}", Figure(seconds), *target, note=f"{mib:.1f} MiB, off by {error:.0e}")
 
 
@@ -152,7 +152,7 @@ def sig_options() -> Iterator[Row]:
 
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "sig_auto": sig_auto,
-    "sig_auto_grad": partial(gradient, "sig_auto_grad", 4, (18, 4096), 1e-4),
+    "sig_auto_grad": partial(gradient, "sig_auto_grad", 4, (10, 4096), 1e-4),
     "sig_auto_grad_wide": partial(gradient, "sig_auto_grad_wide", 9, None, 1e-4),
     "sig_gram": partial(signature, "sig_gram", 256, 4, 0.85, 16, limits.Demand(9)),
     "sig_gram_rbf": partial(signature, "sig_gram_rbf", 256, 4, 1.5, 16, limits.Demand(18, 1), static_kernel="rbf"),

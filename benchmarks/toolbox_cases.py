@@ -87,7 +87,7 @@ def long_path() -> Iterator[Row]:
     x, y = long_pair(100_000)
     seconds, result, mib = on_gpu(cudtw.dtw_path, x, y, warm_ups=2, repeats=5)
     check_path(result.path.get(), x, y, cudtw.dtw(x, y, dtype="float64", device="cuda"))
-    yield Row("long_path", Figure(seconds), "2,048 MiB", mib <= 2048, note=f"{mib:,.0f} MiB")
+    yield Row("long_path", Figure(seconds), "50 ms, 2,048 MiB", seconds <= 0.05 and mib <= 2048, note=f"{mib:,.0f} MiB")
 
 
 def cpu_path() -> Iterator[Row]:

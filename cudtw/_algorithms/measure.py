@@ -159,6 +159,10 @@ class Measure:
         return 1
 
     @property
+    def gradient_work(self) -> int:
+        return 4 * self.work
+
+    @property
     def sees_every_cell(self) -> bool:
         """Whether a GPU's value shows any NaN or inf in its inputs, which then need no search for them."""
         return False

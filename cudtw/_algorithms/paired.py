@@ -22,7 +22,7 @@ def paired_values(measure: Measure, x: Series, y: Series, options: Options, poin
 
 
 def value_and_grad(measure: Measure, x: Series, y: Series, options: Options) -> ValueAndGrad:
-    with paired(x, y, options, measure.work) as (call, caller):
+    with paired(x, y, options, measure.gradient_work) as (call, caller):
         result = broadcast_gradients(call, measure.loss(call))
         return ValueAndGrad(caller.per_pair(result.values), *caller.gradients(result.x, result.y))
 

@@ -236,8 +236,6 @@ def signature_kernel_grid(
         static_kernel, rbf_scale, solver, rtol, dyadic_order, stencil, degree, depth, order, False, add_time, end_time,
         lead_lag, basepoint,
     )  # fmt: skip
-    with paired(x, y, Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite), measure.work) as (
-        call,
-        caller,
-    ):
+    options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite)
+    with paired(x, y, options, measure.work, point_work=CHECKING_WORK) as (call, caller):
         return caller.per_pair(kernel_grids(call, measure.scheme, caller.x.shape[1], caller.y.shape[1]))

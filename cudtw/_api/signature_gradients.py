@@ -16,8 +16,6 @@ from .._measures.signature.coarseness import CHECKING_WORK
 from .._measures.signature.measure import GivenSignature, Signature
 from .docs import documented
 
-_SWEEPS = 3  # a gradient's work, in values
-
 
 @documented
 def signature_kernel_value_and_grad(
@@ -78,7 +76,7 @@ def signature_kernel_value_and_grad(
     )  # fmt: skip
     options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     names = names_in_wrt(wrt, "rbf_scale")
-    with paired(x, y, options, _SWEEPS * measure.work, point_work=CHECKING_WORK) as (given, caller):
+    with paired(x, y, options, measure.gradient_work, point_work=CHECKING_WORK) as (given, caller):
         call = given.with_copies()
         found = measure.gradients(call, Wanted(parameters=bool(names)))
         invalid, parameters = ~np.isfinite(found.values), found.parameters
@@ -150,7 +148,7 @@ def signature_gram_vjp(
     )  # fmt: skip
     options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
     names = names_in_wrt(wrt, "rbf_scale")
-    with all_pairs(X, Y, options, _SWEEPS * measure.work) as (call, caller):
+    with all_pairs(X, Y, options, measure.gradient_work) as (call, caller):
         weights = read_beside(caller.x, cotangent, "cotangent")
         _, in_x, in_y, parameters, _ = measure.vjp(call, call.cotangent(weights), Wanted(parameters=bool(names)))
         result = KernelAllPairsGrad(*caller.gradients(in_x, in_y))
@@ -203,7 +201,7 @@ def signature_kernel_from_gram_value_and_grad(
     """
     measure = GivenSignature.of("linear", 1.0, solver, rtol, dyadic_order, stencil, degree, depth, order)
     options = Options(None, None, dtype, device, n_jobs, check_finite, memory_budget)
-    with matrices(static_gram, lengths, options, STATIC_GRAMS, _SWEEPS * measure.work) as (call, caller):
+    with matrices(static_gram, lengths, options, STATIC_GRAMS, measure.gradient_work) as (call, caller):
         values, grad, *_ = measure.gradients(call, Wanted(y=False))
         if not call.checks:
             mark_nan_matrices(grad, values * 0)

@@ -226,7 +226,7 @@ def soft_dtw_alignment(
         sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
     )
     options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
-    with paired(x, y, options) as (call, caller):
+    with paired(x, y, options, measure.gradient_work) as (call, caller):
         alignment, values = loss_alignments(call, measure.loss(call), (caller.x.shape[1], caller.y.shape[1]))
         return AlignmentAndValue(caller.per_pair(alignment), caller.per_pair(values))
 
@@ -282,6 +282,6 @@ def cdist_soft_dtw_vjp(
         sakoe_chiba_radius, itakura_max_slope, cost, gamma, divergence, divide_by, warp_penalty, free_tail
     )
     options = Options(x_lengths, y_lengths, dtype, device, n_jobs, check_finite, memory_budget)
-    with all_pairs(X, Y, options, 3) as (call, caller):
+    with all_pairs(X, Y, options, measure.gradient_work) as (call, caller):
         result = measure.vjp(call, call.cotangent(read_beside(caller.x, cotangent, "cotangent")), Wanted())
         return AllPairsGrad(*caller.gradients(result.x, result.y))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 MAX_LENGTH = 2**29  # a row, a column and a radius must add up in 32 bits
 MAX_RECORDING = 2**48  # points of one that is searched for windows, a chunk at a time
-MAX_CHANNELS = 2**20  # beyond these, a float32 sum over the channels would keep few digits
+MAX_CHANNELS = 2**20  # so that a cost tile's offsets fit in 32 bits
 MAX_SERIES = 2**29  # one launch has a block for each series of both sides
 MAX_PAIRS = 2**50  # a triangle's pair is found by a square root in float64
 MAX_TABLE_CELLS = 2**31 - 2  # of one pair's accumulated costs: the parts of a result are counted in 32 bits

@@ -1,8 +1,8 @@
 // The schedule: a team takes SIMD batch after SIMD batch by ticket, and goes out over its strips and back again.
 //
-// The includer defines LANES, REGISTER_BYTES, RULE, COSTS, TASK, JOB_BYTES and PART. Part 0 has the entry points and
-// the plain forward pass. A path adds part 1, which records, and a gradient also part 2, so that they compile side by
-// side.
+// The includer defines LANES, REGISTER_BYTES, RULE, COSTS, IS_WIDE, TASK, JOB_BYTES and PART. Part 0 has the entry
+// points and the plain forward pass. A path adds part 1, which records, and a gradient also part 2, so that they
+// compile side by side.
 #include "costs/increments.h"
 #include "costs/letters.h"
 #include "costs/pointwise.h"

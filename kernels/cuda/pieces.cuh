@@ -1,8 +1,8 @@
 // How a lane reads memory, and keeps arrays in registers.
 #pragma once
 
-constexpr int SECTOR_BYTES = 32;  // the least that the second-level cache takes at once
-constexpr int SLICE = 16;         // channels of a wide point that are summed at a time
+constexpr int SECTOR_BYTES = 32;           // the least that the second-level cache takes at once
+[[maybe_unused]] constexpr int SLICE = 16;  // channels of a wide point that are summed at a time
 
 // The widest access that divides so many values.
 template <class Real, int COUNT> constexpr int PIECE_OF = (COUNT & -COUNT) * sizeof(Real) < 16 ? COUNT & -COUNT

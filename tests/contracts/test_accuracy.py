@@ -27,7 +27,7 @@ def test_independent_walks(device, seed, length):
 @pytest.mark.parametrize(("length", "channels"), [(2048, 1), (512, 16), (1024, 64), (512, 256), (512, 1024)])
 def test_a_warped_noisy_copy(device, length, channels):
     x = standardized(walk(14, length, channels))
-    assert_keeps_digits(x, warped_copy(15, x), 1e-5 if channels <= 64 else 1e-4)
+    assert_keeps_digits(x, warped_copy(15, x), 1e-5)
 
 
 @pytest.mark.parametrize("cost", ["sqeuclidean", "euclidean", "l1"])

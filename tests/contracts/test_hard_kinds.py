@@ -1,5 +1,6 @@
 """The kind of each hard input, in every function and estimator that it can reach."""
 
+import re
 import warnings
 
 import numpy as np
@@ -213,7 +214,9 @@ def test_a_coarse_grid_warns(entry):
         entry(*(-line * line.transpose(0, 2, 1),) if entry.kind == "matrix" else (line, -line), **FIXED)
 
 
-@each(SERIES, lambda entry: is_signature(entry) and entry.kind != "estimator" and "higher" not in entry.name)
+@each(
+    SERIES, lambda entry: is_signature(entry) and entry.kind != "estimator" and not re.search("higher|grid", entry.name)
+)
 def test_a_signature_beyond_float64_is_an_error_unless_normalised(entry):
     lines = np.linspace(0, [400, 401, 402], 60).T[:, :, None]
     with pytest.raises(OverflowError, match="overflows float64"):

@@ -100,7 +100,8 @@ def test_an_order_or_depth_past_its_limit_is_refused_without_memory(entry):
     ]:
         with memory_cap(), pytest.raises(ValueError, match=words):
             entry(*inputs(entry), **options)
-    with memory_cap(), pytest.raises(ValueError, match=f"dyadic_order=12 refines .* limit of {MAX_LENGTH:,}"):
+    words = "give a grid of" if "grid" in entry.name else f"dyadic_order=12 refines .* limit of {MAX_LENGTH:,}"
+    with memory_cap(), pytest.raises(ValueError, match=words):
         entry(*[np.zeros((COUNT, 2**17 + 2, 1))] * 2, dyadic_order=12)
 
 

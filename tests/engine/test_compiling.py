@@ -78,11 +78,15 @@ def test_sweeps(name, architecture, tmp_path, pytestconfig):
 @pytest.mark.parametrize("architecture", ["sm_50", "sm_61"])
 @pytest.mark.parametrize("name", JOBS)
 def test_sweeps_before_volta(name, architecture, pytestconfig):
-    if (name, architecture) != ("narrow band", "sm_61") and not pytestconfig.getoption("--thorough"):
+    if (name not in ("narrow band", "wide gradient") or architecture != "sm_61") and not pytestconfig.getoption(
+        "--thorough"
+    ):
         pytest.skip("needs --thorough")
     if not NVRTC_12.exists():
         pytest.skip("needs the NVRTC of CUDA 12")
-    assert {compile_with_cuda_12(kernel, architecture) for kernel in planned(*JOBS[name], GTX_1080).kernels} == {""}
+    chosen = planned(*JOBS[name], GTX_1080)
+    kernels = (*chosen.kernels, *(each.kernel for each in chosen.tilings.values()))
+    assert {compile_with_cuda_12(kernel, architecture) for kernel in kernels} == {""}
 
 
 def test_the_largest_records_fit_in_shared_memory():

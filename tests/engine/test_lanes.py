@@ -21,6 +21,7 @@ from ..measures import test_letters as letter_tests
 from ..measures.alignment import test_forced as forced_tests
 from ..measures.alignment.test_sequences import ALIGNMENTS, expected_of
 from ..measures.alignment.test_steps import OPTIONS, padded_matrices
+from ..measures.signature.test_signature_grid import prefix_kernels
 from ..measures.test_elastic import OPTIONS as ELASTIC
 from ..reference import alignment as alignment_reference
 from ..reference import elastic
@@ -142,6 +143,12 @@ def prefixes():
     return lambda: [cudtw.higher_order_signature_gram(samples, **options)], [truth]
 
 
+def grids(**options):
+    X, Y = walks(1, (9, 9), 2), walks(2, (14, 14), 2)
+    truths = [prefix_kernels(signature_reference.kernel, x, y, **options) for x, y in zip(X, Y, strict=True)]
+    return lambda: [cudtw.signature_kernel_grid(X, Y, **options)], [truths]
+
+
 def cut_out(result):
     return result.value, [grad[:n, :m] for grad, (n, m) in zip(result.grad, SIZES, strict=True)]
 
@@ -229,6 +236,7 @@ CASES = [
     case("Goursat", signature_gradients, lengths=[(3, 5, 4), (4, 2, 3)], dyadic_order=(1, 6), **RBF),
     case("Goursat", given_kernels, dyadic_order=(1, 2), stencil="midpoint"),
     case("Goursat", prefixes),
+    case("Goursat", grids, dyadic_order=(1, 2)),
     case("Rescaled<Goursat", signature_gradients, dyadic_order=1, normalize=True, **RBF, **SINGLE),
     case("Truncated", values, *SIGNATURE, solver="truncated", order=2),
     case("PowerSeries", values, *SIGNATURE, solver="polynomial", degree=4),

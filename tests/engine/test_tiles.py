@@ -33,7 +33,11 @@ def choose(request, monkeypatch):
     gpu = runtime.open_gpu(None, "")
 
     def chosen(is_large, **properties):
-        monkeypatch.setattr(tiles, "_fills", lambda *_: is_large)
+        monkeypatch.setattr(
+            tiles,
+            "_shape_for",
+            lambda _, way, *__: tiles._SHAPES[way.sum_bytes][0 if is_large and way.multiplies else -1],
+        )
         monkeypatch.setattr(gpu, "properties", gpu.properties._replace(**properties))
         forget_plans()
 

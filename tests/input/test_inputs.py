@@ -188,6 +188,17 @@ def test_only_a_large_job_goes_to_the_gpu_unasked(emulated, monkeypatch):
         assert emulated.launches
 
 
+@pytest.mark.parametrize("function", [cudtw.soft_dtw_value_and_grad, cudtw.soft_dtw_alignment])
+def test_the_backward_pass_counts_towards_the_gpu(emulated, monkeypatch, function):
+    monkeypatch.delenv("CUDTW_DEVICE")
+    monkeypatch.setattr(runtime, "has_gpu", lambda: True)
+    X, Y = (np.stack(walks(seed, [8] * 2100, 2)) for seed in (2, 3))
+    cudtw.soft_dtw(X, Y)
+    assert not emulated.launches
+    assert_close(*(function(X, Y, device=each)[0] for each in (None, "cpu")))
+    assert emulated.launches
+
+
 def test_the_points_of_many_short_paths_count_towards_the_gpu(emulated, monkeypatch):
     monkeypatch.delenv("CUDTW_DEVICE")
     monkeypatch.setattr(runtime, "has_gpu", lambda: True)

@@ -250,10 +250,10 @@ def test_a_module_made_with_numpy_numbers_compiles():
 @pytest.mark.parametrize("function", [ct.soft_dtw, ct.cdist_soft_dtw])
 @pytest.mark.parametrize("options", [{"divide_by": "n"}, {"divergence": True}], ids=str)
 def test_every_sweep_of_a_step_keeps_to_the_budget(torch_backend, emulated, function, options):
-    x, y, _, _ = inputs_on("cpu", 0, 200, 19, torch.float32)
-    function(x, y.detach(), memory_budget=300_000, **options).sum().backward()
-    function(x.detach(), y.detach(), memory_budget=300_000, **options)
-    assert 0 < emulated.peak_workspace <= 300_000
+    x, y, _, _ = inputs_on("cpu", 0, 400, 19, torch.float32)
+    function(x, y.detach(), memory_budget=1_200_000, **options).sum().backward()
+    function(x.detach(), y.detach(), memory_budget=1_200_000, **options)
+    assert 0 < emulated.peak_workspace <= 1_200_000
 
 
 class Forecaster(torch.nn.Module):

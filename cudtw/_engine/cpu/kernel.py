@@ -24,6 +24,7 @@ _TASKS = {
 }
 _PARTS = {"PATHS": 2, "GRADIENTS": 3}  # as in kernels/cpu/schedule.cpp
 _MOST_NARROW_CHANNELS = 8  # beyond these the costs take the time, and longer vectors only take memory
+_MOST_CACHED_CHANNELS = 32  # beyond these, a strip's points outgrow the first-level cache
 
 
 class Kernel(NamedTuple):
@@ -33,6 +34,7 @@ class Kernel(NamedTuple):
     cost: CostKind
     real: str
     sums_in_double: bool
+    is_wide: bool
     task: str
     target: Target
 
@@ -43,7 +45,8 @@ class Kernel(NamedTuple):
         own = rule.as_type(usage)
         if job.cell_channels > _MOST_NARROW_CHANNELS:
             own = own._replace(vector_registers=1)
-        return cls(own, job.sweep.cost.kind, usage.real, rule.takes_double_costs(is_exact), task, this_machine())
+        in_double, is_wide = rule.takes_double_costs(is_exact), job.cell_channels > _MOST_CACHED_CHANNELS
+        return cls(own, job.sweep.cost.kind, usage.real, in_double, is_wide, task, this_machine())
 
     @property
     def parts(self) -> int:
@@ -65,6 +68,7 @@ class Kernel(NamedTuple):
             costs = f"Pointwise<{self.cost.name}, {self.real}, {total}, {gradients}>"
         names = {"LANES": self.lanes, "REGISTER_BYTES": self.target.register_bytes, "RULE": self.rule.name}
         names |= {"COSTS": costs, "TASK": self.task, "JOB_BYTES": ctypes.sizeof(JobArguments)}
+        names["IS_WIDE"] = flag_name(self.is_wide)
         definitions = "".join(f"#define {name} {value}\n" for name, value in names.items())
         return definitions + joined("cpu/lanes.h", "rules/*.cuh", "cpu/schedule.cpp")
 

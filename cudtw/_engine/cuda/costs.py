@@ -10,9 +10,10 @@ from ..._core.limits import MAX_LENGTH
 from ..._core.rule import flag_name, real_name
 
 PIECE_BYTES = 16  # of the widest access to a table of points
-MOST_HELD_CHANNELS = 16
-_MOST_HELD_GRADIENT_BYTES = 64  # of a point: the backward pass holds each several times
-_MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}  # by the size of a number
+# By the size of a number. With more, a lane's registers would hold too few columns.
+_MOST_HELD_CHANNELS = {4: 16, 8: 13}
+_MOST_HELD_GRADIENT_CHANNELS = {4: 16, 8: 8}  # the backward pass holds each several times
+_MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}
 _MOST_ROW_SLOTS = 512  # of a formula: a longer loop would outgrow the instruction cache, and compile for long
 _MOST_TEMPORARIES = 64  # that it holds in registers
 _MOST_PLAIN_CHANNELS = 48  # beyond these, tensor cores repay a trip through memory
@@ -44,8 +45,8 @@ class CudaCost(NamedTuple):
         """Whether its points have too many channels for a lane's registers."""
         if self.kind.on_segments:
             return self.channels > _MOST_HELD_PATH_CHANNELS[self.dtype.itemsize]
-        most = _MOST_HELD_GRADIENT_BYTES // self.dtype.itemsize if self.gradients else MOST_HELD_CHANNELS
-        return self.channels > most and not self.kind.formula
+        most = _MOST_HELD_GRADIENT_CHANNELS if self.gradients else _MOST_HELD_CHANNELS
+        return self.channels > most[self.dtype.itemsize] and not self.kind.formula
 
     @property
     def is_stored(self) -> bool:

@@ -1,6 +1,5 @@
 """Plans and launches the kernels that fill the store of wide series, and that take their gradient from it."""
 
-import math
 from typing import NamedTuple
 
 from ..._core.rule import flag_name, real_name
@@ -54,10 +53,10 @@ class _Shape(NamedTuple):
         return sum(extent * (staged + own) for extent, own in zip(self.extents, fetched, strict=True))
 
 
-# By the size of a sum, in the order in which they are tried. All but the last are for tensor cores.
+# By the size of a sum, from the largest. All but the last are for tensor cores.
 _SHAPES = {
     4: (_Shape(2, 4, 4, 2), _Shape(2, 2, 2, 3), _Shape(1, 2, 2, 12)),
-    8: (_Shape(2, 2, 4, 2), _Shape(2, 2, 2, 3), _Shape(1, 2, 2, 8)),
+    8: (_Shape(2, 2, 2, 2), _Shape(1, 2, 2, 8)),
 }
 
 
@@ -106,8 +105,7 @@ def tilings(job: Outline, store: Store, pairs: int, strips: int) -> dict[str, Ti
     def tiling(
         start: str, way: _Arithmetic, flag: bool, extents: tuple[int, int, int], fetched: tuple[int, int]
     ) -> Tiling:
-        *large, small = _SHAPES[way.sum_bytes]
-        shape = next((each for each in large if way.multiplies and _fills(job, each, pairs, extents)), small)
+        shape = _shape_for(job, way, pairs, extents)
         tile = f"Tile<{shape.side}, {shape.tall}, {shape.wide}>"
         kernel = f"{start}, {way.name}, {tile}, {job.banding}, {flag_name(flag)}, {shape.resident}>"
         return Tiling(kernel, shape.blocks(*extents), shape.side**2, shape.shared_bytes(way.sum_bytes, fetched))
@@ -138,10 +136,11 @@ def launch(recording: Recording, plan: Plan, task: str, arguments: SweepArgument
         recording.launch(tiling.kernel, blocks, arguments, tiling.warps, tiling.shared_bytes)
 
 
-def _fills(job: Outline, shape: _Shape, pairs: int, extents: tuple[int, int, int]) -> bool:
-    """Whether the job has enough such tiles, and they have enough to do."""
-    blocks, entries = shape.blocks(*extents), math.prod(shape.extents)
-    return pairs * blocks >= job.gpu.multiprocessors and 2 * math.prod(extents) > blocks * entries
+def _shape_for(job: Outline, way: _Arithmetic, pairs: int, extents: tuple[int, int, int]) -> _Shape:
+    """Of those that fill the GPU, the one that stages the fewest points, since that takes most of the time."""
+    *large, small = _SHAPES[way.sum_bytes]
+    filling = [each for each in large if way.multiplies and pairs * each.blocks(*extents) >= job.gpu.multiprocessors]
+    return min([*filling, small], key=lambda shape: shape.blocks(*extents) * sum(shape.extents))
 
 
 def _of_costs(job: Outline) -> _Arithmetic:

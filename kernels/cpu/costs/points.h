@@ -31,7 +31,8 @@ public:
           x(job, memory, channels),
           in_x(job, memory, wants_gradient * channels),
           y(memory.own.take<Each<Real>>(channels * stride + MOST_TOGETHER)),
-          in_y(memory.own.take<Each<Real>>(wants_gradient * channels * stride)) {}
+          in_y(memory.own.take<Each<Real>>(wants_gradient * channels * stride)),
+          kept(memory.own.take<Each<double>>((ROWS > 1) * ROWS * count)) {}
 
     void open_batch(const SimdBatch& simd) const {
         in_x.clear();
@@ -45,7 +46,7 @@ public:
 
     // What is taken from y is multiplied by `gain`.
     void open_strip(const SimdBatch& simd, Each<int> first, int count, Real given_gain = 1) {
-        first_point = first, points = count, gain = given_gain;
+        first_point = first, points = count, gain = given_gain, kept_bytes = 0;
         copy(job.y, simd.y_start, simd.y_length, {first, 1, count}, gain, lanes_of(*y), LANES, stride * LANES);
         for (Index c = 0; c < channels; ++c) clear(y + c * stride + count, stride - count);
         clear(y + channels * stride, MOST_TOGETHER);  // `compare` reads on, and leftovers could be subnormal
@@ -72,10 +73,17 @@ public:
             for (int k = begin; k < end; ++k) take(k, terms(k));
             return;
         }
-        // Several sums at once share the loads of x, and fill each other's waits.
-        constexpr int TOGETHER = (MOST_TOGETHER * REGISTER_BYTES - 1) / sizeof(Each<Sum>) + 1;
-        if constexpr (FORMULA_CHANNELS == 0)
-            for (Index k = begin; k < end; k += TOGETHER) sum_terms<Sum, TOGETHER>(x.at(row), k, end, take);
+        if constexpr (ROWS > 1) {
+            const int first = row - row % ROWS;
+            Each<Sum>* const sums = reinterpret_cast<Each<Sum>*>(kept);
+            if (first != kept_row || sizeof(Sum) != kept_bytes) {
+                sum_rows<Sum>(first, 0, points, [=, this](int r, Index k, Each<Sum> sum) INLINE { sums[r * points + k] = sum; });
+                kept_row = first, kept_bytes = sizeof(Sum);
+            }
+            for (int k = begin; k < end; ++k) take(k, sums[(row - first) * points + k]);
+        } else if constexpr (FORMULA_CHANNELS == 0) {
+            sum_rows<Sum>(row, begin, end, [=](int, Index k, Each<Sum> sum) INLINE { take(k, sum); });
+        }
     }
 
     // From the derivatives in those sums.
@@ -116,6 +124,8 @@ private:
         int step, count;
     };
     static constexpr int MOST_TOGETHER = 8, FORMULA_CHANNELS = Term::FORMULA_CHANNELS;
+    // Wide points outgrow the first-level cache, so a few rows share each load of y, and their sums are kept.
+    static constexpr int ROWS = IS_WIDE && FORMULA_CHANNELS == 0 ? 3 : 1;
     // Copies, which the compiler can keep in registers while a row is written.
     struct FormulaRow {
         double parameters[sizeof(Job::cost_parameters) / sizeof(double)];
@@ -132,6 +142,8 @@ private:
     const bool wants_gradient;
     const ByRow<Real> x, in_x;
     Each<Real>*const y, *const in_y;
+    Each<double>* const kept;
+    mutable int kept_row = 0, kept_bytes = 0;
     Each<int> first_point;
     int points;
     Real gain;
@@ -175,30 +187,40 @@ private:
         }
     }
 
-    template <class Sum, int COUNT, class Take>
-    INLINE void sum_terms(const Real* row, Index first, Index end, Take take) const {
+    // Of ROWS rows. Several columns at once share the loads of x, and fill each other's waits.
+    template <class Sum, class Take> INLINE void sum_rows(int row, Index begin, Index end, Take take) const {
+        constexpr int REGISTERS = ROWS > 1 && REGISTER_BYTES < 64 ? MOST_TOGETHER / 2 : MOST_TOGETHER;
+        constexpr int COUNT = (REGISTERS * REGISTER_BYTES - 1) / sizeof(Each<Sum>) + 1, ALL = ROWS * COUNT;
         // A long sum in float would lose digits, so its blocks are added up in double.
         constexpr Index BLOCK = sizeof(Sum) < sizeof(double) ? 64 : 1 << 30;
-        const Each<Real>* others = y + first;
-        Each<Sum> sums[COUNT];
-        Each<double> totals[COUNT];
-        for (Index start = 0; start < channels; start += BLOCK) {
-            Each<Sum> own = as<Sum>(load<Each<Real>>(row));
+        const Real* rows[ROWS];
+        for (int r = 0; r < ROWS; ++r) rows[r] = x.at(r > 0 ? min(row + r, int(x.top)) : row);
+        for (Index first = begin; first < end; first += COUNT) {
+            const Each<Real>* others = y + first;
+            Index plane = 0;
+            Each<Sum> sums[ALL];
+            Each<double> totals[ALL];
+            const auto next_channel = [&](auto term) INLINE {
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k) sums[k] = Term::first(own, as<Sum>(others[k]));
-            for (Index left = min(channels - start, BLOCK); row += x.stride, others += stride, --left > 0;) {
-                own = as<Sum>(load<Each<Real>>(row));
+                for (int at = 0; at < ALL; ++at) {
+                    const Each<Sum> own = as<Sum>(load<Each<Real>>(rows[at % ROWS] + plane));
+                    sums[at] = term(sums[at], own, as<Sum>(others[at / ROWS]));
+                }
+                plane += x.stride, others += stride;
+            };
+            for (Index start = 0; start < channels; start += BLOCK) {
+                next_channel([](const Each<Sum>&, Each<Sum> a, Each<Sum> b) INLINE { return Term::first(a, b); });
+                for (Index left = min(channels - start, BLOCK); --left > 0;)
+                    next_channel([](Each<Sum> sum, Each<Sum> a, Each<Sum> b) INLINE { return Term::add(sum, a, b); });
+                if (sizeof(Sum) == sizeof(double) || !IS_WIDE || channels <= BLOCK) break;
 #pragma unroll
-                for (int k = 0; k < COUNT; ++k) sums[k] = Term::add(sums[k], own, as<Sum>(others[k]));
+                for (int at = 0; at < ALL; ++at)
+                    sums[at] = as<Sum>(totals[at] = start > 0 ? totals[at] + as<double>(sums[at]) : as<double>(sums[at]));
             }
-            if (sizeof(Sum) == sizeof(double) || channels <= BLOCK) break;
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k)
-                sums[k] = as<Sum>(totals[k] = start > 0 ? totals[k] + as<double>(sums[k]) : as<double>(sums[k]));
-        }
-#pragma unroll
-        for (int k = 0; k < COUNT; ++k) {
-            if (first + k < end) take(first + k, sums[k]);
+            for (int at = 0; at < ALL; ++at) {
+                if (first + at / ROWS < end) take(at % ROWS, first + at / ROWS, sums[at]);
+            }
         }
     }
 

@@ -61,5 +61,7 @@ def test_what_cannot_be_given_is_refused(device):
         cudtw.signature_kernel_grid([[[0], [0.01], [0]], [[0], [30], [0]]], [0, 30, 0])
     with pytest.raises(OverflowError, match="overflows float32"):
         cudtw.signature_kernel_grid(*[np.linspace(0, 60, 90, dtype="f4")] * 2)
+    with pytest.raises(OverflowError, match="overflows float64"):
+        cudtw.signature_kernel_grid(*[np.linspace(0, 400, 1000)] * 2)
     with pytest.raises(ValueError, match="a grid of 1,600,000,000 cells"):
         cudtw.signature_kernel_grid(*[np.zeros(40_000)] * 2)
