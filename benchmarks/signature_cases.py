@@ -126,6 +126,7 @@ def sig_options() -> Iterator[Row]:
         "normalised, unchecked": {"normalize": True, "check_finite": False},
         "polynomial": {"solver": "polynomial"},
         "truncated": {"solver": "truncated"},
+        "Matérn": {"static_kernel": "matern52"},
     }.items():
         options |= FIXED
         seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y, repeats=21)

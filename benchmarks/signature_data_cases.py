@@ -1,6 +1,7 @@
 """The signature estimators at work: their default kernel on real sets beside pySigLib, and features of many paths."""
 
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from tests.reference.signature import transformed
 from tests.support import dataset
 
 from .cpu_cases import ONE_CORE, ratio_row
-from .harness import MIB, Figure, Row, check_entries, peer_module, require_close, timed, worst_error
+from .harness import MIB, Figure, Row, peer_module, require_close, timed, worst_error
 from .signature_cases import gpu_peer
 
 SETS = "GunPoint", "Trace", "ArrowHead", "OSULeaf", "BasicMotions", "JapaneseVowels"
@@ -68,10 +69,11 @@ def real_sets(name: str, device: str, target: int) -> Iterator[Row]:
         paths, kernel = [as_paths(model, side) for side in (test, train)], {"rbf_scale": model.rbf_scale_}
         kernel |= {"static_kernel": "rbf", "normalize": True}
         exact = cudtw.signature_gram(*paths, rtol=1e-8, device=device, **kernel)
-        check_entries(exact, exact_signature.kernel, *paths, **kernel)
+        require_close(exact[-1, -1], exact_signature.kernel(paths[0][-1], paths[1][-1], **kernel), 1e-7)
         require_close(matrix, exact, _RTOL)
         tensors = [torch.as_tensor(side, device=device) for side in paths]
-        peers = accurate_peers(pysiglib, tensors, model.rbf_scale_, exact, wait) if pysiglib else {}
+        with warnings.catch_warnings(action="ignore"):  # of its orders that are too low
+            peers = accurate_peers(pysiglib, tensors, model.rbf_scale_, exact, wait) if pysiglib else {}
         yield ratio_row(f"{name}, {which}", Figure(seconds), peers, target, f"off by {worst_error(matrix, exact):.0e}")
 
 

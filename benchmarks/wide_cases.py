@@ -68,16 +68,13 @@ def by_products(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
 def cpu_wide() -> Iterator[Row]:
     for channels, kind in ((channels, kind) for channels in _TARGETS for kind in ("float32", "float64")):
         X, Y = (walks(16, 200, channels, seed=seed).astype(kind) for seed in (0, 1))
-        jobs = [
-            partial(cudtw.cdist_dtw, X, Y, **ONE_CORE),
-            partial(by_products, X, Y),
-            partial(np.inner, *(side.reshape(-1, channels) for side in (X, Y))),
-        ]
+        product = partial(np.matmul, X.reshape(-1, channels), Y.reshape(-1, channels).T, np.empty((3200, 3200), kind))
+        jobs = [partial(cudtw.cdist_dtw, X, Y, **ONE_CORE), partial(by_products, X, Y), product]
         (seconds, matrix), (peer_seconds, theirs), (least_seconds, _) = in_turns(jobs, 7)
         check_entries(matrix, reference.dtw, X, Y)
         require_close(theirs, matrix)
         ours, peer, least = (Figure(each, (16 * 200) ** 2) for each in (seconds, peer_seconds, least_seconds))
-        yield Row(f"cpu_wide_{channels}, {kind}", ours, "", None, ("by the BLAS", peer), f"one product alone {least}")
+        yield Row(f"cpu_wide_{channels}, {kind}", ours, "", None, ("by the BLAS", peer), f"the products alone {least}")
 
 
 GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {case.__name__: case for case in (wide_gram, loss_embeddings)}

@@ -145,7 +145,9 @@ template <class Rule, int K> struct Ahead {
           first_tape(job.walking_warps + (pair.slot(job) * job.panel_strips + strip - job.first_strip) * job.ahead),
           lowest(stretches.holding(max(min(job.cursors[pair.place].row, rows.last()) - rows.first, 0) + WARP - 1)) {}
     __device__ bool has(int stretch) const { return unsigned(lowest - stretch) < unsigned(job.ahead); }
-    __device__ StepTape<Rule, K> tape(int stretch) const { return {job.tape, first_tape + lowest - stretch, job.tape_steps}; }
+    __device__ StepTape<Rule, K> tape(int stretch) const {
+        return {job.tape, first_tape + lowest - stretch, job.tape_steps};
+    }
 };
 
 // A warp for each of those.
@@ -198,7 +200,8 @@ __global__ void __launch_bounds__(WARP) pipeline_walk(const SweepArguments job) 
                     const int stretch = stretches.holding(step);
                     StepTape<Rule, K> tape = ahead.has(stretch) ? ahead.tape(stretch) : own;
                     const int begin = tape.first_step = stretches.begin(stretch);
-                    if (!ahead.has(stretch)) kept.template record<CHUNK>(sweep, tape, stretch, begin, (step / CHUNK + 1) * CHUNK);
+                    if (!ahead.has(stretch))
+                        kept.template record<CHUNK>(sweep, tape, stretch, begin, (step / CHUNK + 1) * CHUNK);
                     walk.cross(tape, strip, rows);
                     group.sync();
                 }

@@ -40,7 +40,8 @@ private:
     template <class Rule>
     __device__ __forceinline__ void report(const Rule& rule, int place, const typename Rule::State& state) const {
         if constexpr (Rule::ESTIMATES) {
-            for (int l = 0; l < Rule::LEVELS; ++l) pair.report_part<Real>(job, place * Rule::LEVELS + l, rule.level(state, l));
+            for (int l = 0; l < Rule::LEVELS; ++l)
+                pair.report_part<Real>(job, place * Rule::LEVELS + l, rule.level(state, l));
         } else {
             pair.report_part<Real>(job, place, rule.value(state));
         }
@@ -135,7 +136,8 @@ template <class Real> constexpr bool ABANDONS<const LeastEdge<Real>> = true;
 
 // For a Keeping without a tape.
 template <Keeping KEEPING, class Real> __device__ auto recorder_for(const SweepArguments& job, const Pair& pair) {
-    if constexpr (KEEPING == PREFIXES || KEEPING == PREFIX_TABLE) return Prefixes<Real, KEEPING == PREFIX_TABLE>(job, pair);
+    if constexpr (KEEPING == PREFIXES || KEEPING == PREFIX_TABLE)
+        return Prefixes<Real, KEEPING == PREFIX_TABLE>(job, pair);
     else if constexpr (KEEPING == ENDS) return Ends(job, pair);
     else if constexpr (KEEPING == LEAST_END) return LeastEnd(job, pair);
     else if constexpr (KEEPING == TABLE) return Table<Real>(job, pair);

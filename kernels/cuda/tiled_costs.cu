@@ -85,11 +85,13 @@ template <class Term, class Real, class Arithmetic, class Tile, bool IS_TALL> st
             });
         };
         if constexpr (CENTRES) {
-            unrolled<PARTS>([&](int p) { middle[p] = read_only(reinterpret_cast<const Piece*>(centre + slice + own_quad()) + p); });
+            unrolled<PARTS>(
+                [&](int p) { middle[p] = read_only(reinterpret_cast<const Piece*>(centre + slice + own_quad()) + p); });
         }
         if (channels % PIECE == 0 && slice + SLICE <= channels) return for_each_piece(copy_piece);
         for_each_piece([&](Piece& to, const Real* from, int p) {
-            unrolled<PIECE>([&](int k) { copy_async(to.values + k, from + k, own_quad() + p * PIECE + k < channels - slice); });
+            unrolled<PIECE>(
+                [&](int k) { copy_async(to.values + k, from + k, own_quad() + p * PIECE + k < channels - slice); });
         });
     }
 
@@ -101,7 +103,8 @@ template <class Term, class Real, class Arithmetic, class Tile, bool IS_TALL> st
                 const Sum shift = converted<Sum>(middle[p].values[k]);
                 if constexpr (Arithmetic::SCALES) value = fma(value, scale, -rounded_product(shift, scale));
                 else if constexpr (CENTRES) value -= shift;
-                if constexpr (Arithmetic::MULTIPLIES) squares.parts[turn][which] = fma(value, value, squares.parts[turn][which]);
+                if constexpr (Arithmetic::MULTIPLIES)
+                    squares.parts[turn][which] = fma(value, value, squares.parts[turn][which]);
             });
         });
         return true;
@@ -116,7 +119,9 @@ template <class Term, class Real, class Arithmetic, class Tile, bool IS_TALL> st
     }
 
 private:
-    __device__ static int place_of(int next, int turn, int which) { return ((next * GROUPS + turn) * 2 + which) * PARTS; }
+    __device__ static int place_of(int next, int turn, int which) {
+        return ((next * GROUPS + turn) * 2 + which) * PARTS;
+    }
 };
 
 // One tile of the store. For a signature it holds the Term's sums as they are.
@@ -138,7 +143,9 @@ template <class Term, class Real, class Tile, bool HAS_LOWS> struct CostTile : T
         }
         template <class Sum> __device__ __forceinline__ void write(const Sum (&costs)[QUAD]) const {
             Aligned<Real, QUAD> parts[2];
-            unrolled<QUAD>([&](int k) { parts[1].values[k] = low_part(costs[k], parts[0].values[k] = converted<Real>(costs[k])); });
+            unrolled<QUAD>([&](int k) {
+                parts[1].values[k] = low_part(costs[k], parts[0].values[k] = converted<Real>(costs[k]));
+            });
             unrolled<1 + HAS_LOWS>([&](int low) {
                 using Half = Aligned<Real, QUAD / 2>;
                 const Real* const own = parts[low].values;
@@ -161,7 +168,8 @@ template <class Term, class Real, class Tile, bool HAS_LOWS> struct CostTile : T
     // Stores NaN where a product will not do, and returns the squares that have one.
     template <class Arithmetic> __device__ __forceinline__ unsigned fill_by_products(Frame<Real>& frame) const {
         using Sum = typename Arithmetic::Sum;
-        const Sum x_scale = Arithmetic::SCALES ? frame.scales[0] : 1, y_scale = Arithmetic::SCALES ? frame.scales[1] : 1;
+        const Sum x_scale = Arithmetic::SCALES ? frame.scales[0] : 1,
+                  y_scale = Arithmetic::SCALES ? frame.scales[1] : 1;
         PointFactor<Term, Real, Arithmetic, Tile, true> tall(x, first_row, frame.centre(), x_scale);
         PointFactor<Term, Real, Arithmetic, Tile, false> wide(y, first_column, frame.centre(), y_scale);
         typename Tile::template Sums<Sum> products = {};
@@ -237,7 +245,8 @@ template <class Term, class Real, class Tile, bool HAS_LOWS> struct CostTile : T
 };
 
 // A block for each tile of each of the panel's strips, or for a signature, of its one matrix.
-template <class Term, class Real, bool HAS_LOWS, class Arithmetic, class Tile, Banding BANDING, bool ON_SEGMENTS, int BLOCKS>
+template <class Term, class Real, bool HAS_LOWS, class Arithmetic, class Tile, Banding BANDING, bool ON_SEGMENTS,
+          int BLOCKS>
 __global__ void __launch_bounds__(Tile::WARPS * WARP, BLOCKS) tiled_costs(const SweepArguments job) {
     BlockNumber block;
     const int width = ON_SEGMENTS ? StaticMatrix<Real>::stride(job) : job.store.width;
@@ -253,14 +262,16 @@ __global__ void __launch_bounds__(Tile::WARPS * WARP, BLOCKS) tiled_costs(const 
                        min(min(width - left, y.count - first_column), Tile::COLUMNS)};
     if (tile.rows <= 0 || tile.columns <= 0) return;
     Real* const cells = ON_SEGMENTS ? StaticMatrix<Real>::of(job, pair) : stored_strip<Real>(job, pair, strip);
-    const CostTile<Term, Real, Tile, HAS_LOWS> costs = {tile, x, y, first_row, first_column, width,
-                                                    int(job.store.skew_shift),
-                                                    cells + Index(top + skew_of(job, left)) * width * (1 + HAS_LOWS) + left};
+    Real* const corner = cells + Index(top + skew_of(job, left)) * width * (1 + HAS_LOWS) + left;
+    const CostTile<Term, Real, Tile, HAS_LOWS> costs = {
+        tile, x, y, first_row, first_column, width, int(job.store.skew_shift), corner};
 
     if constexpr (Arithmetic::MULTIPLIES) {
         const bool multiplies = ON_SEGMENTS || max(x.count, y.count) > job.store.longest_direct;
-        const unsigned rest = multiplies ? costs.template fill_by_products<Arithmetic>(Frame<Real>::of(job, pair)) : tile.squares();
-        if (__syncthreads_or(rest)) costs.template fill_directly<Directly<typename Arithmetic::Sum, true>>(rest, multiplies);
+        const unsigned rest =
+            multiplies ? costs.template fill_by_products<Arithmetic>(Frame<Real>::of(job, pair)) : tile.squares();
+        if (__syncthreads_or(rest))
+            costs.template fill_directly<Directly<typename Arithmetic::Sum, true>>(rest, multiplies);
     } else {
         costs.template fill_directly<Arithmetic>(tile.squares(), false);
     }

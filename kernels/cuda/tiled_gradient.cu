@@ -32,16 +32,19 @@ template <class Real, class Arithmetic, class Tile, Banding BANDING, bool OF_X> 
     __device__ __forceinline__ void fetch(int slice, Inbox inbox) const {
         unrolled<GROUPS>([&](int turn) {
             const int group = Tile::staged_group(turn) * SQUARE;
-            const int left = OF_X ? slice : first + group, strip = left >> log2_of(grid.width), column = left & grid.width - 1;
+            const int left = OF_X ? slice : first + group, strip = left >> log2_of(grid.width),
+                      column = left & grid.width - 1;
             const Rows rows = grid.rows_of(strip);
-            const Real* const cells = strips + (Index(strip) * height + (column >> skew_shift) - rows.first) * stride + column;
+            const Real* const cells =
+                strips + (Index(strip) * height + (column >> skew_shift) - rows.first) * stride + column;
             unrolled<OF_X ? 2 : QUAD>([&](int r) {
                 const int row = OF_X ? first + group + own_row(r) : slice + own_quad() + r;
                 const bool has_row = rows.contain(row) && row < (OF_X ? first + count : end);
                 const Real* const line = opaque(cells + Index(row) * stride);
                 unrolled<OF_X ? QUAD : 2>([&](int c) {
                     const bool has_column = OF_X ? own_quad() + c < end - slice : group + own_row(c) < count;
-                    copy_async(&inbox[(2 * turn + (OF_X ? r : c)) * QUAD + (OF_X ? c : r)], line + places[c], has_row && has_column);
+                    copy_async(&inbox[(2 * turn + (OF_X ? r : c)) * QUAD + (OF_X ? c : r)], line + places[c],
+                               has_row && has_column);
                 });
             });
         });
@@ -53,7 +56,8 @@ template <class Real, class Arithmetic, class Tile, Banding BANDING, bool OF_X> 
             const Real stored = inbox[(2 * turn + which) * QUAD + k];
             const Sum weight = values[which][k] = converted<Sum>(stored);
             counts |= stored != 0;
-            if constexpr (Arithmetic::MULTIPLIES) sums.parts[turn][which] += weight, sizes.parts[turn][which] += fabs(weight);
+            if constexpr (Arithmetic::MULTIPLIES)
+                sums.parts[turn][which] += weight, sizes.parts[turn][which] += fabs(weight);
         });
         return counts;
     }
@@ -82,14 +86,18 @@ template <class Term, class Real, class Arithmetic, class Tile> struct ChannelFa
     __device__ __forceinline__ void fetch(int slice, Inbox inbox) const {
         unrolled<QUAD + Term::REACH>([&](int k) {
             const int last = series.count - 1 + Term::REACH;
-            const Real* const point = opaque(series.points + Index(min(slice + own_quad() + k, last)) * series.channels);
-            unrolled<GROUPS, 2>([&](int turn, int which) { copy_async(&inbox[place_of(turn, which, k)], point + channels[turn][which]); });
+            const Real* const point =
+                opaque(series.points + Index(min(slice + own_quad() + k, last)) * series.channels);
+            unrolled<GROUPS, 2>([&](int turn, int which) {
+                copy_async(&inbox[place_of(turn, which, k)], point + channels[turn][which]);
+            });
         });
     }
 
     __device__ __forceinline__ bool take(int turn, Inbox inbox, Quads<Sum>& values) const {
         unrolled<2, QUAD>([&](int which, int k) {
-            values[which][k] = converted<Sum>(Term::of(inbox[place_of(turn, which, k)], inbox[place_of(turn, which, k + Term::REACH)]));
+            values[which][k] = converted<Sum>(
+                Term::of(inbox[place_of(turn, which, k)], inbox[place_of(turn, which, k + Term::REACH)]));
             if constexpr (CENTRES) values[which][k] -= centres[turn][which];
         });
         return true;
@@ -135,13 +143,15 @@ template <class Term, class Real, class Tile, Banding BANDING, bool OF_X> struct
             Sum size = 0, left = 0;
             unrolled<QUAD>([&](int k) {
                 Sum value = 0;
-                if constexpr (Term::IS_DISTANCE) value = converted<Sum>(values[k]) - converted<Sum>(centre[channel_of(c, k)]);
+                if constexpr (Term::IS_DISTANCE)
+                    value = converted<Sum>(values[k]) - converted<Sum>(centre[channel_of(c, k)]);
                 const Sum gain = Term::slopes(rounded_product(value, totals.sums[row]), products[r][c][which][k]).in_x;
                 gains[k] = converted<Real>(gain);
                 if (Tile::column_of(c) + k < this->columns) size += fabs(value), left += fabs(gain);
             });
             if (!Term::IS_DISTANCE) return true;
-            const bool is_sure = left >= size * totals.sizes[row] * Arithmetic::template LEAST_SHARE<Real> && is_finite(left);
+            const bool is_sure =
+                left >= size * totals.sizes[row] * Arithmetic::template LEAST_SHARE<Real> && is_finite(left);
             if (!is_sure) unsure |= bit(r, c, which);
             return is_sure;
         });
@@ -169,7 +179,9 @@ template <class Term, class Real, class Tile, Banding BANDING, bool OF_X> struct
         });
     }
 
-    __device__ int channel_of(int c, int k) const { return min(first_channel + Tile::column_of(c) + k, own.channels - 1); }
+    __device__ int channel_of(int c, int k) const {
+        return min(first_channel + Tile::column_of(c) + k, own.channels - 1);
+    }
     __device__ __forceinline__ void read_own(int r, int c, int which, Real (&values)[QUAD]) const {
         unrolled<QUAD>([&](int k) { values[k] = own.at(first_point + Tile::row_of(r, which), channel_of(c, k)); });
     }
@@ -183,9 +195,11 @@ template <class Term, class Real, class Tile, Banding BANDING, bool OF_X> struct
             Real before[Tile::WIDE][QUAD], gains[Tile::WIDE][QUAD];
             bool counts[Tile::WIDE];
             unrolled<Tile::WIDE, QUAD>([&](int c, int k) { before[c][k] = row[channel_of(c, k)]; });
-            unrolled<Tile::WIDE>([&](int c) { counts[c] = Tile::column_of(c) < this->columns && gains_of(r, c, which, gains[c]); });
+            unrolled<Tile::WIDE>(
+                [&](int c) { counts[c] = Tile::column_of(c) < this->columns && gains_of(r, c, which, gains[c]); });
             unrolled<Tile::WIDE, QUAD>([&](int c, int k) {
-                if (counts[c] && Tile::column_of(c) + k < this->columns) row[channel_of(c, k)] = before[c][k] + gains[c][k];
+                if (counts[c] && Tile::column_of(c) + k < this->columns)
+                    row[channel_of(c, k)] = before[c][k] + gains[c][k];
             });
         });
     }
@@ -208,7 +222,8 @@ template <class Term, class Real, class Arithmetic, class Tile, Banding BANDING,
 __global__ void __launch_bounds__(Tile::WARPS * WARP, BLOCKS) tiled_gradient(const SweepArguments job) {
     BlockNumber block;
     const int first_channel = block.next_tile(job.channels, Tile::COLUMNS);
-    const int panel_start = job.store.first_strip * job.store.width, panel_width = job.store.panel_strips * job.store.width;
+    const int panel_start = job.store.first_strip * job.store.width,
+              panel_width = job.store.panel_strips * job.store.width;
     const int first_point = OF_X ? block.next_tile(job.store.most_rows, Tile::ROWS)
                                  : panel_start + block.next_tile(panel_width, Tile::ROWS);
     const Pair pair = block.pair(job);
@@ -218,8 +233,9 @@ __global__ void __launch_bounds__(Tile::WARPS * WARP, BLOCKS) tiled_gradient(con
     const Grid<BANDING> grid = stored_grid<Term, BANDING>(job, pair);
     // What the compiler worked out before the loop would take the registers of the sums.
     const auto gradient = [&] {
+        const Tile own_tile = {opaque(tile.rows), opaque(tile.columns)};
         return GradientTile<Term, Real, Tile, BANDING, OF_X>{
-            {opaque(tile.rows), opaque(tile.columns)}, job, pair, grid, own, other, opaque(first_point), opaque(first_channel)};
+            own_tile, job, pair, grid, own, other, opaque(first_point), opaque(first_channel)};
     };
 
     const int last_point = first_point + tile.rows - 1;

@@ -66,7 +66,8 @@ template <int ROWS> struct TwinLetters {
             for (int letter = 0; letter < ROWS; ++letter, row += job.rule.columns) {
                 Piece own[WORDS / PIECE] = {};
 #pragma unroll
-                for (int k = 0; k < K; ++k) own[k / 4 / PIECE].values[k / 4 % PIECE] |= __ldg(row + y.letters[k]) << k % 4 * 8;
+                for (int k = 0; k < K; ++k)
+                    own[k / 4 / PIECE].values[k / 4 % PIECE] |= __ldg(row + y.letters[k]) << k % 4 * 8;
 #pragma unroll
                 for (int p = 0; p < WORDS / PIECE; ++p) block_memory<Profile>().pieces[letter][p][threadIdx.x] = own[p];
             }

@@ -53,7 +53,8 @@ template <class Real> struct UnitVectors : ForPoints<UnitVectors<Real>> {
         const UnitVector<Lanes, Real> vector(points + number * channels, channels);
         const double norm = vector.norm == 0 ? 1 : vector.norm;
         Real* const own = features + number * feature_count;
-        vector.for_runs([&](Lanes lanes, Index at, auto value) { lanes.store(own + at, converted<Real>(value / norm)); });
+        vector.for_runs(
+            [&](Lanes lanes, Index at, auto value) { lanes.store(own + at, converted<Real>(value / norm)); });
         Lanes{1}.each([&](int) {
             for (Index at = channels; at < feature_count; ++at) own[at] = vector.norm == 0 && at == channels + side;
         });

@@ -14,7 +14,8 @@ template <class Real> struct GlobalAlignment : RuleDefaults {
         Number depth, mantissa;
     };
 
-    __device__ explicit GlobalAlignment(Parameters parameters) : GlobalAlignment(usable_gamma<Real>(parameters.gamma)) {}
+    __device__ explicit GlobalAlignment(Parameters parameters)
+        : GlobalAlignment(usable_gamma<Real>(parameters.gamma)) {}
     __device__ State unreachable() const { return {infinity<Real>(), 1}; }
     __device__ State border(int i, int j) const { return {i < 0 && j < 0 ? origin : infinity<Real>(), 1}; }
     __device__ Each<double> value(State last) const {

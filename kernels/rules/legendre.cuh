@@ -65,7 +65,8 @@ template <class Number> struct Legendre : RuleDefaults {
         const Edge f = up.lower, g = left.right;
         const Real u = diag.corner, rises = f.rise + g.rise, ninth = rounded_product(z, NINTH);
         const Real first = fma(f.bend + g.bend, Real(-1) / 24, fma(rises, HALF, u));
-        const Real curved = rounded_product(z, fma(ninth, u, fma(rises, -SIXTH, first))), mean = fma(curved, QUARTER, first);
+        const Real curved = rounded_product(z, fma(ninth, u, fma(rises, -SIXTH, first))),
+                   mean = fma(curved, QUARTER, first);
         const Real own = rounded_product(z, fma(z, SIXTH, Real(2)));
 
         const Real twice = fma(rounded_product(z, HALF), rounded_product(ninth, u), curved);
@@ -82,10 +83,11 @@ template <class Number> struct Legendre : RuleDefaults {
         const Real second =
             rounded_product(rounded_product(rounded_product(z, QUARTER), z), fma(f.bend + g.bend, SIXTH, gains));
         const Real first = fma(z, gains, second), rises = fma(second, -SIXTH, fma(first, HALF, below.corner));
-        return {{0, {f.rise + fma(own, f.bend, rises), f.bend - first}},
-                {g.rise + fma(own, g.bend, rises), g.bend - first},
-                below.corner + fma(rounded_product(z, NINTH), second, first),
-                fma(gains, record.rises, fma(f.bend, record.bends.lower(), rounded_product(g.bend, record.bends.right())))};
+        return {
+            {0, {f.rise + fma(own, f.bend, rises), f.bend - first}},
+            {g.rise + fma(own, g.bend, rises), g.bend - first},
+            below.corner + fma(rounded_product(z, NINTH), second, first),
+            fma(gains, record.rises, fma(f.bend, record.bends.lower(), rounded_product(g.bend, record.bends.right())))};
     }
 
 private:

@@ -79,7 +79,8 @@ template <class Number, int DEPTH, int ORDER> struct Truncated : RuleDefaults {
         return next;
     }
 
-    __device__ __forceinline__ Flow split(const Record& record, const FromBelow& below, const Edge& right, Real r) const {
+    __device__ __forceinline__ Flow split(const Record& record, const FromBelow& below, const Edge& right,
+                                          Real r) const {
         Flow flow = {below, right, {}, 0};
         Terms adjoints;
         split_level<DEPTH>(record.slopes, below, right, r, adjoints, flow);
@@ -146,13 +147,14 @@ private:
     __device__ __forceinline__ void split_level(const Real* record, const FromBelow& below, const Edge& right, Real r,
                                                 Terms& adjoints, Flow& flow) const {
         constexpr int COUNT = count_of(LEVEL), BEFORE = sums_of(LEVEL - 1) / 2, OWN = sums_of(LEVEL) / 2;
-        constexpr int HANDED = LEVEL < DEPTH ? count_of(LEVEL + 1) - 1 : 0;  // rows and columns that the next level takes
+        constexpr int HANDED = LEVEL < DEPTH ? count_of(LEVEL + 1) - 1 : 0;  // rows and columns for the next level
         const Real seed = seeded_level == 0 || seeded_level == LEVEL ? below.seed : Real(0);
         const Real rise = flow.left.of[LEVEL - 1] = right.of[LEVEL - 1] + (below.edge.of[LEVEL - 1] + seed);
         flow.cost = fma(rise, record[LEVEL - 1], flow.cost);
 #pragma unroll
         for (int at = OWN; at < OWN + HANDED; ++at)
-            flow.cost = fma(right.of[at], record[2 * at - DEPTH], fma(below.edge.of[at], record[2 * at + 1 - DEPTH], flow.cost));
+            flow.cost = fma(right.of[at], record[2 * at - DEPTH],
+                            fma(below.edge.of[at], record[2 * at + 1 - DEPTH], flow.cost));
 #pragma unroll
         for (int a = 0; a < COUNT; ++a) {
 #pragma unroll

@@ -144,7 +144,8 @@ static int run(unsigned blocks, void (*kernel)()) {
 
 template <class Arguments> Arguments arguments_of(void (*)(Arguments));
 
-template <auto KERNEL> int launch(unsigned blocks, unsigned warps_of_a_block, unsigned shared_bytes, const void* bytes, size_t size) {
+template <auto KERNEL>
+int launch(unsigned blocks, unsigned warps_of_a_block, unsigned shared_bytes, const void* bytes, size_t size) {
     static decltype(arguments_of(KERNEL)) arguments;
     if (size != sizeof arguments) return -1;
     memcpy(&arguments, bytes, size);

@@ -107,8 +107,8 @@ def matches():
     return found, [[warping_reference.search(query, recording, 3) for query in queries]]
 
 
-def signature_gradients(dtype=np.float64, lengths=(X_LENGTHS, Y_LENGTHS), **options):
-    X, Y = walks(1, lengths[0], 2, dtype), walks(2, lengths[1], 2, dtype)
+def signature_gradients(dtype=np.float64, lengths=(X_LENGTHS, Y_LENGTHS), channels=2, **options):
+    X, Y = walks(1, lengths[0], channels, dtype), walks(2, lengths[1], channels, dtype)
     truths = (signature_reference.derivatives(x, y, **options)[:3] for x, y in zip(X, Y, strict=True))
     return lambda: cudtw.signature_kernel_value_and_grad(X, Y, **options), by_part(truths)
 
@@ -232,8 +232,10 @@ CASES = [
     case("GlobalAlignment<double", values, log_gak, reference.log_gak),
     case("GlobalAlignment<float", values, log_gak, reference.log_gak, **SINGLE),
     *(case("PathSum", soft_gradients, cost=cost, channels=11 if cost == "l1" else 3) for cost in COSTS[2:6]),
+    case("PathSum", soft_gradients, cost="euclidean", channels=70, sakoe_chiba_radius=3, **SINGLE),
     case("Goursat", signature_gradients, dyadic_order=(2, 1)),
     case("Goursat", signature_gradients, lengths=[(3, 5, 4), (4, 2, 3)], dyadic_order=(1, 6), **RBF),
+    case("Goursat", signature_gradients, channels=33, dyadic_order=(1, 0), **RBF),
     case("Goursat", given_kernels, dyadic_order=(1, 2), stencil="midpoint"),
     case("Goursat", prefixes),
     case("Goursat", grids, dyadic_order=(1, 2)),

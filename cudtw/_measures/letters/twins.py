@@ -42,7 +42,7 @@ def scores(call: Call, table: np.ndarray, gaps: tuple[float, float]) -> Array:
     # The last of an odd number is its own twin.
     firsts, twins = (call.x.take(order[np.minimum(np.arange(0, count, 2) + side, count - 1)]) for side in (0, 1))
     notes = xp.stack([twins.starts, twins.lengths], axis=1)
-    tables = Tables(shape=(*table.shape, 0), scores=engine.put(table.astype(np.int8)), x_notes=notes)
+    tables = Tables(shape=(len(table), table.shape[1], 0), scores=engine.put(table.astype(np.int8)), x_notes=notes)
     source = CostSource(CostKind(f"TwinLetters<{len(table)}>::Source", None, looks_up=True, lane_bytes=len(table)))
     job, ranks = (
         Job(Sweep(BestTwins(gaps, tables), source), firsts, call.y, Layout.ALL_PAIRS),

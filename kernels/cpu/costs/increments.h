@@ -145,7 +145,8 @@ struct RadialKernel : Points<Real, SquaredEuclidean, DIFFERENTIATES> {
     int count;
     Each<double> in_scale;
 
-    RadialKernel(const Job& job, Memory& memory, Index most) : Distances(job, memory, most), scale(job.given_cost_scale) {}
+    RadialKernel(const Job& job, Memory& memory, Index most)
+        : Distances(job, memory, most), scale(job.given_cost_scale) {}
     void open_strip(const SimdBatch& simd, Each<int> first, int points) {
         Distances::open_strip(simd, first, count = points);
         in_scale = 0;
@@ -160,10 +161,12 @@ struct RadialKernel : Points<Real, SquaredEuclidean, DIFFERENTIATES> {
     INLINE void add(const SimdBatch& simd, int point, Flag, const Each<Real>* kernel, Each<Real>* weights) {
         const auto weigh = [&](Index k, Each<Real> distance) INLINE {
             const Each<Real> weight = weights[k] * Profile::slope(scale * distance, kernel[k]);
-            if (simd.job.parameter_sums) in_scale += as<double>(where(weight != 0, weight * distance, 0));  // a distance may be infinite
+            if (simd.job.parameter_sums)
+                in_scale += as<double>(where(weight != 0, weight * distance, 0));  // a distance may be infinite
             weights[k] = weight * scale;
         };
-        if (Profile::SLOPE_NEEDS_DISTANCE || simd.job.parameter_sums) this->template compare<Real>(point, 1, count, weigh);
+        if (Profile::SLOPE_NEEDS_DISTANCE || simd.job.parameter_sums)
+            this->template compare<Real>(point, 1, count, weigh);
         else for (int k = 1; k < count; ++k) weigh(k, 0);
         Distances::add(point, 1, count, weights);
     }

@@ -74,10 +74,11 @@ public:
             return;
         }
         if constexpr (ROWS > 1) {
-            const int first = row - row % ROWS;
+            const int first = row - (row + 1) % ROWS;  // rows start at -1
             Each<Sum>* const sums = reinterpret_cast<Each<Sum>*>(kept);
             if (first != kept_row || sizeof(Sum) != kept_bytes) {
-                sum_rows<Sum>(first, 0, points, [=, this](int r, Index k, Each<Sum> sum) INLINE { sums[r * points + k] = sum; });
+                sum_rows<Sum>(first, 0, points,
+                              [=, this](int r, Index k, Each<Sum> sum) INLINE { sums[r * points + k] = sum; });
                 kept_row = first, kept_bytes = sizeof(Sum);
             }
             for (int k = begin; k < end; ++k) take(k, sums[(row - first) * points + k]);
@@ -215,7 +216,8 @@ private:
                 if (sizeof(Sum) == sizeof(double) || !IS_WIDE || channels <= BLOCK) break;
 #pragma unroll
                 for (int at = 0; at < ALL; ++at)
-                    sums[at] = as<Sum>(totals[at] = start > 0 ? totals[at] + as<double>(sums[at]) : as<double>(sums[at]));
+                    sums[at] =
+                        as<Sum>(totals[at] = start > 0 ? totals[at] + as<double>(sums[at]) : as<double>(sums[at]));
             }
 #pragma unroll
             for (int at = 0; at < ALL; ++at) {

@@ -39,7 +39,8 @@ template <class Profile, class Cells, int CHANNELS> struct RadialKernel
             kernel.compare(point, values, distances);
 #pragma unroll
             for (int k = 0; k < SEGMENTS; ++k) {
-                const Real t = kernel.scale * distances[k + 1], in_exponent = weights[k] * Profile::slope(t, Profile::of(t));
+                const Real t = kernel.scale * distances[k + 1],
+                           in_exponent = weights[k] * Profile::slope(t, Profile::of(t));
                 if (in_exponent != 0) sum = fma(in_exponent, distances[k + 1], sum);  // a distance may be infinite
                 weights[k] = in_exponent * kernel.scale;
             }
@@ -79,6 +80,7 @@ template <class Cells> struct GivenKernel : MatrixRows<typename Cells::Real> {
 };
 
 template <class Profile> struct Radial {
-    template <class Cells, int CHANNELS> using Increments = StaticIncrements<Cells, RadialKernel<Profile, Cells, CHANNELS>>;
+    template <class Cells, int CHANNELS>
+    using Increments = StaticIncrements<Cells, RadialKernel<Profile, Cells, CHANNELS>>;
 };
 template <class Cells> using GivenIncrements = StaticIncrements<Cells, GivenKernel<Cells>>;

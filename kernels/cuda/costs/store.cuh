@@ -32,7 +32,9 @@ template <class Term, class Number, int K, bool TAIL, bool HAS_LOWS> struct Stor
         : rows(pair.x_length), columns_left(pair.y_length - strip.column),
           cells(stored_strip<Real>(job, pair, strip.number) + (columns_left > 0 ? threadIdx.x * K : 0) +
                 (Index(threadIdx.x) - strip.rows.first) * WARP * ROW_VALUES) {}
-    __device__ Real* source(int row, int v) const { return cells + Index(row) * WARP * ROW_VALUES + v / K * WARP * K + v % K; }
+    __device__ Real* source(int row, int v) const {
+        return cells + Index(row) * WARP * ROW_VALUES + v / K * WARP * K + v % K;
+    }
 
     __device__ Real own(int row, const Real* values, int k) const {
         return k >= columns_left || (TAIL && row >= rows) ? 0 : values[k];
@@ -49,7 +51,8 @@ template <class Term, class Number, int K, bool TAIL, bool HAS_LOWS> struct Stor
         static constexpr bool READS_ROWS = Term::SCALES_BY_COST;
         const StoredCosts& costs;
 
-        __device__ Gradient(const SweepArguments&, const Pair&, const Strip&, const StoredCosts& costs) : costs(costs) {}
+        __device__ Gradient(const SweepArguments&, const Pair&, const Strip&, const StoredCosts& costs)
+            : costs(costs) {}
         __device__ __forceinline__ void add(int row, const Real (&values)[ROW_VALUES], const Real (&derivatives)[K],
                                             RowSums&) const {
             Aligned<Real, K> weights;

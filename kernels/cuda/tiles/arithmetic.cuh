@@ -27,7 +27,9 @@ template <class Number, bool IS_LONG> struct Directly : PlainParts<Number> {
         Quad quads[QUAD][SQUARE + 2];  // the two more spread a write over the banks
 
         __device__ __forceinline__ void put(const typename Directly::Part& part) {
-            unrolled<2, QUAD>([&](int which, int k) { of_own_row(*this, threadIdx.x % QUAD, which).values[k] = part.values[which][k]; });
+            unrolled<2, QUAD>([&](int which, int k) {
+                of_own_row(*this, threadIdx.x % QUAD, which).values[k] = part.values[which][k];
+            });
         }
     };
 
@@ -42,18 +44,25 @@ template <class Number, bool IS_LONG> struct Directly : PlainParts<Number> {
             Quads<Sum> parts[ROWS][COLUMNS];
             const auto for_each_entry = [&](auto visit) {
                 unrolled<ROWS, COLUMNS>([&](int r, int c) {
-                    unrolled<2, QUAD>([&](int which, int k) { visit(r, c, which, k, parts[r][c][which][k], sums[top + r][left + c][which][k]); });
+                    unrolled<2, QUAD>([&](int which, int k) {
+                        visit(r, c, which, k, parts[r][c][which][k], sums[top + r][left + c][which][k]);
+                    });
                 });
             };
             for_each_entry([](int, int, int, int, Sum& part, Sum sum) { part = BY_SLICES ? 0 : sum; });
 #pragma unroll 1
             for (int quad = 0; quad < QUAD; ++quad) {
                 Quad tall[ROWS][2], wide[COLUMNS][QUAD];
-                unrolled<ROWS, 2>([&](int r, int which) { tall[r][which] = of_own_row(staged.tall[Tile::tall_group(top + r)], quad, which); });
-                unrolled<COLUMNS, QUAD>([&](int c, int k) { wide[c][k] = of_own_column(staged.wide[Tile::wide_group(left + c)], quad, k); });
+                unrolled<ROWS, 2>([&](int r, int which) {
+                    tall[r][which] = of_own_row(staged.tall[Tile::tall_group(top + r)], quad, which);
+                });
+                unrolled<COLUMNS, QUAD>([&](int c, int k) {
+                    wide[c][k] = of_own_column(staged.wide[Tile::wide_group(left + c)], quad, k);
+                });
                 unrolled<QUAD>([&](int inner) {
                     for_each_entry([&](int r, int c, int which, int k, Sum& part, Sum) {
-                        part = add(top + r, left + c, which, k, part, tall[r][which].values[inner], wide[c][k].values[inner]);
+                        part = add(top + r, left + c, which, k, part, tall[r][which].values[inner],
+                                   wide[c][k].values[inner]);
                     });
                 });
             }
@@ -104,7 +113,8 @@ struct InDoubles : OnTensorCores<InDoubles>, PlainParts<double> {
             unrolled<QUAD>([&](int k) {
                 const Aligned<Sum, 2> wide = staged.wide[Tile::wide_group(c)].rows[k][threadIdx.x];
                 unrolled<ROWS, 2>([&](int r, int half) {
-                    multiply_add(tall[r][k].values, wide.values[half], &sums[r][c][0][2 * half], &sums[r][c][1][2 * half]);
+                    multiply_add(tall[r][k].values, wide.values[half], &sums[r][c][0][2 * half],
+                                 &sums[r][c][1][2 * half]);
                 });
             });
         });
@@ -153,13 +163,16 @@ struct InHalves {
                 unrolled<2>([&](int half) {
                     Sum parts[ROWS][2][2] = {};
                     const auto add = [&](const Words* tall, const Words& wide) {
-                        unrolled<ROWS>([&](int r) { multiply_add(tall[r].values, wide.values + 2 * half, parts[r][0], parts[r][1]); });
+                        unrolled<ROWS>([&](int r) {
+                            multiply_add(tall[r].values, wide.values + 2 * half, parts[r][0], parts[r][1]);
+                        });
                     };
                     if (IS_REVERSED) add(low, wide_high), add(high, wide_low);
                     else add(high, wide_low), add(low, wide_high);
                     add(high, wide_high);
                     unrolled<ROWS>([&](int r) {
-                        unrolled<2, 2>([&](int which, int k) { sums[r][c][which][2 * half + k] += parts[r][which][k]; });
+                        unrolled<2, 2>(
+                            [&](int which, int k) { sums[r][c][which][2 * half + k] += parts[r][which][k]; });
                     });
                 });
             });
