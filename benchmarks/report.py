@@ -10,6 +10,7 @@ PAGES = ROOT / "README.md", ROOT / "docs" / "performance.md"
 HEADLINES = {
     ("gpu", "dtw_gram"): "All-pairs DTW",
     ("gpu", "soft_gram"): "All-pairs soft-DTW",
+    ("wide", "wide_128"): "All-pairs DTW with 128 channels",
     ("elastic", "msm_gram"): "All-pairs MSM",
     ("elastic", "medoids"): "k-medoids with MSM, 20,000 series of length 256",
     ("gpu", "kmeans"): "Soft-DTW k-means, 100,000 series of length 256",
@@ -24,7 +25,6 @@ HEADLINES = {
     ("alignment", "ctc"): "CTC loss and backward, 32 x 800 frames",
     ("letters", "letters_hard"): "All-pairs local alignment of proteins",
     ("letters", "forced_batch"): "Forced alignment of 64 utterances",
-    ("toolbox", "long_path"): "The DTW path of two series of 100,000 points",
     ("recordings", "search_scaled, random walk"): "The 10 best z-normalised matches of 256 points in 10 million",
     ("recordings", "profile, random walk"): "The DTW matrix profile of 100,000 points, window 256",
     ("cpu", "cpu_dtw_gram"): "All-pairs DTW on one CPU core",

@@ -147,7 +147,6 @@ struct Pair {
 
 private:
     // Neighbouring pairs share the series that is read again and again: x, or for tiles of points, y.
-    // Stored costs read both, so a few rows of the matrix go column by column, and their series stay in the cache.
     __device__ void locate(const SweepArguments& job, Index number) {
         x = y = number;
         if (job.layout == ALL_PAIRS && job.y.packed) {
@@ -159,13 +158,6 @@ private:
         } else if (job.layout == TRIANGLE) {
             x = row_in_triangle(number);
             y = number - x * (x + 1) / 2;
-        }
-        constexpr int ROWS = 16;
-        const Index top = x / ROWS * ROWS, columns = job.layout == TRIANGLE ? top : job.y.series_count;
-        const bool is_stored = job.store.width && !job.y.packed && !job.listed && job.layout != PAIRED;
-        if (is_stored && top + ROWS <= job.x.series_count && y < columns) {
-            const Index place = (x - top) * columns + y;
-            x = top + place % ROWS, y = place / ROWS;
         }
         if (job.x.order) x = job.x.order[x];
         if (job.y.order) y = job.y.order[y];

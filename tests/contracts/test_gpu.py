@@ -243,7 +243,7 @@ def test_signature_gradients_give_the_same_bits_on_a_busy_gpu(cupy, channels):
 
     def work(turn):
         with cupy.cuda.Stream(non_blocking=True):
-            options = {"memory_budget": 2 ** (31, 25, 22)[turn % 3], "normalize": True, "dyadic_order": 1}
+            options = {"memory_budget": (2048, 32, 5)[turn % 3] * 2**20, "normalize": True, "dyadic_order": 1}
             return cudtw.signature_kernel_value_and_grad(X, Y, static_kernel="rbf", device="cuda", **options)
 
     with ThreadPoolExecutor(4) as pool:

@@ -14,7 +14,11 @@ struct BlockNumber {
         return digit;
     }
     __device__ int next_tile(Index extent, int tile) { return next((extent - 1) / tile + 1) * tile; }
-    __device__ Pair pair(const SweepArguments& job) const { return Pair(job, job.first_pair + rest); }
+    // A launch's whole rows of a matrix go column by column, so that their series stay in the cache.
+    __device__ Pair pair(const SweepArguments& job) const {
+        const unsigned columns = job.y.series_count, rows = unsigned(job.pair_count - job.first_pair) / columns;
+        return Pair(job, job.first_pair + (rest < rows * columns ? rest % rows * columns + rest / rows : rest));
+    }
 };
 
 // What the Term takes from the points of one series. Padding is never read: points past the end repeat the last one.
