@@ -91,7 +91,10 @@ FAMILIES = {
     "soft-DTW with gradient": _SOFT_GRADIENT,
     "signature kernel": _SIGNATURE,
     "finite differences": _SIGNATURE._replace(
-        reference=signature_reference.kernel, cells=2**33, options=(("dyadic_order", 0),)
+        reference=signature_reference.kernel,
+        cells=2**33,
+        options=(("dyadic_order", 0),),
+        most_checked=_DTW.most_checked,
     ),
     "letters": Family(
         partial(cudtw.sequence_score, matrix=_SCORES),
