@@ -1,6 +1,5 @@
 """DTW's relatives, a cost of one's own, step patterns and medoids: on a GPU, and on one core beside the peers."""
 
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -13,7 +12,7 @@ from tests.support import dataset
 
 from .cpu_cases import ONE_CORE, PEER_ROWS, in_turns, ratio_row
 from .gpu_cases import on_gpu
-from .harness import MIB, Figure, Row, check_entries, peer_module, require_close, timed, walks
+from .harness import Figure, Row, check_entries, peer_module, require_close, timed, walks, with_host_mib
 
 HUBER = cudtw.Cost("fabs(a[0] - b[0]) < d ? pow(a[0] - b[0], 2) : d * (2 * fabs(a[0] - b[0]) - d)", d=0.5)
 
@@ -105,10 +104,7 @@ def cpu_audio_path() -> Iterator[Row]:
     (x, y), peers = walks(2, 6000, 12, np.float64), {}
     run = partial(cudtw.dtw_path, x, y, cost="euclidean", steps="symmetricP1", sakoe_chiba_radius=50, **ONE_CORE)
     seconds, (path, distance) = timed(run, 2, 7)
-    tracemalloc.start()
-    run()
-    mib = tracemalloc.get_traced_memory()[1] / MIB
-    tracemalloc.stop()
+    _, mib = with_host_mib(run)
     is_diagonal = np.diff(path, axis=0, prepend=[[0, 0]]).all(axis=1)
     require_close(distance, np.linalg.norm(x[path[:, 0]] - y[path[:, 1]], axis=1) @ (1 + is_diagonal), 1e-9)
     if peer := peer_module("dtw"):

@@ -3,6 +3,7 @@
 import importlib
 import statistics
 import time
+import tracemalloc
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -59,6 +60,14 @@ def timed(run: Any, warm_ups: int, repeats: int, wait: Any = lambda: None) -> tu
         wait()
         times.append(time.perf_counter() - start)
     return statistics.median(times[warm_ups:]), result
+
+
+def with_host_mib(run: Any) -> tuple[Any, float]:
+    """The result, and the peak of what Python and NumPy allocate for it."""
+    tracemalloc.start()
+    result, peak = run(), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return result, peak / MIB
 
 
 def worst_error(actual: Any, expected: Any) -> float:

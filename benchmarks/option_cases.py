@@ -21,6 +21,14 @@ def last(*batches: Any) -> list[np.ndarray]:
     return [batch[-1].detach().cpu().numpy().astype(float) for batch in batches]
 
 
+def cosine(x: Any, y: Any) -> Any:
+    """A loss for which `y` needs a gradient too."""
+    from cudtw.torch import soft_dtw
+
+    y.grad = None
+    return soft_dtw(x, y, cost="cosine")
+
+
 def options() -> Iterator[Row]:
     import torch
 
@@ -45,10 +53,6 @@ def options() -> Iterator[Row]:
     yield row("loss_plain", ct.soft_dtw, x, y, None, reference.soft_dtw_value_and_grad(*last(x, y)))
     expected = reference.soft_dtw_value_and_grad(*last(x, y), divergence=True)
     yield row("loss_divergence", partial(ct.soft_dtw, divergence=True), x, y, 0.35, expected)
-
-    def cosine(x: Any, y: Any) -> Any:
-        y.grad = None
-        return ct.soft_dtw(x, y, cost="cosine")
 
     expected = reference.soft_dtw_value_and_grad(*last(x, y), cost="cosine")
     yield row("loss_cosine", cosine, x, y.clone().requires_grad_(), 0.4, expected)

@@ -1,6 +1,6 @@
 """The signature estimators at work: their default kernel on real sets beside pySigLib, and features of many paths."""
 
-import tracemalloc
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +16,7 @@ from tests.reference.signature import transformed
 from tests.support import dataset
 
 from .cpu_cases import ONE_CORE, ratio_row
-from .harness import MIB, Figure, Row, peer_module, require_close, timed, worst_error
+from .harness import Figure, Row, peer_module, require_close, timed, with_host_mib, worst_error
 from .signature_cases import gpu_peer
 
 SETS = "GunPoint", "Trace", "ArrowHead", "OSULeaf", "BasicMotions", "JapaneseVowels"
@@ -38,9 +38,8 @@ def as_paths(model: Any, X: np.ndarray) -> np.ndarray:
 def accurate_peers(pysiglib: Any, paths: list[Any], scale: float, exact: np.ndarray, wait: Any) -> dict[str, Figure]:
     """Each of its methods at the first order that is accurate enough, in either type."""
     peers = {}
-    for kind, methods in ((kind, methods) for kind in ("float32", "float64") for methods in _PEER_METHODS):
-        if kind == "float32" and not paths[0].is_cuda:
-            continue
+    kinds = ("float32", "float64") if paths[0].is_cuda else ("float64",)
+    for kind, methods in itertools.product(kinds, _PEER_METHODS):
         own = [side.float() if kind == "float32" else side for side in paths]
         gram = partial(pysiglib.sig_kernel_gram, static_kernel=pysiglib.RBFKernel(scale), normalize=True, max_batch=64)
         for method in methods:
@@ -93,10 +92,7 @@ def features(name: str, device: str) -> Iterator[Row]:
     machine = cudtw.SignatureKernelSVC(device=device)
     for title, model, count in (("SVM", machine, 5000), *(("features", linear, n) for n in (5000, 25_000, len(X)))):
         model.fit(X[:300], y[:300])
-        tracemalloc.start()
-        seconds, _ = timed(partial(model.fit, X[:count], y[:count]), 0, 1)
-        peak = tracemalloc.get_traced_memory()[1] / MIB
-        tracemalloc.stop()
+        (seconds, _), peak = with_host_mib(partial(timed, partial(model.fit, X[:count], y[:count]), 0, 1))
         if (accuracy := model.score(*test)) < 0.5:
             raise RuntimeError(f"The result is wrong: the accuracy of {accuracy:.1%} is near that of a guess.")
         note = f"{accuracy:.1%} right; host {peak:,.0f} MiB"

@@ -4,7 +4,6 @@ import signal
 import tempfile
 import threading
 import time
-import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,7 +19,7 @@ from tests.support import dataset, warped_copy
 
 from .cpu_cases import ONE_CORE, ratio_row
 from .gpu_cases import on_gpu
-from .harness import MIB, Figure, Row, check_entries, peer_module, require_close, timed, walks
+from .harness import MIB, Figure, Row, check_entries, peer_module, require_close, timed, walks, with_host_mib
 
 OSULEAF_ERRORS = 99
 PLANTED = 10
@@ -167,10 +166,7 @@ def peaks(run: Callable[[], Any], device: str) -> tuple[float, Any, str]:
     pool = None if device == "cpu" else peer_module("cupy").get_default_memory_pool()
     if pool is not None:
         pool.free_all_blocks()
-    tracemalloc.start()
-    run()
-    note = f"host {tracemalloc.get_traced_memory()[1] / MIB:.0f} MiB"
-    tracemalloc.stop()
+    note = f"host {with_host_mib(run)[1]:.0f} MiB"
     return seconds, result, note if pool is None else f"{note}, GPU {pool.total_bytes() / MIB:.0f} MiB"
 
 

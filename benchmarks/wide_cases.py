@@ -1,8 +1,8 @@
 """Series of many channels, such as embeddings: on a GPU, and on one core beside the BLAS."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from .cpu_cases import ONE_CORE, in_turns
 from .gpu_cases import on_gpu
 from .harness import Figure, Row, check_entries, require_close, walks
 from .loss_cases import measured, on_one_thread, tensors
-from .option_cases import last
+from .option_cases import cosine, last
 
 _TARGETS = {128: 250, 768: 100}  # in Gcell/s, by the channels
 
@@ -36,12 +36,6 @@ def wide_gram() -> Iterator[Row]:
 
 
 def loss_embeddings() -> Iterator[Row]:
-    from cudtw.torch import soft_dtw
-
-    def cosine(x: Any, y: Any) -> Any:
-        y.grad = None
-        return soft_dtw(x, y, cost="cosine")
-
     x, y = tensors(16, 500, 1024)
     seconds, results, mib = measured(cosine, x, y.requires_grad_(), 51)
     found = results[0][-1], *last(x.grad, y.grad)
@@ -66,7 +60,7 @@ def by_products(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
 
 
 def cpu_wide() -> Iterator[Row]:
-    for channels, kind in ((channels, kind) for channels in _TARGETS for kind in ("float32", "float64")):
+    for channels, kind in itertools.product(_TARGETS, ("float32", "float64")):
         X, Y = (walks(16, 200, channels, seed=seed).astype(kind) for seed in (0, 1))
         product = partial(np.matmul, X.reshape(-1, channels), Y.reshape(-1, channels).T, np.empty((3200, 3200), kind))
         jobs = [partial(cudtw.cdist_dtw, X, Y, **ONE_CORE), partial(by_products, X, Y), product]

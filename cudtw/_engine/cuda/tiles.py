@@ -11,7 +11,7 @@ from .outline import Outline
 from .runtime import WARP
 
 GRADIENT_RUN = 256  # as in kernels/cuda/tiled_gradient.cu
-_SQUARE = _SLICE = 16  # as in kernels/cuda/tiles/tile.cuh
+_SQUARE = _SLICE = 16  # as in kernels/cuda/tiles/tile.cuh and kernels/cuda/pieces.cuh
 _NO_SKEW = 31  # as in kernels/cuda/job.cuh
 _MATRIX_MARGIN = 4  # as in kernels/cuda/costs/store.cuh
 _FRAME_BYTES = 16  # as in kernels/cuda/tiles/pairs.cuh
