@@ -1,4 +1,4 @@
-"""What an engine needs to judge the sweeps of the signature solver "auto", which `_signature/ladder.py` directs."""
+"""What an engine needs to judge the sweeps of the signature solver "auto", which `signature/ladder.py` directs."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from .rule import Parameter
 
 UNSOLVED = -1  # in place of a rung
 LEAST_AIM = 2.0**-46  # for each rounding: about what the series' estimate gives where nothing cancels
+MAGNIFICATION = 64  # of the roundings, by a grid in which little cancels
 SPARE_POINTS = 256  # that cutting may add to a path, besides half its own number
 
 
@@ -36,9 +37,10 @@ class Demand(NamedTuple):
 
 
 class Attempt(NamedTuple):
-    """One rung's sweep: of all pairs for rung 0, and then of those that are pending."""
+    """One rung's sweep."""
 
     found: Array  # each value, with its error
+    swept: Array  # bool: the pairs that it took, or None for all of them
     rung: int
     is_rescaled: bool
     is_series: bool
@@ -54,7 +56,8 @@ class Standing(NamedTuple):
     values: Array  # float64, NaN if unsolved
     errors: Array
     rungs: Array  # int8, UNSOLVED unless the value is finite
-    pending: Array  # bool: for the next rung
+    pending: Array  # bool: for a later rung
+    may_be_rounding: Array  # bool: those of them that the same rule could solve in a wider type
 
 
 class Cut(NamedTuple):

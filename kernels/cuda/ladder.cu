@@ -12,18 +12,19 @@ struct JudgedSide {
 struct JudgeArguments {
     JudgedSide x, y;
     Index pairs, is_paired, prefixes;
-    double limit, aim, roundings, least_aim;
+    double limit, aim, roundings, least_aim, magnification;
     const double* cost_scale;
     const bool* skipped;
     Index normalizes;
     // The attempt:
     const double* found;
+    const bool* swept;
     Index rung, is_rescaled, is_series, most_points;
     double epsilon, trust;
     // The standing:
     double *values, *errors;
     signed char* rungs;
-    bool* pending;
+    bool *pending, *may_be_rounding;
 };
 
 // The logarithm of max(1, |kernel|), from its inverse hyperbolic sine.
@@ -34,7 +35,7 @@ template <class Rung> __global__ void __launch_bounds__(WARP) judge_pairs(const 
     constexpr Rung UNSOLVED = -1;
     const Group group(job.prefixes > 1 ? WARP : 1);
     const Index pair = Index(blockIdx.x) * group.per_warp() + group.place_in_warp();
-    if (pair >= job.pairs || (job.rung > 0 && !job.pending[pair])) return;
+    if (pair >= job.pairs || (job.swept && !job.swept[pair])) return;
     const Index x = job.is_paired ? pair % job.x.count : pair / job.y.count, y = pair % job.y.count;
     const Index points = job.x.lengths[x] > job.y.lengths[y] ? job.x.lengths[x] : job.y.lengths[y];
     double roundings = job.roundings + points;
@@ -46,7 +47,9 @@ template <class Rung> __global__ void __launch_bounds__(WARP) judge_pairs(const 
     const auto see = [&](double other) { error = !(other <= error) && error == error ? other : error; };
     for (Index at = group.lane; at < job.prefixes; at += group.lanes) see(found[2 * at + 1]);
     for (int gap = 1; gap < group.lanes; gap *= 2) see(group.from_lane(error, group.lane ^ gap));
-    error += rounded_product(roundings, job.epsilon);
+    const double rounding = rounded_product(roundings, job.epsilon);
+    error += rounding;
+    const bool may_be_rounding = error <= job.trust + job.magnification * rounding;
     bool is_trusted = error <= job.trust, is_wanted = job.x.lengths[x] > 0 && job.y.lengths[y] > 0;
     if (job.cost_scale) is_trusted &= *job.cost_scale > 0x1p-60 && *job.cost_scale < 0x1p60;
     const auto value_at = [&](Index at) {
@@ -75,6 +78,7 @@ template <class Rung> __global__ void __launch_bounds__(WARP) judge_pairs(const 
     const double aim = fmin(fmax(job.aim * signal, job.least_aim * roundings), job.limit);
     is_wanted &= points <= job.most_points && !(job.skipped && job.skipped[pair]);
     job.pending[pair] = is_wanted && job.errors[pair] > aim;
+    job.may_be_rounding[pair] = job.pending[pair] && may_be_rounding;
 }
 
 struct CutArguments {

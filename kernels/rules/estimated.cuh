@@ -8,7 +8,7 @@
 #include "legendre.cuh"
 #include "power_series.cuh"
 
-template <class Rule> struct Estimated;
+template <class Rule, class Probe = void> struct Estimated;
 
 template <class Real> constexpr Real EPSILON = 1 / INTEGER_SHIFT<Real>;
 
@@ -54,13 +54,14 @@ private:
     static constexpr Number LARGEST = 0x1p64;  // leaves float32 room for a reciprocal, and for a gradient
 };
 
-// Its probes are the series of half the degree. Where the kernel oscillates, the sources' shares of the value have both
+// Its probes are series of a lower degree. Where the kernel oscillates, the sources' shares of the value have both
 // signs, and their sizes can add up to nothing. So a second probe takes the truncation with its own sign, and the
 // rounding with a random one, as the errors do. The estimate also counts the largest sum of sources along a path.
-template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE, true>> : RuleDefaults {
+template <class Number, int DEGREE, class Probe>
+struct Estimated<PowerSeries<Number, DEGREE, true>, Probe> : RuleDefaults {
     using Real = Each<Number>;
     using Rule = PowerSeries<Number, DEGREE, true>;
-    using Probe = PowerSeries<Number, DEGREE / 2, true>;
+    using Rough = Scalar<typename Probe::Real>;
     struct State {
         typename Rule::State solution;
         typename Probe::State of_sizes, of_signs;
@@ -77,16 +78,17 @@ template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE,
     __device__ State border(int i, int j) const { return {rule.border(i, j)}; }
     __device__ __forceinline__ Each<double> value(const State& last) const { return rule.value(last.solution); }
     __device__ __forceinline__ Each<double> error(const State& last) const {
-        return as<double>(MARGIN * (extent(last.of_sizes) + extent(last.of_signs) + last.sources));
+        return MARGIN * fma(as<double>(extent(last.of_sizes) + extent(last.of_signs)), UNIT, last.sources);
     }
     __device__ __forceinline__ Each<double> level(const State& last, int l) const {
         return l == 0 ? value(last) : error(last) / fmax(fabs(value(last)), 1.0);
     }
 
     __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real r) const {
+        const Each<Rough> rough = converted<Rough>(r);
         State next = {rule.step(up.solution, left.solution, diag.solution, r),
-                      probe.step(up.of_sizes, left.of_sizes, diag.of_sizes, r),
-                      probe.step(up.of_signs, left.of_signs, diag.of_signs, r)};
+                      probe.step(up.of_sizes, left.of_sizes, diag.of_sizes, rough),
+                      probe.step(up.of_signs, left.of_signs, diag.of_signs, rough)};
         const typename Rule::Powers powers(r);
         const Source right = source_of(left.solution.right, up.solution.lower, powers.of),
                      lower = source_of(up.solution.lower, left.solution.right, powers.of);
@@ -94,10 +96,11 @@ template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE,
         // The gains of equal steps round alike. What an edge keeps rounds at random, and counts as noise alone.
         const Real size = fma(gained, EPSILON<Number> / 4, fabs(right.left_out) + fabs(lower.left_out));
         const Real noise = where(r != 0, 16 * EPSILON<Number> * with_random_sign(gained + kept), 0);
-        const Real with_sign = (right.left_out + lower.left_out) + noise;
-        next.of_sizes.right[1] += size, next.of_sizes.lower[1] += size;
+        const Each<Rough> of_size = in_units(size), of_noise = in_units(noise);
+        const Each<Rough> with_sign = in_units((right.left_out + lower.left_out) + noise);
+        next.of_sizes.right[1] += of_size, next.of_sizes.lower[1] += of_size;
         next.of_signs.right[1] += with_sign, next.of_signs.lower[1] += with_sign;
-        next.of_signs.right[0] += noise, next.of_signs.lower[0] += noise;
+        next.of_signs.right[0] += of_noise, next.of_signs.lower[0] += of_noise;
         next.sources = fmax(up.sources, left.sources) + size;
         return next;
     }
@@ -111,8 +114,10 @@ template <class Number, int DEGREE> struct Estimated<PowerSeries<Number, DEGREE,
 private:
     using Edge = typename Rule::Edge;
     static constexpr Number MARGIN = 8;
+    static constexpr Number UNIT = 0x1p40;  // of the probes. Float then holds each error that counts, up to 1e50.
 
-    __device__ __forceinline__ static Real extent(const typename Probe::State& last) {
+    __device__ static Each<Rough> in_units(Real source) { return converted<Rough>(rounded_product(source, 1 / UNIT)); }
+    __device__ __forceinline__ static Each<Rough> extent(const typename Probe::State& last) {
         return Probe::template integral<true>(last.right, 0) + Probe::template integral<true>(last.lower, 0);
     }
 
@@ -125,7 +130,8 @@ private:
     struct Source {
         Real left_out, gained, kept;
     };
-    __device__ __forceinline__ static Source source_of(const Edge& opposite, const Edge& adjacent, const Edge& powers) {
+    __device__ __forceinline__ static Source source_of(const Edge& opposite, const Edge& adjacent,
+                                                       const typename Rule::PowersOf& powers) {
         Real sum = rounded_product(powers[DEGREE + 1], Rule::integral(adjacent, DEGREE + 1)), size = fabs(sum);
 #pragma unroll
         for (int k = 1; k <= DEGREE; ++k) {

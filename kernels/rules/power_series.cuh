@@ -5,12 +5,14 @@
 //
 // P[0] and Q[0] are both the value at that corner. Their difference obeys an equation of its own, and can grow where
 // the kernel does not, as between a path and its mirror image. With ONE_CORNER, a cell starts from their mean.
+// A series that is ROUGH needs few digits, and does not make up for its roundings.
 #pragma once
 #include "rule.cuh"
 
-template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDefaults {
+template <class Number, int DEGREE, bool ONE_CORNER, bool ROUGH = false> struct PowerSeries : RuleDefaults {
     using Real = Each<Number>;
-    using Edge = Real[DEGREE + 2];  // and last, what rounding has taken from the first
+    using Edge = Real[DEGREE + 1 + !ROUGH];  // and last, what rounding has taken from the first
+    using PowersOf = Real[DEGREE + 2];
     static constexpr int LOST = DEGREE + 1;
     struct State {
         Edge right, lower;
@@ -55,10 +57,13 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
     __device__ __forceinline__ State step(State up, State left, const State&, Real r, Record& record) const {
         const Powers powers(r);
         if constexpr (ONE_CORNER) {
-            // A corner's rounding would travel down the diagonal, and be magnified wherever the kernel grows there.
             Real &first = up.lower[0], &second = left.right[0];
-            const Real mean = (first + second) / 2, lost = up.lower[LOST] + left.right[LOST];
-            up.lower[LOST] = left.right[LOST] = (((first - mean) + (second - mean)) + lost) / 2;
+            const Real mean = (first + second) / 2;
+            // A corner's rounding would travel down the diagonal, and be magnified wherever the kernel grows there.
+            if constexpr (!ROUGH) {
+                const Real lost = up.lower[LOST] + left.right[LOST];
+                up.lower[LOST] = left.right[LOST] = (((first - mean) + (second - mean)) + lost) / 2;
+            }
             first = second = mean;
         }
         State next;
@@ -86,7 +91,7 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
     __device__ static Real size(const State& state) { return fabs(state.right[0]) + fabs(state.lower[0]); }
     __device__ __forceinline__ static State times(State state, Real factor) {
 #pragma unroll
-        for (int a = 0; a <= LOST; ++a) state.right[a] *= factor, state.lower[a] *= factor;
+        for (int a = 0; a <= LOST - ROUGH; ++a) state.right[a] *= factor, state.lower[a] *= factor;
         return state;
     }
     __device__ __forceinline__ static Record times(Record record, Real factor) {
@@ -97,7 +102,7 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
 
     // r^a / a!, up to the first that the series leaves out.
     struct Powers {
-        Edge of;
+        PowersOf of;
 
         __device__ __forceinline__ explicit Powers(Real r) : of{1} {
 #pragma unroll
@@ -118,9 +123,10 @@ template <class Number, int DEGREE, bool ONE_CORNER> struct PowerSeries : RuleDe
     }
 
 private:
-    __device__ __forceinline__ static void cross(const Edge& opposite, const Edge& adjacent, const Edge& powers,
+    __device__ __forceinline__ static void cross(const Edge& opposite, const Edge& adjacent, const PowersOf& powers,
                                                  Edge& result, Real (&slopes)[DEGREE]) {
-        result[0] = compensated_sum(adjacent[0], integral(adjacent, 0, 1) + adjacent[LOST], result[LOST]);
+        if constexpr (ROUGH) result[0] = integral(adjacent, 0);
+        else result[0] = compensated_sum(adjacent[0], integral(adjacent, 0, 1) + adjacent[LOST], result[LOST]);
 #pragma unroll
         for (int a = 1; a <= DEGREE; ++a) {
             const Real across = integral(adjacent, a);
@@ -136,7 +142,7 @@ private:
 
     // The transpose of `cross`: the adjoint of an edge, from those of the edge opposite it and of the other one.
     __device__ __forceinline__ static FromRight uncross(const FromRight& opposite, const FromRight& other,
-                                                        const Edge& powers) {
+                                                        const PowersOf& powers) {
         const Powers at_one(1);
         FromRight result;
 #pragma unroll

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.arrays import running_starts
 from ..._core.batch import Batch, number_points
-from ..._core.rungs import LEAST_AIM, SPARE_POINTS, UNSOLVED, Attempt, Cut, Demand, JudgedSide, Standing
+from ..._core.rungs import LEAST_AIM, MAGNIFICATION, SPARE_POINTS, UNSOLVED, Attempt, Cut, Demand, JudgedSide, Standing
 
 
 def judge(demand: Demand, attempt: Attempt, standing: Standing) -> None:
@@ -17,6 +17,7 @@ def judge(demand: Demand, attempt: Attempt, standing: Standing) -> None:
     roundings = demand.roundings + points + (0 if x.path_lengths is None else x.path_lengths * y.path_lengths)
     found = attempt.found.reshape(*standing.errors.shape, demand.prefixes, 2)
     values, errors = found[..., 0], found[..., 1].max(axis=-1) + roundings * attempt.epsilon
+    may_be_rounding = errors <= attempt.trust + MAGNIFICATION * roundings * attempt.epsilon
     is_trusted, is_wanted = errors <= attempt.trust, (x.lengths > 0) & (y.lengths > 0)
     if attempt.cost_scale is not None:
         is_trusted &= 2.0**-60 < attempt.cost_scale < 2.0**60
@@ -34,7 +35,7 @@ def judge(demand: Demand, attempt: Attempt, standing: Standing) -> None:
         is_wanted &= (x.own_rungs != UNSOLVED) & (y.own_rungs != UNSOLVED)
     errors[~is_trusted] = np.inf
 
-    is_judged = standing.pending if attempt.rung > 0 else np.ones_like(standing.pending)
+    is_judged = np.ones_like(standing.pending) if attempt.swept is None else attempt.swept.copy()
     is_better = is_judged & ((attempt.rung == 0) | (errors < standing.errors))
     values = np.where((errors <= demand.limit)[..., None], values, np.nan)
     standing.values.reshape(values.shape)[is_better] = values[is_better]
@@ -44,7 +45,8 @@ def judge(demand: Demand, attempt: Attempt, standing: Standing) -> None:
     aim = demand.aim * (1 if x.signals is None else x.signals * y.signals)
     aim = np.minimum(np.maximum(aim, LEAST_AIM * roundings), demand.limit)
     is_wanted &= (points <= attempt.most_points) & (True if demand.skipped is None else ~demand.skipped)
-    standing.pending[...] = is_judged & is_wanted & (standing.errors > aim)
+    np.copyto(standing.pending, is_wanted & (standing.errors > aim), where=is_judged)
+    np.copyto(standing.may_be_rounding, standing.pending & may_be_rounding, where=is_judged)
 
 
 def _log_size(inverse_sinh: np.ndarray) -> np.ndarray:

@@ -74,13 +74,13 @@ class JudgeArguments(Structure):
         ("x", JudgedSide),
         ("y", JudgedSide),
         *((name, c_int64) for name in ("pairs", "is_paired", "prefixes")),
-        *((name, c_double) for name in ("limit", "aim", "roundings", "least_aim")),
+        *((name, c_double) for name in ("limit", "aim", "roundings", "least_aim", "magnification")),
         *((name, c_void_p) for name in ("cost_scale", "skipped")),
         ("normalizes", c_int64),
-        ("found", c_void_p),
+        *((name, c_void_p) for name in ("found", "swept")),
         *((name, c_int64) for name in ("rung", "is_rescaled", "is_series", "most_points")),
         *((name, c_double) for name in ("epsilon", "trust")),
-        *((name, c_void_p) for name in ("values", "errors", "rungs", "pending")),
+        *((name, c_void_p) for name in ("values", "errors", "rungs", "pending", "may_be_rounding")),
     )
 
 

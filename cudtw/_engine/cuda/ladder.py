@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.arrays import Array
 from ..._core.batch import Batch, local_starts
-from ..._core.rungs import LEAST_AIM, SPARE_POINTS, Attempt, Cut, Demand, Standing
+from ..._core.rungs import LEAST_AIM, MAGNIFICATION, SPARE_POINTS, Attempt, Cut, Demand, Standing
 from .arguments import CutArguments, JudgeArguments, JudgedSide
 from .memory import Memory
 from .runtime import WARP, Device
@@ -17,8 +17,8 @@ def judge(device: Device, demand: Demand, attempt: Attempt, standing: Standing) 
     x, y = (JudgedSide(*map(memory, side), len(side.lengths)) for side in (demand.x, demand.y))
     arguments = JudgeArguments(
         x, y, pairs, standing.errors.ndim == 1, demand.prefixes, demand.limit, demand.aim, demand.roundings, LEAST_AIM,
-        memory(scale), memory(demand.skipped), demand.normalizes, memory(attempt.found), *attempt[1:-1],
-        *map(memory, standing),
+        MAGNIFICATION, memory(scale), memory(demand.skipped), demand.normalizes, *map(memory, attempt[:2]),
+        *attempt[2:-1], *map(memory, standing),
     )  # fmt: skip
     if pairs > 0:
         device.launch("judge_pairs<signed char>", pairs if demand.prefixes > 1 else -(-pairs // WARP), arguments)

@@ -119,20 +119,16 @@ class Ladder:
         self, side: int | None = None, own: tuple[Solution, Solution] | None = None, skipped: Array | None = None
     ) -> Solution:
         """With the paths' `own` kernels, errors count in proportion to those. `skipped` pairs may stay unsolved."""
-        rungs, selection = self.rungs, None
-        for number, rung in enumerate(rungs):
-            call, sweep = self.sweep_of(rung, side, selection)
-            found = call.values(sweep._replace(rule=replace(rung.rule, estimates=True)), FLOAT64)
-            if number == 0:  # which is swept meanwhile
-                demand, standing = self._demand(side, own, skipped), self._blank_standing(found.shape[:-1])
-            following = rungs[min(number + 1, len(rungs) - 1)]
-            is_series, epsilon = isinstance(rung.rule, PowerSeries), float(np.finfo(rung.dtype).eps) / 4
-            attempt = Attempt(found, number, rung.is_rescaled, is_series, following.most_points, epsilon, rung.trust)
-            if rung.dtype == FLOAT32 and self.kernel.radial:
-                attempt = attempt._replace(cost_scale=sweep.cost.scale)
-            self.call.engine.judge(demand, attempt, standing)
-            if following is rung or (selection := self.selection(standing.pending, following)) is None:
+        found = self._estimated(self.rungs[0], side, None)  # which is swept meanwhile
+        demand, standing = self._demand(side, own, skipped), self._blank_standing(found.shape[:-1])
+        self.call.engine.judge(demand, self._attempt(0, found, None), standing)
+        for number, rung in enumerate(self.rungs[1:], 1):
+            if (selection := self.selection(standing.pending, rung)) is None:
                 break
+            if rung is _DOUBLE and (selection := self.selection(standing.may_be_rounding, rung)) is None:
+                continue
+            found = self._estimated(rung, side, selection)
+            self.call.engine.judge(demand, self._attempt(number, found, selection.mask), standing)
         return Solution(standing.values, standing.rungs, side)
 
     def selection(self, mask: Array, rung: Rung) -> Selection | None:
@@ -157,9 +153,22 @@ class Ladder:
             self._sweeps[key] = self.kernel._replace(orders=(rung.dyadic_order,) * 2).sweep(rung.dtype)
         return call._replace(selection=selection), self._sweeps[key]._replace(rule=rung.rule, output=self.output)
 
+    def _estimated(self, rung: Rung, side: int | None, selection: Selection | None) -> Array:
+        call, sweep = self.sweep_of(rung, side, selection)
+        return call.values(sweep._replace(rule=replace(rung.rule, estimates=True)), FLOAT64)
+
+    def _attempt(self, number: int, found: Array, swept: Array | None) -> Attempt:
+        rung, following = self.rungs[number], self.rungs[min(number + 1, len(self.rungs) - 1)]
+        is_series, epsilon = isinstance(rung.rule, PowerSeries), float(np.finfo(rung.dtype).eps) / 4
+        attempt = Attempt(found, swept, number, rung.is_rescaled, is_series, following.most_points, epsilon, rung.trust)
+        if rung.dtype == FLOAT32 and self.kernel.radial:
+            return attempt._replace(cost_scale=self._sweeps[FLOAT32, 0].cost.scale)
+        return attempt
+
     def _blank_standing(self, shape: tuple[int, ...]) -> Standing:
         pairs = shape if self.output is Output.VALUE else shape[:-1]
-        return Standing(self.xp.empty(shape), *(self.xp.empty(pairs, kind) for kind in (FLOAT64, np.int8, bool)))
+        kinds = FLOAT64, np.int8, bool, bool
+        return Standing(self.xp.empty(shape), *(self.xp.empty(pairs, kind) for kind in kinds))
 
     def _demand(self, side: int | None, own: tuple[Solution, Solution] | None, skipped: Array | None) -> Demand:
         kernel, paths = self.kernel, self.paths()

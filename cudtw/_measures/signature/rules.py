@@ -73,17 +73,21 @@ class PowerSeries(Solver):
 
     @property
     def state_size(self) -> int:
-        return 2 * self.degree + 4 + self.estimates * (4 * (self.degree // 2) + 9)
+        return 2 * self.degree + 4
 
     def as_type(self, usage: Usage) -> RuleType:
-        size, count = usage.dtype.itemsize, self.state_size + self.rescaled
-        name = f"PowerSeries<{usage.real}, {self.degree}, {flag_name(self.one_corner)}>"
-        name = f"Estimated<{name}>" if self.estimates else name
+        size, name = usage.dtype.itemsize, f"PowerSeries<{usage.real}, {self.degree}, {flag_name(self.one_corner)}>"
+        state_bytes = (self.state_size + self.rescaled) * size
+        if self.estimates:
+            # The last rung decides what is refused, and must follow errors that cancel far beyond float32.
+            real, probe_size, degree = ("double", 8, self.degree // 2) if self.rescaled else ("float", 4, 3)
+            name = f"Estimated<{name}, PowerSeries<{real}, {degree}, true, true>>"
+            state_bytes += size + 4 * (degree + 1) * probe_size
         return RuleType(
             f"Rescaled<{name}>" if self.rescaled else name,
-            count * size,
+            state_bytes,
             2 * (self.degree + self.rescaled) * size,
-            count * usage.words,
+            state_bytes // 4,
             (3 + 3 * self.estimates) * (self.degree + 1) ** 2 * usage.words,
             self.degree + 2,
             is_heavy=True,

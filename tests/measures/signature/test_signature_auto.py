@@ -189,7 +189,7 @@ def test_a_pair_pays_for_the_rungs_that_it_needs(emulated):
     assert swept(emulated) == [("Estimated<Legendre<float>>", 1)]
     emulated.launches.clear()
     cudtw.signature_kernel(X, X)
-    assert [count for _, count in swept(emulated)] == [5, 3, 3, 2, 1]
+    assert [count for _, count in swept(emulated)] == [5, 1, 3, 2, 1]  # two pairs fail by more than float32's rounding
 
 
 def test_an_unchecked_call_chooses_on_the_device(emulated):
