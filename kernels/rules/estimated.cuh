@@ -13,12 +13,15 @@ template <class Rule, class Probe = void> struct Estimated;
 template <class Real> constexpr Real EPSILON = 1 / INTEGER_SHIFT<Real>;
 
 // Its probe is the naive stencil, and counts at its peak. That is cautious, as suits a rule for easy pairs.
+// It needs few digits, so it is in float whatever the solution's type.
 template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
     using Real = Each<Number>;
+    using Rough = Each<float>;
     using Rule = Legendre<Number>;
     struct alignas(16) alignas(Real) State {
         typename Rule::State solution;
-        Real probe, probe_rise, peak;
+        Rough probe, probe_rise;
+        Rough peak[sizeof(Number) == 8 ? 4 : 1];  // the first alone counts. Padding would be copied byte by byte.
     };
     static constexpr int LEVELS = 2;
     static constexpr bool ESTIMATES = true;
@@ -29,29 +32,31 @@ template <class Number> struct Estimated<Legendre<Number>> : RuleDefaults {
     __device__ State border(int i, int j) const { return {rule.border(i, j)}; }
     __device__ Each<double> value(const State& last) const { return rule.value(last.solution); }
     __device__ Each<double> level(const State& last, int l) const {
-        const Real size = fabs(last.solution.corner);
-        const Real error = UNIT * (last.peak + fabs(last.probe));  // the peak alone would lose a NaN
-        return l == 0 ? value(last)
-                      : as<double>(where(size < LARGEST, error / fmax(size, Real(1)), infinity<Number>()));
+        const Rough size = size_of(last.solution.corner);
+        const Rough error = UNIT * (last.peak[0] + fabs(last.probe));  // the peak alone would lose a NaN
+        const Rough relative = where(size < LARGEST, error / fmax(size, Rough(1)), infinity<float>());
+        return l == 0 ? value(last) : as<double>(relative);
     }
     __device__ static State reportable(const State& last) {
-        return {Rule::reportable(last.solution), last.probe, 0, last.peak};
+        return {Rule::reportable(last.solution), last.probe, 0, {last.peak[0]}};
     }
 
     __device__ __forceinline__ State step(const State& up, const State& left, const State& diag, Real z) const {
         // The terms that the rule leaves out are products of z and of derivatives, each `pace` times the one before.
-        const Real size = fmax(fabs(diag.solution.corner), Real(1));
-        const Real rises = fma(fabs(z), size, fmax(fabs(up.solution.lower.rise), fabs(left.solution.right.rise)));
-        const Real pace = rises * reciprocal(size);
-        const Real share = fma(fma(fabs(z), Real(6), pace * pace), pace * fabs(z), ROUNDING);
-        const Real rise = fma(z, diag.probe, fma(rises, share, left.probe_rise)), probe = up.probe + rise;
+        const Rough size = fmax(size_of(diag.solution.corner), Rough(1)), r = converted<float>(z);
+        const Rough steeper = fmax(size_of(up.solution.lower.rise), size_of(left.solution.right.rise));
+        const Rough rises = fma(fabs(r), size, steeper), pace = rises * reciprocal(size);
+        const Rough share = fma(fma(fabs(r), Rough(6), pace * pace), pace * fabs(r), ROUNDING);
+        const Rough rise = fma(r, diag.probe, fma(rises, share, left.probe_rise)), probe = up.probe + rise;
         return {rule.step(up.solution, left.solution, diag.solution, z), probe, rise,
-                fmax(fmax(up.peak, fabs(probe)), left.peak)};
+                {fmax(fmax(up.peak[0], fabs(probe)), left.peak[0])}};
     }
 
 private:
-    static constexpr Number UNIT = Number(1) / 1024, ROUNDING = EPSILON<Number> / 16 / UNIT;  // UNIT is the probe's
-    static constexpr Number LARGEST = 0x1p64;  // leaves float32 room for a reciprocal, and for a gradient
+    static constexpr float UNIT = 1.f / 1024, ROUNDING = EPSILON<Number> / 16 / UNIT;  // UNIT is the probe's
+    static constexpr float LARGEST = 0x1p64;  // leaves float32 room for a reciprocal, and for a gradient
+
+    __device__ static Rough size_of(Real number) { return fabs(converted<float>(number)); }
 };
 
 // Its probes are series of a lower degree. Where the kernel oscillates, the sources' shares of the value have both
