@@ -65,6 +65,7 @@ class RuleType(NamedTuple):
     slots: int  # issue slots for each cell, roughly
     flow_words: int = 2  # of the adjoint that a row hands on in the backward pass
     is_heavy: bool = False  # whether a state is so large that a lane holds few, and passing it on counts
+    is_bulky: bool = False  # whether the states that a step has in hand count, though a lane holds many
     scales_seed: bool = False
     most_columns: int = 32  # of a lane
     counts_in_double: bool = False  # whatever the job's type

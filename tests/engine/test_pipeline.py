@@ -51,6 +51,15 @@ def test_a_gpu_with_room_for_one_or_two_warps_finishes(emulated, monkeypatch, re
     assert name.startswith("pipeline_backward") and arguments.strips > resident
 
 
+@pytest.mark.parametrize("force_shape", ["emulated"], indirect=True)
+def test_pairs_that_a_budget_parts_are_shared_evenly(force_shape, emulated):
+    force_shape(32, 2, "pipeline")
+    X, Y = walks(7, [70] * 7), walks(8, [70] * 7)
+    found = cudtw.soft_dtw_value_and_grad(X, Y, memory_budget=380_000)
+    assert_gradients_match(found, X, Y)
+    assert [each.pair_count - each.first_pair for name, each in emulated.sweeps if "forward" in name] == [4, 3]
+
+
 @pytest.mark.memcheck
 @pytest.mark.parametrize("channels", [2, 21])
 def test_unusable_and_pathless_pairs_hold_up_no_other(force_shape, channels):

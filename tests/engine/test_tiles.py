@@ -153,10 +153,11 @@ def test_gradients_have_the_same_bits_in_any_tile_and_budget(choose, options, dt
 @pytest.mark.memcheck
 @ON_ANY_GRID
 @pytest.mark.parametrize(("dtype", "is_large"), [("f4", True), ("f8", False)])
-@pytest.mark.parametrize("static_kernel", ["linear", "rbf"])
-def test_signature_kernels(choose, static_kernel, dtype, is_large):
+@pytest.mark.parametrize(("static_kernel", "channels"), [("linear", 52), ("linear", 100), ("rbf", 52)])
+def test_signature_kernels(choose, static_kernel, channels, dtype, is_large):
     choose(is_large)
-    X, Y = ([path + 100 for path in walks(seed, n, 52, dtype)] for seed, n in ((10, (9, 1, 70)), (11, (300, 5, 33))))
+    lengths = {10: (9, 1, 70), 11: (300, 5, 33)}
+    X, Y = ([path + 100 for path in walks(seed, each, channels, dtype)] for seed, each in lengths.items())
     options, tolerance = {"static_kernel": static_kernel, **FIXED}, {"f4": 1e-5, "f8": 1e-10}[dtype]
     expected = [signature_reference.derivatives(x, y, **options)[:3] for x, y in zip(X, Y, strict=True)]
     assert_close(cudtw.signature_kernel(X, Y, **options), [each[0] for each in expected], tolerance)

@@ -17,6 +17,7 @@ _MOST_HELD_PATH_CHANNELS = {4: 12, 8: 8}
 _MOST_ROW_SLOTS = 512  # of a formula: a longer loop would outgrow the instruction cache, and compile for long
 _MOST_TEMPORARIES = 64  # that it holds in registers
 _MOST_PLAIN_CHANNELS = 48  # beyond these, tensor cores repay a trip through memory
+_MOST_PLAIN_STEP_CHANNELS = 96  # for the values of a linear signature kernel, which needs no subtraction
 _MOST_DIRECT_WORK = 2**18  # unless a pair is so short that its cells times channels are no more than this
 MOST_SINGLE_CHANNELS = 4096  # a longer sum in float32 could lose a digit
 MOST_TILE_ROWS = 16  # as in kernels/cuda/costs/point_tiles.cuh
@@ -60,7 +61,8 @@ class CudaCost(NamedTuple):
 
     @property
     def is_very_wide(self) -> bool:
-        return self.channels > _MOST_PLAIN_CHANNELS
+        only_multiplies = self.kind.on_segments and not (self.kind.is_static or self.gradients)
+        return self.channels > (_MOST_PLAIN_STEP_CHANNELS if only_multiplies else _MOST_PLAIN_CHANNELS)
 
     @property
     def longest_direct(self) -> int:

@@ -21,8 +21,9 @@ _STRIP_SLOTS = 270
 _COLUMN_LINE_SLOTS = 4.8  # for each line of the cache that a load of a column's point touches
 _TILE_SLOTS = 0.29  # for each channel of each group's points
 _ONE_LANE_SHARE = 0.84  # of the time
-# That gain is lost on long pairs in few waves, while the last warps finish.
-_LONG_ROWS, _FEW_WARPS = 1024, 12  # the second for each scheduler
+# That gain is lost while the last warps finish: on long pairs in few waves, and on any in a single wave.
+_LONG_ROWS, _FEW_WARPS, _WAVE_WARPS = 1024, 12, 3  # the last two for each scheduler
+_CRAMPED_COLUMNS, _CRAMPED_SHARE = 32, 1.1  # beside so many, the assembler reads a seam too late to hide the wait
 _CYCLES_ALONE = 2.7  # for an issue slot of a warp that has its scheduler to itself
 _SOLVER_CYCLES_ALONE = 1.2  # the many sums of a signature's large state do not wait for each other
 _UNCACHED_CYCLES = 1_100  # that a step waits for a seam
@@ -58,8 +59,9 @@ def _cycles(job: Outline, lanes: int, columns: int, warps: int) -> float:
     elif job.cost.holds_points:
         fixed += job.cost.segments(columns) * job.cost.row_pieces * WARP * _COLUMN_LINE_SLOTS
     is_alone = lanes == 1 and job.suits_one_lane
-    has_tail = height > _LONG_ROWS and wanted < _FEW_WARPS * job.schedulers
+    has_tail = wanted < (_FEW_WARPS if height > _LONG_ROWS else _WAVE_WARPS) * job.schedulers
     share = _ONE_LANE_SHARE if is_alone and not has_tail else 1
+    share *= _CRAMPED_SHARE if columns >= _CRAMPED_COLUMNS and strips > 1 and not is_alone else 1
     rows = min(job.mean_rows, height)
     steps = rows + lanes - 1
     mean = share * job.mean_strips(width) * (steps * step + fixed)

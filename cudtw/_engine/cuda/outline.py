@@ -21,6 +21,7 @@ _BACK_SLOTS = 17
 _STEP_SLOTS = 5
 _OVERLAP = 2.3
 _FIXED_REGISTERS = 40
+_STATES_IN_HAND = 4  # a cell's three neighbours, and the next from the seam
 _LOOKAHEAD_BYTES = 18 * 1024  # as in kernels/cuda/lookahead.cuh
 _SCHEDULER_REGISTERS = 512  # for each lane
 _SLOTS_FOR_A_DOUBLE = 4  # where a rule counts in float64, about one instruction in so many is of that type
@@ -148,14 +149,16 @@ class Outline(NamedTuple):
         if self.rule.counts_in_double or self.cost.dtype.itemsize == 8:
             slots *= max(self.gpu.double_slowness / _SLOTS_FOR_A_DOUBLE, 1)
         slots += _ROW_SLOTS + columns * self.is_banded * _BAND_SLOTS
-        slots += self.rule.state_bytes * self.rule.is_heavy + columns * _STEP_SLOTS * self.paths
+        slots += self.rule.state_bytes * (self.rule.is_heavy + self.rule.is_bulky / 2)
+        slots += columns * _STEP_SLOTS * self.paths
         if self.gradients:
             slots += _BACK_ROW_SLOTS + columns * _BACK_SLOTS + (3 * columns + 4) * self.cost.summed_channels
         return slots
 
     def sharing_warps(self, columns: int) -> int:
         """About how many fit on a scheduler."""
-        by_registers = _SCHEDULER_REGISTERS // (self.registers(columns) + _FIXED_REGISTERS)
+        fixed = _FIXED_REGISTERS + self.rule.is_bulky * _STATES_IN_HAND * self.rule.state_bytes // 4
+        by_registers = _SCHEDULER_REGISTERS // (self.registers(columns) + fixed)
         shared = _LOOKAHEAD_BYTES * self.gradients + WARP * columns * self.cost.kind.lane_bytes
         by_memory = self.gpu.shared_bytes // max(shared, 1) // SCHEDULERS
         return max(min(by_registers, by_memory, self.gpu.most_warps // SCHEDULERS), 1)

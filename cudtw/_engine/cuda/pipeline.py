@@ -67,6 +67,8 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     pairs = max(min(pairs, job.pairs, job.schedulers * _STRIPS_TO_FILL_A_SCHEDULER // abreast), 1)
     if stored and not job.gradients:
         pairs = max(min(pairs, _STORED_BYTES_FOR_VALUES // (stored_strips * stored)), 1)
+    if (rounds := -(-job.pairs // pairs)) > 1:
+        pairs = -(-job.pairs // rounds)  # a small last round would leave the GPU idle
     spare = budget - pairs * fixed
     stored_panel = stored_strips
     if stored and pairs * (stored_strips * stored + abreast * per_warp.tape) > spare:
@@ -80,12 +82,9 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
 
     ahead = 0
     if job.paths and keeping == "CHECKPOINTS":
-        rows_crossed = _STEEPEST_WALK * _WALKED_STRIPS * width * job.most_rows // job.grid_columns[0]
-        ahead = min(rows_crossed // tape_steps + 2, checkpoints + 1)
+        ahead = _stretches_ahead(job, pairs, width, tape_steps, checkpoints)
         tape = _WALKED_STRIPS * ahead * per_warp.tape
-        # With many walks, the GPU is busy anyway.
-        is_idle = pairs * _WALKED_STRIPS * ahead <= _STRIPS_TO_FILL_A_SCHEDULER * job.schedulers
-        ahead *= is_idle and pairs * (tape + stored_panel * stored) + warps * per_warp.tape <= spare
+        ahead *= pairs * (tape + stored_panel * stored) + warps * per_warp.tape <= spare
         per_pair = per_pair._replace(tape=tape * (ahead > 0))
 
     step_slots: float = job.step_slots(columns) + _RELAY_BYTE_SLOTS * (state + job.carry_bytes)
@@ -93,7 +92,7 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
     step_slots *= _RECORDING_AGAIN if keeping == "CHECKPOINTS" else 1
     rows = min(job.mean_rows, height)
     work = job.pairs * job.mean_strips(width) * (rows + _LAG_STEPS)
-    launches = -(-job.pairs // pairs) * -(-strips // panel)
+    launches = rounds * -(-strips // panel)
     chain: float = launches * (min(job.most_rows, height + panel * width) + panel * _LAG_STEPS)
     chain *= -(-pairs * min(abreast, panel) // warps)  # a strip that has to wait for a warp then takes its whole time
     running = min(warps, job.sharing_warps(columns) * job.schedulers)
@@ -126,6 +125,13 @@ def _plan(job: Outline, columns: int, budget: int, keeping: str) -> Plan:
         store,
         tiles.tilings(job, store, pairs, stored_panel) if stored else {},
     )
+
+
+def _stretches_ahead(job: Outline, pairs: int, width: int, tape_steps: int, checkpoints: int) -> int:
+    """Of each strip, that are recorded before a walk gets there. 0 if the walks alone fill the GPU."""
+    rows_crossed = _STEEPEST_WALK * _WALKED_STRIPS * width * job.most_rows // job.grid_columns[0]
+    stretches = min(rows_crossed // tape_steps + 2, checkpoints + 1)
+    return stretches * (pairs * _WALKED_STRIPS * stretches <= _STRIPS_TO_FILL_A_SCHEDULER * job.schedulers)
 
 
 def _kernels(job: Outline, columns: int, keeping: str, records_ahead: bool) -> tuple[str, ...]:

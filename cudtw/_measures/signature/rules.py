@@ -57,11 +57,11 @@ class Legendre(Solver):
 
     def as_type(self, usage: Usage) -> RuleType:
         size, words, name = usage.dtype.itemsize, usage.words, f"Legendre<{usage.real}>"
-        name, registers, slots = (f"Estimated<{name}>", 5, 36) if self.estimates else (name, 6, 44)
-        state_bytes, most_columns = self.state_size * size, 64 // size
-        return RuleType(
-            name, state_bytes, (1 + words) * size, registers * words, slots * words, 3, most_columns=most_columns
-        )
+        plain = RuleType(name, self.state_size * size, (1 + words) * size, 6 * words, 44 * words, 3)
+        plain = plain._replace(most_columns=64 // size)
+        if not self.estimates:
+            return plain
+        return plain._replace(name=f"Estimated<{name}>", registers=5 * words, slots=22 + 14 * words, is_bulky=True)
 
 
 @dataclass(frozen=True)
