@@ -148,7 +148,7 @@ def checked_seconds(family: Family, shape: Shape) -> float:
     x, y = (family.made(cupy.random.default_rng(seed), shape[:3]) for seed in (0, 1))
     options = dict(family.options) | ({} if shape.radius is None else {"sakoe_chiba_radius": shape.radius})
     run = partial(family.paired if shape.is_paired else family.all_pairs, x, y, **options)
-    seconds, results = timed(run, 2, 7, cupy.cuda.Device().synchronize)
+    seconds, results = timed(run, 4, 7, cupy.cuda.Device().synchronize)
     if shape.length <= family.most_checked:
         expected = family.reference(cupy.asnumpy(x[-1]), cupy.asnumpy(y[-1]), **options)
     else:

@@ -40,6 +40,9 @@ class Placeholder:
     def expect(self, is_usual: Callable[[np.ndarray], bool]) -> None:
         raise NotImplementedError
 
+    def expected_count(self) -> int:
+        raise NotImplementedError
+
 
 def on_gpu(array: object) -> bool:
     return type(array) is not np.ndarray and (is_of(array, "cupy", "ndarray") or isinstance(array, Placeholder))
@@ -64,6 +67,11 @@ def unless_usual(array: Array, is_usual: Callable[[np.ndarray], bool]) -> np.nda
         array.expect(is_usual)
         return None
     return None if is_usual(on_host := to_host(array)) else on_host
+
+
+def most_marked(mask: Array) -> int:
+    """How many are true. A recorded launch assumes a bound from earlier calls, and checks it when it has run."""
+    return mask.expected_count() if isinstance(mask, Placeholder) else int(np.count_nonzero(to_host(mask)))
 
 
 def unless_on(gpu: int | None, array: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._core.arrays import FLOAT64, Array, by_blocks, to_host, unless_usual
+from .._core.arrays import FLOAT64, Array, by_blocks, most_marked, to_host, unless_usual
 from .._core.band import Band
 from .._core.batch import Batch
 from .._core.checks import whole_number
@@ -238,8 +238,7 @@ def selected(mask: Array, may_wait: bool, is_rare: bool = False) -> Selection | 
     """None if the mask is known to be empty."""
     if not may_wait:
         return Selection(mask, mask.size, is_rare)
-    found = unless_usual(mask, lambda each: not each.any())
-    return None if found is None else Selection(mask, int(np.count_nonzero(found)))
+    return Selection(mask, most) if (most := most_marked(mask)) > 0 else None
 
 
 def are_tiny(batches: Iterable[Batch]) -> bool:

@@ -1,7 +1,8 @@
 """The binding for CuPy: a call on a GPU's own arrays is recorded as it stands, input validation and all.
 
 The recording assumes the usual outcome of each check: no padding, nothing to refuse, nothing to warn of. Where that
-turns out wrong, the function runs step by step, as it does for all other arrays.
+turns out wrong, the function runs step by step, as it does for all other arrays. If the cause was that some pairs had
+to be swept again, the next call is recorded with room for those.
 """
 
 import functools
@@ -14,8 +15,9 @@ import numpy as np
 from .._core.arrays import Array, on_gpu, to_host
 from .._core.checks import PLAIN_TYPES
 from .._engine.cuda import runtime
+from .._engine.cuda.assumptions import Assumptions
 from .._engine.cuda.functions import MOST_RESULTS, deliver
-from .._engine.cuda.launches import Assumptions, Recording, Unrecordable, prepared
+from .._engine.cuda.launches import Recording, Unrecordable, prepared
 from .._engine.cuda.lifetimes import keep_until_read
 from .._engine.cuda.runtime import Gpu, Strided
 from .._engine.cuda.tracing import Traced, Tracing
@@ -39,9 +41,10 @@ def recordable(function: _Function) -> _Function:
             result = _with_leaves(launch.form, int, results.__getitem__)  # while the GPU works
             if assumptions.size == 0:
                 keep_until_read(arrays)
-            elif not assumptions.confirms(to_host(reported)):
+            elif (wrong := assumptions.first_wrong(data := to_host(reported))) is not None:
                 del result, results
-                return function(*arguments, **options)
+                result = function(*arguments, **options)
+                assumptions.learn(wrong, data)  # only from data that was not refused
         return result
 
     return cast(_Function, call)
@@ -70,14 +73,20 @@ def _launch(function: Callable[..., Any], values: tuple[Any, ...], options: Mapp
     if options.get("progress", False) is not False or options.get("out") is not None:
         return None
     setting = os.environ.get("CUDTW_DEVICE"), tuple(map(type, values))
-    launch = prepared(gpu, _record, function, setting, tuple(options), *described)
+    launch = first = prepared(gpu, _record, function, setting, (), tuple(options), *described)
+    while launch is not None and (counts := launch.assumptions.larger_counts):
+        if (larger := prepared(gpu, _record, function, setting, counts, tuple(options), *described)) is None:
+            break
+        launch, first.assumptions.larger_counts = larger, counts  # so that the next call comes straight here
     return launch if launch is not None and launch.assumptions.are_worth_a_try() else None
 
 
-def _record(gpu: Gpu, function: Callable[..., Any], _: Any, names: tuple[str, ...], *described: Any) -> Recording:
+def _record(
+    gpu: Gpu, function: Callable[..., Any], _: Any, counts: tuple[int, ...], names: tuple[str, ...], *described: Any
+) -> Recording:
     places = [place for place, each in enumerate(described) if isinstance(each, Strided)]
     recording, values, results = Tracing(gpu, len(places) + 1 + MOST_RESULTS), list(described), []
-    recording.assumptions = assumptions = Assumptions(len(places))
+    recording.assumptions = assumptions = Assumptions(len(places), list(counts))
     for buffer, place in enumerate(places):
         values[place] = recording.given_array(buffer, described[place])
     count, token = len(values) - len(names), runtime.recording.set(recording)

@@ -6,13 +6,15 @@ struct ListArguments {
     SweepArguments job;  // of all the pairs
     const bool* mask;    // in the shape of the values
     Index* listed;
+    Index most;  // that it has room for. A recorded call may have assumed too few, and is then done again.
 };
 
 // These kernels are templates, like all others, so that they are compiled only when they are asked for.
 template <class Count> __global__ void __launch_bounds__(WARP) list_pairs(const ListArguments list) {
     const Pair pair(list.job, Index(blockIdx.x) * WARP + threadIdx.x);
     if (pair.number >= list.job.pair_count || !list.mask[pair.place]) return;
-    list.listed[1 + atomicAdd(reinterpret_cast<Count*>(list.listed), Count(1))] = pair.number;
+    const Index place = atomicAdd(reinterpret_cast<Count*>(list.listed), Count(1));
+    if (place < list.most) list.listed[1 + place] = pair.number;
 }
 
 // Zeroes the words of a pipeline's launch, unless no listed pair is left for it.

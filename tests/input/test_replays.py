@@ -107,6 +107,40 @@ def test_one_padded_batch_does_not_slow_all_later_ones(local, plans):
     assert not plans
 
 
+def with_hard_paths(seed, count):
+    """The first `count` of them need more than the fast method."""
+    X = paths(seed, 8, 9, 2)
+    X[:count] *= 6
+    return X
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (cudtw.signature_kernel, {}),
+        (cudtw.signature_gram, {}),
+        (cudtw.signature_gram, {"normalize": True, "static_kernel": "rbf"}),
+    ],
+)
+def test_hard_pairs_are_replayed_once_they_have_been_met(local, plans, function, options):
+    for count in (0, 1, 8, 2, 0):
+        X, Y = local(with_hard_paths(0, count)), local(with_hard_paths(1, count))
+        for _ in range(12):  # each call learns of one more sweep
+            assert_as_step_by_step(function, X, Y, **options)
+        plans.clear()
+        function(X, Y, **options)
+        assert not plans
+
+
+def test_a_replay_with_room_for_hard_pairs_still_refuses(local):
+    X = with_hard_paths(0, 8)
+    for _ in range(4):
+        cudtw.signature_gram(local(X))
+    with pytest.raises(ArithmeticError, match="even in float64"):
+        cudtw.signature_gram(local(X * 1e20))
+
+
 @pytest.mark.parametrize(
     ("function", "change", "error", "words"),
     [

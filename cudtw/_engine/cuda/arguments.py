@@ -55,7 +55,7 @@ class SweepArguments(Structure):
 
 
 class ListArguments(Structure):
-    _fields_ = (("job", SweepArguments), ("mask", c_void_p), ("listed", c_void_p))
+    _fields_ = (("job", SweepArguments), ("mask", c_void_p), ("listed", c_void_p), ("most", c_int64))
 
 
 class ClearArguments(Structure):

@@ -8,17 +8,16 @@ import ctypes
 import functools
 from collections.abc import Callable, Hashable, Sequence
 from ctypes import Structure, c_void_p
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from .assumptions import Assumptions
 from .runtime import Allocate, Device, Gpu, Step, Strided
 
 _BUFFER_SHIFT = 44  # a placeholder is a buffer's number, and an offset into it
 _ALIGNMENT = 256
 _MOST_ASSUMING_CYCLES = 2**25  # about 16 ms
-_DISTRUSTED_CALLS = 32  # so that data which is always unusual wastes few launches
 
 
 class Unrecordable(NotImplementedError):
@@ -27,29 +26,6 @@ class Unrecordable(NotImplementedError):
 
 def placeholder(buffer: int) -> int:
     return (buffer + 1) << _BUFFER_SHIFT
-
-
-@dataclass
-class Assumptions:
-    """One of the caller's buffers, into which a launch copies the arrays that it has assumed to be as usual."""
-
-    buffer: int
-    size: int = 0  # in bytes
-    listed: list[tuple[Callable[[np.ndarray], bool], tuple[int, ...], np.dtype, int]] = field(default_factory=list)
-    distrusted_calls: int = 0  # still to come
-
-    def are_worth_a_try(self) -> bool:
-        """Ask once for each call. Data that has just been unusual is likely to be so again."""
-        is_trusted = self.distrusted_calls <= 0
-        self.distrusted_calls -= not is_trusted
-        return is_trusted
-
-    def confirms(self, data: np.ndarray) -> bool:
-        for is_usual, shape, dtype, offset in self.listed:
-            if not is_usual(np.ndarray(shape, dtype, data.data, offset)):
-                self.distrusted_calls = _DISTRUSTED_CALLS
-                return False
-        return True
 
 
 class Recording(Device):

@@ -77,7 +77,7 @@ def record_sweep(
         pack(recording, job, plan.packing, arguments)
     if mask is not None:
         recording.clear(listed := recording.scratch(_INDEX_BYTES * (1 + job.pair_count)), _INDEX_BYTES)
-        listing = ListArguments(arguments, mask, listed)
+        listing = ListArguments(arguments, mask, listed, job.pair_count)
         listing.job.pair_count, arguments.listed = job.layout_pairs, listed
         recording.launch("list_pairs<unsigned long long>", -(-job.layout_pairs // WARP), listing)
     (pipeline if plan.launch_pairs > 0 else in_turn).launch(recording, plan, arguments)

@@ -15,6 +15,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from ..._core.arrays import Array, Placeholder
 from .arguments import MOST_OPERANDS
+from .assumptions import Assumption, Assumptions
 from .costs import PIECE_BYTES
 from .elements import OPERATIONS, Applied, Constant, Term, View, compute, leaves
 from .launches import Recording, Unrecordable
@@ -152,13 +153,23 @@ class Traced(Placeholder, NDArrayOperatorsMixin):
             self._hold(view)
         return self.term
 
-    def expect(self, is_usual: Callable[[np.ndarray], bool]) -> None:
-        if (assumptions := self.xp.assumptions) is None:
-            raise Unrecordable("the caller cannot wait")
+    def expect(self, is_usual: Callable[[np.ndarray], bool], selection: int | None = None) -> None:
+        assumptions = self._assumptions()
         first = -(-assumptions.size // self.dtype.itemsize)
         self.xp.given_array(assumptions.buffer, Strided.dense(self.shape, self.dtype), first)[...] = self
         assumptions.size = (first + self.size) * self.dtype.itemsize
-        assumptions.listed.append((is_usual, self.shape, self.dtype, first * self.dtype.itemsize))
+        assumptions.listed.append(Assumption(is_usual, self.shape, self.dtype, first * self.dtype.itemsize, selection))
+
+    def expected_count(self) -> int:
+        selection = self._assumptions().next_selection()
+        most = self._assumptions().counts[selection]
+        self.expect(lambda mask: bool(np.count_nonzero(mask) <= most), selection)
+        return most
+
+    def _assumptions(self) -> Assumptions:
+        if self.xp.assumptions is None:
+            raise Unrecordable("the caller cannot wait")
+        return self.xp.assumptions
 
     @property
     def device(self) -> Any:
