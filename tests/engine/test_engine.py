@@ -5,7 +5,13 @@ import pytest
 
 import cudtw
 from cudtw._core.arrays import to_host
+from cudtw._core.batch import Batch
+from cudtw._core.cost import CostSource
+from cudtw._core.job import Job, Selection, Sweep
 from cudtw._engine.cuda import plan
+from cudtw._input.devices import choose_engine
+from cudtw._measures.costs import SQUARED_EUCLIDEAN
+from cudtw._measures.rules import HardMin
 
 from .. import reference
 from ..reference import signature as signature_reference
@@ -253,3 +259,15 @@ def test_threads_change_no_bit():
     one, two = (cudtw.soft_dtw_value_and_grad(X[0], np.tile(X, (4, 1, 1)), device="cpu", n_jobs=n) for n in (1, 2))
     assert_same(two.grad_x, one.grad_x)
     assert_same(two.grad_y, one.grad_y)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("backend", ["emulated", "gpu"], indirect=True)
+def test_a_selection_of_more_pairs_than_it_says_stays_within_its_workspace(backend):
+    """A recorded call only assumes how many there are."""
+    engine, X = choose_engine(None, None, home=None, work=0), walks(17, [5] * 9)
+    x = Batch.packed(engine.put(np.vstack(X)), np.full(len(X), 5))
+    job = Job(Sweep(HardMin(), CostSource(SQUARED_EUCLIDEAN)), x, x.take(np.arange(8, -1, -1)))
+    values = engine.values(job._replace(selection=Selection(engine.xp.ones(9, bool), 2)), x.dtype, 2**20)
+    expected = [reference.dtw(a, b) ** 2 for a, b in zip(X, X[::-1], strict=True)]
+    assert np.isclose(to_host(values), expected).sum() >= 2
