@@ -61,17 +61,18 @@ def plot_scaling(target: Path) -> None:
 
     figure = Figure((11, 7), layout="constrained")
     panels = dict(zip(_AXES, figure.subplots(2, 2).flat, strict=True))
+    lines = {}  # one of each family, whose colour is the same in all panels
     for row in Results.load("scaling").rows:
-        if row.curve:
-            family, axis = row.name.rsplit(", ", 1)
-            positions, rates = zip(*((at, cells / seconds / 1e9) for at, cells, seconds in row.curve), strict=True)
-            panels[axis].plot(positions, rates, ".-", label=family)
+        family, axis = row.name.rsplit(", ", 1)
+        positions, rates = zip(*((at, cells / seconds / 1e9) for at, cells, seconds in row.curve), strict=True)
+        colour = lines[family].get_color() if family in lines else f"C{len(lines)}"
+        (lines[family],) = panels[axis].plot(positions, rates, ".-", color=colour)
     for axis, panel in panels.items():
         panel.set(xlabel=_AXES[axis], ylabel="Gcell/s", xscale="log", yscale="log")
         panel.grid(alpha=0.3)
     panels["band"].set_xscale("symlog", linthresh=1)  # a radius may be 0
     panels["band"].set_xlim(-0.2, 700)
-    panels["length"].legend()
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=5, frameon=False)
     figure.savefig(target, dpi=80, metadata={"Software": None})
 
 
