@@ -382,8 +382,9 @@ _SHARED = {
     "kmeans_runs": """
         init : {"k-means++", "random"}, or array of shape (n_clusters, L) or (n_clusters, L, d), default="k-means++"
             How to choose the first centres, or those centres.
-        n_init : int, default=1
-            Runs from different seeds, of which the one with the least inertia is kept. Given centres are run once.
+        n_init : int, default=5
+            Runs from different seeds, of which the one with the least inertia is kept. A single run is five times as
+            fast, but often ends in a poor optimum. Given centres are run once.
         max_iter : int, default=50
             The most rounds of averaging and assigning in a run.
         max_iter_barycenter : int, default=10

@@ -56,7 +56,7 @@ class SoftDTWKMeans(KMeans):
     _: KW_ONLY
     gamma: float = 1.0
     init: str | Series = "k-means++"
-    n_init: int = 1
+    n_init: int = 5
     max_iter: int = 50
     max_iter_barycenter: int = 10
     tol: float = 1e-05
@@ -116,7 +116,7 @@ class DTWKMeans(KMeans):
     n_clusters: int = 8
     _: KW_ONLY
     init: str | Series = "k-means++"
-    n_init: int = 1
+    n_init: int = 5
     max_iter: int = 50
     max_iter_barycenter: int = 10
     tol: float = 1e-05

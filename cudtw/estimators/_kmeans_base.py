@@ -76,21 +76,22 @@ class KMeans(WithCenters):
         weights = read_weights(sample_weight, "sample_weight", given.shape[0], given.keys)
         count = cluster_count(self.n_clusters, weights)
         steps = whole_number(self.max_iter_barycenter, "max_iter_barycenter", least=1)
-        # As many sweeps as a few rounds take, counted against all pairs of series.
-        repeats = 5 * (count + 3 * steps) / given.shape[0]
+        runs = whole_number(self.n_init, "n_init", least=1)
+        # As many sweeps as a few rounds of each run take, counted against all pairs of series.
+        repeats = 5 * (count + 3 * steps) * (runs if isinstance(self.init, str) else 1) / given.shape[0]
         with validated(given, given, Layout.ALL_PAIRS, self._options(), repeats) as (call, caller):
             require_average(measure := self._measure(), call.dtype)
             call, fineness = sharpened(call, measure, weights)
-            best = self._best_run(given, call, count, weights, steps, fineness)
+            best = self._best_run(given, call, count, weights, runs, steps, fineness)
             self.cluster_centers_ = to_host(best.centers).astype(caller.dtype, copy=False)
             self._needs_float64 = call.dtype != caller.dtype
         self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
         warn_of_empty_clusters(self.labels_, weights, count)
 
     def _best_run(
-        self, given: Given, call: Call, count: int, weights: np.ndarray, steps: int, fineness: float
+        self, given: Given, call: Call, count: int, weights: np.ndarray, runs: int, steps: int, fineness: float
     ) -> Clustering:
-        runs, max_iter = whole_number(self.n_init, "n_init", least=1), whole_number(self.max_iter, "max_iter", least=1)
+        max_iter = whole_number(self.max_iter, "max_iter", least=1)
         tol, random = fineness * real_number(self.tol, "tol", least=0), check_random_state(self.random_state)
         effort = Effort(steps, fineness * _BARYCENTER_TOL)
         if isinstance(self.init, str):

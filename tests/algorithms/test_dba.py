@@ -41,7 +41,7 @@ def test_it_stops_at_a_fixed_point_whatever_the_offset():
 def test_kmeans(backend, options):
     X, truth = bumps()
     X = [np.hstack([series, -series]) for series in X]
-    model = cudtw.DTWKMeans(3, random_state=0, max_iter=3, **options).fit(padded(X))
+    model = cudtw.DTWKMeans(3, n_init=1, random_state=0, max_iter=3, **options).fit(padded(X))
     assert adjusted_rand_score(truth, model.labels_) == 1
     distances = reference.all_pairs(dtw_reference.dtw, model.cluster_centers_, X, **options).T
     assert_close(model.transform(X), distances)

@@ -217,7 +217,8 @@ def test_neighbours_and_the_silhouette(backend, small_blocks, metric):
 
 @pytest.mark.parametrize("metric", [name for name in metric_names() if MEASURES[name]().has_average])
 def test_kmeans_finds_centres_that_no_small_move_improves(device, metric):
-    model = cudtw.DTWKMeans(2, **named(metric), max_iter_barycenter=50, tol=0, max_iter=8, random_state=0).fit(X)
+    effort = {"n_init": 1, "max_iter": 8, "max_iter_barycenter": 50, "tol": 0}
+    model = cudtw.DTWKMeans(2, **named(metric), **effort, random_state=0).fit(X)
     distances = true_distances(metric, X, model.cluster_centers_)
     assert_close(model.transform(X), distances, 1e-7)
     assert (model.labels_ == distances.argmin(axis=1)).all()

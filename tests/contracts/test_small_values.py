@@ -115,7 +115,7 @@ def test_nor_in_torch_while_a_negative_one_stays(torch_backend):
 def test_small_series_are_clustered_and_averaged_as_in_float64(device):
     random, truth = np.random.default_rng(0), np.arange(30) % 3
     X = np.float32(sines(100)[truth] + 3e-5 * random.normal(size=(30, 100, 1)))
-    narrow, wide = (cudtw.SoftDTWKMeans(3, random_state=0).fit(X.astype(dtype)) for dtype in ("f4", "f8"))
+    narrow, wide = (cudtw.SoftDTWKMeans(3, n_init=1, random_state=0).fit(X.astype(dtype)) for dtype in ("f4", "f8"))
     assert adjusted_rand_score(truth, narrow.labels_) == 1
     assert_same(narrow.labels_, wide.labels_)
     assert_same(narrow.predict(X), narrow.labels_)

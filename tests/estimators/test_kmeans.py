@@ -3,7 +3,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
-from cudtw import SoftDTWKMeans, soft_dtw_barycenter
+from cudtw import DTWKMeans, SoftDTWKMeans, soft_dtw_barycenter
 
 from .. import reference
 from ..support import assert_close, assert_same, dataset, padded
@@ -22,8 +22,8 @@ def bumps(count=12, lengths=(16, 24)):
 @pytest.mark.parametrize("band", [{}, {"sakoe_chiba_radius": 8}, {"itakura_max_slope": 4.0}], ids=str)
 def test_ragged_series_are_clustered(backend, band):
     X, truth = bumps()
-    model = SoftDTWKMeans(3, gamma=0.5, barycenter_length=19, random_state=0, max_iter=3, **band).fit(padded(X))
-    assert adjusted_rand_score(truth, model.labels_) == 1
+    model = SoftDTWKMeans(3, gamma=0.5, barycenter_length=19, n_init=1, random_state=0, max_iter=3, **band)
+    assert adjusted_rand_score(truth, model.fit_predict(padded(X))) == 1
     assert type(model.cluster_centers_) is np.ndarray and model.cluster_centers_.shape == (3, 19, 1)
 
     costs = reference.all_pairs(reference.soft_dtw, model.cluster_centers_, X, 0.5, **band).T
@@ -55,13 +55,14 @@ def test_weights_are_repeats():
 def test_a_series_of_no_weight_is_never_a_seed(init):
     X = np.array([[0.0, 0], [1, 1], [1e3, 1e3]])
     for seed in range(5):
-        assert SoftDTWKMeans(2, init=init, random_state=seed).fit(X, sample_weight=[1, 1, 0]).cluster_centers_.max() < 2
+        model = SoftDTWKMeans(2, init=init, n_init=1, random_state=seed)
+        assert model.fit(X, sample_weight=[1, 1, 0]).cluster_centers_.max() < 2
 
 
 def test_seeding_finds_rare_clusters_although_soft_dtw_is_negative():
     X = np.repeat([0.0] * 30 + [0.5, 1.0], 20).reshape(32, 20)
     for seed in range(5):
-        model = SoftDTWKMeans(3, gamma=10, max_iter=1, random_state=seed).fit(X)
+        model = SoftDTWKMeans(3, gamma=10, n_init=1, max_iter=1, random_state=seed).fit(X)
         assert model.transform(X).max() < 0
         assert_close(np.sort(model.cluster_centers_[:, 0, 0]), [0, 0.5, 1], 1e-6)
 
@@ -70,9 +71,20 @@ def test_seeding_finds_rare_clusters_although_soft_dtw_is_negative():
 def test_restarts_keep_the_best_run():
     X, _ = bumps(30)
     shared = np.random.RandomState(3)
-    runs = [SoftDTWKMeans(3, init="random", max_iter=1, random_state=shared).fit(X).inertia_ for _ in range(5)]
+    runs = [SoftDTWKMeans(3, init="random", max_iter=1, n_init=1, random_state=shared).fit(X).inertia_ for _ in range(5)]
     assert len(set(runs)) > 1
     assert SoftDTWKMeans(3, init="random", max_iter=1, n_init=5, random_state=3).fit(X).inertia_ == min(runs)
+
+
+@pytest.mark.parametrize("kind", [DTWKMeans, SoftDTWKMeans])
+def test_the_defaults_escape_the_poor_optima_of_one_start(kind):
+    X, classes, _, _ = dataset("BasicMotions")
+    of_the_classes = kind(4, init=X[np.unique(classes, return_index=True)[1]]).fit(X).inertia_
+
+    def worst(**options):
+        return max(kind(4, random_state=seed, **options).fit(X).inertia_ for seed in range(10))
+
+    assert worst() < 1.1 * of_the_classes < worst(n_init=1)
 
 
 def test_empty_clusters_are_repaired(backend):

@@ -37,7 +37,7 @@ ESTIMATORS = [getattr(cudtw.estimators, name)() for name in cudtw.estimators.__a
 
 
 def small_estimators():
-    clusterers = [kind(2, max_iter=2, random_state=0) for kind in CLUSTERERS]
+    clusterers = [kind(2, n_init=1, max_iter=2, random_state=0) for kind in CLUSTERERS]
     kinds = SignatureGram, SignatureKernelSVC, cudtw.DTWDistances, cudtw.GAKGram, cudtw.DTWNeighborsRegressor
     return [*clusterers, *(kind() for kind in kinds), cudtw.DTWNeighborsClassifier(), cudtw.SeriesResampler()]
 
@@ -59,7 +59,7 @@ def test_pipelines_and_cross_validation(device):
     assert_close(
         cross_val_score(make_pipeline(SignatureGram(), SVC(kernel="precomputed", C=10)), ragged, y, cv=3), scores
     )
-    features = SoftDTWKMeans(9, max_iter=3, random_state=0)
+    features = SoftDTWKMeans(9, n_init=1, max_iter=3, random_state=0)
     assert cross_val_score(make_pipeline(features, SVC(kernel="linear")), X, y, cv=3).mean() > 0.7
 
 
