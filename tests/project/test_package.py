@@ -1,6 +1,7 @@
 """The package as users install it. The fresh environments need the package index."""
 
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -46,10 +47,16 @@ def run_the_job(environment, *arguments):
     return run(environment / "bin" / "python", "-I", job, *arguments, cwd=environment.parent)
 
 
-def installed(folder, *requirements):
-    uv, environment = pytest.importorskip("uv").find_uv_bin(), folder / "environment"
-    run(uv, "venv", "--python", sys.executable, environment)
-    run(uv, "pip", "install", "--python", environment, *requirements, cwd=folder)
+def uv(*arguments, **options):
+    return run(pytest.importorskip("uv").find_uv_bin(), *arguments, **options)
+
+
+def installed(folder, *requirements, installer="uv"):
+    uv("venv", "--python", sys.executable, environment := folder / "environment")
+    if installer == "uv":
+        uv("pip", "install", "--python", environment, *requirements, cwd=folder)
+    else:
+        run(sys.executable, "-m", "pip", "--python", environment, "install", "--no-compile", *requirements, cwd=folder)
     return environment
 
 
@@ -60,10 +67,23 @@ def test_the_wheel_carries_the_kernels_inside_the_package(built):
     assert names == {"cudtw/py.typed", *kernels, *(str(file.relative_to(ROOT)) for file in ROOT.glob("cudtw/**/*.py"))}
 
 
-@pytest.mark.parametrize("source", ["sdist", "git"])
-def test_a_fresh_install_from_source(built, tmp_path, source):
-    where = built["sdist"].as_uri() if source == "sdist" else as_repository(built["sdist"], tmp_path / "source")
-    assert run_the_job(installed(tmp_path, f"cudtw @ {where}")) == "2.0\n"
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_a_fresh_install(built, tmp_path, installer, source):
+    where = as_repository(built["sdist"], tmp_path / "source") if source == "git" else built[source].as_uri()
+    assert run_the_job(installed(tmp_path, f"cudtw @ {where}", installer=installer)) == "2.0\n"
+
+
+@pytest.mark.parametrize("cupy_version", ["==14.2.0", ""], ids=["oldest", "newest"])
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+@pytest.mark.parametrize("major", [12, 13])
+def test_a_framework_resolves_to_the_cuda_of_the_extra(built, major, framework, cupy_version):
+    wanted = [f"cudtw[cuda{major},{framework}] @ {built['wheel'].as_uri()}", f"cupy-cuda{major}x{cupy_version}"]
+    wanted += [f"jax[cuda{major}]"] * (framework == "jax")
+    where = "--python", sys.executable, "--python-platform", "x86_64-manylinux_2_34"
+    pins = uv("pip", "compile", *where, "--no-header", "--no-annotate", "-", input="\n".join(wanted))
+    assert f"\n{framework}==" in pins and "nvidia-cudnn" in pins  # which only a framework's build for CUDA needs
+    assert set(re.findall(r"-cu(?:da)?(\d\d)", pins)) == {str(major)}
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="the oldest NumPy has no wheel")
