@@ -19,6 +19,10 @@ def fitted_attributes(model):
     return {name: value for name, value in vars(model).items() if name.endswith("_")}
 
 
+def output_of_new(model):
+    return output_of(model, ["ACT", "GGTCA"] if isinstance(model, cudtw.SequenceGram) else Y)
+
+
 def batches():
     import torch
 
@@ -29,10 +33,14 @@ def write(folder):
     import torch
 
     folder.mkdir()
-    for entry in (entry for entry in SERIES if entry.kind == "estimator"):
-        model = entry.target(**entry.own).fit(X, [0.5, 1, 3] if "Regressor" in entry.name else LABELS)
-        record = model, model.get_params(), fitted_attributes(model), output_of(model, Y)
-        (folder / f"{entry.name}.pickle").write_bytes(pickle.dumps(record, 4))
+    models = [
+        entry.target(**entry.own).fit(X, [0.5, 1, 3] if "Regressor" in entry.name else LABELS)
+        for entry in SERIES
+        if entry.kind == "estimator"
+    ]
+    for model in [*models, cudtw.SequenceGram(2 * np.eye(4) - 1, alphabet="ACGT").fit(["ACGT", "AGGTC", "TTA"])]:
+        record = model, model.get_params(), fitted_attributes(model), output_of_new(model)
+        (folder / f"{type(model).__name__}.pickle").write_bytes(pickle.dumps(record, 4))
     kinds = [getattr(cudtw.torch, name) for name in cudtw.torch.__all__]
     options = {"SoftDTW": {"gamma": 0.5, "divergence": True}, "Align": {"step_weights": [1, 1, 2]}}
     modules = [

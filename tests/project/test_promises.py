@@ -15,9 +15,9 @@ import cudtw
 import cudtw.estimators
 
 from .. import interface, reference
-from ..catalogue import numbers, output_of
+from ..catalogue import numbers
 from ..reference import signature as signature_reference
-from ..storing import STORED, TILED, X, Y, batches
+from ..storing import STORED, TILED, X, Y, batches, output_of_new
 from ..support import ON_ANY_GRID, ROOT, assert_close
 
 each_release = pytest.mark.parametrize("folder", sorted(STORED.glob("[0-9]*")), ids=lambda folder: folder.name)
@@ -42,9 +42,15 @@ def test_the_package_lists_its_public_names_alone():
 def test_a_stored_estimator_opens_whole(file):
     model, parameters, attributes, output = pickle.loads(file.read_bytes())
     assert type(model) is getattr(cudtw, file.stem) and repr(model) == repr(clone(model))
-    assert parameters.items() <= model.get_params().items()
+    np.testing.assert_equal({name: model.get_params()[name] for name in parameters}, parameters)
     np.testing.assert_equal({name: getattr(model, name) for name in attributes}, attributes)
-    assert_close(numbers(output_of(model, Y)), numbers(output))
+    assert_close(numbers(output_of_new(model)), numbers(output))
+
+
+def test_this_release_has_stored_every_estimator_and_is_in_the_changelog_and_the_citation():
+    assert {file.stem for file in (STORED / cudtw.__version__).glob("[A-Z]*.pickle")} == {*cudtw.estimators.__all__}
+    assert f"\n## {cudtw.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
+    assert f"\nversion: {cudtw.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
 @pytest.mark.parametrize("name", sorted({*cudtw.estimators.__all__} - {"SequenceGram"}))
