@@ -4,6 +4,8 @@ import gc
 import sys
 from pathlib import Path
 
+from sphinx_gallery.sorting import ExplicitOrder
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from cudtw import __version__
@@ -12,8 +14,9 @@ gc.disable()  # the build is short, and makes so many small objects that collect
 
 project = "cudtw"
 release = __version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc", "sphinx_gallery.gen_gallery"]
 
+myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 smartquotes = False  # the docstrings quote strings that are to be typed
 
@@ -21,6 +24,27 @@ default_role = "py:obj"
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
+
+# The examples, from first steps to advanced ones. `-D plot_gallery=0` builds their pages without running them.
+LESSONS = [
+    "demo", "alignments", "elastic_measures", "soft_dtw", "choose_clusters", "long_table", "pipelines", "recordings",
+    "forecast", "weak_alignment", "signature_kernel", "kernel_ridge", "generator", "filtrations",
+    "proteins", "substitutions", "protein_matrix",
+]  # fmt: skip
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "gallery",
+    "filename_pattern": r"\.py$",
+    "ignore_pattern": r"_shared\.py$",
+    "within_subsection_order": ExplicitOrder([f"{name}.py" for name in LESSONS]),
+    "capture_repr": (),
+    "download_all_examples": False,
+    "notebook_extensions": set(),
+    "remove_config_comments": True,
+    "show_signature": False,
+    "write_computation_times": False,
+}
+suppress_warnings = ["config.cache"]  # the order above is an object, which Sphinx does not keep between builds
 
 html_theme = "furo"
 html_title = f"cudtw {release}"

@@ -1,85 +1,71 @@
-"""Clusters and classifies real time series, on the GPU if there is one, and saves a picture of the clusters."""
+"""
+Cluster and classify: a first look
+==================================
 
-import argparse
-import os
+This is what ``make demo`` runs. It groups series by their shape, and then learns to recognise movements and voices.
+The estimators work like scikit-learn's, and use a GPU if there is one.
+
+The sets are Trace (D. Roverso, UCR archive), BasicMotions (UEA archive) and JapaneseVowels (M. Kudo, J. Toyama and
+M. Shimbo, UCI repository).
+"""
+
+# %%
+# Where it runs
+# -------------
+# `cudtw.show_config` names the device. If that is not a GPU, it says why.
+
 import time
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
+import matplotlib.pyplot as plt
 from sklearn.metrics import adjusted_rand_score
 
-from cudtw import SignatureKernelSVC, SoftDTWKMeans
+import cudtw
+from cudtw.plot import plot_clusters
+from examples._shared import load, save
 
+cudtw.show_config()
 
-def load(name: str) -> tuple[np.ndarray, ...]:
-    with np.load(Path(__file__).parent / "data" / f"{name}.npz") as data:
-        return data["X_train"], data["y_train"], data["X_test"], data["y_test"]
+# %%
+# Cluster by shape
+# ----------------
+# Trace has four kinds of transient from a simulated power plant, each of which may come early or late. Soft-DTW
+# compares two series after lining them up in time, so k-means with it groups them by shape and not by timing.
+#
+# Scaling decides what counts as a difference. These series come with variance 1, which makes the height of a step
+# depend on when it happens, and that hides the small ripple that tells two of the kinds apart. So we first scale each
+# series to run from 0 to 1. The smoothing ``gamma`` is in the units of squared differences, which are then small.
+#
+# The adjusted Rand index is 1 if the clusters are exactly the four kinds, which k-means never sees. The times include
+# compiling, which only the first run on a machine has to do.
 
+X, kinds, _, _ = load("Trace")
+X = cudtw.SeriesScaler("minmax").fit_transform(X)
 
-def best_device() -> str:
-    try:
-        import cupy
+start = time.perf_counter()
+kmeans = cudtw.SoftDTWKMeans(4, gamma=0.01, random_state=0).fit(X)
+print(f"Trace: soft-DTW k-means on {len(X)} series took {time.perf_counter() - start:.1f} s")
+print(f"  adjusted Rand index {adjusted_rand_score(kinds, kmeans.labels_):.2f}")
 
-        return "cuda" if cupy.cuda.runtime.getDeviceCount() > 0 else "cpu"
-    except (ImportError, RuntimeError):
-        return "cpu"
+# %%
+# Each cluster holds one shape at many different times. Its centre is an average that keeps that shape sharp.
 
+figure, axes = plt.subplots(2, 2, figsize=(9, 5), sharex=True, sharey=True, layout="constrained")
+plot_clusters(X, kmeans.labels_, kmeans.cluster_centers_, ax=axes.ravel())
+for ax in axes.flat:
+    ax.set_ylabel("scaled value")
+    ax.label_outer()
+figure.suptitle("Soft-DTW k-means on Trace: the series in colour, and their centres in black")
+save(figure, "clusters")
 
-def describe(device: str) -> str:
-    if device == "cpu":
-        return f"cpu ({os.cpu_count()} cores)"
-    import cupy
+# %%
+# Classify series with several channels
+# -------------------------------------
+# BasicMotions has a smart watch's six sensors during four activities. JapaneseVowels has nine speakers, in series of
+# unequal lengths. A support vector machine on the signature kernel takes both as they are.
 
-    return f"{device} ({cupy.cuda.runtime.getDeviceProperties(int(device.partition(':')[2] or 0))['name'].decode()})"
-
-
-def timed(work: Any) -> tuple[Any, str]:
-    """Runs twice, because the first call loads or compiles the kernels."""
-    seconds = []
-    for _ in range(2):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return result, f"{seconds[1]:.2f} s (first call {seconds[0]:.1f} s)"
-
-
-def cluster(device: str, picture: Path) -> None:
-    X, y, _, _ = load("Trace")
-    model = SoftDTWKMeans(4, gamma=0.1, n_init=3, random_state=0, device=device)
-    labels, took = timed(lambda: model.fit_predict(X))
-    print(f"Trace, soft-DTW k-means on {len(X)} series: {took}")
-    print(f"  mean soft-DTW {model.inertia_ / len(X):.2f}, adjusted Rand index {adjusted_rand_score(y, labels):.2f}")
-
-    figure = Figure(figsize=(10, 6), layout="constrained")
-    figure.suptitle("Trace: soft-DTW k-means clusters and their barycenters")
-    figure.supxlabel("time step")
-    for k, axes in enumerate(figure.subplots(2, 2, sharex=True, sharey=True).flat):
-        members = axes.plot(X[labels == k, :, 0].T, color="0.55", alpha=0.35, linewidth=0.7)
-        center = axes.plot(model.cluster_centers_[k], color="crimson", linewidth=2)
-        axes.set_title(f"cluster {k}: {len(members)} series")
-    figure.legend([members[0], center[0]], ["series", "barycenter"], loc="outside upper right", ncols=2)
-    figure.savefig(picture, dpi=110)
-    print(f"  picture saved to {picture}")
-
-
-def classify(name: str, device: str) -> None:
+for name in ("BasicMotions", "JapaneseVowels"):
     X, y, X_test, y_test = load(name)
-    predicted, took = timed(lambda: SignatureKernelSVC(device=device).fit(X, y).predict(X_test))
-    print(f"{name}, signature-kernel SVM on {len(X)} series of {X.shape[2]} channels: {took}")
-    print(f"  {np.sum(predicted == y_test)} of {len(y_test)} test series right ({np.mean(predicted == y_test):.1%})")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--picture", type=Path, default=Path("clusters.png"))
-    picture, device = parser.parse_args().picture, os.environ.get("CUDTW_DEVICE") or best_device()
-    print(f"Device: {describe(device)}", flush=True)
-    cluster(device, picture)
-    for name in ("BasicMotions", "JapaneseVowels"):
-        classify(name, device)
-
-
-if __name__ == "__main__":
-    main()
+    start = time.perf_counter()
+    is_right = cudtw.SignatureKernelSVC().fit(X, y).predict(X_test) == y_test
+    print(f"{name}: a signature-kernel SVM on {len(X)} series took {time.perf_counter() - start:.1f} s")
+    print(f"  {is_right.sum()} of {len(is_right)} new series right ({is_right.mean():.1%})")

@@ -1,61 +1,78 @@
-"""Fits a small generator of paths to a sample, with the signature kernel's MMD as the only loss.
+"""
+Fit a generator of series
+=========================
 
-The data is an Ornstein-Uhlenbeck process. The generator is a stochastic differential equation whose drift and
-volatility are a small network.
+The maximum mean discrepancy (MMD) measures how far two samples are from having one distribution. With the signature
+kernel, the samples can be paths. The MMD has a gradient, so it can train a generator, with no second network as critic.
+
+The series are the ItalyPowerDemand set (UCR archive): the demand for electricity in each hour of 1,096 days. This
+lesson needs the extra ``torch``.
 """
 
+# %%
+# The data and the generator
+# --------------------------
+# We train on the archive's larger part, and keep its 67 other days to compare with. Paths that swing widely have huge
+# signature kernels, so we halve the values. The generator is a small network that turns 4 random numbers into a day.
+
+import matplotlib.pyplot as plt
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 import cudtw
 from cudtw.torch import SignatureMMD
+from examples._shared import load, save
 
-STEPS, BATCH = 16, 64
-KERNEL = {"static_kernel": "rbf", "rbf_scale": 1.0, "add_time": True}
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+held_out, _, days, _ = load("ItalyPowerDemand")
+held_out, days = torch.tensor(held_out) / 2, torch.tensor(days, device=device) / 2
 
-
-def simulate(dynamics: nn.Module, count: int, device: str) -> Tensor:
-    """Euler's scheme from 0, over one unit of time."""
-    points = [torch.zeros(count, 1, device=device)]
-    for _ in range(STEPS):
-        drift, volatility = dynamics(points[-1]).chunk(2, dim=1)
-        points.append(points[-1] + drift / STEPS + volatility * torch.randn_like(drift) / STEPS**0.5)
-    return torch.stack(points, dim=1)
+generator = nn.Sequential(nn.Linear(4, 32), nn.Tanh(), nn.Linear(32, 24), nn.Unflatten(1, (24, 1))).to(device)
 
 
-class Truth(nn.Module):
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.cat([3 * (1 - x), torch.full_like(x, 0.5)], dim=1)
+def generate(count):
+    return generator(torch.randn(count, 4, device=device))
 
 
-def report(when: str, generator: nn.Module, device: str) -> None:
-    with torch.no_grad():
-        generated, new = (simulate(dynamics, 128, device).cpu() for dynamics in (generator, Truth()))
-    mmd2, pvalue = cudtw.signature_two_sample_test(generated, new, random_state=0, **KERNEL)
-    ends = [f"{paths[:, -1].mean():.2f} +- {paths[:, -1].std():.2f}" for paths in (generated, new)]
-    print(f"{when}: MMD^2 {mmd2:.3f}, p-value {pvalue:.3f}; paths end at {ends[0]}, new real ones at {ends[1]}")
+before = generate(len(held_out)).detach().cpu()
 
+# %%
+# Training
+# --------
+# Each step compares a batch of generated days with a batch of real ones. A signature ignores when things happen and
+# where a path starts. Both matter here, so we add time as a channel, and start each path at the origin.
 
-def main() -> None:
-    torch.manual_seed(0)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    generator = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, 2)).to(device)
-    with torch.no_grad():  # it starts as a faint Brownian motion
-        generator[-1].weight.zero_()
-        generator[-1].bias.copy_(torch.tensor([0.0, 0.1]))
-    data = simulate(Truth(), 2048, device)
-    loss = SignatureMMD(**KERNEL)
-    optimizer = torch.optim.Adam(generator.parameters(), lr=0.05)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 200)
+kernel = {"static_kernel": "rbf", "add_time": True, "end_time": 4.0, "basepoint": True, "normalize": True}
+loss = SignatureMMD(**kernel)
+optimizer = torch.optim.Adam(generator.parameters(), lr=0.02)
+schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 200)
+for _ in range(schedule.T_max):
+    optimizer.zero_grad()
+    loss(generate(32), days[torch.randint(len(days), (32,))]).backward()
+    optimizer.step()
+    schedule.step()
 
-    report("Before", generator, device)
-    for _ in range(schedule.T_max):
-        optimizer.zero_grad()
-        loss(simulate(generator, BATCH, device), data[torch.randint(len(data), (BATCH,))]).backward()
-        optimizer.step()
-        schedule.step()
-    report("After", generator, device)
+after = generate(len(held_out)).detach().cpu()
 
+# %%
+# Can a test tell them apart?
+# ---------------------------
+# The two-sample test shuffles the days between the two samples, to see how large the MMD gets by chance. A small
+# p-value means that the generated days can be told from the real ones.
 
-if __name__ == "__main__":
-    main()
+for name, sample in {"Before": before, "After": after}.items():
+    mmd2, pvalue = cudtw.signature_two_sample_test(sample, held_out, random_state=0, **kernel)
+    print(f"{name} training: MMD^2 {mmd2:.3f}, p-value {pvalue:.3f}")
+
+# %%
+# The generator has learnt the low of the night and the peak of the morning. It has also learnt that days differ most in
+# the evening.
+
+figure, axes = plt.subplots(1, 3, figsize=(11, 3.3), sharey=True, layout="constrained")
+samples = {"Generated, before training": before, "Generated, after training": after, "Real days, held out": held_out}
+for ax, (title, sample), color in zip(axes, samples.items(), ("0.5", "C3", "C0"), strict=True):
+    ax.plot(2 * sample[:, :, 0].T, color=color, alpha=0.35, linewidth=0.8)
+    ax.set(title=title, xlabel="hour", xticks=range(0, 24, 6))
+axes[0].set_ylabel("standardised demand")
+save(figure, "generator")

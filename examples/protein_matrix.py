@@ -1,50 +1,57 @@
-"""Learns a substitution matrix and gap costs for proteins in JAX, through the expected alignment.
+"""
+Differentiate through an alignment in JAX
+=========================================
 
-It starts from a matrix that knows only whether two letters are equal. The loss is the share of Pfam's matches that
-the smooth alignment misses, so its gradient is a second derivative of the score. The test is on other families.
+The probability of each match is the gradient of a smooth alignment's score. It can be differentiated once more, so a
+loss may be any function of the alignment itself. This lesson learns a substitution matrix and gap costs that way.
+
+The sequences are protein domains from the Pfam database (Mistry et al. 2021), with Pfam's alignments. We learn from
+two families, and test on three others. This lesson needs the extra ``jax``.
 """
 
-from pathlib import Path
+# %%
+# Batches of one shape
+# --------------------
+# JAX compiles a function for each shape of its input. So we pad every sequence to 100 letters, and pass the true
+# lengths beside them.
 
 import jax
 import jax.numpy as jnp
+import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.colors import CenteredNorm
 
 import cudtw
 from cudtw.jax import affine_alignment_value_and_grad
+from examples._shared import pfam_pairs, save
 
-ALPHABET = "ARNDCQEGHILKMFPSTWYVX"
-TRAINING, TESTING = ["fn3", "RRM_1"], ["Pkinase", "LuxC", "Caudal_act"]
-ROOM, BATCH, STEPS, RATE = 100, 16, 150, 0.05
-
-
-def some_pairs(random: np.random.Generator, families: list[str], count: int) -> list[tuple]:
-    """The tokens of two members of one family, and the positions that Pfam matches in them."""
-    with np.load(Path(__file__).parent / "data" / "Pfam.npz") as data:
-        aligned, names = data["aligned"].astype(str), data["families"]
-    pairs = []
-    for family in random.choice(families, count):
-        rows = np.array(
-            [[ALPHABET.find(each) for each in row] for row in random.choice(aligned[names == family], 2, False)]
-        )
-        matches = ((rows >= 0).cumsum(axis=1) - 1)[:, (rows >= 0).all(axis=0)]
-        pairs.append((*(row[row >= 0] for row in rows), matches))
-    return pairs
+alphabet = "ILVMFYWCAGPSTNDEQKRH"  # with chemically similar amino acids side by side
+random = np.random.default_rng(0)
+known, new = pfam_pairs(["fn3", "RRM_1"], 1280, random), pfam_pairs(["Pkinase", "LuxC", "Caudal_act"], 150, random)
 
 
-def padded(pairs: list[tuple]) -> tuple[np.ndarray, ...]:
-    tokens, is_match = np.zeros((2, len(pairs), ROOM), int), np.zeros((len(pairs), ROOM, ROOM), bool)
+def padded(pairs):
+    tokens, is_match = np.zeros((2, len(pairs), 100), int), np.zeros((len(pairs), 100, 100), bool)
     for place, (a, b, matches) in enumerate(pairs):
-        tokens[0, place, : len(a)], tokens[1, place, : len(b)], is_match[place, *matches] = a, b, True
+        for side, sequence in enumerate((a, b)):
+            tokens[side, place, : len(sequence)] = [alphabet.index(letter) for letter in sequence]
+        is_match[place, *matches.T] = True
     return *tokens, np.array([(len(a), len(b)) for a, b, _ in pairs]), is_match
 
 
-def scoring(parameters: dict) -> tuple[jax.Array, dict]:
-    gaps = -jnp.exp(parameters["gaps"])
-    return (parameters["matrix"] + parameters["matrix"].T) / 2, {"gap_open": gaps[0], "gap_extend": gaps[1]}
+# %%
+# A loss on the alignment
+# -----------------------
+# The loss is the share of Pfam's matches that the smooth alignment is expected to miss. The matrix is kept symmetric,
+# and the gaps negative. Each step of training is one of RMSProp, on 16 pairs.
 
 
-def missed(parameters: dict, a: jax.Array, b: jax.Array, lengths: jax.Array, is_match: jax.Array) -> jax.Array:
+def scoring(parameters):
+    gap_open, gap_extend = -jnp.exp(parameters["gaps"])
+    return (parameters["matrix"] + parameters["matrix"].T) / 2, {"gap_open": gap_open, "gap_extend": gap_extend}
+
+
+def missed(parameters, a, b, lengths, is_match):
     matrix, gaps = scoring(parameters)
     scores = matrix[a[:, :, None], b[:, None]]
     found = affine_alignment_value_and_grad(scores, mode="global", restrict_turns=True, lengths=lengths, **gaps).grad
@@ -52,35 +59,40 @@ def missed(parameters: dict, a: jax.Array, b: jax.Array, lengths: jax.Array, is_
 
 
 @jax.jit
-def improved(parameters: dict, squares: dict, batch: tuple) -> tuple[dict, dict]:
-    """One step of RMSProp."""
-    slopes = jax.grad(missed)(parameters, *batch)
+def step(parameters, squares, batch):
+    loss, slopes = jax.value_and_grad(missed)(parameters, *batch)
     squares = jax.tree.map(lambda square, slope: 0.9 * square + 0.1 * slope**2, squares, slopes)
-    steps = jax.tree.map(lambda slope, square: RATE * slope / jnp.sqrt(square + 1e-7), slopes, squares)
-    return jax.tree.map(jnp.subtract, parameters, steps), squares
+    moves = jax.tree.map(lambda slope, square: 0.05 * slope / jnp.sqrt(square + 1e-7), slopes, squares)
+    return jax.tree.map(jnp.subtract, parameters, moves), squares, loss
 
 
-def recovered(parameters: dict, pairs: list[tuple]) -> float:
-    """The share of Pfam's matches that the best alignments find."""
-    (A, B, matches), (matrix, gaps) = zip(*pairs, strict=True), jax.device_get(scoring(parameters))
-    paths, _ = cudtw.sequence_path(A, B, matrix, mode="global", **gaps)
-    found = ({*map(tuple, path)} & {*map(tuple, own.T)} for path, own in zip(paths, matches, strict=True))
-    return sum(map(len, found)) / sum(own.shape[1] for own in matches)
+guess = {"matrix": 2 * jnp.eye(len(alphabet)) - 0.5, "gaps": jnp.log(jnp.array([3.0, 0.5]))}
+learnt, squares, losses = guess, jax.tree.map(jnp.zeros_like, guess), []
+for first in range(0, len(known), 16):
+    learnt, squares, loss = step(learnt, squares, padded(known[first : first + 16]))
+    losses.append(100 * loss.item())
 
+# %%
+# Test on other families
+# ----------------------
+# The learnt numbers work in the ordinary aligner too. We count how many of Pfam's matches its best alignments find.
 
-def main() -> None:
-    random = np.random.default_rng(0)
-    known, new = some_pairs(random, TRAINING, STEPS * BATCH), some_pairs(random, TESTING, 150)
-    parameters = {"matrix": 2 * jnp.eye(len(ALPHABET)) - 0.5, "gaps": jnp.log(jnp.array([3.0, 0.5]))}
-    print(f"Before: {recovered(parameters, new):.1%} of the matches in other families are found")
-    squares = jax.tree.map(jnp.zeros_like, parameters)
-    for first in range(0, len(known), BATCH):
-        parameters, squares = improved(parameters, squares, padded(known[first : first + BATCH]))
-    print(f"After: {recovered(parameters, new):.1%}")
-    others = np.triu(np.asarray(scoring(parameters)[0])[:20, :20], 1)
-    best = np.transpose(np.unravel_index(np.argsort(-others, axis=None)[:8], others.shape))
-    print("The letters that it finds most alike:", *(ALPHABET[row] + ALPHABET[column] for row, column in best))
+firsts, seconds, truths = zip(*new, strict=True)
+for name, parameters in {"Before": guess, "After": learnt}.items():
+    matrix, gaps = jax.device_get(scoring(parameters))
+    paths, _ = cudtw.sequence_path(firsts, seconds, matrix, alphabet=alphabet, mode="global", **gaps)
+    right = sum(len({*map(tuple, path)} & {*map(tuple, truth)}) for path, truth in zip(paths, truths, strict=True))
+    print(f"{name} training: {right / sum(map(len, truths)):.1%} of the matches in other families found")
 
+# %%
+# The guess knew only whether two letters are equal. The learnt matrix has red blocks along its diagonal, where similar
+# amino acids stand in for each other: the oily I, L and V, for example, and the ring-shaped F and Y.
 
-if __name__ == "__main__":
-    main()
+figure, (left, right) = plt.subplots(1, 2, figsize=(10.5, 4.4), layout="constrained")
+left.plot(losses)
+left.set(title="The loss on each batch", xlabel="step", ylabel="Pfam's matches missed (%)", ylim=(0, None))
+figure.colorbar(right.imshow(matrix, cmap="RdBu_r", norm=CenteredNorm()), ax=right, label="score")
+right.set_xticks(range(len(alphabet)), alphabet)
+right.set_yticks(range(len(alphabet)), alphabet)
+right.set(title="The learnt matrix", xlabel="amino acid", ylabel="amino acid")
+save(figure, "protein_matrix")

@@ -1,44 +1,89 @@
-"""Finds the repeating pulses and the one anomaly in a real recording, and draws its profile."""
+"""
+Search a long recording, and find its anomaly
+=============================================
 
-import argparse
-from pathlib import Path
+A long recording is not cut into series beforehand. This lesson first looks for a shape that we know, and then lets
+the recording itself say what is usual in it and what is not.
+"""
+
+# %%
+# Search for a shape
+# ------------------
+# The recording is five minutes of an electrocardiogram at 360 points a second: record 208 of the MIT-BIH Arrhythmia
+# Database (Moody and Mark 2001, from PhysioNet). Among its narrow beats are wide ones, with a deep trough after the
+# peak. We take one wide beat as the query, and look for others in a later stretch of 20 seconds.
+#
+# The recording's level drifts, so ``normalize=True`` compares shapes whatever their level and scale. The radius limits
+# the warping, and makes the search much faster. Without ``k``, all matches within ``max_distance`` are returned.
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 import cudtw
 from cudtw.plot import plot_matches, plot_profile
+from examples._shared import load_recording, save
 
-WINDOW = 183  # about one pulse
-ANOMALY = slice(4187, 4199)  # as the data's authors labelled it
+heartbeats = load_recording("Heartbeats") / 200  # in millivolts
+query, stretch = heartbeats[90_420:90_640], heartbeats[93_000:100_200]
 
+matches = cudtw.subsequence_search(
+    query, stretch, max_distance=3.0, normalize=True, sakoe_chiba_radius=len(query) // 20
+)
+for distance, start, end in zip(*matches, strict=True):
+    print(f"Match from {start} to {end}, at distance {distance:.2f}")
 
-def main(picture: Path) -> None:
-    with np.load(Path(__file__).with_name("data") / "InternalBleeding.npz") as data:
-        recording = data["recording"]
-    profile = cudtw.matrix_profile(recording, WINDOW)
-    motifs, discords = cudtw.motifs(recording, WINDOW, k=2), cudtw.discords(recording, WINDOW)
-    for distance, start, neighbor in zip(*motifs, strict=True):
-        print(f"Motif at {start} and {neighbor}, at distance {distance:.2f}")
-    (start,) = discords.start
-    print(f"Discord from {start} to {start + WINDOW - 1}, at distance {discords.distance[0]:.2f}")
-    print(f"The labelled anomaly is from {ANOMALY.start} to {ANOMALY.stop - 1}")
+# %%
+# The search marks the wide beats, and passes over the narrow ones. The numbers rank the matches, best first. Matches
+# never overlap, so of the two wide beats that come back to back, only one is marked.
 
-    pulse = recording[motifs.start[0] :][:WINDOW]
-    matches = cudtw.subsequence_search(pulse, recording, k=10, normalize=True, sakoe_chiba_radius=WINDOW // 20)
+figure, (left, right) = plt.subplots(1, 2, figsize=(11, 3), width_ratios=(1, 7), sharey=True, layout="constrained")
+left.plot(query, color="C3")
+left.set(xlabel="time (points)", ylabel="voltage (mV)")
+left.set_title("The query", pad=18)
+plot_matches(stretch, matches, ax=right).set(xlabel="time (points)", xlim=(0, len(stretch)))
+right.set_title("Its matches in 20 seconds of an electrocardiogram", pad=18)
+save(figure, "search")
 
-    figure, axes = plt.subplot_mosaic("rr;pp;mz", figsize=(12, 8), width_ratios=(2, 1), layout="constrained")
-    axes["p"].sharex(axes["r"])
-    plot_profile(recording, profile, motifs=motifs, discords=discords, ax=[axes["r"], axes["p"]])
-    plot_matches(recording, matches, ax=axes["m"]).set_title("The ten best matches of M1", pad=18)
-    axes["z"].plot(recording[discords.neighbor[0] :][:WINDOW], color="0.5", label="its nearest window")
-    axes["z"].plot(recording[start:][:WINDOW], color="C3", label="D1")
-    axes["z"].legend()
-    figure.savefig(picture)
-    plt.close(figure)
+# %%
+# Find what repeats, and what does not
+# ------------------------------------
+# The second recording is a pulse, in which the authors of the UCR anomaly archive (Keogh, Dutta Roy, Naik and Agrawal
+# 2021) have labelled one anomaly. This time we give only the length of a window, which is about one pulse.
+#
+# The matrix profile holds the distance from each window to the most similar window elsewhere. A motif is a pair of
+# windows where it is lowest. A discord is a window where it is highest, because nothing else looks like it.
 
+recording, window = load_recording("InternalBleeding"), 183
+anomaly = np.arange(4187, 4199)
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--picture", type=Path, default=Path("recordings.png"))
-    main(parser.parse_args().picture)
+profile = cudtw.matrix_profile(recording, window)
+motifs = cudtw.motifs(recording, window, k=2)
+discords = cudtw.discords(recording, window)
+
+for distance, start, neighbor in zip(*motifs, strict=True):
+    print(f"Motif at {start} and {neighbor}, at distance {distance:.2f}")
+(start,), (neighbor,) = discords.start, discords.neighbor
+print(f"Discord from {start} to {start + window - 1}, at distance {discords.distance[0]:.2f}")
+print(f"The labelled anomaly is from {anomaly[0]} to {anomaly[-1]}")
+
+# %%
+# The anomaly is hard to see in the recording, but the profile has one clear peak, at the discord D1.
+
+figure, axes = plt.subplots(2, figsize=(11, 4.5), sharex=True, height_ratios=(3, 2), layout="constrained")
+plot_profile(recording, profile, motifs=motifs, discords=discords, ax=axes)
+axes[0].set_title("A pulse, with its two best motifs (M1, M2) and its anomaly (D1)", pad=18)
+axes[1].set(title="Its matrix profile", xlabel="time (points)", xlim=(0, len(recording)))
+save(figure, "profile")
+
+# %%
+# To see what is wrong with that pulse, lay it over the window that is most like it. The two part at the labelled
+# points.
+
+figure, ax = plt.subplots(figsize=(7, 3.2), layout="constrained")
+times = np.arange(start, start + window)
+ax.axvspan(anomaly[0], anomaly[-1], color="C1", alpha=0.2, label="labelled anomaly")
+ax.plot(times, recording[neighbor : neighbor + window], color="0.5", label="the most similar window")
+ax.plot(times, recording[times], color="C3", label="the discord")
+ax.set(title="The anomaly from close by", xlabel="time (points)", ylabel="recording")
+ax.legend()
+save(figure, "anomaly")

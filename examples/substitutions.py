@@ -1,82 +1,99 @@
-"""Learns substitution scores and gap costs from pairs of DNA sequences whose true alignments are known.
+"""
+Learn a substitution matrix in PyTorch
+======================================
 
-A smooth alignment's value is the logarithm of a sum over all alignments. Less the true one's score, it is that
-alignment's negative log-likelihood.
+An aligner needs a score for each pair of letters, and costs for its gaps. Given pairs of sequences whose alignments
+are known, it can learn them all by gradient descent.
+
+The sequences are protein domains from the Pfam database (Mistry et al. 2021), with Pfam's alignments. We learn from
+two families, and test on three others. This lesson needs the extra ``torch``.
 """
 
-from typing import NamedTuple
+# %%
+# The known alignments
+# --------------------
+# An alignment's score is a sum: of the matrix's entries for its matches, and of a cost for each gap that it opens and
+# each further letter in a gap. So all that we need of the known alignments is how often each of those occurs.
 
+import matplotlib.pyplot as plt
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 import cudtw
 from cudtw.torch import affine_alignment
+from examples._shared import load_blosum62, pfam_pairs, save
 
-ALPHABET = "AGCT"
-# Transitions, between A and G or C and T, are far more likely than other changes.
-CHANGES = np.array([[10, 8, 1, 1], [8, 10, 1, 1], [1, 1, 10, 8], [1, 1, 8, 10]]) / 20
-
-
-class Pair(NamedTuple):
-    a: str
-    b: str
-    matches: list[tuple[int, int]]
-    gaps: list[int]  # their lengths
+random = np.random.default_rng(0)
+known, new = pfam_pairs(["fn3", "RRM_1"], 128, random), pfam_pairs(["Pkinase", "LuxC", "Caudal_act"], 150, random)
+blosum62, alphabet = load_blosum62()
 
 
-def evolved(random: np.random.Generator) -> Pair:
-    letters, matches, gaps = ([], []), [], []
-    for place in range(50):
-        if place > 0 and random.random() < 0.08:
-            gaps.append(random.geometric(0.3))
-            letters[random.integers(2)].extend(random.integers(4, size=gaps[-1]))
-        matches.append((len(letters[0]), len(letters[1])))
-        letters[0].append(random.integers(4))
-        letters[1].append(random.choice(4, p=CHANGES[letters[0][-1]]))
-    return Pair(*("".join(ALPHABET[letter] for letter in side) for side in letters), matches, gaps)
+def one_hot(sequence):
+    return torch.eye(len(alphabet))[[alphabet.index(letter) for letter in sequence]]
 
 
-def learnt(pairs: list[Pair], matrix: Tensor, gaps: Tensor) -> tuple[Tensor, Tensor]:
-    a, b = (
-        pad_sequence([torch.eye(4)[[ALPHABET.index(letter) for letter in pair[side]]] for pair in pairs], True)
-        for side in (0, 1)
-    )
-    lengths, is_match = [(len(pair.a), len(pair.b)) for pair in pairs], torch.zeros(len(a), a.shape[1], b.shape[1])
-    for marks, pair in zip(is_match, pairs, strict=True):
-        marks[tuple(zip(*pair.matches, strict=True))] = 1
-    gap_counts = sum(torch.tensor([1.0, length - 1]) for pair in pairs for length in pair.gaps)
+match_counts, gap_counts = torch.zeros(len(alphabet), len(alphabet)), torch.zeros(2)
+for a, b, matches in known:
+    match_counts += one_hot(a)[matches[:, 0]].T @ one_hot(b)[matches[:, 1]]
+    skipped = np.diff([(-1, -1), *matches, (len(a), len(b))], axis=0) - 1
+    gap_counts += torch.tensor([np.sum(skipped > 0), np.sum(skipped) - np.sum(skipped > 0)])
 
-    matrix, gaps = matrix.clone().requires_grad_(), gaps.clone().requires_grad_()
-    optimiser = torch.optim.Adam([matrix, gaps], 0.1)
-    for _ in range(80):
-        optimiser.zero_grad()
-        scores = a @ matrix @ b.mT
-        totals = affine_alignment(scores, gap_open=gaps[0], gap_extend=gaps[1], mode="global", lengths=lengths)
-        (totals.sum() - (scores * is_match).sum() - gap_counts @ gaps).backward()
-        optimiser.step()
-    return matrix.detach(), gaps.detach()
+# %%
+# Maximum likelihood
+# ------------------
+# The smooth score of a pair is the logarithm of a sum over all its alignments. Less the known alignment's score, it is
+# that alignment's negative log-likelihood, which we minimise. ``restrict_turns`` makes each set of matches count once.
+# We start from a guess that knows only whether two letters are equal.
 
+A, B = (pad_sequence([one_hot(pair[side]) for pair in known], batch_first=True) for side in (0, 1))
+lengths = [(len(a), len(b)) for a, b, _ in known]
+guess, guessed_gaps = 2 * torch.eye(len(alphabet)) - 0.5, torch.tensor([-3.0, -0.5])
 
-def recovered(pairs: list[Pair], matrix: Tensor, gaps: Tensor) -> float:
-    """The share of true matches that the best alignment finds."""
-    found = 0
-    for pair in pairs:
-        scores = cudtw.substitution_scores(pair.a, pair.b, matrix.numpy(), ALPHABET)
-        path, _ = cudtw.affine_alignment_path(scores, gap_open=gaps[0].item(), gap_extend=gaps[1].item(), mode="global")
-        found += len(set(pair.matches) & set(map(tuple, path.tolist())))
-    return found / sum(len(pair.matches) for pair in pairs)
+weights, gaps = guess.clone().requires_grad_(), guessed_gaps.clone().requires_grad_()
+optimizer = torch.optim.Adam([weights, gaps], lr=0.1)
+for _ in range(50):
+    optimizer.zero_grad()
+    matrix = (weights + weights.T) / 2
+    options = {"gap_open": gaps[0], "gap_extend": gaps[1], "mode": "global", "restrict_turns": True}
+    totals = affine_alignment(A @ matrix @ B.mT, lengths=lengths, **options)
+    (totals.sum() - (matrix * match_counts).sum() - gaps @ gap_counts).backward()
+    optimizer.step()
+learnt = ((weights + weights.T) / 2).detach().numpy()
 
+# %%
+# Test on other families
+# ----------------------
+# We count how many of Pfam's matches the best alignment finds. For scale, we do the same with BLOSUM62, the standard
+# matrix, which Henikoff and Henikoff (1992) drew from hundreds of families.
 
-def main() -> None:
-    random = np.random.default_rng(0)
-    known, new = ([evolved(random) for _ in range(48)] for _ in range(2))
-    guess = 2 * torch.eye(4) - 1, torch.tensor([-2.0, -1.0])
-    for name, (matrix, gaps) in (("Guessed", guess), ("Learnt", learnt(known, *guess))):
-        print(f"{name}: {recovered(new, matrix, gaps):.1%} of new matches found")
-        print(f"  A against {ALPHABET}: {matrix[0].numpy().round(1)}; gap_open {gaps[0]:.1f}, gap_extend {gaps[1]:.1f}")
+scorings = {
+    "Guessed": (guess.numpy(), *guessed_gaps.tolist()),
+    "Learnt": (learnt, *gaps.tolist()),
+    "BLOSUM62": (blosum62, -11, -1),
+}
+firsts, seconds, truths = zip(*new, strict=True)
+found = {}
+for name, (matrix, gap_open, gap_extend) in scorings.items():
+    options = {"alphabet": alphabet, "gap_open": gap_open, "gap_extend": gap_extend, "mode": "global"}
+    paths, _ = cudtw.sequence_path(firsts, seconds, matrix, **options)
+    right = sum(len({*map(tuple, path)} & {*map(tuple, truth)}) for path, truth in zip(paths, truths, strict=True))
+    found[name] = 100 * right / sum(map(len, truths))
+    print(f"{name}: {found[name]:.1f}% of the matches in other families found")
 
+unequal = np.triu_indices(20, 1)
+print(f"Correlation with BLOSUM62, for unequal letters: {np.corrcoef(learnt[unequal], blosum62[unequal])[0, 1]:.2f}")
 
-if __name__ == "__main__":
-    main()
+# %%
+# The learnt scores find more matches than the guess. They also tend to rise with BLOSUM62's, which the training never
+# saw.
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), width_ratios=(2, 3), layout="constrained")
+left.bar_label(left.bar(list(found), list(found.values()), color=["0.6", "C0", "0.6"]), fmt="%.0f%%")
+left.set(title="Alignments of other families", ylabel="Pfam's matches found (%)", ylim=(0, 100))
+right.scatter(blosum62[unequal], learnt[unequal], s=18, alpha=0.4, label="a pair of different amino acids")
+levels = np.unique(blosum62[unequal])
+right.plot(levels, [learnt[unequal][blosum62[unequal] == level].mean() for level in levels], "C3", label="their mean")
+right.set(title="The learnt matrix against the standard one", xlabel="score in BLOSUM62", ylabel="learnt score")
+right.legend(loc="lower right")
+save(figure, "substitutions")

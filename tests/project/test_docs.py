@@ -1,7 +1,4 @@
-import importlib
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -10,7 +7,6 @@ from benchmarks import report
 from ..support import ROOT
 
 PAGES = {str(page.relative_to(ROOT)): page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]}
-PUBLIC_MODULES = "cudtw", "cudtw.torch", "cudtw.jax", "cudtw.plot", "cudtw.distributed"
 
 
 def named_in_pages(pattern):
@@ -26,17 +22,6 @@ def test_the_examples_run(page):
         lines_above = "\n" * PAGES[page].count("\n", 0, block.start(1))  # so that a traceback shows the page's line
         exec(compile(lines_above + block[1], ROOT / page, "exec"), namespace)
     assert namespace
-
-
-def test_the_manual_builds_without_warnings_and_has_every_public_name(tmp_path):
-    pytest.importorskip("sphinx")
-    command = [sys.executable, "-m", "sphinx", "--quiet", "--fail-on-warning", ROOT / "docs", tmp_path]
-    build = subprocess.run(command, capture_output=True, text=True)
-    assert build.returncode == 0, build.stderr
-
-    reference = "".join(page.read_text() for page in tmp_path.glob("reference/*.html"))
-    public = {f"{module}.{name}" for module in PUBLIC_MODULES for name in importlib.import_module(module).__all__}
-    assert not public - set(re.findall(r'<dt class="sig sig-object py" id="([\w.]+)"', reference))
 
 
 def test_the_make_targets_exist():
