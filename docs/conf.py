@@ -37,6 +37,7 @@ sphinx_gallery_conf = {
     "filename_pattern": r"\.py$",
     "ignore_pattern": r"_shared\.py$",
     "within_subsection_order": ExplicitOrder([f"{name}.py" for name in LESSONS]),
+    "nested_sections": False,
     "capture_repr": (),
     "download_all_examples": False,
     "notebook_extensions": set(),
