@@ -3,7 +3,7 @@ Cluster and classify: a first look
 ==================================
 
 This is what ``make demo`` runs. It groups series by their shape, and then learns to recognise movements and voices.
-The estimators work like scikit-learn's, and use a GPU if there is one.
+The estimators work like scikit-learn's, and use a GPU if there is one and the job is large enough to gain by it.
 
 The sets are Trace (D. Roverso, UCR archive), BasicMotions (UEA archive) and JapaneseVowels (M. Kudo, J. Toyama and
 M. Shimbo, UCI repository).

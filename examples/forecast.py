@@ -13,7 +13,7 @@ a time that their start hardly gives away. This lesson needs the extra ``torch``
 # The model
 # ---------
 # We keep every second point. A small network sees the first 25 of them, and gives all the rest at once. Its last layer
-# starts at 0, so the first forecast is a flat line and has no random bumps for the warping to latch on to.
+# starts at 0, so that training starts from a flat line and not from noise.
 
 import matplotlib.pyplot as plt
 import torch

@@ -44,7 +44,8 @@ for a, b, matches in known:
 # ------------------
 # The smooth score of a pair is the logarithm of a sum over all its alignments. Less the known alignment's score, it is
 # that alignment's negative log-likelihood, which we minimise. ``restrict_turns`` makes each set of matches count once.
-# We start from a guess that knows only whether two letters are equal.
+# We start from a guess that knows only whether two letters are equal. Two families are little to learn from, so a
+# penalty keeps the matrix near that guess where they say little.
 
 A, B = (pad_sequence([one_hot(pair[side]) for pair in known], batch_first=True) for side in (0, 1))
 lengths = [(len(a), len(b)) for a, b, _ in known]
@@ -52,12 +53,13 @@ guess, guessed_gaps = 2 * torch.eye(len(alphabet)) - 0.5, torch.tensor([-3.0, -0
 
 weights, gaps = guess.clone().requires_grad_(), guessed_gaps.clone().requires_grad_()
 optimizer = torch.optim.Adam([weights, gaps], lr=0.1)
-for _ in range(50):
+for _ in range(80):
     optimizer.zero_grad()
     matrix = (weights + weights.T) / 2
     options = {"gap_open": gaps[0], "gap_extend": gaps[1], "mode": "global", "restrict_turns": True}
     totals = affine_alignment(A @ matrix @ B.mT, lengths=lengths, **options)
-    (totals.sum() - (matrix * match_counts).sum() - gaps @ gap_counts).backward()
+    loss = totals.sum() - (matrix * match_counts).sum() - gaps @ gap_counts
+    (loss + 5 * (matrix - guess).square().sum()).backward()
     optimizer.step()
 learnt = ((weights + weights.T) / 2).detach().numpy()
 
@@ -85,8 +87,8 @@ unequal = np.triu_indices(20, 1)
 print(f"Correlation with BLOSUM62, for unequal letters: {np.corrcoef(learnt[unequal], blosum62[unequal])[0, 1]:.2f}")
 
 # %%
-# The learnt scores find more matches than the guess. They also tend to rise with BLOSUM62's, which the training never
-# saw.
+# The learnt scores find more matches than the guess, though fewer than BLOSUM62's. They also rise with those, which the
+# training never saw.
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), width_ratios=(2, 3), layout="constrained")
 left.bar_label(left.bar(list(found), list(found.values()), color=["0.6", "C0", "0.6"]), fmt="%.0f%%")

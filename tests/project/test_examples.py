@@ -44,7 +44,7 @@ def alignments(printed):
 @claim
 def elastic_measures(printed):
     euclidean, dtw, adtw, msm, lcss = numbers("#%", printed)
-    assert euclidean + 5 < dtw < min(adtw, msm, lcss) - 5
+    assert euclidean + 5 < dtw < adtw and dtw + 10 < min(msm, lcss)
 
 
 @claim
@@ -115,6 +115,8 @@ def kernel_ridge(printed):
 def generator(printed):
     before, after = numbers(r"MMD\^2 #", printed)
     assert before > 0.5 and after < 0.02
+    before, after = numbers("p-value #", printed)
+    assert before < 0.01 < after
 
 
 @claim
@@ -134,7 +136,7 @@ def proteins(printed):
 def substitutions(printed):
     guessed, learnt, blosum62 = numbers("#%", printed)
     assert learnt > max(guessed + 3, blosum62 - 5)
-    assert numbers("letters: #", printed)[0] > 0.4
+    assert numbers("letters: #", printed)[0] > 0.5
 
 
 @claim
