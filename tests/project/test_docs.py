@@ -32,11 +32,13 @@ def test_the_make_targets_exist():
 
 
 def test_the_examples_exist():
-    assert not named_in_pages(r"python -m examples\.(\w+)") - {file.stem for file in ROOT.glob("examples/*.py")}
+    named = named_in_pages(r"(?:python -m examples\.|\]\(gallery/)(\w+)") - {"index"}
+    assert not named - {file.stem for file in ROOT.glob("examples/*.py")}
 
 
 def test_the_readme_links_to_every_page_and_to_no_other():
     linked = set(re.findall(r"\]\((docs/[^)#]+)", PAGES["README.md"]))
+    linked -= {str(picture.relative_to(ROOT)) for picture in ROOT.glob("docs/**/*.png")}
     assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} <= linked <= set(PAGES)
 
 
