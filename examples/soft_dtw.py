@@ -39,15 +39,13 @@ save(figure, "soft_alignment")
 # The average of a class
 # ----------------------
 # The lobes of these leaves lie at different positions, so a mean taken point by point flattens them. A barycenter is
-# the series that is nearest to all the others under an elastic measure. It is found by improving a first guess, and
-# here that guess is the medoid: the member of the class that is nearest to the rest.
+# the series that is nearest to all the others under an elastic measure.
 
 leaves = X[species == species[33]]
-medoid = leaves[cudtw.cdist_dtw(leaves, squared=True).sum(axis=1).argmin()]
 averages = {
     "Pointwise mean": leaves.mean(axis=0),
-    "DTW barycenter": cudtw.dtw_barycenter(leaves, init=medoid),
-    "Soft-DTW barycenter": cudtw.soft_dtw_barycenter(leaves, gamma=1.0, init=medoid),
+    "DTW barycenter": cudtw.dtw_barycenter(leaves),
+    "Soft-DTW barycenter": cudtw.soft_dtw_barycenter(leaves, gamma=1.0),
 }
 for name, average in averages.items():
     print(f"{name}: mean DTW distance to the leaves {cudtw.dtw(average, leaves).mean():.2f}")

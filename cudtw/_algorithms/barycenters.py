@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import FLOAT64, Array, Series
+from .._core.arrays import FLOAT64, Array, Series, to_host
 from .._core.batch import Batch
 from .._core.checks import real_number, whole_number
 from .._core.job import Layout
@@ -73,15 +73,35 @@ def barycenter(
     with validated(given, given, Layout.ALL_PAIRS, options, 3 * steps / given.shape[0]) as (call, caller):
         require_average(measure, call.dtype)
         call, fineness = sharpened(call, measure, shares)
+        effort = Effort(steps, tol * fineness)
         if init is None:
-            start = _mean(call, shares, stated_or_median_length(length, call.x, shares))
+            result = _from_two_starts(call, measure, shares, stated_or_median_length(length, call.x, shares), effort)
         else:
             given.companions.append(init := matched_to(read_single(init, "init"), given))
-            start = initial_barycenters(init, length, call)
-        (result,) = averages(call, measure, start, np.zeros(call.x.size, int), shares, Effort(steps, tol * fineness))
+            result = _average(call, measure, initial_barycenters(init, length, call), shares, effort)
         if not call.checks:
             result = call.engine.xp.where((call.x.lengths > 0).all(), result, np.nan)
-        return caller.array(result)
+        return caller.array(result[0])
+
+
+def _average(call: Call, measure: Measure, start: Array, weights: np.ndarray, effort: Effort) -> Array:
+    return averages(call, measure, start, np.zeros(call.x.size, int), weights, effort)
+
+
+def _from_two_starts(call: Call, measure: Measure, weights: np.ndarray, length: int, effort: Effort) -> Array:
+    """The mean blurs what the series do at different times, and may stay a blur. A series may keep its own quirks."""
+    first = _average(call, measure, _mean(call, weights, length), weights, effort)
+    if effort.max_iter == 0:
+        return first
+    counted = np.flatnonzero(weights)
+
+    def totals(center: Array) -> np.ndarray:
+        return to_host(measure.totals(call._replace(x=Batch.stacked(center), y=call.x.take(counted))))[0]
+
+    nearest = counted[[(of_first := totals(first)).argmin()]]
+    second = _average(call, measure, call.x.take(nearest).resampled(length), weights, effort)
+    before, after = (float(weights[counted] @ each) for each in (of_first, totals(second)))
+    return second if before - after > effort.tol * abs(before) else first
 
 
 def _mean(call: Call, weights: np.ndarray, length: int) -> Array:

@@ -40,7 +40,7 @@ def dtw_barycenter(
     """DTW barycenter averaging: a ``z`` that minimises ``sum_k weights[k] * dtw(z, X[k])**2`` (Petitjean et al., 2011).
 
     Each step sets ``z[i]`` to the weighted mean of all the points that `dtw_path` matches with it. No step makes the
-    sum greater, and they end at a local minimum near ``init``.
+    sum greater, and they end at a local minimum near their start.
 
     Parameters
     ----------
@@ -95,7 +95,7 @@ def soft_dtw_barycenter(
 ) -> Array:
     """An average that keeps the series' shape: a ``z`` that minimises ``sum_k weights[k] * soft_dtw(z, X[k])``.
 
-    The problem is not convex (Cuturi and Blondel, 2017): L-BFGS finds a local minimum near ``init``.
+    The problem is not convex (Cuturi and Blondel, 2017): L-BFGS finds a local minimum near its start.
 
     Parameters
     ----------

@@ -372,7 +372,9 @@ _SHARED = {
         weights : array-like of shape (n,), optional
             A non-negative weight for each series. By default all are 1.
         init : array-like of shape (L,) or (L, d), optional
-            Where to start. By default the weighted mean of the series, each stretched to the barycenter's length.""",
+            Where to start. By default there are two runs, and the better is kept. One starts from the weighted mean of
+            the series, each stretched to the barycenter's length, and the other from the series that is nearest to
+            that run's result.""",
     "own_lengths": """
         x_lengths : array-like of int, optional
             The length of each series. The rows beyond it are ignored, whatever they hold.""",

@@ -11,7 +11,7 @@ from .. import reference
 from ..contracts.test_memory import least_budget
 from ..estimators.test_kmeans import bumps
 from ..reference import warping as dtw_reference
-from ..support import assert_close, assert_same, padded, walk, walks
+from ..support import assert_close, assert_same, dataset, padded, walk, walks
 
 
 @pytest.mark.memcheck
@@ -28,6 +28,15 @@ def test_channels_on_their_own(backend):
     X, init = walks(2, (20, 31, 17), 2), walk(3, 22, 2)
     expected = np.hstack([dtw_reference.dba([x[:, c] for x in X], init[:, c], 3) for c in (0, 1)])
     assert_close(cudtw.dtw_barycenter(X, init=init, max_iter=3, tol=0, independent_channels=True), expected)
+
+
+@pytest.mark.parametrize(("name", "label", "share"), [("Trace", 0, 0.3), ("Trace", 1, 0.15), ("GunPoint", 1, 1)])
+def test_the_default_is_the_better_of_the_runs_from_the_mean_and_from_a_series(device, name, label, share):
+    X, classes, _, _ = dataset(name)
+    X = X[classes == np.unique(classes)[label]].astype(float)
+    centers = [cudtw.dtw_barycenter(X, init=init) for init in (None, X.mean(axis=0))]
+    default, from_the_mean = (reference.all_pairs(reference.dtw, centers, X) ** 2).sum(axis=1)
+    assert default <= share * from_the_mean * (1 + 1e-9)
 
 
 def test_it_stops_at_a_fixed_point_whatever_the_offset():
