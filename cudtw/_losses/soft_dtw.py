@@ -32,6 +32,7 @@ def soft_dtw(
     """`cudtw.soft_dtw` of each pair, twice differentiable in both series, and in its parameters as tensors.
 
     The value can be negative, and is not 0 for equal series; ``divergence=True`` gives a loss that is 0 for those.
+    But that also rewards roughness, so where the target is uncertain, as in forecasting, it trains jagged outputs.
     A pair with NaN or inf in a series, or whose value overflows, gives NaN and leaves the other pairs alone.
 
     Parameters
