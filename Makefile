@@ -11,7 +11,7 @@ TEST := $(if $(filter cuda12,$(CUDA)),test-cuda12,test)
 EXTRAS_test := $(TEST),$(or $(CUDA),nvrtc)
 EXTRAS_bench := $(TEST),peers$(if $(CUDA),$(comma)$(CUDA))
 
-.PHONY: demo test test-all test-oldest lint gpu-checks bench docs
+.PHONY: demo test test-all test-oldest lint gpu-checks bench docs pictures
 
 demo: $(call needs,demo)
 	$(PYTHON) -m examples.demo
@@ -44,6 +44,9 @@ gpu-checks: test-all
 
 docs: $(call needs,test)
 	$(PYTHON) -m sphinx --quiet --fail-on-warning docs build/manual
+
+pictures: $(call needs,test)
+	$(PYTHON) docs/pictures.py
 
 bench: $(call needs,bench)
 	$(PYTHON) -m benchmarks --save $(CASES)
