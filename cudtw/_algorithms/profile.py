@@ -16,7 +16,7 @@ from .._core.progress import progress_bar
 from .._engine.call import Call, are_tiny, as_budget
 from .._input.calls import Caller, Options, opened
 from .._input.given import common_dtype
-from .._input.recordings import omits_gaps, recordings
+from .._input.recordings import omits_gaps, recordings, require_even_times
 from .._input.series import matched_to, read_single, require_time_before_channels
 from .measure import Measure, Symmetry
 from .neighbors import Nearest
@@ -100,6 +100,8 @@ def joined(
     title: str,
 ) -> Iterator[tuple[Join, Caller]]:
     """Of a user's recordings, on an active engine."""
+    require_even_times(x, "x")
+    require_even_times(other, "other")
     given = [read_single(x, "x")]
     given += [] if other is None else [matched_to(read_single(other, "other"), given[0])]
     caller, length = Caller(given[0], given[-1], common_dtype(options.dtype, *given)), int(window)

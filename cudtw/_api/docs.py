@@ -234,7 +234,7 @@ _SHARED = {
             Whether NaN or inf in a recording is an error, or a gap that no match or window may touch.""",
     "recording": """
         x : array-like of shape (T,) or (T, d)
-            The recording.
+            The recording. If it has a time index, that must be sorted and evenly spaced.
         window : int
             The number of points in a window.""",
     "other_recording": """

@@ -1,5 +1,6 @@
 """Comparing the windows of a recording with each other."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from .._algorithms.profile import joined
 from .._core.arrays import Series
 from .._core.checks import one_of, whole_number
 from .._core.results import MatrixProfile, ProfileWindows
-from .._input.calls import Options
+from .._input.calls import Caller, Options
 from .._measures.dtw import DTW
 from .cost import Cost
 from .docs import documented
@@ -104,7 +105,7 @@ def motifs(
     Returns
     -------
     distance, start, neighbor : arrays of shape (k,)
-        They are shorter if the recording has no room for so many.
+        They are shorter if the recording has no room for so many. Room for none is a ``ValueError``.
 
     Examples
     --------
@@ -116,7 +117,7 @@ def motifs(
     options = Options(None, None, dtype, device, n_jobs, True, memory_budget)
     k = whole_number(k, "k", least=1)
     with joined(x, other, window, measure, normalize, nan_policy, options, progress, "motifs") as (join, caller):
-        return ProfileWindows(*map(caller.moved, best_motifs(join, k)))
+        return _as_windows(best_motifs(join, k), window, caller)
 
 
 @documented
@@ -153,7 +154,7 @@ def discords(
     Returns
     -------
     distance, start, neighbor : arrays of shape (k,)
-        They are shorter if the recording has no room for so many.
+        They are shorter if the recording has no room for so many. Room for none is a ``ValueError``.
 
     Examples
     --------
@@ -165,7 +166,16 @@ def discords(
     options = Options(None, None, dtype, device, n_jobs, True, memory_budget)
     k = whole_number(k, "k", least=1)
     with joined(x, other, window, measure, normalize, nan_policy, options, progress, "discords") as (join, caller):
-        return ProfileWindows(*map(caller.moved, best_discords(join, k)))
+        return _as_windows(best_discords(join, k), window, caller)
+
+
+def _as_windows(found: Sequence[np.ndarray], window: int, caller: Caller) -> ProfileWindows:
+    if len(found[0]) == 0:  # which would read as "there is no anomaly"
+        raise ValueError(
+            f"window is {window}, which leaves no two windows to compare, since none may touch a gap, and a window's "
+            "neighbour must start more than a quarter of that length away. Shorten it, or fill the short gaps."
+        )
+    return ProfileWindows(*map(caller.moved, found))
 
 
 def _measure(window: int, radius: Any, cost: str | Cost, squared: bool) -> DTW:

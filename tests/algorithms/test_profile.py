@@ -111,8 +111,9 @@ def test_an_offset_and_a_spike_leave_no_error(device, pruning, dtype, tolerance)
 def test_windows_with_no_neighbour(backend):
     assert_profile(cudtw.matrix_profile([1, 4, 2, 8, 3, 3], 5), np.zeros(2), np.full(2, -1))
     for function in FUNCTIONS[1:]:
-        assert [len(part) for part in function([1, 4, 2, 8, 3, 3], 5, 2)] == [0, 0, 0]
-        assert len(function([np.nan] * 9, 3, nan_policy="omit").start) == 0
+        for x, window in ([1, 4, 2, 8, 3, 3], 5), ([np.nan] * 9, 3), ([1, 2, np.nan] * 4, 3):
+            with pytest.raises(ValueError, match=f"window is {window}, which leaves no two windows"):
+                function(x, window, nan_policy="omit")
     assert cudtw.matrix_profile([0, 1, 0, 1, 0, np.nan], 2).index.tolist() == [2, 3, 0, 1, -1]
 
 
@@ -144,6 +145,34 @@ def test_forms_of_input(function):
     expected, frame = function(x.astype(float), 8, other=other), pandas.DataFrame(other, columns=["a", "b"])
     for first, second in ((x, other.tolist()), (pandas.DataFrame(x, columns=["a", "b"]), frame[["b", "a"]])):
         assert_same(function(first, 8, other=second).distance, expected.distance)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("form", ["series", "frame", "zoned", "periods", "durations", "xarray"])
+def test_missing_or_shuffled_times_are_refused(function, form):
+    pandas, x = pytest.importorskip("pandas"), walk(11, 60)[:, 0]
+    hourly = pandas.Series(x, pandas.date_range("2025-03-30", periods=60, freq="h", name="time"), name="value")
+    in_form = {
+        "series": lambda series: series,
+        "frame": pandas.Series.to_frame,
+        "zoned": lambda series: series.tz_localize("UTC").tz_convert("Europe/Paris"),  # the clocks change that night
+        "periods": lambda series: series.to_period("h"),
+        "durations": lambda series: series.set_axis(series.index - hourly.index[0]),
+        "xarray": lambda series: pytest.importorskip("xarray").DataArray(series),
+    }[form]
+    assert_same(function(in_form(hourly), 8).distance, function(x, 8).distance)
+    with pytest.raises(ValueError, match="times of x are not evenly spaced"):
+        function(in_form(hourly.drop(hourly.index[20])), 8)
+    for rows in (np.s_[::-1], [0, 1, *range(1, 60)]):
+        with pytest.raises(ValueError, match="times of other do not rise"):
+            function(x, 8, other=in_form(hourly.iloc[rows]))
+
+
+def test_months_working_days_and_jitter_count_as_even():
+    pandas, x = pytest.importorskip("pandas"), walk(11, 60)[:, 0]
+    jittered = pandas.to_datetime(np.arange(60) + np.random.default_rng(0).uniform(-0.2, 0.2, 60), unit="s")
+    for times in (*(list(pandas.date_range("2020", periods=60, freq=step)) for step in ("MS", "B")), jittered):
+        assert_same(cudtw.discords(pandas.Series(x, times), 8).distance, cudtw.discords(x, 8).distance)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
