@@ -113,5 +113,5 @@ def _unusable_series(given: Given, lengths: np.ndarray, dtype: np.dtype) -> Valu
         f"{given.series_name(index)} contains NaN or inf (as {dtype}). Only whole rows of NaN at the end of a series "
         f"are padding. Drop the other such points, or fill NaN by cudtw.SeriesImputer().fit_transform{argument}."
         + ' subsequence_search can also skip them, with nan_policy="omit".' * (given.name == "reference")
-        + (" That drops the channels' names, so select the same order of them in both arguments." * bool(given.places))
+        + " Its result has no names, so channels are then matched by position." * bool(given.places)
     )

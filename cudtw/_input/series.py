@@ -87,7 +87,7 @@ def require_same_channels(x_name: str, x_channels: int, y_name: str, y_channels:
         raise ValueError(
             f"{x_name} has {x_channels} channels, but {y_name} has {y_channels}. Channels come last: bring aeon's and "
             "sktime's (n, d, T) with X.transpose(0, 2, 1), and a list of (d, T) series with [s.T for s in X]. "
-            "A batch of univariate series is (n, T, 1)."
+            "A batch of univariate series is (n, T, 1), and a collection of one series x is [x]."
         )
 
 

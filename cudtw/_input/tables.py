@@ -11,6 +11,7 @@ from .._core.results import SeriesDict
 from .arrays import are_missing, as_numbers
 from .frames import as_frame, frame_values, index_of, is_stored_index
 
+_CSV_INDEX = "Unnamed: 0", ""  # what pandas, and polars or Arrow, call the row numbers that pandas has written
 _MONTH = re.compile(r"^\d{4}-\d\d$")
 
 
@@ -32,7 +33,7 @@ def series_from_table(
         The column or level that orders each series. It holds numbers, dates, durations, ordered categories, or dates
         as ISO 8601 text. A time that is missing, or that one id has twice, is a ``ValueError``.
     columns : list of str, optional
-        The channels, in this order. By default all the other columns.
+        The channels, in this order. By default all the other columns, except for an index that pandas has saved.
 
     Returns
     -------
@@ -52,7 +53,8 @@ def series_from_table(
     ids = id if isinstance(id, list) else [id]
     frame = _with_levels_as_columns(table, [*ids, time])
     if columns is None:
-        columns = [column for column in frame.columns if column not in (*ids, time) and not is_stored_index(column)]
+        others = (*ids, time, *_CSV_INDEX)
+        columns = [column for column in frame.columns if column not in others and not is_stored_index(column)]
     channels: list[Any] = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
     wanted = {"id": ids, "time": [time], "columns": channels}
     for argument, names in wanted.items():

@@ -210,3 +210,10 @@ def test_what_goes_with_each_series_is_matched_by_key():
     for keys in ([10, 20, 30], [10, 30, 40]):
         with pytest.raises(ValueError, match=r"the same keys in different places.*by key.*in order"):
             cudtw.dtw(X, dict(zip(keys, Y.values(), strict=True)))
+
+
+@pytest.mark.parametrize("reader", ["pandas", "polars"])
+def test_the_row_numbers_of_a_csv_file_are_no_channel(reader, tmp_path):
+    pd.DataFrame({"pump": ["a", "a"], "hour": [1, 0], "flow": [5.0, 7.0]}).to_csv(tmp_path / "flows.csv")
+    table = pytest.importorskip(reader).read_csv(tmp_path / "flows.csv")
+    assert cudtw.series_from_table(table, id="pump", time="hour")["a"].tolist() == [[7], [5]]
