@@ -1,6 +1,7 @@
 """Sphinx's settings. `make docs` builds the manual into build/manual."""
 
 import gc
+import re
 import sys
 from pathlib import Path
 
@@ -82,7 +83,14 @@ def look_in_the_package(app, env, node, text):
     return env.get_domain("py").resolve_xref(env, node["refdoc"], app.builder, "obj", target, node, text)
 
 
+def link_to_the_gallery(app, page, source):
+    """A page that is read as a file links to an example's script, since the gallery is not built there."""
+    script = r"\]\(\.\./examples/(?:(\w+)\.py)?\)"
+    source[0] = re.sub(script, lambda link: f"](gallery/{link[1] or 'index'}.rst)", source[0])
+
+
 def setup(app):
+    app.connect("source-read", link_to_the_gallery)
     app.connect("missing-reference", look_in_the_package)
     app.connect("autodoc-skip-member", skip_plumbing)
     app.connect("autodoc-process-docstring", describe_borrowed, priority=400)  # before numpydoc

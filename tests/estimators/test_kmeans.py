@@ -71,7 +71,9 @@ def test_seeding_finds_rare_clusters_although_soft_dtw_is_negative():
 def test_restarts_keep_the_best_run():
     X, _ = bumps(30)
     shared = np.random.RandomState(3)
-    runs = [SoftDTWKMeans(3, init="random", max_iter=1, n_init=1, random_state=shared).fit(X).inertia_ for _ in range(5)]
+    runs = [
+        SoftDTWKMeans(3, init="random", max_iter=1, n_init=1, random_state=shared).fit(X).inertia_ for _ in range(5)
+    ]
     assert len(set(runs)) > 1
     assert SoftDTWKMeans(3, init="random", max_iter=1, n_init=5, random_state=3).fit(X).inertia_ == min(runs)
 

@@ -32,8 +32,20 @@ def test_the_make_targets_exist():
 
 
 def test_the_examples_exist():
-    named = named_in_pages(r"(?:python -m examples\.|\]\(gallery/)(\w+)") - {"index"}
+    named = named_in_pages(r"(?:python -m examples\.|\]\(\.\./examples/)(\w+)")
     assert not named - {file.stem for file in ROOT.glob("examples/*.py")}
+
+
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"])
+def test_the_links_of_the_pages_that_sphinx_does_not_build(name):
+    links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (ROOT / name).read_text())
+    assert links
+    for target, anchor in links:
+        file = ROOT / (target or name)
+        assert file.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", file.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], target
 
 
 def test_the_readme_links_to_every_page_and_to_no_other():
