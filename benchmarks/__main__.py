@@ -100,7 +100,7 @@ def main() -> None:
     if any(map(needs_gpu, names)) and not runtime.has_gpu():
         parser.error("a GPU case was named, but there is no GPU or no CuPy")
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
-        os.environ["NUMBA_CACHE_DIR"] = folder  # aeon's k-medoids is three times as slow if its code comes from there
+        os.environ["NUMBA_CACHE_DIR"] = folder  # aeon can be three times as slow if its code comes from there
         for results in map(run, names):
             if options.save and results.group in GROUPS:
                 results.save()

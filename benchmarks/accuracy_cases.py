@@ -35,7 +35,7 @@ def gradient_errors() -> Iterator[Row]:
         name = "another walk" if noise is None else f"its warped copy, noise {noise}"
         errors = worst_errors(noise, channels)
         figures = ", ".join(f"{error:.1e}" for error in errors)
-        yield Row(f"{name}, d {channels}", figures, "1e-05", errors.max() <= 1e-5)
+        yield Row(f"{name}, {channels:,}-channel", figures, "1e-05", errors.max() <= 1e-5)
 
 
 def value_errors() -> Iterator[Row]:
@@ -43,7 +43,7 @@ def value_errors() -> Iterator[Row]:
     for cost in ("sqeuclidean", "l1", "cosine"):
         single, double = (cudtw.dtw(x, y, cost=cost, dtype=kind, device="cuda") for kind in ("f4", "f8"))
         error = abs(single / double - 1)
-        yield Row(f"DTW, {cost}, d 1,048,576", f"{error:.1e}", "1e-05", error <= 1e-5)
+        yield Row(f"DTW, {cost}, over 1,048,576 channels", f"{error:.1e}", "1e-05", error <= 1e-5)
 
 
 def signature_error() -> Iterator[Row]:

@@ -34,4 +34,4 @@ def device_choice() -> Iterator[Row]:
         shapes = [shape for shape in itertools.product(PAIRS, LENGTHS) if shape[0] * shape[1] ** 2 <= _MOST_CELLS]
         times = {shape: seconds_by_device(name, *shape) for shape in shapes}
         lost, (pairs, length) = max((own[None] - min(own.values()), shape) for shape, own in times.items())
-        yield Row(f"device_choice, {name}", f"at most {lost * 1e3:.2f} ms lost", "", None, note=f"{pairs} x {length}")
+        yield Row(f"device_choice, {name}", f"at most {lost * 1e3:.2f} ms lost", note=f"{pairs} x {length}")

@@ -5,13 +5,15 @@ import statistics
 import time
 import tracemalloc
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import parallel_config
+from numpy.typing import DTypeLike
 
 MIB = 2**20
+PRECISIONS = "float32", "float64"
 
 
 class Figure(NamedTuple):
@@ -30,24 +32,43 @@ class Figure(NamedTuple):
 class Row(NamedTuple):
     name: str
     ours: Figure | str
-    target: str
-    is_met: bool | None  # None if it is relative to a peer that is not installed
-    peer: tuple[str, Figure] | None = None
+    target: str = ""
+    is_met: bool | None = None  # None if it is relative to a peer that is not installed
+    peer: tuple[str, Figure] | None = None  # the fastest, from the same run
     note: str = ""
     limit: str = ""  # see limits.py
     curve: Sequence[tuple[int, int, float]] = ()  # the position on an axis, the cells and the seconds of each job
+    dtype: str = "float32"
 
 
-def walks(count: int, length: int, channels: int = 1, dtype: type = np.float32, seed: int = 0) -> np.ndarray:
+Case = Callable[[], Iterator[Row]]
+
+
+def in_both(case: Callable[..., Iterator[Row]], *targeted: str) -> Case:
+    """Runs a case in each precision. Its targets and limits count only in those that are named."""
+
+    def rows() -> Iterator[Row]:
+        for dtype in PRECISIONS:
+            for row in case(dtype=dtype):
+                yield row._replace(dtype=dtype) if dtype in targeted else row._replace(dtype=dtype, target="", limit="")
+
+    return rows
+
+
+def fastest(peers: dict[str, Figure]) -> tuple[str, Figure] | None:
+    return min(peers.items(), key=lambda peer: peer[1].seconds, default=None)
+
+
+def walks(count: int, length: int, channels: int = 1, dtype: DTypeLike = np.float32, seed: int = 0) -> np.ndarray:
     """Z-normalised random walks."""
     points = np.random.default_rng(seed).standard_normal((count, length, channels)).cumsum(axis=1)
     return ((points - points.mean(axis=1, keepdims=True)) / points.std(axis=1, keepdims=True)).astype(dtype)
 
 
-def brownian(count: int, length: int, channels: int, seed: int = 0) -> np.ndarray:
-    """Paths whose end points have unit variance, summed over the channels."""
+def brownian(count: int, length: int, channels: int, seed: int = 0, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Paths whose end points have unit variance, summed over the channels. They are the same in either precision."""
     steps = np.random.default_rng(seed).standard_normal((count, length, channels))
-    return (steps.cumsum(axis=1) / np.sqrt(length * channels)).astype(np.float32)
+    return (steps.cumsum(axis=1) / np.sqrt(length * channels)).astype(np.float32).astype(dtype)
 
 
 def timed(run: Any, warm_ups: int, repeats: int, wait: Any = lambda: None) -> tuple[float, Any]:

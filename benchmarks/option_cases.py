@@ -1,6 +1,6 @@
 """Small torch losses with options, forward and backward. They are bound by the host, as the plain one is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -11,7 +11,7 @@ from tests import reference
 from tests.reference import signature as signature_reference
 from tests.support import relative_error
 
-from .harness import Figure, Row, brownian, on_all_cores, require_close
+from .harness import Case, Figure, Row, brownian, in_both, on_all_cores, require_close
 from .loss_cases import measured, on_one_thread, tensors
 
 _PLAIN_MS = 0.21  # that the targets assume
@@ -29,16 +29,16 @@ def cosine(x: Any, y: Any) -> Any:
     return soft_dtw(x, y, cost="cosine")
 
 
-def options() -> Iterator[Row]:
+def options(dtype: str) -> Iterator[Row]:
     import torch
 
     import cudtw.torch as ct
 
-    x, y = tensors(32, 200, 2)
+    x, y = tensors(32, 200, 2, dtype)
 
     def row(name: str, loss: Any, x: Any, y: Any, target: float | None, expected: Any) -> Row:
         """The plain loss is timed beside each, since a host's speed drifts."""
-        plain = measured(ct.soft_dtw, *tensors(32, 200, 2), 201)[0]
+        plain = measured(ct.soft_dtw, *tensors(32, 200, 2, dtype), 201)[0]
         seconds, results, mib = measured(loss, x, y, 201)
         require_close([np.isfinite(each).all() for each in results], 1)
         found = [each if each.ndim == 0 else each[-1] for each in results]
@@ -46,7 +46,7 @@ def options() -> Iterator[Row]:
         require_close(max(errors), 0, 1e-4)
         note = f"{mib:,.0f} MiB, off by {max(errors):.0e}; {on_one_thread(loss, x, y)}"
         if target is None:
-            return Row(name, Figure(seconds), "", None, note=note)
+            return Row(name, Figure(seconds), note=note)
         scaled = target * plain * 1e3 / _PLAIN_MS
         return Row(name, Figure(seconds), f"{target} ms, here {scaled:.2f}", seconds * 1e3 <= scaled, note=note)
 
@@ -57,13 +57,13 @@ def options() -> Iterator[Row]:
     expected = reference.soft_dtw_value_and_grad(*last(x, y), cost="cosine")
     yield row("loss_cosine", cosine, x, y.clone().requires_grad_(), 0.4, expected)
 
-    # Our own float64, which the tests hold to the reference.
-    wide = x.detach().double().requires_grad_()
-    (value := ct.dilate_loss(wide, y.double()).value).backward()
+    # Our own float64 on the CPU, which the tests hold to the reference.
+    wide = x.detach().cpu().double().requires_grad_()
+    (value := ct.dilate_loss(wide, y.cpu().double()).value).backward()
     yield row("loss_dilate", lambda x, y: ct.dilate_loss(x, y).value, x, y, 0.7, (value.item(), *last(wide.grad)))
 
     # Each step has other lengths, but for its last pair's.
-    x, y = tensors(16, 800, 80)
+    x, y = tensors(16, 800, 80, dtype)
     lengths = np.random.default_rng(0).integers(400, 801, (256, 2, 16))
     lengths[:, :, -1] = 800
     steps, speech = cycle([tuple(map(torch.tensor, each)) for each in lengths]), {"cost": "l1", "warp_penalty": 128.0}
@@ -74,7 +74,7 @@ def options() -> Iterator[Row]:
 
     yield row("loss_speech", tacotron, x, y, 1.0, reference.soft_dtw_value_and_grad(*last(x, y), **speech))
 
-    X, Y = brownian(64, 64, 2), brownian(64, 64, 2, seed=1) * 1.5
+    X, Y = brownian(64, 64, 2, 0, dtype), brownian(64, 64, 2, 1, dtype) * 1.5
     x, y = torch.tensor(X, device="cuda", requires_grad=True), torch.tensor(Y, device="cuda")
     within = signature_reference.gram_vjp(X[-1:], X[:-1], np.full((1, 63), 2 / (64 * 63)))[0][0]
     across = signature_reference.gram_vjp(X[-1:], Y, np.full((1, 64), -2 / 64**2))[0][0]
@@ -82,4 +82,4 @@ def options() -> Iterator[Row]:
     yield row("mmd_small", partial(ct.signature_mmd2, dyadic_order=0), x, y, 1.2, expected)
 
 
-CASES: dict[str, Callable[[], Iterator[Row]]] = {"loss_options": options}
+CASES: dict[str, Case] = {"loss_options": in_both(options, "float32")}

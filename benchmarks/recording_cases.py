@@ -15,9 +15,9 @@ from tests.reference import dtw
 from tests.reference import windows as reference
 from tests.support import dataset, recording
 
-from .cpu_cases import ONE_CORE, ratio_row
+from .cpu_cases import ONE_CORE, float64_peer, ratio_row
 from .gpu_cases import on_gpu
-from .harness import Figure, Row, peer_module, require_close, timed, walks
+from .harness import Case, Figure, Row, in_both, peer_module, require_close, timed, walks
 
 KINDS = ("random walk", "electrocardiogram", "white noise")
 WINDOW, RADIUS = 256, 12
@@ -29,7 +29,7 @@ def unpruned() -> AbstractContextManager[object]:
     return patch("cudtw._algorithms.pruning._LEAST_PAIR_CELLS", np.inf)
 
 
-def long_series(kind: str, length: int, dtype: type = np.float32) -> np.ndarray:
+def long_series(kind: str, length: int, dtype: str = "float32") -> np.ndarray:
     """The real one has 100,000 points, whatever is asked for."""
     if kind == "electrocardiogram":
         return recording("Heartbeats")[:100_000].astype(dtype)
@@ -37,7 +37,7 @@ def long_series(kind: str, length: int, dtype: type = np.float32) -> np.ndarray:
     return (steps.cumsum() if kind == "random walk" else steps).astype(dtype)
 
 
-def short_series(kind: str, count: int, dtype: type = np.float32) -> np.ndarray:
+def short_series(kind: str, count: int, dtype: str = "float32") -> np.ndarray:
     """Of the same kind, z-normalised, and not from the long one."""
     if kind == "electrocardiogram":
         rest = sliding_window_view(recording("Heartbeats")[100_000:], WINDOW)
@@ -83,14 +83,14 @@ def pruned_row(name: str, kind: str, seconds: float, whole: float, target: float
         return Row(f"{name}, {kind}", Figure(seconds), "1.2x unpruned", seconds <= 1.2 * whole, note=note)
     if kind == "random walk" and target is not None:
         return Row(f"{name}, {kind}", Figure(seconds), str(Figure(target)), seconds <= target, note=note)
-    return Row(f"{name}, {kind}", Figure(seconds), "", True, note=note)
+    return Row(f"{name}, {kind}", Figure(seconds), note=note)
 
 
-def search_scaled() -> Iterator[Row]:
+def search_scaled(dtype: str) -> Iterator[Row]:
     search = partial(cudtw.subsequence_search, k=10, **SCALED)
     for kind in KINDS:
-        series, times = long_series(kind, 10_000_000), []
-        for query in short_series(kind, QUERIES):
+        series, times = long_series(kind, 10_000_000, dtype), []
+        for query in short_series(kind, QUERIES, dtype):
             seconds, found, mib = on_gpu(search, query, series, warm_ups=2, repeats=7)
             with unpruned():
                 whole, expected, _ = on_gpu(search, query, series, warm_ups=1, repeats=3)
@@ -101,7 +101,7 @@ def search_scaled() -> Iterator[Row]:
         slowest = Figure(max(times)[0])
         yield pruned_row("search_scaled", kind, seconds, whole, 4e-3, f"slowest query {slowest}, {mib:,.0f} MiB")
     for kind in KINDS:
-        arguments = search, short_series(kind, 64), long_series(kind, 10_000_000)
+        arguments = search, short_series(kind, 64, dtype), long_series(kind, 10_000_000, dtype)
         seconds, found, _ = on_gpu(*arguments, warm_ups=1, repeats=3)
         with unpruned():
             whole, expected, _ = on_gpu(*arguments, warm_ups=1, repeats=1)
@@ -109,10 +109,10 @@ def search_scaled() -> Iterator[Row]:
         yield pruned_row("search_scaled, 64 queries", kind, seconds, whole, None)
 
 
-def search_many() -> Iterator[Row]:
+def search_many(dtype: str) -> Iterator[Row]:
     search = partial(cudtw.subsequence_search, k=10)
     for kind in KINDS:
-        queries, series = short_series(kind, 64), long_series(kind, 10_000_000)
+        queries, series = short_series(kind, 64, dtype), long_series(kind, 10_000_000, dtype)
         series = cudtw.SeriesScaler(window=WINDOW).fit_transform([series])[0]
         seconds, found, _ = on_gpu(search, queries, series, warm_ups=2, repeats=5)
         with patch("cudtw._algorithms.search.ends._SECTIONS_FOR_A_SEED", 2**20):
@@ -147,7 +147,7 @@ def profile_rows(
             own, found = run(three, series)
             require_same(found, right)
             name, note = f"{prefix}{function.__name__}, {kind}", f"{own / seconds:.0%} of the profile's"
-            yield Row(name, Figure(own), "", True, note=note)
+            yield Row(name, Figure(own), note=note)
 
 
 def profile() -> Iterator[Row]:
@@ -165,10 +165,10 @@ def cpu_profile() -> Iterator[Row]:
     )
 
 
-def cpu_euclidean_profile() -> Iterator[Row]:
-    stumpy = peer_module("stumpy")
+def cpu_euclidean_profile(dtype: str) -> Iterator[Row]:
+    stumpy = float64_peer("stumpy", dtype)
     for kind in KINDS:
-        series, peers = long_series(kind, 8000, np.float64)[:8000], {}
+        series, peers = long_series(kind, 8000, dtype)[:8000], {}
         seconds, found = timed(partial(cudtw.matrix_profile, series, WINDOW, sakoe_chiba_radius=0, **ONE_CORE), 1, 1)
         some = np.arange(0, 7000, 700)
         check_distances(windows_at(series, some), windows_at(series, found.index[some]), found.distance[some], 0)
@@ -177,13 +177,13 @@ def cpu_euclidean_profile() -> Iterator[Row]:
             theirs, expected = timed(partial(stumpy.stump, series, WINDOW), 1, 3)
             require_close(found.distance, expected[:, 0].astype(float), 1e-7)
             peers["stumpy"] = Figure(theirs)
-        yield ratio_row(f"cpu_euclidean_profile, {kind}", Figure(seconds), peers, 1)._replace(target="", is_met=True)
+        yield ratio_row(f"cpu_euclidean_profile, {kind}", Figure(seconds), peers)
 
 
-def nearest_many() -> Iterator[Row]:
+def nearest_many(dtype: str) -> Iterator[Row]:
     for kind in KINDS:
-        X = many_series(kind, 100_000)
-        model, queries = cudtw.DTWNeighbors(1, sakoe_chiba_radius=25).fit(X), short_series(kind, 2000)
+        X = many_series(kind, 100_000).astype(dtype)
+        model, queries = cudtw.DTWNeighbors(1, sakoe_chiba_radius=25).fit(X), short_series(kind, 2000, dtype)
         seconds, found, _ = on_gpu(model.kneighbors, queries, warm_ups=2, repeats=5)
         with unpruned():
             whole, expected, _ = on_gpu(model.kneighbors, queries, warm_ups=1, repeats=3)
@@ -204,11 +204,11 @@ def cpu_kmeans_pruned() -> Iterator[Row]:
         yield pruned_row("cpu_kmeans_pruned", kind, seconds, whole, None)
 
 
-def cpu_search_scaled() -> Iterator[Row]:
-    ucr = peer_module("_ucrdtw")
+def cpu_search_scaled(dtype: str) -> Iterator[Row]:
+    ucr = float64_peer("_ucrdtw", dtype)
     for kind in KINDS:
-        series, times = long_series(kind, 1_000_000, np.float64), []
-        for query in short_series(kind, 1 if kind == "white noise" else QUERIES, np.float64):
+        series, times = long_series(kind, 1_000_000, dtype), []
+        for query in short_series(kind, 1 if kind == "white noise" else QUERIES, dtype):
             search = partial(cudtw.subsequence_search, query, series, **SCALED, **ONE_CORE)
             seconds, found = timed(search, 1, 5)
             with unpruned():
@@ -227,20 +227,19 @@ def cpu_search_scaled() -> Iterator[Row]:
 
 
 def abandoning_neighbours(peer: Any, X: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """By dtaidistance, with the best so far as each pair's limit."""
+    """By dtaidistance's C function, with the best so far as each pair's limit, and the likeliest series first."""
     nearest = []
     for query in queries:
-        best, least = 0, np.inf
-        for index, series in enumerate(X):
-            if (
-                distance := peer.distance_fast(query, series, max_dist=least if index else None, use_pruning=False)
-            ) < least:
+        best, *others = np.linalg.norm(X - query, axis=1).argsort()
+        least = peer.distance(query, X[best])
+        for index in others:
+            if (distance := peer.distance(query, X[index], max_dist=least)) < least:
                 best, least = index, distance
         nearest.append(best)
     return np.array(nearest)
 
 
-def cpu_nearest_pruned() -> Iterator[Row]:
+def cpu_nearest_pruned(dtype: str) -> Iterator[Row]:
     train, _, test, _ = dataset("OSULeaf")
     shape, random = (len(train) + len(test), train.shape[1]), np.random.default_rng(0)
     for kind, both in (
@@ -248,23 +247,25 @@ def cpu_nearest_pruned() -> Iterator[Row]:
         ("OSULeaf", np.concatenate([train, test])[:, :, 0]),
         ("white noise", random.standard_normal(shape)),
     ):
-        X, queries = np.split(both.astype(np.float64), [len(train)])
+        X, queries = np.split(both.astype(dtype), [len(train)])
         run, peers = partial(cudtw.DTWNeighbors(1, **ONE_CORE).fit(X).kneighbors, queries), {}
         seconds, found = timed(run, 1, 5)
         with unpruned():
             whole, expected = timed(run, 1, 5)
         require_same(found, expected)
-        if peer := peer_module("dtaidistance.dtw"):
+        if peer := float64_peer("dtaidistance.dtw_cc", dtype):
             theirs, indices = timed(partial(abandoning_neighbours, peer, X, queries), 0, 1)
             require_close(indices, found[1][:, 0], 0)
-            peers["dtaidistance"] = Figure(theirs)
+            peers["dtaidistance, abandoning early"] = Figure(theirs)
         yield ratio_row(f"cpu_nearest_pruned, {kind}", Figure(seconds), peers, 6, f"{Figure(whole)} unpruned")
 
 
-GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    case.__name__: case for case in (search_scaled, search_many, profile, nearest_many)
+GPU_CASES: dict[str, Case] = {
+    **{case.__name__: in_both(case, "float32") for case in (search_scaled, search_many, nearest_many)},
+    "profile": profile,
 }
-CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    case.__name__: case
-    for case in (cpu_search_scaled, cpu_nearest_pruned, cpu_profile, cpu_euclidean_profile, cpu_kmeans_pruned)
+CPU_CASES: dict[str, Case] = {
+    **{case.__name__: in_both(case, "float64") for case in (cpu_nearest_pruned, cpu_search_scaled)},
+    "cpu_euclidean_profile": in_both(cpu_euclidean_profile),
+    **{case.__name__: case for case in (cpu_profile, cpu_kmeans_pruned)},
 }

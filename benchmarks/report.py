@@ -3,52 +3,70 @@
 import re
 from pathlib import Path
 
-from .results import HEADINGS, Results, cells_of, table
+from .harness import PRECISIONS, Row
+from .results import Results, compared, table
+from .workloads import in_words
 
 ROOT = Path(__file__).parents[1]
 PAGES = ROOT / "README.md", ROOT / "docs" / "performance.md"
 HEADLINES = {
-    ("gpu", "dtw_gram"): "All-pairs DTW",
-    ("gpu", "soft_gram"): "All-pairs soft-DTW",
-    ("wide", "wide_128"): "All-pairs DTW with 128 channels",
-    ("elastic", "msm_gram"): "All-pairs MSM",
-    ("elastic", "medoids"): "k-medoids with MSM, 20,000 series of length 256",
-    ("gpu", "kmeans"): "Soft-DTW k-means, 100,000 series of length 256",
-    ("signature", "sig_auto"): "Signature kernel, 256 x 256 paths, each checked to 1e-4",
-    ("signature", "sig_auto_grad"): "The same, forward and backward",
-    ("signature", "sig_gram"): "Those paths by finite differences",
-    ("signature", "sig_gram_grad"): "The same, forward and backward",
+    ("gpu", "dtw_gram"): "DTW, all pairs",
+    ("gpu", "soft_gram"): "Soft-DTW, all pairs",
+    ("gpu", "kmeans"): "One start of soft-DTW k-means on 100,000 series",
     ("loss", "loss_256"): "Soft-DTW loss and backward, 512 pairs of length 256",
-    ("loss", "loss_1024"): "The same, 32 pairs of length 1024",
-    ("loss", "one_long_grad"): "The same, one pair of length 102,400",
-    ("alignment", "sw_large"): "Smooth Smith-Waterman and its gradient, 256 matrices of 512 x 512",
-    ("alignment", "ctc"): "CTC loss and backward, 32 x 800 frames",
-    ("letters", "letters_hard"): "All-pairs local alignment of proteins",
-    ("letters", "forced_batch"): "Forced alignment of 64 utterances",
-    ("recordings", "search_scaled, random walk"): "The 10 best z-normalised matches of 256 points in 10 million",
-    ("recordings", "profile, random walk"): "The DTW matrix profile of 100,000 points, window 256",
-    ("cpu", "cpu_dtw_gram"): "All-pairs DTW on one CPU core",
-    ("cpu", "cpu_soft_gram"): "All-pairs soft-DTW on one CPU core",
+    ("alignment", "ctc"): "CTC loss and backward, 32 sequences of 800 frames",
+    ("signature", "sig_gram"): "Signature kernel on a fixed grid, 256 x 256 paths",
+    ("signature_data", "sig_auto_real, GunPoint"): "Signature kernel to within 1e-4, on the data set GunPoint",
+    ("letters", "letters_hard"): "Local alignment of proteins, all pairs",
+    ("recordings", "search_scaled, random walk"): "The 10 best matches of a query in 10 million points",
+    ("cpu", "cpu_dtw_gram"): "DTW, all pairs",
+    ("cpu", "cpu_soft_gram"): "Soft-DTW, all pairs",
+    ("cpu_recordings", "cpu_nearest_pruned, OSULeaf"): "Nearest neighbours under DTW, on the data set OSULeaf",
 }
 _AXES = {"length": "Length", "channels": "Channels", "batch": "Pairs", "band": "Radius of the band, at length 512"}
+
+
+def by_precision(rows: list[Row]) -> dict[str, list[Row | None]]:
+    """Each workload's row in each precision."""
+    found = {(row.name, row.dtype): row for row in rows}
+    return {name: [found.get((name, dtype)) for dtype in PRECISIONS] for name, _ in found}
+
+
+def in_brief(row: Row) -> str:
+    _, peer, ratio = compared(row)
+    return f"{row.ours} ({ratio} {re.match(r'[^ ,:]+', peer)[0]})" if peer else str(row.ours)
 
 
 def headlines() -> str:
     lines = []
     for (group, name), title in HEADLINES.items():
         results = Results.load(group)
-        (row,) = (row for row in results.rows if row.name == name)
-        peer = re.sub(r" \([^()]*off by[^()]*\)", "", f"{row.peer[0]} {row.peer[1]}") if row.peer else ""
         gpu = re.match(r"NVIDIA (\w+)", results.hardware)
-        lines.append((title, gpu[1] if gpu else "CPU", str(row.ours), peer))
-    return table(("In float32", "Device", "cudtw", "Best peer"), lines)
+        lines.append((title, gpu[1] if gpu else "One CPU core", *map(in_brief, by_precision(results.rows)[name])))
+    return table(("Workload", "Device", *PRECISIONS), lines)
+
+
+def workloads(rows: list[Row]) -> str:
+    headings = [heading for dtype in PRECISIONS for heading in (f"cudtw, {dtype}", "Fastest peer", "Ratio")]
+    lines = [
+        (in_words(name), *(cell for row in own for cell in (compared(row) if row else ("",) * 3)))
+        for name, own in by_precision(rows).items()
+    ]
+    return table(("Workload", *headings), lines)
+
+
+def worst_steps(rows: list[Row]) -> str:
+    steps = {tuple(row.name.rsplit(", ", 1)): compared(row)[0] for row in rows}
+    families = dict.fromkeys(family for family, _ in steps)
+    lines = [(family, *(steps.get((family, axis), "") for axis in _AXES)) for family in families]
+    return table(("Measure", *_AXES.values()), lines)
 
 
 def section(group: str) -> str:
     if group == "headlines":
         return headlines()
-    results = Results.load(group)
-    return f"`make bench CASES={group}`, on {results.hardware}.\n\n{table(HEADINGS, list(map(cells_of, results.rows)))}"
+    results, tabulate = Results.load(group), worst_steps if group == "scaling" else workloads
+    return f"`make bench CASES={group}`, on {results.hardware}.\n\n{tabulate(results.rows)}"
 
 
 def updated(page: Path) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .harness import Figure, Row
 
 FOLDER = Path(__file__).with_name("results")
-HEADINGS = "Case", "cudtw", "Best peer", "Ratio", "Limit", "Target", "Met"
+HEADINGS = "Case", "Precision", "cudtw", "Best peer", "Ratio", "Limit", "Target", "Met"
 
 
 class Results(NamedTuple):
@@ -32,13 +32,17 @@ class Results(NamedTuple):
         return cls(group, saved["hardware"], rows)
 
 
-def cells_of(row: Row) -> tuple[str, ...]:
-    peer, ratio = "", ""
-    if row.peer is not None:
-        peer, ratio = f"{row.peer[0]} {row.peer[1]}", f"{row.peer[1].seconds / row.ours.seconds:.3g}x"
-    verdict = "no peer installed" if row.is_met is None else "yes" if row.is_met else "**no**"
+def compared(row: Row) -> tuple[str, str, str]:
+    """Our figure, the peer's, and how many times faster ours is."""
     ours = f"{row.ours} ({row.note})" if row.note else str(row.ours)
-    return row.name, ours, peer, ratio, row.limit, row.target, verdict if row.target else ""
+    if row.peer is None:
+        return ours, "", ""
+    return ours, f"{row.peer[0]}: {row.peer[1]}", f"{row.peer[1].seconds / row.ours.seconds:.3g}x"
+
+
+def cells_of(row: Row) -> tuple[str, ...]:
+    verdict = "no peer installed" if row.is_met is None else "yes" if row.is_met else "**no**"
+    return row.name, row.dtype, *compared(row), row.limit, row.target, verdict if row.target else ""
 
 
 def table(headings: tuple[str, ...], lines: list[tuple[str, ...]]) -> str:

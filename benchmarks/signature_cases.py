@@ -1,7 +1,7 @@
 """Signature kernels on a GPU, beside pySigLib if it is installed. Targets are for an H100."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,12 @@ from . import limits
 from .gpu_cases import on_gpu
 from .harness import (
     MIB,
+    Case,
     Figure,
     Row,
     brownian,
     check_entries,
+    in_both,
     on_all_cores,
     peer_module,
     require_close,
@@ -33,10 +35,21 @@ def gpu_peer() -> Any:
     return peer_module("pysiglib_cuda") and peer_module("pysiglib")
 
 
+def sides(count: int, channels: int, dtype: str) -> list[np.ndarray]:
+    return [brownian(count, 129, channels, seed, dtype) for seed in (0, 1)]
+
+
 def signature(
-    name: str, count: int, channels: int, target_ms: float, target_mib: float, demand: limits.Demand, **options: Any
+    name: str,
+    count: int,
+    channels: int,
+    target_ms: float,
+    target_mib: float,
+    demand: limits.Demand,
+    dtype: str,
+    **options: Any,
 ) -> Iterator[Row]:
-    X, Y = brownian(count, 129, channels), brownian(count, 129, channels, seed=1)
+    X, Y = sides(count, channels, dtype)
     options = FIXED | options
     seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y)
     check_entries(matrix, signature_reference.kernel, X, Y, **options)
@@ -60,8 +73,8 @@ def signature(
     yield Row(name, Figure(seconds), target, seconds * 1e3 <= target_ms and mib <= target_mib, peer, note, limit)
 
 
-def sig_auto() -> Iterator[Row]:
-    X, Y = brownian(256, 129, 4), brownian(256, 129, 4, seed=1)
+def sig_auto(dtype: str) -> Iterator[Row]:
+    X, Y = sides(256, 4, dtype)
     cases = {"": (1, {}), ", unchecked": (1, {"check_finite": False}), ", paths twice as large": (2, {})}
     for name, (size, options) in cases.items():
         seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), size * X, size * Y)
@@ -72,23 +85,28 @@ def sig_auto() -> Iterator[Row]:
         yield Row(f"sig_auto{name}", Figure(seconds), *target, note=f"{mib:.1f} MiB, off by {error:.0e}")
 
 
+def pair_weights(dtype: str) -> np.ndarray:
+    return brownian(256, 256, 1, 2, dtype)[..., 0]
+
+
+@cache
+def last_gradients(channels: int, order: int) -> np.ndarray:
+    """The reference's, in the last path of each side."""
+    (X, Y), weights = sides(256, channels, "float64"), pair_weights("float64")
+    vjp = partial(on_all_cores, signature_reference.gram_vjp, dyadic_order=order)
+    return np.stack([vjp(X[-1:], Y, weights[-1:])[0][0], vjp(X, Y[-1:], weights[:, -1:])[1][0]])
+
+
 def gradient(
-    name: str, channels: int, targets: tuple[int, int] | None, tolerance: float, **options: Any
+    name: str, channels: int, targets: tuple[int, int] | None, tolerance: float, dtype: str, **options: Any
 ) -> Iterator[Row]:
     """Forward and backward in torch, with a weight for each pair and both gradients. Targets are in ms and MiB."""
     import torch
 
     from cudtw.torch import signature_gram
 
-    X, Y = brownian(256, 129, channels), brownian(256, 129, channels, seed=1)
-    weights = brownian(256, 256, 1, seed=2)[..., 0]
-    x, y, w = (torch.as_tensor(array, device="cuda") for array in (X, Y, weights))
-    leaves = x.requires_grad_(), y.requires_grad_()
-
-    def reference(order: int) -> np.ndarray:
-        vjp = partial(on_all_cores, signature_reference.gram_vjp, dyadic_order=order)
-        return np.stack([vjp(X[-1:], Y, weights[-1:])[0][0], vjp(X, Y[-1:], weights[:, -1:])[1][0]])
-
+    x, y, w = (torch.as_tensor(array, device="cuda") for array in (*sides(256, channels, dtype), pair_weights(dtype)))
+    leaves, reference = (x.requires_grad_(), y.requires_grad_()), partial(last_gradients, channels)
     # The stencil's error is of second order, so two grids tell the exact gradient.
     expected = reference(0) if options else (4 * reference(3) - reference(2)) / 3
 
@@ -118,9 +136,9 @@ def gradient(
     yield Row(name, Figure(seconds), target, is_met, peer, note, limit)
 
 
-def sig_options() -> Iterator[Row]:
+def sig_options(dtype: str) -> Iterator[Row]:
     """What the options of the fixed schemes cost. These have no targets."""
-    X, Y = brownian(256, 129, 4), brownian(256, 129, 4, seed=1)
+    X, Y = sides(256, 4, dtype)
     for name, options in {
         "normalised": {"normalize": True},
         "normalised, unchecked": {"normalize": True, "check_finite": False},
@@ -132,26 +150,26 @@ def sig_options() -> Iterator[Row]:
         seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **options), X, Y, repeats=21)
         options.pop("check_finite", None)
         check_entries(matrix, signature_reference.kernel, X, Y, **options)
-        yield Row(f"sig_options, {name}", Figure(seconds), "", None, note=f"{mib:.1f} MiB")
+        yield Row(f"sig_options, {name}", Figure(seconds), note=f"{mib:.1f} MiB")
 
     seconds, matrix, mib = on_gpu(partial(cudtw.signature_gram, **FIXED), 2 * X, 2 * Y, repeats=21)
     check_entries(matrix, signature_reference.kernel, 2 * X, 2 * Y)
-    yield Row("sig_options, spot check", Figure(seconds), "", None, note=f"{mib:.1f} MiB")
+    yield Row("sig_options, spot check", Figure(seconds), note=f"{mib:.1f} MiB")
 
-    weights = np.ones((256, 256), np.float32)
+    weights = np.ones((256, 256), dtype)
     for name, options in {"RBF": {"static_kernel": "rbf"}, "normalised": {"normalize": True}}.items():
         seconds, result, mib = on_gpu(partial(cudtw.signature_gram_vjp, **FIXED, **options), X, Y, weights, repeats=21)
         expected = signature_reference.gram_vjp(X[:1], Y, weights[:1], **options)[0][0]
         require_close(relative_error(result.grad_X[0].get(), expected), 0)
-        yield Row(f"sig_options, {name} vjp", Figure(seconds), "", None, note=f"{mib:,.0f} MiB")
+        yield Row(f"sig_options, {name} vjp", Figure(seconds), note=f"{mib:,.0f} MiB")
 
     X, Y = X[:64, :32], Y[:64, :32]
     seconds, matrix, mib = on_gpu(partial(cudtw.higher_order_signature_gram, **FIXED), X, Y, repeats=21)
     require_close(matrix, on_all_cores(signature_reference.higher_order_gram, X, Y))
-    yield Row("sig_options, higher order", Figure(seconds), "", None, note=f"{mib:,.0f} MiB")
+    yield Row("sig_options, higher order", Figure(seconds), note=f"{mib:,.0f} MiB")
 
 
-CASES: dict[str, Callable[[], Iterator[Row]]] = {
+_CASES = {
     "sig_auto": sig_auto,
     "sig_auto_grad": partial(gradient, "sig_auto_grad", 4, (10, 4096), 1e-4),
     "sig_auto_grad_wide": partial(gradient, "sig_auto_grad_wide", 9, None, 1e-4),
@@ -162,3 +180,4 @@ CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "sig_gram_grad": partial(gradient, "sig_gram_grad", 4, (8, 1024), 1e-5, **FIXED),
     "sig_options": sig_options,
 }
+CASES: dict[str, Case] = {name: in_both(case, "float32") for name, case in _CASES.items()}

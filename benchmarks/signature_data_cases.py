@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from tests.reference.signature import transformed
 from tests.support import dataset
 
 from .cpu_cases import ONE_CORE, ratio_row
-from .harness import Figure, Row, peer_module, require_close, timed, with_host_mib, worst_error
+from .harness import Case, Figure, Row, in_both, peer_module, require_close, timed, with_host_mib, worst_error
 from .signature_cases import gpu_peer
 
 SETS = "GunPoint", "Trace", "ArrowHead", "OSULeaf", "BasicMotions", "JapaneseVowels"
@@ -35,10 +35,11 @@ def as_paths(model: Any, X: np.ndarray) -> np.ndarray:
     return np.stack([np.pad(path, ((0, X.shape[1] + 1 - len(path)), (0, 0)), "edge") for path in paths])
 
 
-def accurate_peers(pysiglib: Any, paths: list[Any], scale: float, exact: np.ndarray, wait: Any) -> dict[str, Figure]:
-    """Each of its methods at the first order that is accurate enough, in either type."""
-    peers = {}
-    kinds = ("float32", "float64") if paths[0].is_cuda else ("float64",)
+def accurate_peers(
+    pysiglib: Any, paths: list[Any], scale: float, exact: np.ndarray, wait: Any, dtype: str
+) -> dict[str, Figure]:
+    """Each of its methods at the first order that is accurate enough. Like ours, its float32 may turn to float64."""
+    peers, kinds = {}, sorted({dtype, "float64"})
     for kind, methods in itertools.product(kinds, _PEER_METHODS):
         own = [side.float() if kind == "float32" else side for side in paths]
         gram = partial(pysiglib.sig_kernel_gram, static_kernel=pysiglib.RBFKernel(scale), normalize=True, max_batch=64)
@@ -53,16 +54,16 @@ def accurate_peers(pysiglib: Any, paths: list[Any], scale: float, exact: np.ndar
     return peers
 
 
-def real_sets(name: str, device: str, target: int) -> Iterator[Row]:
+def real_sets(name: str, device: str, target: int, dtype: str) -> Iterator[Row]:
     """The test series against the training series, by an estimator that is already fitted."""
     import torch
 
     on_cpu = device == "cpu"
-    where, count, kind = (ONE_CORE, _CPU_SERIES, "f8") if on_cpu else ({"device": device}, None, "f4")
+    where, count = (ONE_CORE, _CPU_SERIES) if on_cpu else ({"device": device}, None)
     wait, pysiglib = (bool, peer_module("pysiglib")) if on_cpu else (torch.cuda.synchronize, gpu_peer())
     torch.set_num_threads(1)
     for which in SETS:
-        train, test = (part[:count].astype(kind) for part in dataset(which)[::2])
+        train, test = (part[:count].astype(dtype) for part in dataset(which)[::2])
         model = cudtw.SignatureGram(**where).fit(train)
         seconds, matrix = timed(partial(model.transform, test), 2, 5)
         paths, kernel = [as_paths(model, side) for side in (test, train)], {"rbf_scale": model.rbf_scale_}
@@ -72,7 +73,7 @@ def real_sets(name: str, device: str, target: int) -> Iterator[Row]:
         require_close(matrix, exact, _RTOL)
         tensors = [torch.as_tensor(side, device=device) for side in paths]
         with warnings.catch_warnings(action="ignore"):  # of its orders that are too low
-            peers = accurate_peers(pysiglib, tensors, model.rbf_scale_, exact, wait) if pysiglib else {}
+            peers = accurate_peers(pysiglib, tensors, model.rbf_scale_, exact, wait, dtype) if pysiglib else {}
         yield ratio_row(f"{name}, {which}", Figure(seconds), peers, target, f"off by {worst_error(matrix, exact):.0e}")
 
 
@@ -96,14 +97,14 @@ def features(name: str, device: str) -> Iterator[Row]:
         if (accuracy := model.score(*test)) < 0.5:
             raise RuntimeError(f"The result is wrong: the accuracy of {accuracy:.1%} is near that of a guess.")
         note = f"{accuracy:.1%} right; host {peak:,.0f} MiB"
-        yield Row(f"{name}, {title}, {count:,} paths", Figure(seconds), "", None, note=note)
+        yield Row(f"{name}, {title}, {count:,} paths", Figure(seconds), note=note)
 
 
-GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    "sig_auto_real": partial(real_sets, "sig_auto_real", "cuda", 10),
+GPU_CASES: dict[str, Case] = {
+    "sig_auto_real": in_both(partial(real_sets, "sig_auto_real", "cuda", 10), "float32"),
     "many_paths": partial(features, "many_paths", "cuda"),
 }
-CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    "cpu_sig_auto_real": partial(real_sets, "cpu_sig_auto_real", "cpu", 4),
+CPU_CASES: dict[str, Case] = {
+    "cpu_sig_auto_real": in_both(partial(real_sets, "cpu_sig_auto_real", "cpu", 4), "float64"),
     "cpu_many_paths": partial(features, "cpu_many_paths", "cpu"),
 }

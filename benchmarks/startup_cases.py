@@ -39,7 +39,7 @@ def startup(name: str, device: str) -> Iterator[Row]:
             runs = [in_new_process(folder, device, dtype, function) for _ in range(4)]
         importing, (cold, *later) = zip(*runs, strict=True)
         imports += importing
-        yield Row(f"{name}, {kind}, cold", Figure(cold), f"{target} s", cold < target)
+        yield Row(f"{name}, {kind}, cold", Figure(cold), f"{target} s", cold < target, dtype=dtype)
         if kind != function:
-            yield Row(f"{name}, {kind}, warm", Figure(warm := statistics.median(later)), "1 s", warm < 1)
-    yield Row(f"{name}, import", Figure(typical := statistics.median(imports)), "0.5 s", typical < 0.5)
+            yield Row(f"{name}, {kind}, warm", Figure(warm := statistics.median(later)), "1 s", warm < 1, dtype=dtype)
+    yield Row(f"{name}, import", Figure(typical := statistics.median(imports)), "0.5 s", typical < 0.5, dtype=dtype)

@@ -4,7 +4,6 @@ import signal
 import tempfile
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,9 +16,21 @@ from tests import reference
 from tests.reference import warping as dtw_reference
 from tests.support import dataset, warped_copy
 
-from .cpu_cases import ONE_CORE, ratio_row
+from .cpu_cases import ONE_CORE, float64_peer, ratio_row
 from .gpu_cases import on_gpu
-from .harness import MIB, Figure, Row, check_entries, peer_module, require_close, timed, walks, with_host_mib
+from .harness import (
+    MIB,
+    Case,
+    Figure,
+    Row,
+    check_entries,
+    in_both,
+    peer_module,
+    require_close,
+    timed,
+    walks,
+    with_host_mib,
+)
 
 OSULEAF_ERRORS = 99
 PLANTED = 10
@@ -29,46 +40,24 @@ def fit_and_predict(model: Any, X: Any, y: Any, X_test: Any) -> Any:
     return model.fit(X, y).predict(X_test)
 
 
-def cpu_nearest() -> Iterator[Row]:
-    (X, y, X_test, y_test), models, peers = dataset("OSULeaf"), {}, {}
-    if tslearn := peer_module("tslearn.neighbors"):
-        models["tslearn"] = tslearn.KNeighborsTimeSeriesClassifier(1, metric="dtw", n_jobs=1), (0, 1, 2)
-    if aeon := peer_module("aeon.classification.distance_based"):
-        models["aeon"] = aeon.KNeighborsTimeSeriesClassifier(distance="dtw", n_jobs=1), (0, 2, 1)
-    for name, (model, axes) in models.items():
-        train, test = (each.astype(np.float64).transpose(axes) for each in (X, X_test))
-        with warnings.catch_warnings(action="ignore"):
-            timed(partial(fit_and_predict, model, train[:8], y[:8], test[:2]), 10, 1)
-            seconds, labels = timed(partial(fit_and_predict, model, train, y, test), 0, 1)
-        require_close((labels != y_test).sum(), OSULEAF_ERRORS)
-        peers[name] = Figure(seconds)
-    for dtype in ("float32", "float64"):
-        model = cudtw.DTWNeighborsClassifier(dtype=dtype, **ONE_CORE)
-        seconds, labels = timed(partial(fit_and_predict, model, X, y, X_test), 1, 5)
-        require_close((labels != y_test).sum(), OSULEAF_ERRORS)
-        note = ", ".join(f"{name} {figure}" for name, figure in peers.items())
-        yield ratio_row(f"cpu_nearest, {dtype}", Figure(seconds), peers, 10, note)
-
-
-def nearest() -> Iterator[Row]:
+def nearest(dtype: str) -> Iterator[Row]:
     X, y, X_test, y_test = dataset("OSULeaf")
-    for dtype in ("float32", "float64"):
-        model = cudtw.DTWNeighborsClassifier(dtype=dtype, device="cuda")
-        seconds, labels = timed(partial(fit_and_predict, model, X, y, X_test), 3, 21)
-        require_close((labels != y_test).sum(), OSULEAF_ERRORS)
-        yield Row(f"nearest, {dtype}", Figure(seconds), "", True)
-    model = cudtw.DTWNeighborsClassifier(sakoe_chiba_radius="auto", device="cuda")
+    model = cudtw.DTWNeighborsClassifier(dtype=dtype, device="cuda")
+    seconds, labels = timed(partial(fit_and_predict, model, X, y, X_test), 3, 21)
+    require_close((labels != y_test).sum(), OSULEAF_ERRORS)
+    yield Row("nearest", Figure(seconds))
+    model = cudtw.DTWNeighborsClassifier(sakoe_chiba_radius="auto", dtype=dtype, device="cuda")
     seconds, _ = timed(partial(model.fit, X, y), 1, 3)
     radius = model.sakoe_chiba_radius_
     errors = [
         (model.set_params(sakoe_chiba_radius=each).fit(X, y).predict(None) != y).sum() for each in range(X.shape[1])
     ]
     require_close(radius, np.argmin(errors))
-    yield Row("nearest, choosing the radius", Figure(seconds), "", True, note=f"radius {radius}")
+    yield Row("nearest, choosing the radius", Figure(seconds), note=f"radius {radius}")
 
 
-def long_pair(length: int) -> tuple[np.ndarray, np.ndarray]:
-    (x,) = walks(1, length)
+def long_pair(length: int, dtype: str) -> tuple[np.ndarray, np.ndarray]:
+    (x,) = walks(1, length, dtype=dtype)
     return x, warped_copy(1, x)
 
 
@@ -82,36 +71,41 @@ def check_path(path: np.ndarray, x: np.ndarray, y: np.ndarray, distance: float) 
     require_close(np.linalg.norm((x[path[:, 0]] - y[path[:, 1]]).astype(float)), distance)
 
 
-def long_path() -> Iterator[Row]:
-    x, y = long_pair(100_000)
+def long_path(dtype: str) -> Iterator[Row]:
+    x, y = long_pair(100_000, dtype)
     seconds, result, mib = on_gpu(cudtw.dtw_path, x, y, warm_ups=2, repeats=5)
     check_path(result.path.get(), x, y, cudtw.dtw(x, y, dtype="float64", device="cuda"))
     yield Row("long_path", Figure(seconds), "50 ms, 2,048 MiB", seconds <= 0.05 and mib <= 2048, note=f"{mib:,.0f} MiB")
 
 
-def cpu_path() -> Iterator[Row]:
-    (x, y), peers = long_pair(4000), {}
+def cpu_path(dtype: str) -> Iterator[Row]:
+    (x, y), peers = long_pair(4000, dtype), {}
     distance, functions = reference.dtw(x, y), {}
-    if tslearn := peer_module("tslearn.metrics"):
+    if tslearn := float64_peer("tslearn.metrics", dtype):
         functions["tslearn"] = tslearn.dtw_path
-    if aeon := peer_module("aeon.distances"):
+    if aeon := float64_peer("aeon.distances", dtype):
         functions["aeon"] = lambda x, y: aeon.dtw_alignment_path(x.T, y.T)
+    if dtaidistance := float64_peer("dtaidistance.dtw", dtype):
+        # The distance along the diagonal is a bound, by which it prunes.
+        functions["dtaidistance, pruning"] = lambda x, y: dtaidistance.warping_path_fast(
+            x[:, 0], y[:, 0], include_distance=True, max_dist=1.000001 * np.linalg.norm(x - y)
+        )
     for name, function in functions.items():
-        seconds, (path, _) = timed(partial(function, x.astype(float), y.astype(float)), 10, 5)
+        seconds, (path, _) = timed(partial(function, x, y), 10, 5)
         check_path(np.array(path), x, y, distance)
         peers[name] = Figure(seconds)
     seconds, (path, _) = timed(partial(cudtw.dtw_path, x, y, **ONE_CORE), 2, 7)
     check_path(path, x, y, distance)
-    yield ratio_row("cpu_path", Figure(seconds), peers, 1)._replace(target="")
+    yield ratio_row("cpu_path", Figure(seconds), peers)
 
 
-def planted(count: int, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def planted(count: int, length: int, dtype: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Queries of 256 points, a recording of such walks, and where in it each query has its noisy copies."""
     queries, recording = walks(count, 256, seed=1), walks(-(-length // 256), 256).reshape(-1, 1)[:length]
     random = np.random.default_rng(2)
     places = np.sort(300 * random.choice(length // 300, (count, PLANTED), replace=False))
     recording[places[:, :, None] + np.arange(256)] = queries[:, None] + random.normal(0, 0.02, (count, PLANTED, 256, 1))
-    return queries, recording, places
+    return queries.astype(dtype), recording.astype(dtype), places
 
 
 def check_matches(
@@ -122,42 +116,47 @@ def check_matches(
         require_close(distances[-1], reference.dtw(query, recording[starts[-1] : ends[-1] + 1]))
 
 
-def search() -> Iterator[Row]:
+def search(dtype: str) -> Iterator[Row]:
     for count in (1, 64):
-        queries, recording, places = planted(count, 10_000_000)
+        queries, recording, places = planted(count, 10_000_000, dtype)
         seconds, matches, mib = on_gpu(
             partial(cudtw.subsequence_search, k=PLANTED), queries, recording, warm_ups=2, repeats=7
         )
         check_matches([[each.get() for each in own] for own in matches], queries, recording, places)
         note = f"{Figure(seconds, count * 256e7)}, {mib:,.0f} MiB"
-        yield Row(f"search, {count} {'query' if count == 1 else 'queries'}", Figure(seconds), "", True, note=note)
+        yield Row(f"search, {count} {'query' if count == 1 else 'queries'}", Figure(seconds), note=note)
 
 
-def cpu_search() -> Iterator[Row]:
-    queries, recording, places = planted(1, 200_000)
+def cpu_search(dtype: str) -> Iterator[Row]:
+    queries, recording, places = planted(1, 200_000, dtype)
     seconds, match = timed(partial(cudtw.subsequence_dtw, queries[0], recording, **ONE_CORE), 2, 7)
     require_close(match.distance**2, dtw_reference.search(queries[0], recording, 1)[0][0])
     peers = {}
-    if tslearn := peer_module("tslearn.metrics"):
+    if tslearn := float64_peer("tslearn.metrics", dtype):
         timed(partial(tslearn.dtw_subsequence_path, queries[0], recording[:999]), 10, 1)
         peer_seconds, (_, distance) = timed(partial(tslearn.dtw_subsequence_path, queries[0], recording), 1, 3)
         require_close(distance, match.distance)
         peers["tslearn"] = Figure(peer_seconds)
-    yield ratio_row("cpu_search, 200,000 points", Figure(seconds), peers, 1)._replace(target="")
-    queries, recording, places = planted(1, 10_000_000)
+    if dtaidistance := float64_peer("dtaidistance.subsequence.dtw", dtype):
+        aligned = partial(dtaidistance.subsequence_alignment, queries[0, :, 0], recording[:, 0], penalty=0, use_c=True)
+        peer_seconds, theirs = timed(lambda: aligned().best_match(), 1, 3)
+        require_close(theirs.distance, match.distance)
+        peers["dtaidistance"] = Figure(peer_seconds)
+    yield ratio_row("cpu_search, 200,000 points", Figure(seconds), peers)
+    queries, recording, places = planted(1, 10_000_000, dtype)
     seconds, matches = timed(partial(cudtw.subsequence_search, queries, recording, PLANTED, **ONE_CORE), 1, 3)
     check_matches(matches, queries, recording, places)
-    yield Row("cpu_search, 10 million", Figure(seconds), "", True)
+    yield Row("cpu_search, 10 million", Figure(seconds))
 
 
-def dtw_kmeans() -> Iterator[Row]:
-    X = walks(100_000, 256)
-    model = cudtw.DTWKMeans(16, max_iter=10, max_iter_barycenter=10, tol=0, random_state=0)
+def dtw_kmeans(dtype: str) -> Iterator[Row]:
+    X = walks(100_000, 256, dtype=dtype)
+    model = cudtw.DTWKMeans(16, n_init=1, max_iter=10, max_iter_barycenter=10, tol=0, random_state=0)
     seconds, _, mib = on_gpu(model.fit, X, warm_ups=1, repeats=1)
     distances = reference.all_pairs(reference.dtw, X[:20], model.cluster_centers_)
     require_close(distances[np.arange(20), model.labels_[:20]], distances.min(axis=1))
     require_close(model.n_iter_, 10)
-    yield Row("dtw_kmeans", Figure(seconds), "", True, note=f"{mib:,.0f} MiB")
+    yield Row("dtw_kmeans", Figure(seconds), note=f"{mib:,.0f} MiB")
 
 
 def peaks(run: Callable[[], Any], device: str) -> tuple[float, Any, str]:
@@ -180,12 +179,18 @@ def tiled(name: str, device: str, count: int, length: int) -> Iterator[Row]:
             cudtw.cdist_dtw(X[:count], device=device)
             seconds, _, note = peaks(partial(cudtw.cdist_dtw, X, out=out, device=device), device)
             check_entries(out, reference.dtw, X, X)
-            yield Row(f"{name}, {size:,} series", Figure(seconds), "", True, note=f"{Figure(seconds, cells)}; {note}")
+            yield Row(
+                f"{name}, all pairs of {size:,} series", Figure(seconds), note=f"{Figure(seconds, cells)}; {note}"
+            )
             model = cudtw.DTWNeighborsClassifier(5, device=device).fit(X, np.arange(size) % 2)
             cudtw.DTWNeighborsClassifier(5, device=device).fit(X[:count], np.arange(count) % 2).kneighbors()
             seconds, (distances, _), note = peaks(model.kneighbors, device)
             require_close(distances[-9:], np.sort(out[-9:])[:, 1:6])
-            yield Row(f"{name}, their neighbours", Figure(seconds), "", True, note=f"{Figure(seconds, cells)}; {note}")
+            yield Row(
+                f"{name}, five neighbours for each of {size:,}",
+                Figure(seconds),
+                note=f"{Figure(seconds, cells)}; {note}",
+            )
 
 
 def cpu_budget() -> Iterator[Row]:
@@ -197,14 +202,12 @@ def cpu_budget() -> Iterator[Row]:
     seconds, result, note = peaks(partial(gradients, memory_budget=32 * MIB), "cpu")
     require_close(result.grad_x, expected.grad_x, 0)
     require_close(result.value[0], reference.soft_dtw(x[0], y[0]))
-    yield Row(
-        "cpu_budget, gradients", Figure(seconds), "", True, note=f"{seconds / free_seconds:.1f}x the default; {note}"
-    )
+    yield Row("cpu_budget, gradients", Figure(seconds), note=f"{seconds / free_seconds:.1f}x the default; {note}")
     model = cudtw.DTWNeighborsRegressor(memory_budget=16 * MIB, **ONE_CORE).fit(X, np.zeros(len(X)))
     model.kneighbors(X[:2])
     seconds, (distances, _), note = peaks(partial(model.kneighbors, X[-2:]), "cpu")
     require_close(distances, np.zeros((2, 1)))
-    yield Row("cpu_budget, neighbours", Figure(seconds), "", True, note=note)
+    yield Row("cpu_budget, neighbours", Figure(seconds), note=note)
 
 
 def interrupted(name: str, device: str) -> Iterator[Row]:
@@ -238,13 +241,14 @@ def interrupted(name: str, device: str) -> Iterator[Row]:
     yield Row(name, Figure(max(waits)), "2 s", max(waits) <= 2)
 
 
-GPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    **{case.__name__: case for case in (nearest, long_path, search, dtw_kmeans)},
+GPU_CASES: dict[str, Case] = {
+    **{case.__name__: in_both(case, "float32") for case in (nearest, long_path, search, dtw_kmeans)},
     "tiled": partial(tiled, "tiled", "cuda", 4000, 256),
     "ctrl_c": partial(interrupted, "ctrl_c", "cuda"),
 }
-CPU_CASES: dict[str, Callable[[], Iterator[Row]]] = {
-    **{case.__name__: case for case in (cpu_nearest, cpu_path, cpu_search, cpu_budget)},
+CPU_CASES: dict[str, Case] = {
+    **{case.__name__: in_both(case) for case in (cpu_path, cpu_search)},
+    "cpu_budget": cpu_budget,
     "cpu_tiled": partial(tiled, "cpu_tiled", "cpu", 1024, 32),
     "cpu_ctrl_c": partial(interrupted, "cpu_ctrl_c", "cpu"),
 }
