@@ -10,7 +10,7 @@ from .._measures.costs import FORMULA, as_cost
 class Cost:
     """A cost between two points that you write yourself, for ``cost=`` in any function, estimator or loss.
 
-    It is compiled into the sweep on either device, and its gradient is worked out for you. `dtw` takes no root of it.
+    It is compiled for either device, and its gradient is worked out for you. `dtw` takes no root of it.
     It need not be symmetric, and may be negative. +inf forbids a cell, and NaN is an error, or in torch gives NaN.
     Where a derivative of 0 meets an infinite one, as in a root between equal points, the gradient is 0.
 

@@ -150,8 +150,11 @@ def test_every_example_has_a_claim():
 
 
 def test_the_demo_runs_as_a_command(device, tmp_path):
-    command, environment = [sys.executable, "-m", "examples.demo"], {**os.environ, "PYTHONPATH": str(ROOT)}
-    printed = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True).stdout
+    command = [sys.executable, "-m", "examples.demo"]
+    environment = {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])}
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    printed = done.stdout
     assert re.match(r"Device: +" + ("cpu" if device == "cpu" else "cuda"), printed)
     demo(printed)
     assert "saved to clusters.png" in printed and imread(tmp_path / "clusters.png").std() > 0.05
