@@ -22,11 +22,13 @@ test: $(call needs,test)
 test-all: $(call needs,test)
 	$(PYTEST) --thorough
 
-# In an environment of its own. That torch takes gigabytes, and a later pandas refuses that SciPy.
+# In an environment of its own. That torch takes gigabytes.
+# A later pandas refuses that SciPy, and with a later numcodecs, that Zarr warns when it is imported.
 test-oldest:
 	python3 -m venv $(VENV)-oldest
 	python3 scripts/oldest.py torch jax dask plot progress > $(VENV)-oldest/oldest.txt
-	$(VENV)-oldest/bin/python -m pip install --quiet --requirement $(VENV)-oldest/oldest.txt --editable ".[tools]" "pandas<3"
+	$(VENV)-oldest/bin/python -m pip install --quiet --requirement $(VENV)-oldest/oldest.txt --editable ".[tools]" \
+		"pandas<3" "numcodecs<0.16.4"
 	$(MAKE) test PYTHON=$(VENV)-oldest/bin/python
 
 lint: $(call needs,test)
