@@ -25,7 +25,8 @@ PICTURES = {
 
 def redraw(example: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        command, environment = [sys.executable, "-m", f"examples.{example}"], {**os.environ, "PYTHONPATH": str(ROOT)}
+        command = [sys.executable, "-m", f"examples.{example}"]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])}
         subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
         for name in PICTURES[example]:
             target = ROOT / "docs" / "pictures" / f"{name}.png"
