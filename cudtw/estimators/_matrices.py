@@ -23,6 +23,7 @@ from .._measures.gak import GAK
 from ._base import KeepingEstimator
 
 _SAMPLED_POINTS = 1000
+_LEAST_SHARE = 1 / 3  # of the root mean square distance; the median is two thirds of it for Gaussian points
 
 
 class _AgainstTraining(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KeepingEstimator):
@@ -152,6 +153,8 @@ class GAKGram(_AgainstTraining):
     sigma : float or "auto", default="auto"
         Bandwidth of the local Gaussian kernel. "auto" is the median distance between two different points of the
         training series, times the root of their median length (Cuturi, 2011), from a fixed sample of 1,000 points.
+        Where series are mostly flat, that distance says nothing of their peaks. So it is raised, if need be, to a
+        third of the root mean square distance between the points of a typical series.
     $gak_form
     $band
     $progress
@@ -189,9 +192,16 @@ class GAKGram(_AgainstTraining):
 
     def _choose_options(self) -> None:
         is_auto = isinstance(self.sigma, str) and one_of(self.sigma, "sigma", "auto") == "auto"
-        self.sigma_ = (
-            _typical_distance(self._kept_points) * math.sqrt(np.median(self._kept_lengths)) if is_auto else self.sigma
-        )
+        self.sigma_ = _automatic_sigma(self._kept_points, self._kept_lengths) if is_auto else self.sigma
+
+
+def _automatic_sigma(points: np.ndarray, lengths: np.ndarray) -> float:
+    # The median over the series, so that a few with wild points do not decide.
+    with np.errstate(over="ignore"):
+        variance = np.median([each.var(axis=0, dtype=float).sum() for each in np.split(points, lengths.cumsum()[:-1])])
+    if (distance := max(_typical_distance(points), _LEAST_SHARE * math.sqrt(2 * variance))) == math.inf:
+        raise OverflowError("The squared distance of two points of X overflows float64. Scale the series down.")
+    return distance * math.sqrt(np.median(lengths))
 
 
 def _typical_distance(points: np.ndarray) -> float:
@@ -203,6 +213,4 @@ def _typical_distance(points: np.ndarray) -> float:
         distances = pdist(np.vstack([sample[:1], points[(points != sample[0]).any(axis=1)][:_SAMPLED_POINTS]]))
     if not distances.any():
         raise ValueError('sigma="auto" would be 0, because all the points of X are equal. Give sigma a number.')
-    if (median := float(np.median(distances[distances > 0]))) == math.inf:
-        raise OverflowError("The squared distance of two points of X overflows float64. Scale the series down.")
-    return median
+    return float(np.median(distances[distances > 0]))

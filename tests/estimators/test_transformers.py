@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from cudtw import DTWDistances, GAKGram, SeriesImputer, SeriesResampler, SeriesScaler, dtw
 from cudtw.estimators import _changes
@@ -34,6 +36,23 @@ def test_the_automatic_sigma():
     assert GAKGram().fit(rare).sigma_ == 20
     periodic = np.tile(np.sin(np.arange(100)), (1000, 1))
     assert_close(GAKGram().fit(periodic).sigma_, 10 * np.median(pdist(periodic[0, :, None])), 0.1)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-3])
+def test_the_automatic_sigma_sees_the_peaks_of_mostly_flat_series(noise):
+    random, signs = np.random.default_rng(0), np.tile([1, -1], 30)
+    peaks = random.uniform(0.7, 1.3, (60, 1)) * np.exp(-((np.arange(100) - random.uniform(25, 75, (60, 1))) ** 2) / 2)
+    X = signs[:, None] * peaks + noise * random.standard_normal(peaks.shape)
+    model = make_pipeline(GAKGram(), SVC(kernel="precomputed")).fit(X[:30], signs[:30])
+    mean_squares = [np.mean((x[:, None] - x) ** 2) for x in X[:30]]
+    assert_close(model[0].sigma_, 10 * np.sqrt(np.median(mean_squares)) / 3)
+    assert model.score(X[30:], signs[30:]) == 1
+
+
+def test_a_few_wild_points_leave_the_automatic_sigma_to_the_median():
+    X = np.random.default_rng(0).standard_normal((9, 100))
+    X[:3, 7] = 1e9, -1e9, 1e200
+    assert_close(GAKGram().fit(X).sigma_, 10 * np.median(pdist(X.reshape(-1, 1))))
 
 
 @pytest.mark.parametrize(
