@@ -13,7 +13,7 @@ from tests.support import relative_error
 
 from . import limits
 from .harness import Case, Figure, Row, fastest, in_both, require_close, timed
-from .loss_cases import ddtw_loss, fastest_loss, measured, on_one_thread, row, tensors
+from .loss_cases import checked_peer, ddtw_loss, fastest_loss, measured, on_one_thread, row, tensors
 
 GAP, SLOPES = -1.0, [(1, 1), (2, 1), (1, 2)]
 
@@ -69,8 +69,7 @@ def ctc(dtype: str) -> Iterator[Row]:
         forms["torch with cuDNN"] = by_cudnn, targets.ravel().int().cpu()
     for name, (loss, form) in forms.items():
         seconds, theirs, mib = measured(loss, logits, form, 101)
-        require_close(error := max(map(relative_error, theirs, expected)), 0, 0.1)
-        peers[f"{name} ({mib:,.0f} MiB, off by {error:.0e})"] = Figure(seconds)
+        peers |= checked_peer(name, seconds, mib, max(map(relative_error, theirs, expected)))
     seconds, results, mib = measured(our_loss, logits, targets, 101)
     # Its costs are written and read, and so is its alignment.
     demand = limits.STEPS["softmin"]._replace(moved_bytes=32)

@@ -1,6 +1,6 @@
 """DTW's relatives, a cost of one's own, step patterns and medoids: on a GPU, and on one core beside the peers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from tests.reference import elastic
 from tests.support import dataset
 
 from .cpu_cases import ONE_CORE, PEER_ROWS, float64_peer, in_turns, ratio_row
-from .gpu_cases import on_gpu, rate_row
+from .gpu_cases import checked_gram, on_gpu, rate_row
 from .harness import Figure, Row, check_entries, in_both, require_close, timed, walks, with_host_mib
 
 HUBER = cudtw.Cost("fabs(a[0] - b[0]) < d ? pow(a[0] - b[0], 2) : d * (2 * fabs(a[0] - b[0]) - d)", d=0.5)
@@ -22,31 +22,23 @@ def _huber(x: np.ndarray, y: np.ndarray) -> float:
     return reference.align(np.where(apart < 0.5, apart**2, apart - 0.25), 0)[0]
 
 
-def _gram(function: Callable[..., object], truth: Callable[..., float], dtype: str, points: int = 256) -> Figure:
-    """1024 x 1024 pairs of length 256, of which the measure compares so many `points`."""
-    X, Y = (walks(1024, 256, 1, dtype, seed) for seed in (0, 1))
-    seconds, matrix, _ = on_gpu(function, X, Y, warm_ups=2, repeats=5)
-    check_entries(matrix, truth, X, Y)
-    return Figure(seconds, 2.0**20 * points**2)
-
-
 def elastic_gram(dtype: str) -> Iterator[Row]:
     for metric in elastic.DEFAULTS:
         points = 254 if metric == "ddtw" else 256
-        ours = _gram(partial(cudtw.cdist, metric=metric), partial(elastic.distance, metric), dtype, points)
+        ours = checked_gram(partial(cudtw.cdist, metric=metric), partial(elastic.distance, metric), dtype, points)
         yield rate_row(f"elastic_gram, {metric}", ours, None, 2200 if metric == "msm" else 2000)
 
 
 def cost_gram(dtype: str) -> Iterator[Row]:
-    yield rate_row("cost_gram, Huber", _gram(partial(cudtw.cdist_dtw, cost=HUBER), _huber, dtype), None, 2000)
+    yield rate_row("cost_gram, Huber", checked_gram(partial(cudtw.cdist_dtw, cost=HUBER), _huber, dtype), None, 2000)
     for name, cost in (("cost_gram, as a Cost", cudtw.Cost("fabs(a[0] - b[0])")), ("cost_gram, built in", "l1")):
-        yield Row(name, _gram(partial(cudtw.cdist_dtw, cost=cost), partial(reference.dtw, cost="l1"), dtype))
+        yield Row(name, checked_gram(partial(cudtw.cdist_dtw, cost=cost), partial(reference.dtw, cost="l1"), dtype))
 
 
 def steps_gram(dtype: str) -> Iterator[Row]:
     for steps in ("symmetric2", "symmetricP1"):
         function = partial(cudtw.cdist_dtw, cost="euclidean", steps=steps)
-        ours = _gram(function, lambda x, y, steps=steps: elastic.with_steps(x, y, steps)[1], dtype)
+        ours = checked_gram(function, lambda x, y, steps=steps: elastic.with_steps(x, y, steps)[1], dtype)
         yield Row(f"steps_gram, {steps}", ours)
 
 

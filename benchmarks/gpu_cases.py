@@ -1,6 +1,6 @@
 """Through the public functions, with their checks on and the inputs already on the device. Targets are for an H100."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -54,6 +54,14 @@ def gram(name: str, dtype: str, length: int | None = 256, radius: int | None = N
     )
     check_entries(matrix, getattr(reference, name), X, Y, sakoe_chiba_radius=radius)
     return Figure(seconds, float(lengths.sum(axis=1).prod()))
+
+
+def checked_gram(function: Callable[..., object], truth: Callable[..., float], dtype: str, points: int = 256) -> Figure:
+    """1024 x 1024 pairs of length 256, of which the measure compares so many `points`."""
+    X, Y = (walks(1024, 256, 1, dtype, seed) for seed in (0, 1))
+    seconds, matrix, _ = on_gpu(function, X, Y, warm_ups=2, repeats=5)
+    check_entries(matrix, truth, X, Y)
+    return Figure(seconds, 2.0**20 * points**2)
 
 
 def by_torchdtw(X: np.ndarray, Y: np.ndarray) -> tuple[str, Figure] | None:
@@ -113,10 +121,8 @@ def soft_gram_odd(dtype: str) -> Iterator[Row]:
 
 
 def gak_gram(dtype: str) -> Iterator[Row]:
-    X, Y = (walks(1024, 256, 1, dtype, seed) for seed in (0, 1))
-    seconds, matrix, _ = on_gpu(partial(cudtw.cdist_gak, log=True), X, Y, warm_ups=2, repeats=5)
-    check_entries(matrix, reference.log_gak, X, Y)
-    yield rate_row("gak_gram", Figure(seconds, 2.0**36), limits.GAK, 900)
+    ours = checked_gram(partial(cudtw.cdist_gak, log=True), reference.log_gak, dtype)
+    yield rate_row("gak_gram", ours, limits.GAK, 900)
 
 
 def kmeans(dtype: str) -> Iterator[Row]:

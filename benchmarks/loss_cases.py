@@ -66,13 +66,17 @@ def ddtw_loss(x: Any, **options: Any) -> dict[str, Any]:
     return {"ddtw": lambda x, y: mean(x, y) * len(x)}
 
 
+def checked_peer(name: str, seconds: float, mib: float, error: float) -> dict[str, Figure]:
+    require_close(error, 0, 0.1)
+    return {f"{name} ({mib:,.0f} MiB, off by {error:.0e})": Figure(seconds)}
+
+
 def fastest_loss(losses: dict[str, Any], x: Any, y: Any, expected: np.ndarray) -> tuple[str, Figure] | None:
     """Of those peers. `expected` is the last pair's gradient."""
     peers = {}
     for name, loss in losses.items():
         seconds, theirs, mib = measured(loss, x, y, 7, warm_ups=3)
-        require_close(error := relative_error(theirs[1][-1], expected), 0, 0.1)
-        peers[f"{name} ({mib:,.0f} MiB, off by {error:.0e})"] = Figure(seconds)
+        peers |= checked_peer(name, seconds, mib, relative_error(theirs[1][-1], expected))
     return fastest(peers)
 
 
