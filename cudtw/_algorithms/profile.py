@@ -16,8 +16,9 @@ from .._core.progress import progress_bar
 from .._engine.call import Call, are_tiny, as_budget
 from .._input.calls import Caller, Options, opened
 from .._input.given import common_dtype
-from .._input.recordings import omits_gaps, recordings, require_even_times
+from .._input.recordings import omits_gaps, recordings
 from .._input.series import matched_to, read_single, require_time_before_channels
+from .._input.times import require_even_times
 from .measure import Measure, Symmetry
 from .neighbors import Nearest
 from .pairwise.blocks import Pairs

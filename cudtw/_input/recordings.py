@@ -14,7 +14,6 @@ from .devices import home_engine
 from .given import Given
 
 _CHUNK_VALUES = 2**22
-_LONGEST_STEP = 1.5  # times the usual one, which allows for jitter and for months
 
 
 class Recording(NamedTuple):
@@ -71,26 +70,6 @@ def recordings(given: Given, lengths: Any, omits: bool) -> list[Recording]:
                 raise ValueError(f"{name} is empty: it is all NaN padding.")
             found.append(Recording(name, array[:length], omits))
     return found
-
-
-def require_even_times(value: Any, name: str) -> None:
-    """If it has a time index. A window across missing rows has a jump in it, and would pass for an anomaly."""
-    index: Any = value.indexes.get("time") if hasattr(type(value), "indexes") else getattr(value, "index", None)
-    if (kind := getattr(index, "inferred_type", None)) not in ("datetime64", "timedelta64", "period"):
-        return
-    steps, by_position = np.diff(index.asi8), f"To take the points as they come, pass {name}.to_numpy()."
-    if (is_back := steps <= 0).any():
-        raise ValueError(
-            f"The times of {name} do not rise: {index[int(is_back.argmax()) + 1]} comes after "
-            f"{index[int(is_back.argmax())]}. Sort them, and drop or average repeated ones. {by_position}"
-        )
-    follows_a_calendar = kind != "period" and index.inferred_freq is not None  # as working days do
-    if len(steps) > 0 and not follows_a_calendar and (is_long := steps > _LONGEST_STEP * np.median(steps)).any():
-        before, after = index[int(is_long.argmax()) :][:2]
-        raise ValueError(
-            f"The times of {name} are not evenly spaced: they jump from {before} to {after}. Turn the missing rows "
-            f'into NaN, as {name}.resample(step).mean() does, and fill those or pass nan_policy="omit". {by_position}'
-        )
 
 
 def with_zeros_in_gaps(given: Given) -> Given:

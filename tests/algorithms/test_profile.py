@@ -148,18 +148,37 @@ def test_forms_of_input(function):
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
-@pytest.mark.parametrize("form", ["series", "frame", "zoned", "periods", "durations", "xarray"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("series", "frame", "zoned", "periods", "durations", "xarray", "dates", "text", "zoned text", "seconds"),
+        *("counts", "Arrow", "zoned Arrow", "Arrow durations"),
+    ],
+)
 def test_missing_or_shuffled_times_are_refused(function, form):
     pandas, x = pytest.importorskip("pandas"), walk(11, 60)[:, 0]
     hourly = pandas.Series(x, pandas.date_range("2025-03-30", periods=60, freq="h", name="time"), name="value")
-    in_form = {
+    forms = {
         "series": lambda series: series,
         "frame": pandas.Series.to_frame,
         "zoned": lambda series: series.tz_localize("UTC").tz_convert("Europe/Paris"),  # the clocks change that night
         "periods": lambda series: series.to_period("h"),
         "durations": lambda series: series.set_axis(series.index - hourly.index[0]),
         "xarray": lambda series: pytest.importorskip("xarray").DataArray(series),
-    }[form]
+        "dates": lambda series: series.set_axis((hourly.index[0] + 24 * (series.index - hourly.index[0])).date),
+        "text": lambda series: series.set_axis(series.index.astype(str).rename(None)),
+        "zoned text": lambda series: forms["text"](forms["zoned"](series)),
+        "seconds": lambda series: series.set_axis((series.index - hourly.index[0]).total_seconds()),
+        "counts": lambda series: series.set_axis((series.index.day_of_year * 24 + series.index.hour).astype("u4")),
+        "Arrow": lambda series: series.set_axis(series.index.astype("timestamp[ns][pyarrow]")),
+        "zoned Arrow": lambda series: series.set_axis(
+            forms["zoned"](series).index.astype("timestamp[ns, tz=Europe/Paris][pyarrow]")
+        ),
+        "Arrow durations": lambda series: series.set_axis(
+            forms["durations"](series).index.astype("duration[ns][pyarrow]")
+        ),
+    }
+    in_form = forms[form]
     assert_same(function(in_form(hourly), 8).distance, function(x, 8).distance)
     with pytest.raises(ValueError, match="times of x are not evenly spaced"):
         function(in_form(hourly.drop(hourly.index[20])), 8)
@@ -168,11 +187,20 @@ def test_missing_or_shuffled_times_are_refused(function, form):
             function(x, 8, other=in_form(hourly.iloc[rows]))
 
 
+@pytest.mark.filterwarnings("error")
 def test_months_working_days_and_jitter_count_as_even():
     pandas, x = pytest.importorskip("pandas"), walk(11, 60)[:, 0]
     jittered = pandas.to_datetime(np.arange(60) + np.random.default_rng(0).uniform(-0.2, 0.2, 60), unit="s")
-    for times in (*(list(pandas.date_range("2020", periods=60, freq=step)) for step in ("MS", "B")), jittered):
+    months, working_days = (pandas.date_range("2020", periods=60, freq=step) for step in ("MS", "B"))
+    for times in (list(months), months.strftime("%Y-%m"), list(working_days), working_days.date, jittered):
         assert_same(cudtw.discords(pandas.Series(x, times), 8).distance, cudtw.discords(x, 8).distance)
+
+
+def test_row_numbers_and_labels_are_no_times():
+    pandas, x = pytest.importorskip("pandas"), walk(11, 60)[:, 0]
+    rows = np.random.default_rng(0).permutation(200)[:60]  # as after filtering and sorting a table
+    for index in (rows, rows.astype(str), [f"row {row}" for row in rows], [rows, rows]):
+        assert_same(cudtw.discords(pandas.Series(x, index), 8).distance, cudtw.discords(x, 8).distance)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
