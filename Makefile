@@ -40,7 +40,7 @@ lint: $(call needs,test)
 # Unlike `test-all`, this fails without a GPU. compute-sanitizer comes with the CUDA toolkit.
 # If it follows child processes, version 2025.3 crashes at random while JAX compiles, with or without cudtw.
 # Without padding, it misses an overrun that lands in the next allocation.
-# A cuda-bindings that is newer than the driver asks for functions which that lacks, and only those errors are suppressed.
+# A cuda-bindings that is newer than the driver looks up functions that are missing. Only those errors are suppressed.
 gpu-checks: test-all
 	compute-sanitizer --tool memcheck --error-exitcode 1 --target-processes application-only --padding 256 \
 		--suppressions scripts/memcheck-suppressions.xml \
