@@ -50,6 +50,11 @@ def in_turns(jobs: list[Callable[[], Any]], rounds: int, warm_ups: int = 0) -> l
     return [(float(np.median([seconds for seconds, _ in own])), own[-1][1]) for own in zip(*turns, strict=True)]
 
 
+def diagonal_bound(x: np.ndarray, y: np.ndarray) -> float:
+    """What dtaidistance prunes by. Its own bound can cut off the best path by rounding, so this one has a margin."""
+    return 1.000001 * np.linalg.norm(x - y)
+
+
 def pair_peers(measure: str, dtype: str) -> dict[str, Any]:
     """Functions of two (T, d) series."""
     peers = {}
@@ -65,9 +70,8 @@ def pair_peers(measure: str, dtype: str) -> dict[str, Any]:
                 return compiled.distance(x[:, 0], y[:, 0], **options)
             return compiled.distance_ndim(x, y, **options)
 
-        # Its own pruning can cut off the best path by rounding, so it gets the same bound with a margin.
         peers["dtaidistance"] = by_dtaidistance
-        peers["dtaidistance, pruning"] = lambda x, y: by_dtaidistance(x, y, max_dist=1.000001 * np.linalg.norm(x - y))
+        peers["dtaidistance, pruning"] = lambda x, y: by_dtaidistance(x, y, max_dist=diagonal_bound(x, y))
     return peers
 
 

@@ -16,7 +16,7 @@ from tests import reference
 from tests.reference import warping as dtw_reference
 from tests.support import dataset, warped_copy
 
-from .cpu_cases import ONE_CORE, float64_peer, ratio_row
+from .cpu_cases import ONE_CORE, diagonal_bound, float64_peer, ratio_row
 from .gpu_cases import on_gpu
 from .harness import (
     MIB,
@@ -86,9 +86,8 @@ def cpu_path(dtype: str) -> Iterator[Row]:
     if aeon := float64_peer("aeon.distances", dtype):
         functions["aeon"] = lambda x, y: aeon.dtw_alignment_path(x.T, y.T)
     if dtaidistance := float64_peer("dtaidistance.dtw", dtype):
-        # The distance along the diagonal is a bound, by which it prunes.
         functions["dtaidistance, pruning"] = lambda x, y: dtaidistance.warping_path_fast(
-            x[:, 0], y[:, 0], include_distance=True, max_dist=1.000001 * np.linalg.norm(x - y)
+            x[:, 0], y[:, 0], include_distance=True, max_dist=diagonal_bound(x, y)
         )
     for name, function in functions.items():
         seconds, (path, _) = timed(partial(function, x, y), 10, 5)
